@@ -1,0 +1,34 @@
+use anyhow::Result;
+
+use super::{Command, Effect, View};
+use crate::knowledge::guides::{Guide, Guides};
+use crate::text::grouped;
+
+pub const COMMAND: Command = Command {
+    name: "guides",
+    argument: "",
+    help: "List the SNAGA.md and AGENTS.md files that are loaded, and what they cost",
+    values: &[],
+    run,
+};
+
+fn run(_: &str, view: &View) -> Result<Effect> {
+    let View { state, config_folder, .. } = view;
+    let guides =
+        Guides::load(config_folder, &state.workspace, view.settings()?.agents_md, &state.guide_paths());
+    let tokens = |guide: &Guide| guide.text.len().div_ceil(4);
+    let mut lines: Vec<_> = guides
+        .loaded
+        .iter()
+        .map(|guide| format!("- `{}`: about {} tokens", guide.path.display(), grouped(tokens(guide))))
+        .collect();
+    lines.push(match guides.loaded.iter().map(tokens).sum::<usize>() {
+        0 => format!(
+            "No guide is loaded. Write a SNAGA.md or an AGENTS.md in the project, or in `{}`.",
+            config_folder.display()
+        ),
+        total => format!("\nTogether about {} tokens in every request.", grouped(total)),
+    });
+    lines.extend(guides.problems.iter().map(|problem| format!("\n{problem}.")));
+    Ok(Effect::Say(lines.join("\n")))
+}

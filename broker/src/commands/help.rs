@@ -1,0 +1,12 @@
+use super::{COMMANDS, Command, Effect};
+
+pub const COMMAND: Command = Command {
+    name: "help",
+    argument: "",
+    help: "List the slash commands",
+    values: &[],
+    run: |_, _| {
+        let rows = COMMANDS.iter().map(|command| format!("- `{}`: {}\n", command.usage(), command.help));
+        Ok(Effect::Say(rows.collect()))
+    },
+};

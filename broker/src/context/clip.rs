@@ -1,0 +1,32 @@
+//! Shortens a text for the model, and tells it how to get the rest.
+
+use snaga_shared::Seq;
+
+use crate::text::{self, grouped};
+
+/// Bytes of one tool result that the model gets at once: about an eighth of its window.
+pub fn result_limit(window: u64) -> usize {
+    (window * 3 / 8).clamp(2_000, 64_000) as usize
+}
+
+/// The call that fetches the text stored as `id`, from byte `offset` on.
+pub fn pointer(id: Seq, offset: u64) -> String {
+    match offset {
+        0 => format!("read_tool_result(id=\"{id}\")"),
+        _ => format!("read_tool_result(id=\"{id}\") with offset={offset}"),
+    }
+}
+
+/// The two ends of a text of `size` bytes, in about `limit` bytes. `start` and `end` hold at least that much of it.
+pub fn ends(start: &str, end: &str, size: u64, limit: usize, id: Seq) -> String {
+    let (head, tail) = (text::head(start, limit / 2), text::tail(end, limit / 2));
+    // Cut between lines, unless that gives up most of the room.
+    let head = head.rfind('\n').filter(|&at| at >= head.len() / 2).map_or(head, |at| &head[..=at]);
+    let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
+    let left_out = grouped(size.saturating_sub((head.len() + tail.len()) as u64));
+    let pointer = pointer(id, head.len() as u64);
+    format!(
+        "{}\n[{left_out} bytes left out here. To read them, call {pointer}]\n{tail}",
+        head.trim_end_matches('\n')
+    )
+}

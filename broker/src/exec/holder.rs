@@ -1,0 +1,136 @@
+//! The holder process.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::rc::Rc;
+use std::time::Duration;
+use std::{fs, io};
+
+use futures_util::StreamExt;
+use snaga_shared::{Seq, frame};
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::{JoinSet, LocalSet};
+use tokio::time::sleep;
+
+use super::command::{Children, Job};
+use super::platform;
+use super::protocol::{Exit, Greeting, Order, Report, Run, Spool, VERSION};
+
+/// Between two reports of more output.
+const REPORT_PAUSE: Duration = Duration::from_millis(25);
+
+/// Holds one session's commands. Standard input is its listening socket.
+pub fn run_holder(spool: PathBuf) -> ExitCode {
+    let holder =
+        Rc::new(Holder { spool: Spool(spool), children: Children::default(), jobs: RefCell::default() });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match runtime.and_then(|runtime| LocalSet::new().block_on(&runtime, holder.serve())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("snaga: only a broker can start a holder: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+struct Holder {
+    spool: Spool,
+    children: Children,
+    jobs: RefCell<HashMap<Seq, Job>>,
+}
+
+impl Holder {
+    async fn serve(self: Rc<Self>) -> io::Result<()> {
+        let listener = std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+        listener.local_addr()?;
+        listener.set_nonblocking(true)?;
+        let listener = UnixListener::from_std(listener)?;
+        let mut child_exited = signal(SignalKind::child())?;
+        platform::adopt_orphans()?;
+
+        // The broker connects before it starts a holder, so the first pass has something to accept.
+        let mut connections = JoinSet::new();
+        loop {
+            tokio::select! {
+                accepted = listener.accept() => drop(connections.spawn_local(self.clone().obey(accepted?.0))),
+                _ = child_exited.recv() => {}
+                Some(_) = connections.join_next() => {}
+            }
+            if !self.children.reap() && connections.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn obey(self: Rc<Self>, stream: UnixStream) -> io::Result<()> {
+        let (orders, mut reports) = stream.into_split();
+        let mut orders = frame::reader(orders);
+        frame::write(&mut reports, &Greeting { version: VERSION }).await?;
+        let exit = match frame::expect(orders.next().await)? {
+            Order::Run(run)
+                if fs::rename(self.spool.ticket(run.call), self.spool.output(run.call)).is_ok() =>
+            {
+                let (call, job) = (run.call, Job::default());
+                self.jobs.borrow_mut().insert(call, job.clone());
+                let run_it = async {
+                    job.run(run, &self.spool, &self.children).await;
+                    self.jobs.borrow_mut().remove(&call);
+                };
+                // The command goes on when the broker does not.
+                tokio::join!(run_it, follow(&job, &mut orders, &mut reports)).1?
+            }
+            Order::Run(Run { call, .. }) | Order::Follow(call) => {
+                let job = self.jobs.borrow().get(&call).cloned();
+                match job {
+                    Some(job) => follow(&job, &mut orders, &mut reports).await?,
+                    None => self.spool.read_exit(call),
+                }
+            }
+            Order::Stop | Order::StopAll => {
+                self.jobs.borrow().values().for_each(|job| job.stop.cancel());
+                self.children.end(&platform::descendants(&[rustix::process::getpid()])).await;
+                Exit::Stopped
+            }
+        };
+        frame::write(&mut reports, &Report::Ended(exit)).await
+    }
+}
+
+async fn follow(
+    job: &Job,
+    orders: &mut frame::Reader<OwnedReadHalf>,
+    reports: &mut OwnedWriteHalf,
+) -> io::Result<Exit> {
+    let mut progress = job.exit.subscribe();
+    progress.mark_changed();
+    let report = async {
+        loop {
+            progress.changed().await.map_err(io::Error::other)?;
+            if let Some(exit) = progress.borrow().clone() {
+                return Ok(exit);
+            }
+            frame::write(reports, &Report::Grew).await?;
+            let mut ended = progress.clone();
+            tokio::select! {
+                () = sleep(REPORT_PAUSE) => {}
+                _ = ended.wait_for(Option::is_some) => {}
+            }
+        }
+    };
+    let listen = async {
+        loop {
+            if let Order::Stop = frame::expect(orders.next().await)? {
+                job.stop.cancel();
+            }
+        }
+    };
+    tokio::select! {
+        exit = report => exit,
+        lost = listen => lost,
+    }
+}

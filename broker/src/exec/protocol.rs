@@ -1,0 +1,93 @@
+//! What a broker and a holder say to each other, in the same frames as clients use. A holder can be
+//! older than its broker, so this changes only together with [`VERSION`].
+//!
+//! On each connection the holder sends a [`Greeting`], the broker one [`Order`], and the holder
+//! [`Report`]s until the last.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use snaga_shared::Seq;
+
+pub const VERSION: u32 = 1;
+
+/// A command that prints more than this is stopped, before it fills the disk.
+pub const OUTPUT_LIMIT: u64 = 1 << 30;
+
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    Run(Run),
+    /// Reports on a command that an earlier connection started.
+    Follow(Seq),
+    /// Sent after `Run` or `Follow`: ends that command and everything it started.
+    Stop,
+    /// Ends every process, those in the background too.
+    StopAll,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    pub call: Seq,
+    pub script: String,
+    pub folder: PathBuf,
+    pub environment: Vec<(OsString, OsString)>,
+    pub timeout: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// There is more in the output file.
+    Grew,
+    Ended(Exit),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut(Duration),
+    Stopped,
+    TooMuchOutput,
+    /// The holder could not start it, or could not keep its output.
+    Failed(String),
+    /// The holder died, or never got the order.
+    Unknown,
+}
+
+/// The folder in which a session's commands leave their output and exit status.
+#[derive(Clone)]
+pub struct Spool(pub PathBuf);
+
+impl Spool {
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// An empty file that the holder renames to the output file before it starts the command. A
+    /// rename succeeds once, so the command cannot run twice; and while the ticket is there, it has
+    /// not run at all. A power cut can undo a rename, so a ticket is good for one boot.
+    pub fn ticket(&self, call: Seq) -> PathBuf {
+        self.0.join(format!("{call}.{}", super::platform::boot_id()))
+    }
+
+    pub fn output(&self, call: Seq) -> PathBuf {
+        self.0.join(format!("{call}.out"))
+    }
+
+    /// Written before the exit is reported, for a broker that was not there to hear it.
+    pub fn exit(&self, call: Seq) -> PathBuf {
+        self.0.join(format!("{call}.exit"))
+    }
+
+    pub fn read_exit(&self, call: Seq) -> Exit {
+        let saved = std::fs::read(self.exit(call)).ok();
+        saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or(Exit::Unknown)
+    }
+}

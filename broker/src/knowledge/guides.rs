@@ -1,0 +1,84 @@
+//! SNAGA.md and AGENTS.md files.
+
+use std::path::{Path, PathBuf};
+
+use super::project;
+use crate::text;
+
+const SIZE_LIMIT: u64 = 256 << 10;
+
+/// Within a folder the later one has the last word.
+const NAMES: [&str; 2] = ["AGENTS.md", "SNAGA.md"];
+
+#[derive(Clone)]
+pub struct Guide {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// The guides that apply to a session, from the most general to the most specific.
+#[derive(Clone)]
+pub struct Guides {
+    pub loaded: Vec<Guide>,
+    /// Files that were passed over, and why.
+    pub problems: Vec<String>,
+    config_folder: PathBuf,
+    root: PathBuf,
+    names: &'static [&'static str],
+    visited: Vec<PathBuf>,
+}
+
+impl Guides {
+    /// The user's own, those from the project's root down to `workspace`, and those above each of `touched`.
+    pub fn load(config_folder: &Path, workspace: &Path, agents_md: bool, touched: &[PathBuf]) -> Self {
+        let mut guides = Self {
+            loaded: Vec::new(),
+            problems: Vec::new(),
+            config_folder: config_folder.to_owned(),
+            root: project::root(workspace).to_owned(),
+            names: if agents_md { &NAMES } else { &NAMES[1..] },
+            visited: Vec::new(),
+        };
+        guides.visit(config_folder);
+        guides.touch(workspace);
+        touched.iter().for_each(|path| guides.touch(path));
+        guides
+    }
+
+    /// Adds the guides of each folder from the project's root down to `path`.
+    pub fn touch(&mut self, path: &Path) {
+        let folders: Vec<_> = path.ancestors().take_while(|folder| folder.starts_with(&self.root)).collect();
+        folders.into_iter().rev().for_each(|folder| self.visit(folder));
+    }
+
+    fn visit(&mut self, folder: &Path) {
+        if self.visited.iter().any(|visited| visited == folder) || !folder.is_dir() {
+            return;
+        }
+        self.visited.push(folder.to_owned());
+        for path in self.names.iter().map(|name| folder.join(name)) {
+            match self.read(&path) {
+                // One name is often a link to the other.
+                Ok(Some(text))
+                    if self
+                        .loaded
+                        .iter()
+                        .any(|seen| seen.text == text && seen.path.parent() == Some(folder)) => {}
+                Ok(Some(text)) if !text.trim().is_empty() => self.loaded.push(Guide { path, text }),
+                Ok(_) => {}
+                Err(cause) => {
+                    self.problems.push(format!("The guide {} is not loaded: {cause}", path.display()))
+                }
+            }
+        }
+    }
+
+    fn read(&self, path: &Path) -> anyhow::Result<Option<String>> {
+        // A cloned repository could link its guide to a private file, to have it sent to the model.
+        let leaves_project = path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root));
+        let is_users_own = path.parent() == Some(&self.config_folder);
+        anyhow::ensure!(is_users_own || !leaves_project, "it links to a file outside the project");
+        anyhow::ensure!(path.to_str().is_some() || !path.exists(), "its path is not UTF-8");
+        Ok(text::read_authored(path, SIZE_LIMIT)?)
+    }
+}

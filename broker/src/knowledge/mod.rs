@@ -1,0 +1,4 @@
+//! What the broker knows about a project.
+
+pub mod guides;
+pub mod project;

@@ -1,0 +1,37 @@
+//! The process that owns snaga's sessions, and the holder that runs their commands.
+//!
+//! A module imports only from the groups below its own. `docs/architecture.md` is the map.
+
+mod server;
+
+mod session;
+
+mod commands;
+mod tools;
+
+mod state;
+
+mod context;
+mod exec;
+mod knowledge;
+
+mod model;
+mod store;
+
+mod record;
+mod settings;
+
+mod text;
+
+use std::process::ExitCode;
+
+pub use server::run_foreground;
+
+/// Runs this process to its end if snaga itself started it, as a background broker or as a holder.
+pub fn internal_process() -> Option<ExitCode> {
+    match std::env::args_os().skip(1).collect::<Vec<_>>().as_slice() {
+        [flag, spool] if flag == exec::HOLDER_FLAG => Some(exec::run_holder(spool.into())),
+        arguments if arguments == snaga_shared::process::DAEMON_ARGUMENTS => Some(server::run_daemon()),
+        _ => None,
+    }
+}

@@ -1,0 +1,317 @@
+//! Chat Completions, as OpenAI and the many servers that follow it speak it.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use snaga_shared::{Source, Usage};
+
+use super::{
+    Assembler, CALL_ID_LENGTH, Completion, Finish, Flow, Message, ModelError, OnDelta, Request,
+    TOOL_NAME_LENGTH, arguments_object, portable,
+};
+use crate::record::{Part, Reply, ToolCall};
+use crate::settings::Endpoint;
+
+pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
+    let system = json!({"role": "system", "content": request.system});
+    let messages: Vec<_> =
+        [system].into_iter().chain(request.messages.iter().copied().map(message)).collect();
+    let mut body =
+        json!({"model": endpoint.model, "stream": true, "stream_options": {"include_usage": true}});
+    if !request.tools.is_empty() {
+        body["tools"] =
+            request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+    }
+    if let Some(cap) = request.max_output {
+        // OpenAI refuses the older name, and Ollama ignores the newer.
+        let newer = matches!(endpoint.url.host_str(), Some("api.openai.com" | "openrouter.ai"));
+        body[if newer { "max_completion_tokens" } else { "max_tokens" }] = cap.into();
+    }
+    body["messages"] = messages.into();
+    body
+}
+
+fn message(message: &Message) -> Value {
+    match message {
+        Message::User(text) => json!({"role": "user", "content": text}),
+        Message::Result { call_id, text, .. } => {
+            json!({"role": "tool", "tool_call_id": portable(call_id, CALL_ID_LENGTH), "content": text})
+        }
+        Message::Assistant { parts, calls } => {
+            let text: String = parts.iter().filter_map(Part::text).collect();
+            let mut message = json!({"role": "assistant", "content": text});
+            for part in parts {
+                match part {
+                    Part::Thinking { text, seal: Some(Value::String(field)) } => {
+                        message[field] = text.as_str().into()
+                    }
+                    Part::Thinking { seal: Some(details), .. } => {
+                        message["reasoning_details"] = details.clone()
+                    }
+                    _ => {}
+                }
+            }
+            if !calls.is_empty() {
+                message["tool_calls"] = calls.iter().map(tool_call).collect();
+            }
+            message
+        }
+    }
+}
+
+fn tool_call(call: &ToolCall) -> Value {
+    let arguments = if arguments_object(call).is_some() { &call.arguments } else { "{}" };
+    let function = json!({"name": portable(&call.name, TOOL_NAME_LENGTH), "arguments": arguments});
+    let mut sent =
+        json!({"id": portable(&call.id, CALL_ID_LENGTH), "type": "function", "function": function});
+    if let Some(seal) = &call.seal {
+        sent["extra_content"] = seal.clone();
+    }
+    sent
+}
+
+// Servers differ on which fields they leave out and which they send as null, so all are options.
+#[derive(Deserialize)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Option<Value>,
+    error: Option<IgnoredAny>,
+    object: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Delta>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Delta {
+    content: Option<String>,
+    refusal: Option<String>,
+    reasoning: Option<String>,
+    reasoning_content: Option<String>,
+    reasoning_details: Option<Vec<Value>>,
+    tool_calls: Option<Vec<CallDelta>>,
+}
+
+#[derive(Deserialize)]
+struct CallDelta {
+    index: Option<u64>,
+    id: Option<String>,
+    function: Option<FunctionDelta>,
+    extra_content: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+struct FunctionDelta {
+    name: Option<String>,
+    /// Text by the specification, and an object from some servers.
+    arguments: Option<Value>,
+}
+
+#[derive(Default)]
+pub struct Stream {
+    text: String,
+    thinking: String,
+    /// The field that thinking came in, which is the one that it goes back in.
+    thinking_field: Option<&'static str>,
+    details: Vec<Value>,
+    calls: Vec<(Option<u64>, ToolCall)>,
+    usage: Usage,
+    finish: Option<Finish>,
+}
+
+impl Assembler for Stream {
+    fn feed(&mut self, data: &str, on_delta: OnDelta) -> Result<Flow, ModelError> {
+        if data.trim() == "[DONE]" {
+            return Ok(Flow::Ended);
+        }
+        let chunk: Chunk =
+            serde_json::from_str(data).map_err(|cause| ModelError::unreadable(data, &cause))?;
+        if chunk.error.is_some() || chunk.object.as_deref() == Some("error") {
+            return Err(ModelError::from_stream(data));
+        }
+        if let Some(usage) = &chunk.usage {
+            self.usage = read_usage(usage);
+        }
+        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(Flow::Grew(0)) };
+        match choice.finish_reason.as_deref() {
+            None | Some("") => {}
+            Some("error") => return Err(ModelError::from_stream(data)),
+            Some("length") => self.finish = Some(Finish::Length),
+            Some("content_filter") => self.finish = Some(Finish::Refused),
+            Some(_) => self.finish = Some(Finish::Complete),
+        }
+        Ok(Flow::Grew(choice.delta.map_or(0, |delta| self.add(delta, on_delta))))
+    }
+
+    fn finish(self: Box<Self>) -> Result<Completion, ModelError> {
+        let finish = self.finish.ok_or_else(ModelError::cut_short)?;
+        let seal = if self.details.is_empty() {
+            self.thinking_field.map(Value::from)
+        } else {
+            Some(self.details.into())
+        };
+        let thinking = seal.is_some().then_some(Part::Thinking { text: self.thinking, seal });
+        let text = (!self.text.is_empty()).then_some(Part::Text { text: self.text });
+        let parts = thinking.into_iter().chain(text).chain(self.calls.iter().map(|_| Part::Call)).collect();
+        let calls = self.calls.into_iter().map(|(_, call)| call).collect();
+        Ok(Completion { reply: Reply { parts, usage: self.usage, partial: false }, calls, finish })
+    }
+}
+
+impl Stream {
+    /// Returns how many bytes it added.
+    fn add(&mut self, delta: Delta, on_delta: OnDelta) -> usize {
+        let mut added = 0;
+        let fields = [("reasoning_content", delta.reasoning_content), ("reasoning", delta.reasoning)];
+        if let Some((field, text)) = fields.into_iter().find_map(|(field, text)| Some((field, text?))) {
+            self.thinking_field = Some(field);
+            self.thinking += &text;
+            added += text.len();
+            on_delta(Source::Thinking, &text);
+        }
+        for text in [delta.content, delta.refusal].into_iter().flatten() {
+            self.text += &text;
+            added += text.len();
+            on_delta(Source::Reply, &text);
+        }
+        added +=
+            delta.reasoning_details.into_iter().flatten().map(|piece| self.add_detail(piece)).sum::<usize>();
+        added + delta.tool_calls.into_iter().flatten().map(|piece| self.add_to_call(piece)).sum::<usize>()
+    }
+
+    /// OpenRouter streams a readable detail in pieces, and wants it back whole.
+    fn add_detail(&mut self, piece: Value) -> usize {
+        let readable = piece["type"] != "reasoning.encrypted";
+        let continues =
+            |last: &&mut Value| readable && last["type"] == piece["type"] && last["index"] == piece["index"];
+        let (Some(Value::Object(last)), Value::Object(fields)) =
+            (self.details.last_mut().filter(continues), &piece)
+        else {
+            let size = piece.to_string().len();
+            self.details.push(piece);
+            return size;
+        };
+        let mut added = 0;
+        for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+            match (last.get_mut(name), value) {
+                (Some(Value::String(text)), Value::String(more)) if name == "text" || name == "summary" => {
+                    *text += more;
+                    added += more.len();
+                }
+                _ => drop(last.insert(name.clone(), value.clone())),
+            }
+        }
+        added
+    }
+
+    fn add_to_call(&mut self, piece: CallDelta) -> usize {
+        /// Counted for each call, so that a flood of empty ones meets the limit too.
+        const CALL_WEIGHT: usize = 4 << 10;
+        let (id, function) = (piece.id.unwrap_or_default(), piece.function.unwrap_or_default());
+        let name = function.name.unwrap_or_default();
+        // A new id starts a new call whatever its index; so does a name that comes with neither.
+        let anonymous = piece.index.is_none() && id.is_empty() && !name.is_empty();
+        let continued = self.calls.iter().rposition(|(index, call)| {
+            !anonymous && *index == piece.index && (id.is_empty() || call.id.is_empty() || call.id == id)
+        });
+        let at = continued.unwrap_or_else(|| {
+            self.calls.push((piece.index, ToolCall::default()));
+            self.calls.len() - 1
+        });
+        let arguments = match function.arguments {
+            Some(Value::String(text)) => text,
+            whole => whole.map(|value| value.to_string()).unwrap_or_default(),
+        };
+        let (call, mut added) =
+            (&mut self.calls[at].1, arguments.len() + continued.map_or(CALL_WEIGHT, |_| 0));
+        for (kept, first) in [(&mut call.id, id), (&mut call.name, name)] {
+            if kept.is_empty() {
+                added += first.len();
+                *kept = first;
+            }
+        }
+        call.arguments += &arguments;
+        call.seal = piece.extra_content.or(call.seal.take());
+        added
+    }
+}
+
+fn read_usage(usage: &Value) -> Usage {
+    let count = |place: &str| usage.pointer(place).and_then(Value::as_u64);
+    Usage {
+        input: count("/prompt_tokens").unwrap_or(0),
+        output: count("/completion_tokens").unwrap_or(0),
+        cached: count("/prompt_tokens_details/cached_tokens")
+            .or(count("/prompt_cache_hit_tokens"))
+            .unwrap_or(0),
+        cache_written: count("/prompt_tokens_details/cache_write_tokens").unwrap_or(0),
+        reasoning: count("/completion_tokens_details/reasoning_tokens").unwrap_or(0),
+        cost: usage["cost"].as_f64(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assemble(deltas: &[Value], finish_reason: Value) -> Result<Completion, ModelError> {
+        let mut stream = Box::new(Stream::default());
+        let chunks = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]}));
+        for chunk in chunks.chain([json!({"choices": [{"finish_reason": finish_reason}]})]) {
+            stream.feed(&chunk.to_string(), &mut |_, _| {})?;
+        }
+        stream.finish()
+    }
+
+    fn calls(pieces: &[Value]) -> Vec<[String; 3]> {
+        let deltas: Vec<_> =
+            pieces.iter().map(|piece| json!({"content": null, "tool_calls": [piece]})).collect();
+        let completion = assemble(&deltas, "stop".into()).unwrap();
+        completion.calls.into_iter().map(|call| [call.id, call.name, call.arguments]).collect()
+    }
+
+    #[test]
+    fn interleaved_calls_are_grouped_by_index() {
+        let found = calls(&[
+            json!({"index": 0, "id": "a", "function": {"name": "x", "arguments": "{\"p\""}}),
+            json!({"index": 1, "id": "b", "function": {"name": "y"}}),
+            json!({"index": 0, "function": {"name": "", "arguments": ":1}"}}),
+        ]);
+        assert_eq!(found, [["a", "x", "{\"p\":1}"], ["b", "y", ""]]);
+    }
+
+    #[test]
+    fn whole_calls_are_told_apart_without_a_distinct_index() {
+        let found = calls(&[
+            json!({"index": 0, "id": "a", "function": {"name": "x", "arguments": "{}"}}),
+            json!({"index": 0, "id": "b", "function": {"name": "x", "arguments": {"p": 1}}}),
+            json!({"function": {"name": "y", "arguments": "{}"}}),
+            json!({"function": {"name": "z", "arguments": "{}"}}),
+        ]);
+        assert_eq!(found, [["a", "x", "{}"], ["b", "x", "{\"p\":1}"], ["", "y", "{}"], ["", "z", "{}"]]);
+    }
+
+    #[test]
+    fn a_stream_without_a_finish_reason_is_a_failure() {
+        assert!(assemble(&[json!({"content": "half"})], Value::Null).is_err());
+    }
+
+    #[test]
+    fn reasoning_goes_back_as_it_came() {
+        let sent_back = |deltas: &[Value]| {
+            let parts = assemble(deltas, "stop".into()).unwrap().reply.parts;
+            message(&Message::Assistant { parts, calls: Vec::new() })
+        };
+        assert_eq!(sent_back(&[json!({"reasoning_content": ""})])["reasoning_content"], "");
+        let piece = |fields: Value| json!({"reasoning": "", "reasoning_details": [fields]});
+        let message = sent_back(&[
+            piece(json!({"type": "reasoning.text", "index": 0, "text": "a", "signature": null})),
+            piece(json!({"type": "reasoning.text", "index": 0, "text": "b", "signature": "s"})),
+        ]);
+        let whole = json!([{"type": "reasoning.text", "index": 0, "text": "ab", "signature": "s"}]);
+        assert_eq!(message["reasoning_details"], whole);
+    }
+}

@@ -1,0 +1,61 @@
+//! A record's public form.
+
+use snaga_shared::{Event, EventKind};
+
+use super::{Entry, Note, Part, Record, Topic, UserMessage, Verdict};
+
+impl From<Entry> for Event {
+    fn from(Entry { seq, at, record }: Entry) -> Self {
+        Self { seq, at, kind: record.into() }
+    }
+}
+
+impl From<Record> for EventKind {
+    fn from(record: Record) -> Self {
+        match record {
+            Record::Created { name, workspace, .. } => Self::Created { name, workspace },
+            Record::Renamed { name, by } => Self::Renamed { name, by },
+            Record::Configured { settings, by } => Self::Configured { settings, by },
+            Record::Queued(UserMessage { text, author, .. }) => Self::Queued { text, author },
+            Record::User(UserMessage { text, author, queued, .. }) => Self::User { text, author, queued },
+            Record::Assistant(reply) => Self::Assistant {
+                text: reply.text(),
+                thinking: reply.parts.iter().filter_map(Part::thinking).collect(),
+                partial: reply.partial,
+                usage: reply.usage,
+            },
+            Record::ToolCall(call) => {
+                Self::ToolCall { subject: call.subject(), name: call.name, arguments: call.arguments }
+            }
+            Record::ApprovalAsked(approval) => Self::ApprovalAsked(approval),
+            Record::ApprovalAnswered { call, verdict: Verdict { allow, by, reason } } => {
+                Self::ApprovalAnswered { id: call, allow, by, reason }
+            }
+            Record::ToolStarted { call } => Self::ToolStarted { call },
+            Record::ToolResult(result) => Self::ToolResult {
+                call: result.call,
+                status: result.status,
+                text: result.text,
+                clipped: result.whole.is_some(),
+                diff: result.diff,
+                changed: result.file.filter(|file| file.changed).map(|file| file.path),
+            },
+            Record::TurnEnded { outcome, error, by } => Self::TurnEnded { outcome, error, by },
+            Record::Epoch(epoch) => Self::Epoch { model: epoch.basis.model },
+            Record::Note(note) => Self::Note { about: about(&note) },
+            Record::Notice { text } => Self::Notice { text },
+            Record::Suspended { reason } => Self::Suspended { reason },
+            Record::Resumed { by } => Self::Resumed { by },
+            Record::Killed { by } => Self::Killed { by },
+            Record::Reopened => Self::Reopened,
+        }
+    }
+}
+
+fn about(note: &Note) -> String {
+    match (&note.topic, &note.text) {
+        (Topic::Surroundings, _) => "the date and permission".to_owned(),
+        (Topic::Guide(path), Some(_)) => format!("the guide {}", path.display()),
+        (Topic::Guide(path), None) => format!("the removal of {}", path.display()),
+    }
+}

@@ -1,0 +1,211 @@
+//! The entries of a session's log. They are stored as JSON, so this is a released format: a new
+//! field needs a default, and no name changes without a migration.
+
+mod epoch;
+mod event;
+
+use serde::{Deserialize, Serialize};
+use snaga_shared::{Approval, Author, Outcome, Seq, SessionKind, Timestamp, ToolStatus, Usage};
+
+pub use epoch::*;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub seq: Seq,
+    pub at: Timestamp,
+    pub record: Record,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Record {
+    Created {
+        name: String,
+        workspace: String,
+        kind: SessionKind,
+        settings: Vec<String>,
+    },
+    Renamed {
+        name: String,
+        by: Author,
+    },
+    Configured {
+        settings: Vec<String>,
+        by: Author,
+    },
+    /// A message that arrived during a turn. A `User` record delivers it at the next step.
+    Queued(UserMessage),
+    /// Opens a turn, or steers the open one.
+    User(UserMessage),
+    /// Its calls follow it, in the same commit.
+    Assistant(Reply),
+    ToolCall(ToolCall),
+    ApprovalAsked(Approval),
+    ApprovalAnswered {
+        call: Seq,
+        verdict: Verdict,
+    },
+    /// On disk before a call has any effect, so that it never runs twice.
+    ToolStarted {
+        call: Seq,
+    },
+    ToolResult(ToolResult),
+    TurnEnded {
+        outcome: Outcome,
+        error: Option<String>,
+        by: Option<Author>,
+    },
+    Epoch(Epoch),
+    Note(Note),
+    Notice {
+        text: String,
+    },
+    /// The turn stays open, and only a person can make it go on.
+    Suspended {
+        reason: String,
+    },
+    /// Without `by`, a new broker took the turn up by itself.
+    Resumed {
+        by: Option<Author>,
+    },
+    Killed {
+        by: Author,
+    },
+    Reopened,
+}
+
+impl Record {
+    /// Whether a power cut may not take it: what a person said or decided, and what must not repeat.
+    pub fn needs_fsync(&self) -> bool {
+        matches!(
+            self,
+            Self::Queued(_) | Self::User(_) | Self::ApprovalAnswered { .. } | Self::ToolStarted { .. }
+        )
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UserMessage {
+    pub text: String,
+    pub author: Author,
+    /// Nobody will answer an approval.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unattended: bool,
+    /// The `Queued` record that this delivers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queued: Option<Seq>,
+}
+
+/// A model's reply, as it was received.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub parts: Vec<Part>,
+    pub usage: Usage,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partial: bool,
+}
+
+impl Reply {
+    /// The text that had streamed when a reply was cut off.
+    pub fn partial(text: String) -> Self {
+        Self { parts: vec![Part::Text { text }], usage: Usage::default(), partial: true }
+    }
+
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::text).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    Text {
+        text: String,
+    },
+    Thinking {
+        text: String,
+        /// What the provider needs back, in its own terms. Sent only within the epoch that made it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        seal: Option<serde_json::Value>,
+    },
+    /// The place of the next `ToolCall` record among the other parts.
+    Call,
+}
+
+impl Part {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            Self::Thinking { .. } | Self::Call => None,
+        }
+    }
+
+    pub fn thinking(&self) -> Option<&str> {
+        match self {
+            Self::Thinking { text, .. } => Some(text),
+            Self::Text { .. } | Self::Call => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// The provider's id. Everywhere else a call goes by its `seq`.
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+    /// As for [`Part::Thinking`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seal: Option<serde_json::Value>,
+}
+
+impl ToolCall {
+    /// The argument that tells a reader what the call is about.
+    pub fn subject(&self) -> String {
+        let arguments: serde_json::Value = serde_json::from_str(&self.arguments).unwrap_or_default();
+        let keys = ["command", "pattern", "query", "path", "id"];
+        keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default().to_owned()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub allow: bool,
+    pub by: Author,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call: Seq,
+    pub status: ToolStatus,
+    /// What the model is given.
+    pub text: String,
+    /// The whole output, where `text` is clipped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub whole: Option<Digest>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub diff: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file: Option<FileUse>,
+}
+
+impl ToolResult {
+    pub fn new(call: Seq, status: ToolStatus, text: impl Into<String>) -> Self {
+        Self { call, status, text: text.into(), whole: None, diff: None, file: None }
+    }
+}
+
+/// The part of a file that a call read or changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileUse {
+    /// Relative to the workspace, or absolute outside it.
+    pub path: String,
+    /// First and last line, counted from 1.
+    pub lines: (u64, u64),
+    pub changed: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,179 @@
+//! What people ask of a session. Nothing here waits for a model.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use snaga_shared::FailureCode::{Conflict, Invalid, NotFound};
+use snaga_shared::{Approval, EndReason, Seq, SessionInfo, Submit, limits};
+
+use super::journal::Commit;
+use super::{Caller, Session};
+use crate::knowledge::project;
+use crate::record::{Record, UserMessage, Verdict};
+use crate::store::{Chunk, Page};
+use crate::text::{self, grouped};
+use crate::tools;
+
+const QUEUE_LIMIT: usize = 100;
+const NAME_LIMIT: usize = 64;
+const CHUNK_BYTES: u64 = 1 << 20;
+
+pub fn check_name(name: &str) -> Result<()> {
+    let fault = match name {
+        "" => "is empty",
+        _ if name.chars().count() > NAME_LIMIT => "is longer than 64 characters",
+        _ if name.contains(char::is_control) => "holds a control character",
+        _ if name.trim() != name || name.starts_with('-') => {
+            "starts with a dash, or starts or ends with a space"
+        }
+        _ => return Ok(()),
+    };
+    Err(Invalid.because(format!("the name {:?} {fault}", text::head(name, 80))).into())
+}
+
+impl Session {
+    pub async fn info(&self) -> Result<SessionInfo> {
+        let mut info = self.feed.status();
+        info.branch = project::branch(info.workspace.as_ref());
+        if info.viewers.is_empty() {
+            info.unread = self.store().unread(self.id).await?;
+        }
+        Ok(info)
+    }
+
+    /// What an earlier copy of a request wrote, if this one is a resend.
+    pub async fn written_by(&self, key: &Option<String>) -> Result<Option<Seq>> {
+        match key {
+            Some(key) => self.store().written_by(self.id, key.clone()).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Stores a message. It starts a turn, or steers the open one at its next step.
+    pub async fn submit(
+        self: &Arc<Self>,
+        Submit { text, key, unattended, .. }: Submit,
+        caller: &Caller,
+    ) -> Result<Seq> {
+        if text.trim().is_empty() {
+            return Err(Invalid.because("the message is empty").into());
+        }
+        if text.len() > limits::MESSAGE {
+            let (size, limit) = (grouped(text.len()), grouped(limits::MESSAGE));
+            return Err(Invalid
+                .because(format!("the message has {size} bytes, and the limit is {limit}"))
+                .into());
+        }
+        // Without a model the message is still stored, and its turn says what is missing.
+        let _ = self.ensure_environment(caller).await;
+
+        let mut locked = self.lock().await;
+        if let Some(seq) = self.written_by(&key).await? {
+            return Ok(seq);
+        }
+        if locked.state.queued.len() >= QUEUE_LIMIT {
+            return Err(Conflict.because(format!("{QUEUE_LIMIT} messages are queued already")).into());
+        }
+        let message = UserMessage { text, author: caller.author.clone(), unattended, queued: None };
+        let records = match (&locked.state.turn, &locked.run) {
+            (None, _) => vec![Record::User(message)],
+            (Some(_), Some(_)) => vec![Record::Queued(message)],
+            (Some(_), None) => {
+                vec![Record::Queued(message), Record::Resumed { by: Some(caller.author.clone()) }]
+            }
+        };
+        self.commit_and_run(&mut locked, Commit { records, key, ..Commit::default() }).await
+    }
+
+    /// The first answer wins. A later one is told who gave it.
+    pub async fn answer(&self, id: Option<Seq>, verdict: Verdict, key: Option<String>) -> Result<Approval> {
+        let mut locked = self.lock().await;
+        let pending =
+            locked.state.pending_approvals().find(|approval| id.is_none_or(|id| id == approval.id)).cloned();
+        let Some(approval) = pending else { return Err(self.why_not_pending(id).await?) };
+        let reason = verdict.reason.as_deref().map(|reason| text::head(reason, 16 << 10).to_owned());
+        let answered = Record::ApprovalAnswered { call: approval.id, verdict: Verdict { reason, ..verdict } };
+        locked.commit(Commit { key, ..answered.into() }).await?;
+        self.answered.notify_waiters();
+        Ok(approval)
+    }
+
+    async fn why_not_pending(&self, id: Option<Seq>) -> Result<anyhow::Error> {
+        let Some(id) = id else { return Ok(Conflict.because("no approval is pending").into()) };
+        let later =
+            self.store().entries(self.id, id..Seq::END, Page { entries: 256, bytes: 16 << 20 }).await?;
+        let answered = later.into_iter().find_map(|entry| match entry.record {
+            Record::ApprovalAnswered { call, verdict } if call == id => Some(verdict),
+            _ => None,
+        });
+        let failure = match answered {
+            Some(Verdict { allow: true, by, .. }) => {
+                Conflict.because(format!("{by} has already approved that"))
+            }
+            Some(Verdict { allow: false, by, .. }) => {
+                Conflict.because(format!("{by} has already denied that"))
+            }
+            None => NotFound.because(format!("no approval with the id {id} is pending")),
+        };
+        Ok(failure.into())
+    }
+
+    /// Returns the warnings that the new settings raise.
+    pub async fn configure(&self, settings: Vec<String>, caller: &Caller) -> Result<Vec<String>> {
+        let _ = self.ensure_environment(caller).await;
+        let mut locked = self.lock().await;
+        let overrides = locked.state.overrides_with(&settings);
+        let checked =
+            self.services.settings(&locked.state.workspace, &self.environment(), &overrides).await?;
+        if overrides != locked.state.overrides {
+            locked.commit(Record::Configured { settings, by: caller.author.clone() }).await?;
+        }
+        drop(locked);
+        self.settings().await?;
+        Ok(checked.warnings)
+    }
+
+    pub async fn rename(&self, name: String, caller: &Caller) -> Result<()> {
+        check_name(&name)?;
+        self.commit(Record::Renamed { name, by: caller.author.clone() }).await.map(drop)
+    }
+
+    /// Ends the turn and every process of the session, and sends its clients away.
+    pub async fn kill(self: &Arc<Self>, caller: &Caller) -> Result<()> {
+        let mut locked = self.halt(&caller.author).await?;
+        if !locked.state.killed {
+            locked.commit(Record::Killed { by: caller.author.clone() }).await?;
+        }
+        self.feed.end(EndReason::Killed, |_| true);
+        Ok(())
+    }
+
+    pub(super) async fn remove(self: &Arc<Self>, caller: &Caller) -> Result<()> {
+        let mut locked = self.halt(&caller.author).await?;
+        self.store().remove(self.id).await?;
+        locked.removed = true;
+        self.holder().forget_all();
+        self.feed.end(EndReason::Removed, |_| true);
+        Ok(())
+    }
+
+    /// A driver attaches: the session takes that login's agent socket and display, and reopens.
+    pub(super) async fn welcome_driver(&self, caller: &Caller) -> Result<()> {
+        // A broken settings file must not keep a person from their session.
+        let _ = (self.ensure_environment(caller).await, self.settings().await);
+        if let Some(client) = &caller.environment {
+            self.environment
+                .send_modify(|own| *own = own.as_ref().map(|own| Arc::new(own.reconnected(client))));
+        }
+        let mut locked = self.lock().await;
+        if locked.state.killed {
+            locked.commit(Record::Reopened).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn read_result(&self, call: Seq, offset: u64) -> Result<Chunk> {
+        let chunk = tools::read_stored(self.store(), self.id, call, offset, CHUNK_BYTES).await?;
+        chunk.ok_or_else(|| NotFound.because(format!("{call} is not a call with a result")).into())
+    }
+}

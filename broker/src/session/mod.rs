@@ -1,0 +1,64 @@
+//! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read.
+//! A task exists only while a turn runs, and the session leaves memory with its last user.
+
+mod calls;
+mod feed;
+mod inbox;
+mod journal;
+mod registry;
+mod run;
+mod setup;
+mod step;
+mod subscription;
+mod turn;
+
+use std::sync::Arc;
+
+use snaga_shared::paths::Paths;
+use snaga_shared::{Author, Role, SessionId};
+use tokio::sync::{Mutex, Notify};
+
+pub use registry::Registry;
+pub use subscription::Subscription;
+
+use self::feed::Feed;
+use self::journal::Journal;
+use self::setup::EnvironmentSlot;
+use crate::exec::Holder;
+use crate::settings::Environment;
+use crate::store::Store;
+
+/// What all sessions share.
+pub struct Services {
+    pub paths: Paths,
+    pub store: Store,
+}
+
+/// The person behind a request.
+#[derive(Clone)]
+pub struct Caller {
+    pub author: Author,
+    pub role: Role,
+    pub environment: Option<Arc<Environment>>,
+}
+
+pub struct Session {
+    pub id: SessionId,
+    services: Arc<Services>,
+    /// Fair, so it is also the inbox's queue. Never held across a tool or a model.
+    journal: Mutex<Journal>,
+    feed: Feed,
+    environment: EnvironmentSlot,
+    /// Wakes the turn that waits for an approval.
+    answered: Notify,
+}
+
+impl Session {
+    fn store(&self) -> &Store {
+        &self.services.store
+    }
+
+    fn holder(&self) -> Holder {
+        Holder::of(&self.services.paths, self.id)
+    }
+}

@@ -1,0 +1,185 @@
+//! Finds, creates, loads and removes sessions.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use anyhow::Result;
+use snaga_shared::FailureCode::{Invalid, NotFound};
+use snaga_shared::{Create, Find, SessionId, SessionInfo};
+use tokio::sync::{Mutex, Notify};
+
+use super::feed::Feed;
+use super::inbox::check_name;
+use super::journal::{Commit, Journal};
+use super::setup::EnvironmentSlot;
+use super::{Caller, Services, Session};
+use crate::knowledge::project;
+use crate::record::Record;
+use crate::settings::Endpoint;
+use crate::state::State;
+use crate::store::NewSession;
+use crate::text;
+
+pub struct Registry {
+    pub services: Arc<Services>,
+    slots: Mutex<HashMap<SessionId, Arc<Slot>>>,
+    /// Sessions whose turn an earlier broker left open. They wait for a client's environment.
+    orphans: Mutex<Vec<SessionId>>,
+}
+
+/// All that stays in memory of a session that nobody uses.
+#[derive(Default)]
+struct Slot {
+    loaded: Mutex<Weak<Session>>,
+    environment: EnvironmentSlot,
+}
+
+impl Registry {
+    /// Takes over what earlier brokers left. `broker` is who clears up after them.
+    pub async fn start(services: Services, broker: &Caller) -> Result<Self> {
+        let registry =
+            Self { services: Arc::new(services), slots: Mutex::default(), orphans: Mutex::default() };
+        for id in registry.services.store.ephemeral_sessions().await? {
+            registry.remove(id, broker).await.unwrap_or_else(|error| log::error!("session {id}: {error:#}"));
+        }
+        *registry.orphans.lock().await = registry.services.store.sessions_in_mid_turn().await?;
+        Ok(registry)
+    }
+
+    pub async fn recover_orphans(&self, caller: &Caller) {
+        let mut orphans = self.orphans.lock().await;
+        for id in std::mem::take(&mut *orphans) {
+            let Ok(session) = self.open(id).await else { continue };
+            if let Err(error) = session.recover(caller).await {
+                log::info!(
+                    "session {id} waits for another client: {}",
+                    text::preview(&format!("{error:#}"), 200)
+                );
+                orphans.push(id);
+            }
+        }
+    }
+
+    pub async fn open(&self, id: SessionId) -> Result<Arc<Session>> {
+        let slot = self.slots.lock().await.entry(id).or_default().clone();
+        let mut loaded = slot.loaded.lock().await;
+        if let Some(session) = loaded.upgrade() {
+            return Ok(session);
+        }
+        let Some(journal) = Journal::load(&self.services.store, id).await? else {
+            self.slots.lock().await.remove(&id);
+            return Err(NotFound.because(format!("there is no session with the id {id}")).into());
+        };
+        let session = Arc::new(Session {
+            id,
+            services: self.services.clone(),
+            feed: Feed::new(id, &journal),
+            journal: Mutex::new(journal),
+            environment: slot.environment.clone(),
+            answered: Notify::new(),
+        });
+        *loaded = Arc::downgrade(&session);
+        Ok(session)
+    }
+
+    /// Also returns the warnings that its settings raise.
+    pub async fn create(&self, create: Create, caller: &Caller) -> Result<(Arc<Session>, Vec<String>)> {
+        let Create { workspace, name, kind, settings: overrides, key } = create;
+        name.as_deref().map(check_name).transpose()?;
+        let (folder, environment) =
+            (real_folder(&workspace)?, caller.environment.clone().unwrap_or_default());
+        let settings = self.services.settings(&folder, &environment, &overrides).await?;
+        Endpoint::resolve(&settings, &environment)?;
+
+        let workspace = folder.display().to_string();
+        let new = NewSession { name, stem: name_stem(&folder), workspace: workspace.clone(), kind, key };
+        let first = move |id, name| {
+            let created = Record::Created { name, workspace, kind, settings: overrides };
+            Ok(Commit::from(created).onto(id, &State::default())?.0)
+        };
+        let session = self.open(self.services.store.create(new, first).await?).await?;
+        session.ensure_environment(caller).await?;
+        Ok((session, settings.warnings))
+    }
+
+    pub async fn remove(&self, id: SessionId, caller: &Caller) -> Result<()> {
+        self.open(id).await?.remove(caller).await?;
+        self.slots.lock().await.remove(&id);
+        Ok(())
+    }
+
+    pub async fn find(&self, find: Find) -> Result<Arc<Session>> {
+        let store = &self.services.store;
+        let (name, must_be_whole) = match find {
+            Find::Name(name) => (name, true),
+            Find::Prefix(prefix) => (prefix, false),
+            Find::Latest { folder, oneshots } => {
+                let folder = real_folder(&folder)?.display().to_string();
+                let latest = store.latest_session(folder.clone(), oneshots).await?;
+                return self
+                    .open(latest.ok_or_else(|| NotFound.because(format!("there is no session in {folder}")))?)
+                    .await;
+            }
+        };
+        let found = store.sessions_starting(name.clone()).await?;
+        let names = found.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(", ");
+        let shown = text::preview(&name, 80);
+        let failure = match found.as_slice() {
+            [(id, first), ..] if *first == name => return self.open(*id).await,
+            [(id, _)] if !must_be_whole && !name.is_empty() => return self.open(*id).await,
+            [] => NotFound.because(format!("there is no session named `{shown}`")),
+            _ if must_be_whole => {
+                NotFound.because(format!("there is no session named `{shown}`; give the whole name: {names}"))
+            }
+            _ => Invalid.because(format!("`{shown}` could mean {names}")),
+        };
+        Err(failure.into())
+    }
+
+    /// Oldest first. One that cannot be loaded is left out, so that the others can still be reached.
+    pub async fn list(&self) -> Result<Vec<SessionInfo>> {
+        let mut sessions = Vec::new();
+        for id in self.services.store.sessions().await? {
+            match self.open(id).await {
+                Ok(session) => sessions.push(session.info().await?),
+                Err(error) => log::error!("session {id}: {error:#}"),
+            }
+        }
+        Ok(sessions)
+    }
+
+    pub async fn loaded(&self) -> usize {
+        let is_loaded =
+            |slot: &&Arc<Slot>| slot.loaded.try_lock().map_or(true, |loaded| loaded.strong_count() > 0);
+        self.slots.lock().await.values().filter(is_loaded).count()
+    }
+
+    /// Returns the project's root.
+    pub async fn trust(&self, folder: &str) -> Result<PathBuf> {
+        let root = project::root(&real_folder(folder)?).to_owned();
+        self.services.store.trust(&root).await?;
+        Ok(root)
+    }
+}
+
+fn real_folder(folder: &str) -> Result<PathBuf> {
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Invalid.because(format!("cannot work in {}: {cause}", text::preview(folder, 400)))
+    };
+    let real = Path::new(folder).canonicalize().map_err(|error| unusable(&error))?;
+    anyhow::ensure!(
+        Path::new(folder).is_absolute() && real.is_dir(),
+        unusable(&"it is not the absolute path of a folder")
+    );
+    anyhow::ensure!(real.to_str().is_some(), unusable(&"its path is not UTF-8"));
+    Ok(real)
+}
+
+/// The folder's name, made easy to type.
+fn name_stem(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let words: Vec<_> =
+        name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "session".to_owned() } else { words.join("-").chars().take(40).collect() }
+}

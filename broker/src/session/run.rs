@@ -1,0 +1,206 @@
+//! The task that runs a session's turns: how it starts, is stopped and ends.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use futures_util::FutureExt;
+use snaga_shared::{Author, FailureCode, Outcome, Seq, ToolStatus};
+use tokio_util::sync::CancellationToken;
+
+use super::journal::{Commit, Locked};
+use super::turn::{Pause, Turn};
+use super::{Caller, Session};
+use crate::record::{Record, Reply, ToolResult, UserMessage};
+use crate::state::{OpenCall, Stage};
+
+/// A turn that this many brokers took up and died on is likely what kills them.
+const RESTART_LIMIT: u32 = 5;
+
+/// A handle on the turn that is running.
+#[derive(Clone, Default)]
+pub struct Run {
+    stop: CancellationToken,
+    stopped_by: Option<Author>,
+    /// Queued messages do not start another turn.
+    is_last: bool,
+    finished: CancellationToken,
+}
+
+impl Session {
+    /// Commits what opens or continues a turn, and makes sure that a task runs it.
+    pub(super) async fn commit_and_run(
+        self: &Arc<Self>,
+        locked: &mut Locked<'_>,
+        commit: Commit,
+    ) -> Result<Seq> {
+        if locked.run.is_some() {
+            return locked.commit(commit).await;
+        }
+        // Set first, so that no client sees an open turn that nothing runs.
+        let run = locked.run.insert(Run::default()).clone();
+        let committed = locked.commit(commit).await;
+        match committed {
+            Ok(_) => {
+                locked.stalled = None;
+                tokio::spawn(self.clone().drive(run));
+            }
+            Err(_) => locked.run = None,
+        }
+        committed
+    }
+
+    /// Takes up a turn that an earlier broker left open. Fails if the caller's environment will not do.
+    pub(super) async fn recover(self: &Arc<Self>, caller: &Caller) -> Result<()> {
+        self.ensure_environment(caller).await?;
+        let mut locked = self.lock().await;
+        match &locked.state.turn {
+            Some(turn) if locked.run.is_some() || turn.suspended.is_some() => {}
+            Some(turn) if turn.restarts >= RESTART_LIMIT && !locked.is_waiting_on_others() => {
+                let reason =
+                    format!("parked: the broker ended {RESTART_LIMIT} times in a row while it ran this turn");
+                locked.commit(Record::Suspended { reason }).await?;
+            }
+            Some(_) => drop(self.commit_and_run(&mut locked, Record::Resumed { by: None }.into()).await?),
+            None => {}
+        }
+        Ok(())
+    }
+
+    pub async fn resume(self: &Arc<Self>, caller: &Caller) -> Result<Seq> {
+        let not_interrupted = || FailureCode::Conflict.because("the session has no interrupted turn");
+        let is_interrupted = |locked: &Locked| locked.state.turn.is_some() && locked.run.is_none();
+        anyhow::ensure!(is_interrupted(&self.lock().await), not_interrupted());
+        self.refresh_environment(caller).await?;
+        let mut locked = self.lock().await;
+        anyhow::ensure!(is_interrupted(&locked), not_interrupted());
+        self.commit_and_run(&mut locked, Record::Resumed { by: Some(caller.author.clone()) }.into()).await
+    }
+
+    /// Returns once the turn has ended. Messages that were queued then start the next.
+    pub async fn interrupt(self: &Arc<Self>, by: &Author) {
+        let finished = self.ask_to_stop(&mut self.lock().await, by, false);
+        if let Some(finished) = finished {
+            finished.cancelled().await;
+        }
+    }
+
+    /// Ends all work, and holds the journal so that no more begins.
+    pub(super) async fn halt(self: &Arc<Self>, by: &Author) -> Result<Locked<'_>> {
+        let mut locked = self.lock().await;
+        while let Some(finished) = self.ask_to_stop(&mut locked, by, true) {
+            drop(locked);
+            finished.cancelled().await;
+            locked = self.lock().await;
+            if locked.run.is_none() {
+                break;
+            }
+        }
+        self.holder().stop_all().await?;
+        Ok(locked)
+    }
+
+    fn ask_to_stop(
+        self: &Arc<Self>,
+        locked: &mut Locked,
+        by: &Author,
+        is_last: bool,
+    ) -> Option<CancellationToken> {
+        locked.state.turn.as_ref()?;
+        let is_orphan = locked.run.is_none();
+        let run = locked.run.get_or_insert_default();
+        run.stopped_by.get_or_insert_with(|| by.clone());
+        run.is_last |= is_last;
+        run.stop.cancel();
+        if is_orphan {
+            // It takes a task to stop the turn's command and close its calls.
+            tokio::spawn(self.clone().drive(run.clone()));
+        }
+        Some(run.finished.clone())
+    }
+
+    async fn drive(self: Arc<Self>, mut run: Run) {
+        loop {
+            let turn = AssertUnwindSafe(Turn::run(&self, run.stop.clone())).catch_unwind();
+            let ended = turn
+                .await
+                .unwrap_or_else(|_| Err(anyhow!("snaga hit a bug; the broker's log has the details")));
+            let mut locked = self.lock().await;
+            if matches!(ended, Ok(None)) && !run.stop.is_cancelled() && !locked.state.queued.is_empty() {
+                // A message came just as the model finished.
+                continue;
+            }
+            if let Err(error) = locked.finish(ended).await {
+                log::error!("session {}: {error:#}", self.id);
+                (locked.run, locked.stalled) = (None, Some(format!("{error:#}")));
+                locked.announce();
+            }
+            run.finished.cancel();
+            match &locked.run {
+                Some(next) => run = next.clone(),
+                None => return,
+            }
+        }
+    }
+}
+
+impl Locked<'_> {
+    /// A turn that only waits for a command or a person cannot be what crashes a broker.
+    fn is_waiting_on_others(&self) -> bool {
+        self.state.open_calls().iter().any(|call| match call.stage {
+            Stage::Asked(_) => true,
+            Stage::Started => self.session.holder().is_running(call.seq),
+            Stage::New | Stage::Answered(_) => false,
+        })
+    }
+
+    /// The records that hand the queued messages to the model.
+    pub async fn deliveries(&self) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for queued in &self.state.queued {
+            let entry = self.session.store().entry(self.session.id, queued.seq).await?;
+            if let Some(Record::Queued(message)) = entry.map(|entry| entry.record) {
+                records.push(Record::User(UserMessage { queued: Some(queued.seq), ..message }));
+            }
+        }
+        Ok(records)
+    }
+
+    /// Closes the turn so that the next request is valid, however it ended.
+    async fn finish(&mut self, ended: Result<Option<Pause>>) -> Result<()> {
+        let Run { stopped_by: by, is_last, .. } = self.run.take().unwrap_or_default();
+        let is_unfinished =
+            self.state.turn.as_ref().is_some_and(|turn| turn.owes_reply || !turn.calls.is_empty());
+        let closing = match ended {
+            _ if by.is_some() && is_unfinished => {
+                Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by }
+            }
+            Ok(Some(Pause { reason })) => return self.commit(Record::Suspended { reason }).await.map(drop),
+            Ok(None) => Record::TurnEnded { outcome: Outcome::Done, error: None, by: None },
+            Err(error) => {
+                log::warn!("session {}: the turn failed: {error:#}", self.session.id);
+                Record::TurnEnded { outcome: Outcome::Failed, error: Some(format!("{error:#}")), by: None }
+            }
+        };
+        let streamed = self.session.feed.reply_from(0);
+        let mut records =
+            Vec::from_iter((!streamed.is_empty()).then(|| Record::Assistant(Reply::partial(streamed))));
+        records.extend(self.state.open_calls().iter().map(abandoned));
+        let deliveries = self.deliveries().await?;
+        if is_last || deliveries.is_empty() {
+            records.extend(deliveries.into_iter().chain([closing]));
+        } else {
+            records.extend([closing].into_iter().chain(deliveries));
+            self.run = Some(Run::default());
+        }
+        self.commit(records).await.map(drop)
+    }
+}
+
+fn abandoned(call: &OpenCall) -> Record {
+    let text = match call.stage {
+        Stage::Started => "The turn ended while this call ran, and its outcome is unknown.",
+        _ => "The turn ended before this call ran.",
+    };
+    Record::ToolResult(ToolResult::new(call.seq, ToolStatus::Interrupted, text))
+}

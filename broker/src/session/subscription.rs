@@ -1,0 +1,174 @@
+//! One client's cursor into a session's feed.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use snaga_shared::{
+    Delta, EndReason, Event, FailureCode, Role, Seq, Source, Start, Subscribe, Update, Viewer,
+};
+use tokio::sync::watch;
+
+use super::feed::{Follower, Shown};
+use super::{Caller, Session};
+use crate::record::Entry;
+use crate::store::Page;
+
+/// The most that one frame of history holds, unless a single event is larger.
+const PAGE: Page = Page { entries: 1000, bytes: 256 << 10 };
+
+pub struct Subscription {
+    session: Arc<Session>,
+    shown: watch::Receiver<Shown>,
+    cursor: Cursor,
+    /// The events that a `tail` start asked for.
+    tail: Vec<Event>,
+    /// A person reads what it is sent, so that is no longer unread.
+    is_read: bool,
+}
+
+struct Cursor {
+    follower: u64,
+    seq: Seq,
+    revision: u64,
+    /// `None` if the client wants no deltas.
+    streams: Option<Vec<Position>>,
+}
+
+struct Position {
+    source: Source,
+    serial: u64,
+    offset: usize,
+}
+
+impl Session {
+    pub async fn history(&self, before: Seq, limit: u32) -> Result<Vec<Event>> {
+        let page = Page { entries: PAGE.entries.min(limit as usize), ..PAGE };
+        Ok(self.store().entries_before(self.id, before, page).await?.into_iter().map(Entry::into).collect())
+    }
+
+    pub async fn subscribe(self: Arc<Self>, request: &Subscribe, caller: &Caller) -> Result<Subscription> {
+        if request.attach && caller.role == Role::Drive {
+            self.welcome_driver(caller).await?;
+        }
+        // Held so that a kill or a removal comes wholly before this subscription, or finds it.
+        let locked = self.lock().await;
+        let head = locked.state.seq;
+        let (seq, tail) = match request.from {
+            _ if locked.removed => {
+                return Err(FailureCode::NotFound.because("the session was removed").into());
+            }
+            Start::After(seq) if seq > head => {
+                return Err(FailureCode::Invalid
+                    .because(format!("the log ends at {head}, before {seq}"))
+                    .into());
+            }
+            Start::After(seq) => (seq, Vec::new()),
+            Start::Tail(count) => (head, self.history(head.next(), count).await?),
+        };
+        if request.detach_others {
+            self.feed.end(EndReason::Detached, |follower| follower.viewer.is_some());
+        }
+        let mut follower = 0;
+        self.feed.0.send_modify(|shown| {
+            follower = shown.serial();
+            let viewer =
+                request.attach.then(|| Viewer { who: caller.author.clone(), role: caller.role, you: false });
+            shown.followers.push(Follower { serial: follower, viewer, ended: None });
+            shown.revision += 1;
+        });
+        drop(locked);
+        Ok(Subscription {
+            shown: self.feed.0.subscribe(),
+            cursor: Cursor { follower, seq, revision: 0, streams: request.deltas.then(Vec::new) },
+            tail,
+            is_read: request.attach || matches!(request.from, Start::After(_)),
+            session: self,
+        })
+    }
+}
+
+impl Subscription {
+    /// Waits until there is something to send.
+    pub async fn next(&mut self) -> Result<Vec<Update>> {
+        if !self.tail.is_empty() {
+            return Ok(vec![Update::Events { events: self.tail.drain(..).map(Arc::new).collect() }]);
+        }
+        loop {
+            let pulled = self.cursor.pull(&self.shown.borrow_and_update());
+            match pulled {
+                None => return self.catch_up().await,
+                Some(updates) if updates.is_empty() => self.shown.changed().await?,
+                Some(updates) => return Ok(updates),
+            }
+        }
+    }
+
+    async fn catch_up(&mut self) -> Result<Vec<Update>> {
+        // The store can be a moment ahead of the feed.
+        let unseen = self.cursor.seq.next()..self.shown.borrow().info.seq.next();
+        let entries = self.session.store().entries(self.session.id, unseen, PAGE).await?;
+        let Some(last) = entries.last() else {
+            return Ok(vec![Update::Ended { reason: EndReason::Removed }]);
+        };
+        self.cursor.seq = last.seq;
+        Ok(vec![Update::Events { events: entries.into_iter().map(|entry| Arc::new(entry.into())).collect() }])
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.session.feed.0.send_modify(|shown| {
+            shown.followers.retain(|follower| follower.serial != self.cursor.follower);
+            shown.revision += 1;
+        });
+        if self.is_read {
+            let (store, session, seq) = (self.session.store().clone(), self.session.id, self.cursor.seq);
+            tokio::spawn(async move { store.mark_read(session, seq).await });
+        }
+    }
+}
+
+impl Cursor {
+    /// Everything that is new, or `None` if some of it is only in the store.
+    fn pull(&mut self, shown: &Shown) -> Option<Vec<Update>> {
+        let mut updates = Vec::new();
+        if self.seq < shown.info.seq {
+            let from = shown.recent.iter().position(|(event, _)| event.seq == self.seq.next())?;
+            updates.push(Update::Events {
+                events: shown.recent.range(from..).map(|(event, _)| event.clone()).collect(),
+            });
+            self.seq = shown.info.seq;
+        }
+        updates.extend(self.deltas(shown).into_iter().map(Update::Delta));
+        if self.revision != shown.revision {
+            self.revision = shown.revision;
+            updates.push(Update::Status { session: Box::new(shown.status(Some(self.follower))) });
+            let own = shown.followers.iter().find(|follower| follower.serial == self.follower);
+            updates.extend(own.and_then(|follower| follower.ended).map(|reason| Update::Ended { reason }));
+        }
+        Some(updates)
+    }
+
+    fn deltas(&mut self, shown: &Shown) -> Vec<Delta> {
+        let Some(positions) = &mut self.streams else { return Vec::new() };
+        let is_over =
+            |position: &mut Position| shown.streams.iter().all(|stream| stream.serial != position.serial);
+        let cleared =
+            |position: Position| Delta { source: position.source, reset: true, text: String::new() };
+        let mut deltas: Vec<_> = positions.extract_if(.., is_over).map(cleared).collect();
+        for stream in &shown.streams {
+            let sent = positions.extract_if(.., |position| position.serial == stream.serial).next();
+            let from = sent.and_then(|position| position.offset.checked_sub(stream.dropped));
+            let text = &stream.text[from.unwrap_or(0)..];
+            if !text.is_empty() {
+                deltas.push(Delta { source: stream.source, reset: from.is_none(), text: text.to_owned() });
+            }
+            positions.push(Position {
+                source: stream.source,
+                serial: stream.serial,
+                offset: stream.dropped + stream.text.len(),
+            });
+        }
+        deltas
+    }
+}

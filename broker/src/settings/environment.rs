@@ -1,0 +1,50 @@
+//! A session's environment variables. They come from a client and are never stored.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
+
+use snaga_shared::Variables;
+
+/// What belongs to a login and not to a project, as in tmux's `update-environment`.
+const OF_THE_CONNECTION: [&str; 9] = [
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DISPLAY",
+    "KRB5CCNAME",
+    "SSH_AGENT_PID",
+    "SSH_ASKPASS",
+    "SSH_AUTH_SOCK",
+    "SSH_CONNECTION",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+];
+
+/// Not `Debug`, so that keys cannot slip into a log.
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    /// A variable that is empty or not UTF-8 counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
+    /// This environment, with the login of `client`.
+    pub fn reconnected(&self, client: &Self) -> Self {
+        let of_the_connection = |name: &OsString| OF_THE_CONNECTION.iter().any(|known| name == known);
+        let kept = self.iter().filter(|(name, _)| !of_the_connection(name));
+        let fresh = client.iter().filter(|(name, _)| of_the_connection(name));
+        Self(kept.chain(fresh).map(|(name, value)| (name.clone(), value.clone())).collect())
+    }
+}
+
+impl From<Variables> for Environment {
+    fn from(variables: Variables) -> Self {
+        let text = |bytes: snaga_shared::ByteBuf| OsString::from_vec(bytes.into_vec());
+        Self(variables.into_iter().map(|(name, value)| (text(name), text(value))).collect())
+    }
+}

@@ -1,0 +1,132 @@
+//! Reads settings in layers: defaults, the user's file, the project's, the environment, then `-c`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use super::{Environment, RESERVED, Settings};
+use crate::text;
+
+const FILE_LIMIT: u64 = 1 << 20;
+
+const VARIABLES: [(&str, &str); 3] =
+    [("SNAGA_MODEL", "model"), ("SNAGA_BASE_URL", "provider.url"), ("SNAGA_API", "provider.api")];
+
+pub struct Sources<'a> {
+    pub config_folder: &'a Path,
+    pub project_root: &'a Path,
+    pub project_trusted: bool,
+    pub environment: &'a Environment,
+    /// Each written `KEY=VALUE`.
+    pub overrides: &'a [String],
+}
+
+struct Assignment {
+    key: String,
+    value: toml::Value,
+    /// Where a person would go to change it.
+    origin: String,
+}
+
+impl Sources<'_> {
+    pub fn load(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        for assignment in read_file(&self.config_folder.join("config.toml"))? {
+            settings.assign(&assignment)?;
+        }
+        for assignment in read_file(&self.project_root.join(".snaga/config.toml"))? {
+            let mut changed = settings.clone();
+            changed.assign(&assignment)?;
+            if self.project_trusted || !needs_trust(&assignment.key, &settings, &changed) {
+                settings = changed;
+            } else {
+                let Assignment { key, origin, .. } = assignment;
+                settings.warnings.push(format!("{origin}: `{key}` is ignored until you run `snaga trust`"));
+            }
+        }
+        for (variable, key) in VARIABLES {
+            if let Some(value) = self.environment.get(variable) {
+                settings.assign(&Assignment {
+                    key: key.into(),
+                    value: value.into(),
+                    origin: variable.into(),
+                })?;
+            }
+        }
+        for text in self.overrides {
+            settings.assign_override(text)?;
+        }
+        Ok(settings)
+    }
+}
+
+/// The key of a `KEY=VALUE` override.
+pub fn key_of(text: &str) -> &str {
+    text.split('=').next().unwrap_or(text).trim()
+}
+
+/// A cloned repository must not be able to redirect a key or let its own commands run.
+fn needs_trust(key: &str, before: &Settings, after: &Settings) -> bool {
+    matches!(key, "provider.url" | "provider.api" | "provider.key_env")
+        || after.permission > before.permission
+        || after.execution > before.execution
+}
+
+impl Settings {
+    fn assign(&mut self, Assignment { key, value, origin }: &Assignment) -> Result<()> {
+        if let Some(outcome) = self.set(key, value.clone()) {
+            return outcome
+                .map_err(|error| anyhow!("{origin}: wrong value for `{key}`: {}", error.message()));
+        }
+        let Some((_, as_it_is)) = RESERVED.iter().find(|(reserved, _)| reserved == key) else {
+            let known = Self::KEYS.iter().copied().chain(RESERVED.iter().map(|(key, _)| *key));
+            bail!("{origin}: unknown setting `{key}`{}", text::did_you_mean(key, known));
+        };
+        if *as_it_is != Some(&value.to_string()) {
+            self.warnings.push(format!("{origin}: `{key}` has no effect in this version"));
+        }
+        Ok(())
+    }
+
+    /// A shell strips quotes, so a value counts as text unless it is the TOML that the key wants.
+    fn assign_override(&mut self, text: &str) -> Result<()> {
+        let origin = format!("-c {text}");
+        let (key, value) = text.split_once('=').with_context(|| format!("{origin}: expected KEY=VALUE"))?;
+        let mut assign =
+            |value| self.assign(&Assignment { key: key.trim().into(), value, origin: origin.clone() });
+        match value.trim().parse() {
+            Ok(typed) => assign(typed).or_else(|error| assign(value.trim().into()).map_err(|_| error)),
+            Err(_) => assign(value.trim().into()),
+        }
+    }
+}
+
+fn read_file(path: &Path) -> Result<Vec<Assignment>> {
+    let text =
+        text::read_authored(path, FILE_LIMIT).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = text.unwrap_or_default();
+    let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    let origin =
+        |offset| format!("{}:{}", path.display(), line_ends.partition_point(|&end| end < offset) + 1);
+    let located = |error: toml::de::Error| {
+        anyhow!("{}: {}", origin(error.span().unwrap_or_default().start), error.message())
+    };
+
+    let mut assignments = Vec::new();
+    let mut tables = vec![(String::new(), DeTable::parse(&text).map_err(located)?.into_inner())];
+    while let Some((prefix, table)) = tables.pop() {
+        for (name, value) in table {
+            let key = format!("{prefix}{}", name.get_ref());
+            match value.get_ref() {
+                DeValue::Table(inner) => tables.push((key + ".", inner.clone())),
+                _ => {
+                    let value = toml::Value::deserialize(ValueDeserializer::from(value)).map_err(located)?;
+                    assignments.push(Assignment { key, value, origin: origin(name.span().start) });
+                }
+            }
+        }
+    }
+    Ok(assignments)
+}

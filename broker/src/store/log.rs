@@ -1,0 +1,157 @@
+//! The append-only log, and the draft of the reply that is streaming.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rusqlite::{Connection, OptionalExtension, Params, params};
+use snaga_shared::{Seq, SessionId, Timestamp};
+
+use super::{Durability, Store, bodies, sessions};
+use crate::record::{Bodies, Entry, Record};
+
+/// Everything that one commit changes.
+pub struct Append {
+    pub session: SessionId,
+    pub entries: Arc<Vec<Entry>>,
+    pub bodies: Bodies,
+    /// The client's key, kept with the first entry.
+    pub key: Option<String>,
+    pub snapshot: Option<String>,
+    pub turn_open: bool,
+}
+
+/// How much to read at once. The first entry is read whatever its size.
+#[derive(Clone, Copy)]
+pub struct Page {
+    pub entries: usize,
+    pub bytes: usize,
+}
+
+impl Page {
+    pub const ALL: Self = Self { entries: usize::MAX, bytes: usize::MAX };
+}
+
+pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
+    let session = change.session.0;
+    for (digest, text) in &change.bodies {
+        bodies::put(db, change.session, digest, 0, text.as_bytes())?;
+    }
+    let sql =
+        "INSERT INTO records (session, seq, at, key, data, type) VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type')";
+    let mut key = change.key.as_deref();
+    for Entry { seq, at, record } in change.entries.iter() {
+        db.prepare_cached(sql)?.execute(params![
+            session,
+            seq.0,
+            at.0,
+            key.take(),
+            serde_json::to_string(record)?
+        ])?;
+        match record {
+            Record::Renamed { name, .. } => {
+                sessions::claim_name(db, Some(change.session), name)?;
+                db.execute("UPDATE sessions SET name = ? WHERE id = ?", params![name, session])?;
+            }
+            Record::Assistant(_) | Record::TurnEnded { .. } => drop_draft(db, change.session)?,
+            _ => {}
+        }
+    }
+    if let Some(snapshot) = &change.snapshot {
+        db.prepare_cached("REPLACE INTO snapshots VALUES (?, ?)")?.execute(params![session, snapshot])?;
+    }
+    let at = change.entries.last().map(|entry| entry.at.0);
+    let sql = "UPDATE sessions SET turn_open = ?, active_at = coalesce(?, active_at) WHERE id = ?";
+    db.prepare_cached(sql)?.execute(params![change.turn_open, at, session])?;
+    Ok(())
+}
+
+fn drop_draft(db: &Connection, session: SessionId) -> Result<()> {
+    Ok(db.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([session.0]).map(drop)?)
+}
+
+/// Runs a query for `seq, at, data`.
+pub(super) fn select(db: &Connection, sql: &str, parameters: impl Params, page: Page) -> Result<Vec<Entry>> {
+    let mut statement = db.prepare_cached(sql)?;
+    let mut rows = statement.query(parameters)?;
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+    while entries.len() < page.entries
+        && let Some(row) = rows.next()?
+    {
+        let (seq, data) = (Seq(row.get(0)?), row.get_ref(2)?.as_str()?);
+        bytes += data.len();
+        if bytes > page.bytes && !entries.is_empty() {
+            break;
+        }
+        let record = serde_json::from_str(data).with_context(|| format!("record {seq} is unreadable"))?;
+        entries.push(Entry { seq, at: Timestamp(row.get(1)?), record });
+    }
+    Ok(entries)
+}
+
+/// A client may send any number; SQLite takes none above `Seq::END`.
+fn bound(seq: Seq) -> u64 {
+    seq.min(Seq::END).0
+}
+
+impl Store {
+    pub async fn append(&self, change: Append) -> Result<()> {
+        let fsync = change.entries.iter().any(|entry| entry.record.needs_fsync());
+        let durability = if fsync { Durability::Fsync } else { Durability::Commit };
+        self.writer.run(durability, move |db| append(db, &change)).await
+    }
+
+    /// The first entries in `range`.
+    pub async fn entries(&self, session: SessionId, range: Range<Seq>, page: Page) -> Result<Vec<Entry>> {
+        let sql = "SELECT seq, at, data FROM records WHERE session = ? AND seq >= ? AND seq < ? ORDER BY seq";
+        self.reader
+            .run(move |db| select(db, sql, [session.0, bound(range.start), bound(range.end)], page))
+            .await
+    }
+
+    /// The last entries before `before`, oldest first.
+    pub async fn entries_before(&self, session: SessionId, before: Seq, page: Page) -> Result<Vec<Entry>> {
+        let sql = "SELECT seq, at, data FROM records WHERE session = ? AND seq < ? ORDER BY seq DESC";
+        let mut entries =
+            self.reader.run(move |db| select(db, sql, [session.0, bound(before)], page)).await?;
+        entries.reverse();
+        Ok(entries)
+    }
+
+    pub async fn entry(&self, session: SessionId, seq: Seq) -> Result<Option<Entry>> {
+        Ok(self.entries(session, seq..seq.next(), Page::ALL).await?.pop())
+    }
+
+    pub async fn result_of(&self, session: SessionId, call: Seq) -> Result<Option<Entry>> {
+        let sql = "SELECT seq, at, data FROM records
+                   WHERE session = ?1 AND type = 'tool_result' AND seq > ?2 AND data ->> 'call' = ?2
+                   ORDER BY seq LIMIT 1";
+        self.reader.run(move |db| Ok(select(db, sql, [session.0, bound(call)], Page::ALL)?.pop())).await
+    }
+
+    /// The record that an earlier request with this key wrote.
+    pub async fn written_by(&self, session: SessionId, key: String) -> Result<Option<Seq>> {
+        let query = move |db: &Connection| {
+            let mut statement = db.prepare_cached("SELECT seq FROM records WHERE session = ? AND key = ?")?;
+            Ok(statement.query_one(params![session.0, key], |row| row.get(0).map(Seq)).optional()?)
+        };
+        self.reader.run(query).await
+    }
+
+    pub async fn extend_draft(&self, session: SessionId, text: String) -> Result<()> {
+        let extend = move |db: &Connection| {
+            let mut statement = db.prepare_cached("INSERT INTO drafts (session, text) VALUES (?, ?)")?;
+            Ok(statement.execute(params![session.0, text]).map(drop)?)
+        };
+        self.writer.run(Durability::Commit, extend).await
+    }
+
+    pub async fn drop_draft(&self, session: SessionId) -> Result<()> {
+        self.writer.run(Durability::Commit, move |db| drop_draft(db, session)).await
+    }
+
+    pub async fn draft(&self, session: SessionId) -> Result<Option<String>> {
+        let sql = "SELECT group_concat(text, '' ORDER BY id) FROM drafts WHERE session = ?";
+        self.reader.run(move |db| Ok(db.query_one(sql, [session.0], |row| row.get(0))?)).await
+    }
+}

@@ -1,0 +1,151 @@
+//! The index of sessions.
+
+use anyhow::Result;
+use rusqlite::{Connection, OptionalExtension, Params, params};
+use snaga_shared::{FailureCode, Seq, SessionId, SessionKind};
+
+use super::log::{self, Append};
+use super::{Durability, Store};
+
+pub struct NewSession {
+    /// Refused if it is taken. Without it, the session is named after `stem`.
+    pub name: Option<String>,
+    pub stem: String,
+    pub workspace: String,
+    pub kind: SessionKind,
+    pub key: Option<String>,
+}
+
+/// What loading a session starts from.
+pub struct Stored {
+    pub snapshot: Option<String>,
+    /// The last record.
+    pub head: Seq,
+}
+
+fn kind_name(kind: SessionKind) -> &'static str {
+    match kind {
+        SessionKind::Interactive => "interactive",
+        SessionKind::Oneshot => "oneshot",
+        SessionKind::Ephemeral => "ephemeral",
+    }
+}
+
+fn ids(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<SessionId>> {
+    let mut statement = db.prepare_cached(sql)?;
+    Ok(statement.query_map(parameters, |row| row.get(0).map(SessionId))?.collect::<Result<_, _>>()?)
+}
+
+fn named(db: &Connection, name: &str) -> Result<Option<SessionId>> {
+    Ok(ids(db, "SELECT id FROM sessions WHERE name = ?", [name])?.pop())
+}
+
+pub(super) fn claim_name(db: &Connection, session: Option<SessionId>, name: &str) -> Result<()> {
+    match named(db, name)? {
+        Some(owner) if Some(owner) != session => {
+            Err(FailureCode::Conflict.because(format!("there is already a session named `{name}`")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `stem`, or else the next in `stem-2`, `stem-3`, ...
+fn free_name(db: &Connection, stem: &str) -> Result<String> {
+    if named(db, stem)?.is_none() {
+        return Ok(stem.to_owned());
+    }
+    let sql = "SELECT count(*) FROM sessions WHERE name > ?1 || '-' AND name < ?1 || '.'";
+    let mut number: u64 = db.query_one(sql, [stem], |row| row.get::<_, u64>(0))? + 2;
+    while named(db, &format!("{stem}-{number}"))?.is_some() {
+        number += 1;
+    }
+    Ok(format!("{stem}-{number}"))
+}
+
+impl Store {
+    /// Adds a session, with the first records that `first` makes from its id and name.
+    pub async fn create(
+        &self,
+        new: NewSession,
+        first: impl FnOnce(SessionId, String) -> Result<Append> + Send + 'static,
+    ) -> Result<SessionId> {
+        let create = move |db: &Connection| {
+            if let Some(session) = ids(db, "SELECT id FROM sessions WHERE key = ?", [&new.key])?.pop() {
+                return Ok(session);
+            }
+            let name = new.name.map_or_else(|| free_name(db, &new.stem), Ok)?;
+            claim_name(db, None, &name)?;
+            let sql = "INSERT INTO sessions (name, workspace, kind, key) VALUES (?, ?, ?, ?) RETURNING id";
+            let values = params![name, new.workspace, kind_name(new.kind), new.key];
+            let session = SessionId(db.prepare_cached(sql)?.query_one(values, |row| row.get(0))?);
+            log::append(db, &first(session, name)?)?;
+            Ok(session)
+        };
+        self.writer.run(Durability::Commit, create).await
+    }
+
+    pub async fn remove(&self, session: SessionId) -> Result<()> {
+        let sql = "DELETE FROM sessions WHERE id = ?";
+        self.writer.run(Durability::Fsync, move |db| Ok(db.execute(sql, [session.0]).map(drop)?)).await
+    }
+
+    pub async fn mark_read(&self, session: SessionId, through: Seq) -> Result<()> {
+        let sql = "UPDATE sessions SET read_seq = ?2 WHERE id = ?1 AND read_seq < ?2";
+        let mark =
+            move |db: &Connection| Ok(db.prepare_cached(sql)?.execute([session.0, through.0]).map(drop)?);
+        self.writer.run(Durability::Commit, mark).await
+    }
+
+    pub async fn stored(&self, session: SessionId) -> Result<Option<Stored>> {
+        let sql = "SELECT (SELECT data FROM snapshots WHERE session = s.id),
+                          (SELECT max(seq) FROM records WHERE session = s.id)
+                   FROM sessions s WHERE id = ?";
+        let stored = |row: &rusqlite::Row| Ok(Stored { snapshot: row.get(0)?, head: Seq(row.get(1)?) });
+        self.reader
+            .run(move |db| {
+                Ok(db.prepare_cached(sql)?.query_one([session.0.min(Seq::END.0)], stored).optional()?)
+            })
+            .await
+    }
+
+    /// How many replies no client has been shown.
+    pub async fn unread(&self, session: SessionId) -> Result<u64> {
+        let sql = "SELECT count(*) FROM records WHERE session = ?1 AND type = 'assistant'
+                   AND seq > (SELECT read_seq FROM sessions WHERE id = ?1)";
+        self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([session.0], |row| row.get(0))?)).await
+    }
+
+    /// Oldest first.
+    pub async fn sessions(&self) -> Result<Vec<SessionId>> {
+        self.reader.run(|db| ids(db, "SELECT id FROM sessions ORDER BY id", [])).await
+    }
+
+    pub async fn sessions_in_mid_turn(&self) -> Result<Vec<SessionId>> {
+        self.reader.run(|db| ids(db, "SELECT id FROM sessions WHERE turn_open ORDER BY id", [])).await
+    }
+
+    pub async fn ephemeral_sessions(&self) -> Result<Vec<SessionId>> {
+        let kind = kind_name(SessionKind::Ephemeral);
+        self.reader.run(move |db| ids(db, "SELECT id FROM sessions WHERE kind = ?", [kind])).await
+    }
+
+    /// The first few sessions whose names start with `prefix`, in order of name.
+    pub async fn sessions_starting(&self, prefix: String) -> Result<Vec<(SessionId, String)>> {
+        let sql = "SELECT id, name FROM sessions
+                   WHERE name >= ?1 AND substr(name, 1, length(?1)) = ?1 ORDER BY name LIMIT 8";
+        let query = move |db: &Connection| {
+            let mut statement = db.prepare_cached(sql)?;
+            let rows = statement.query_map([prefix], |row| Ok((SessionId(row.get(0)?), row.get(1)?)))?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        };
+        self.reader.run(query).await
+    }
+
+    pub async fn latest_session(&self, workspace: String, oneshots: bool) -> Result<Option<SessionId>> {
+        let sql = "SELECT id FROM sessions WHERE workspace = ? AND kind IN (?, ?)
+                   ORDER BY active_at DESC, id DESC LIMIT 1";
+        let (usual, also) =
+            (kind_name(SessionKind::Interactive), oneshots.then(|| kind_name(SessionKind::Oneshot)));
+        self.reader.run(move |db| Ok(ids(db, sql, params![workspace, usual, also])?.pop())).await
+    }
+}

@@ -1,0 +1,89 @@
+//! Small things done to text in many places.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// The start of `text`, in at most `bytes`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The end of `text`, in at most `bytes`.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// `text` as one line of at most `chars` characters, and an ellipsis if there was more.
+pub fn preview(text: &str, chars: usize) -> String {
+    let mut rest = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+    let mut line: String = rest.by_ref().take(chars).collect();
+    line.extend(rest.next().map(|_| '…'));
+    line
+}
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: impl ToString) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// Opens a file, and refuses a folder, a device or a pipe, where reading could block or never end.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let found = path.metadata()?;
+    if !found.is_file() {
+        let what = if found.is_dir() { "a folder" } else { "not a regular file" };
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, format!("it is {what}")));
+    }
+    File::open(path)
+}
+
+pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open_regular(path)?;
+    let size = file.metadata()?.len();
+    if size > limit {
+        let cause = format!("it has {} bytes, and the limit is {}", grouped(size), grouped(limit));
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file that a person wrote, however their editor saved it, or `None` if there is no such file.
+pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    match read_bytes(path, limit) {
+        Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// A hint for a misspelt name, to follow a sentence. Empty when nothing is close.
+pub fn did_you_mean<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let scored = names.into_iter().map(|name| (strsim::damerau_levenshtein(head(wrong, 100), name), name));
+    match scored.min() {
+        Some((distance, name)) if distance <= 2.max(name.len() / 4) => format!("; did you mean `{name}`?"),
+        _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!((head("한국어", 4), tail("한국어", 4)), ("한", "어"));
+        assert_eq!(preview("  one\n\ttwo  three", 7), "one two…");
+        assert_eq!(preview("one two", 7), "one two");
+    }
+
+    #[test]
+    fn numbers_are_grouped_by_thousands() {
+        assert_eq!([0, 999, 1000, 1_234_567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
+    }
+}

@@ -1,0 +1,99 @@
+//! Replaces a file's bytes atomically, and describes the difference.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rustix::fs::Access;
+use similar::TextDiff;
+
+use super::{Output, Workspace};
+use crate::record::FileUse;
+use crate::text;
+
+/// A file is changed in memory, so a larger one is left to shell commands.
+const FILE_LIMIT: u64 = 16 << 20;
+const DIFF_LIMIT: usize = 256 << 10;
+
+/// Past this the diff is still right, and only less minimal.
+const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Change {
+    pub path: PathBuf,
+    /// `None` for a new file.
+    pub old: Option<Vec<u8>>,
+    pub new: Vec<u8>,
+}
+
+/// `None` if there is no such file.
+pub fn current_bytes(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match text::read_bytes(path, FILE_LIMIT) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+impl Change {
+    pub fn diff(&self) -> String {
+        self.compare().0
+    }
+
+    /// The unified diff, and the first and last line of the new text that differ.
+    fn compare(&self) -> (String, (u64, u64)) {
+        let old = String::from_utf8_lossy(self.old.as_deref().unwrap_or_default());
+        let new = String::from_utf8_lossy(&self.new);
+        let compared = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&old, &new);
+        let mut diff = compared.unified_diff().missing_newline_hint(false).to_string();
+        if diff.len() > DIFF_LIMIT {
+            diff =
+                format!("{}\n[the rest of this diff is too long to show]\n", text::head(&diff, DIFF_LIMIT));
+        }
+        let differing =
+            compared.ops().iter().filter(|op| op.tag() != similar::DiffTag::Equal).map(|op| op.new_range());
+        let lines = differing.reduce(|first, last| first.start..last.end).unwrap_or_default();
+        (diff, (lines.start as u64 + 1, lines.end.max(lines.start + 1) as u64))
+    }
+
+    pub fn apply(&self, workspace: &Workspace) -> Result<Output> {
+        let path = workspace.show(&self.path);
+        if self.old.as_ref() == Some(&self.new) {
+            return Ok(Output::ok(format!("{path} already has this text; nothing changed.")));
+        }
+        self.write()?;
+        let (diff, lines) = self.compare();
+        let summary = match lines {
+            _ if self.old.is_none() => format!("Created {path}."),
+            (first, last) if first == last => format!("Changed {path} at line {first}."),
+            (first, last) => format!("Changed {path} at lines {first} to {last}."),
+        };
+        Ok(Output {
+            diff: Some(diff),
+            file: Some(FileUse { path, lines, changed: true }),
+            ..Output::ok(summary)
+        })
+    }
+
+    /// A reader, or a crash, sees the old bytes or the new ones and never a mix.
+    fn write(&self) -> Result<()> {
+        let folder = self.path.parent().context("it is not a file")?;
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::Builder::new()
+            .prefix(".snaga-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        if let Ok(old) = self.path.metadata() {
+            // A rename would get around the file's own mode.
+            ensure!(rustix::fs::access(&self.path, Access::WRITE_OK).is_ok(), "it is read-only");
+            // Only root may give a file away; for anyone else it is already theirs or becomes so.
+            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.write_all(&self.new)?;
+        draft.as_file().sync_data()?;
+        draft.persist(&self.path)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use futures_util::future::BoxFuture;
+use memchr::memmem;
+use serde::Deserialize;
+
+use super::change::{Change, current_bytes};
+use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use crate::text;
+
+pub const TOOL: Tool = Tool {
+    name: "edit_file",
+    description: "Replace text in a file. `old` must match exactly, and only once unless `all` is true.",
+    required: &[("path", "string", ""), ("old", "string", ""), ("new", "string", "")],
+    optional: &[("all", "boolean", "")],
+    parse: parse::<EditFile>,
+};
+
+const MATCHES_NAMED: usize = 8;
+
+/// `all` multiplies `new`, so the result needs a bound of its own.
+const GROWTH_LIMIT: usize = 16 << 20;
+
+#[derive(Deserialize)]
+struct EditFile {
+    path: String,
+    old: String,
+    new: String,
+    all: Option<bool>,
+}
+
+impl EditFile {
+    fn with_change<T>(&self, workspace: &Workspace, then: impl FnOnce(Change) -> Result<T>) -> Result<T> {
+        let path = workspace.resolve(&self.path);
+        let attempt = || {
+            let old = current_bytes(&path)?.context("there is no such file. Create it with write_file")?;
+            let new = replace(&old, &self.old, &self.new, self.all == Some(true))?;
+            then(Change { path, old: Some(old), new })
+        };
+        attempt().with_context(|| format!("Cannot edit {}", self.path))
+    }
+}
+
+impl Action for EditFile {
+    fn effect(&self, workspace: &Workspace) -> Effect {
+        Effect::Write(workspace.resolve(&self.path))
+    }
+
+    fn diff(&self, workspace: &Workspace) -> Result<Option<String>> {
+        self.with_change(workspace, |change| Ok(Some(change.diff())))
+    }
+
+    fn run(self: Arc<Self>, Workbench { workspace, .. }: Workbench) -> BoxFuture<'static, Result<Output>> {
+        blocking(move || self.with_change(&workspace, |change| change.apply(&workspace)))
+    }
+}
+
+/// A file as `read_file` shows it, with each CRLF as LF.
+struct View {
+    text: Vec<u8>,
+    /// The offsets in `text` of the line ends that were CRLF.
+    crlf: Vec<usize>,
+}
+
+impl View {
+    fn of(file: &[u8]) -> Self {
+        let mut view = Self { text: Vec::with_capacity(file.len()), crlf: Vec::new() };
+        for line in file.split_inclusive(|&byte| byte == b'\n') {
+            match line.strip_suffix(b"\r\n") {
+                Some(content) => {
+                    view.text.extend(content);
+                    view.crlf.push(view.text.len());
+                    view.text.push(b'\n');
+                }
+                None => view.text.extend(line),
+            }
+        }
+        view
+    }
+
+    fn offset_in_file(&self, offset: usize) -> usize {
+        offset + self.crlf.partition_point(|&end| end < offset)
+    }
+
+    /// Whether the line that holds `offset` ends in CRLF. A last line without an end follows the one before.
+    fn is_crlf_at(&self, offset: usize) -> bool {
+        let end = memchr::memchr(b'\n', &self.text[offset..]).map(|found| offset + found);
+        end.or_else(|| memchr::memrchr(b'\n', &self.text))
+            .is_some_and(|end| self.crlf.binary_search(&end).is_ok())
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        memchr::memchr_iter(b'\n', &self.text[..offset]).count() + 1
+    }
+}
+
+/// It works on bytes, so that a BOM, line ends and text in any encoding stay as they are.
+fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>> {
+    ensure!(!file.contains(&0), "it is binary or UTF-16. Change it with a shell command");
+    ensure!(!old.is_empty(), "`old` is empty. Give the text to replace, or use write_file");
+    let (view, old, new) = (View::of(file), old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let matches = find(&view, &old, all)?;
+    ensure!(matches.len().saturating_mul(new.len()) <= GROWTH_LIMIT, "the file would grow too large");
+
+    // What `old` and `new` share at each end is not rewritten, so that mixed line ends survive there.
+    let (old, new) = (old.as_bytes(), new.as_bytes());
+    let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let lines: Vec<_> = new[head..new.len() - tail].split(|&byte| byte == b'\n').collect();
+
+    let (mut edited, mut copied) = (Vec::with_capacity(file.len() + new.len()), 0);
+    for start in matches {
+        edited.extend(&file[copied..view.offset_in_file(start + head)]);
+        let is_crlf = lines.len() > 1 && view.is_crlf_at(start + head);
+        edited.extend(lines.join(if is_crlf { &b"\r\n"[..] } else { b"\n" }));
+        copied = view.offset_in_file(start + old.len() - tail);
+    }
+    edited.extend(&file[copied..]);
+    Ok(edited)
+}
+
+fn find(view: &View, old: &str, all: bool) -> Result<Vec<usize>> {
+    let finder = memmem::Finder::new(old);
+    let Some(first) = finder.find(&view.text) else {
+        bail!("`old` was not found. {}", advice(&String::from_utf8_lossy(&view.text), old));
+    };
+    if all {
+        return Ok(finder.find_iter(&view.text).collect());
+    }
+    // Overlapping matches make a call ambiguous too.
+    let next = |&at: &usize| finder.find(&view.text[at + 1..]).map(|found| at + 1 + found);
+    let matches: Vec<_> = std::iter::successors(Some(first), next).take(MATCHES_NAMED).collect();
+    let lines = || matches.iter().map(|&at| view.line_at(at).to_string()).collect::<Vec<_>>().join(", ");
+    ensure!(
+        matches.len() == 1,
+        "`old` matches more than once (at lines {}). Add neighbouring lines to make it unique, or set all=true",
+        lines()
+    );
+    Ok(matches)
+}
+
+/// Shows the place that `old` most likely meant.
+fn advice(file: &str, old: &str) -> String {
+    const LINES_COMPARED: usize = 50_000;
+    const LIKELY: f64 = 0.6;
+    let longest = old.lines().map(str::trim).enumerate().max_by_key(|(_, line)| line.len());
+    let (above, anchor) = longest.map(|(above, line)| (above, text::head(line, 200))).unwrap_or_default();
+    let likeness = |line: &str| {
+        if line.contains(anchor) { 1.0 } else { strsim::sorensen_dice(text::head(line.trim(), 200), anchor) }
+    };
+    let scored = file.lines().take(LINES_COMPARED).map(likeness).enumerate();
+    match scored.reduce(|best, next| if next.1 > best.1 { next } else { best }) {
+        Some((at, score)) if score >= LIKELY => {
+            let first = at.saturating_sub(above);
+            let nearest: Vec<_> = file.lines().skip(first).take(old.lines().count()).collect();
+            let nearest = nearest.join("\n");
+            format!(
+                "Copy it exactly, white space included. The nearest text, from line {}, is:\n{}",
+                first + 1,
+                text::head(&nearest, 2000)
+            )
+        }
+        _ => "Read the file again, and copy the text exactly.".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn only_the_changed_bytes_change() {
+        let edit = |file: &[u8], old, new| replace(file, old, new, false).unwrap();
+        assert_eq!(edit(b"a\r\nb\nc\r\n", "a\nb\nc", "a\nB\nc"), b"a\r\nB\nc\r\n");
+        assert_eq!(edit(b"a\r\nb", "b", "b\nc"), b"a\r\nb\r\nc");
+        assert_eq!(edit(b"a\r\nb\r\nc\r\n", "b\n", ""), b"a\r\nc\r\n");
+        assert_eq!(edit(b"caf\xe9 = 1\n", "= 1", "= 2"), b"caf\xe9 = 2\n");
+    }
+
+    #[test]
+    fn overlapping_matches_are_ambiguous() {
+        let error = replace(b"}\n}\n}\n", "}\n}", "x", false).unwrap_err();
+        assert!(error.to_string().contains("at lines 1, 2"), "{error}");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_crlf_file_is_edited_as_its_lf_twin(rest in "[ab한\n]{0,24}", old in "[ab한\n]{1,3}", new in "[ab힌\n]{0,4}") {
+            let file = format!("first\n{rest}{old}");
+            let edited = replace(file.replace('\n', "\r\n").as_bytes(), &old, &new, true).unwrap();
+            prop_assert_eq!(String::from_utf8(edited).unwrap(), file.replace(&old, &new).replace('\n', "\r\n"));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures_util::future::BoxFuture;
+use grep_regex::RegexMatcherBuilder;
+use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use serde::Deserialize;
+
+use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use crate::text;
+
+pub const TOOL: Tool = Tool {
+    name: "grep",
+    description: "Search the text of files that are not ignored.",
+    required: &[("pattern", "string", "regex; (?i) ignores case")],
+    optional: &[("path", "string", ""), ("glob", "string", "such as *.rs")],
+    parse: parse::<Grep>,
+};
+
+const MATCH_LIMIT: usize = 1000;
+const LINE_SHOWN: usize = 300;
+
+/// A file with a longer line is passed over.
+const LONGEST_LINE: usize = 16 << 20;
+
+#[derive(Deserialize)]
+struct Grep {
+    pattern: String,
+    path: Option<String>,
+    glob: Option<String>,
+}
+
+impl Action for Grep {
+    fn effect(&self, workspace: &Workspace) -> Effect {
+        Effect::Read(workspace.resolve(self.path.as_deref().unwrap_or(".")))
+    }
+
+    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+        blocking(move || self.search(&bench))
+    }
+}
+
+impl Grep {
+    fn search(&self, Workbench { workspace, stop, .. }: &Workbench) -> Result<Output> {
+        let matcher = RegexMatcherBuilder::new()
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .build(&self.pattern);
+        let matcher = matcher.context("The pattern is not a valid regex; escape what is meant literally")?;
+        let mut searcher = SearcherBuilder::new()
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(LONGEST_LINE))
+            .build();
+        let mut matches = Vec::new();
+        for path in workspace.files(self.path.as_deref().unwrap_or("."), self.glob.as_deref(), stop)? {
+            let collect = sinks::Lossy(|number, line| {
+                let line = line.trim_end();
+                let more = if line.len() > LINE_SHOWN { "…" } else { "" };
+                matches.push(format!(
+                    "{}:{number}:{}{more}",
+                    workspace.show(&path),
+                    text::head(line, LINE_SHOWN)
+                ));
+                Ok(matches.len() <= MATCH_LIMIT)
+            });
+            // An unreadable file does not spoil the search of the others.
+            let _ = searcher.search_path(&matcher, &path, collect);
+            if matches.len() > MATCH_LIMIT {
+                break;
+            }
+        }
+        Ok(Output::listing(matches, MATCH_LIMIT, stop))
+    }
+}

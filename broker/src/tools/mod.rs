@@ -1,0 +1,165 @@
+//! The agent's tools, one to a file. An error from a tool is a message for the model, so it says
+//! what to do instead.
+
+mod change;
+mod edit_file;
+mod find_files;
+mod grep;
+mod output;
+pub mod permission;
+mod read_file;
+mod read_tool_result;
+mod shell;
+mod workspace;
+mod write_file;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use snaga_shared::{Seq, SessionId};
+use tokio_util::sync::CancellationToken;
+
+pub use output::Output;
+pub use read_tool_result::read_stored;
+pub use workspace::Workspace;
+
+use crate::exec::Holder;
+use crate::model::ToolSpec;
+use crate::record::ToolCall;
+use crate::settings::{Environment, Settings};
+use crate::store::Store;
+use crate::text;
+
+const TOOLS: [Tool; 7] = [
+    shell::TOOL,
+    read_file::TOOL,
+    write_file::TOOL,
+    edit_file::TOOL,
+    grep::TOOL,
+    find_files::TOOL,
+    read_tool_result::TOOL,
+];
+
+struct Tool {
+    name: &'static str,
+    description: &'static str,
+    required: &'static [Parameter],
+    optional: &'static [Parameter],
+    parse: fn(Value) -> serde_json::Result<Box<dyn Action>>,
+}
+
+/// Name, JSON type, and a description where the name does not say it all.
+type Parameter = (&'static str, &'static str, &'static str);
+
+fn parse<A: Action + DeserializeOwned + 'static>(arguments: Value) -> serde_json::Result<Box<dyn Action>> {
+    Ok(Box::new(serde_json::from_value::<A>(arguments)?))
+}
+
+/// A call whose arguments are understood.
+pub trait Action: Send + Sync {
+    fn effect(&self, workspace: &Workspace) -> Effect;
+
+    /// The files and folders that it concerns, whose guides then apply.
+    fn touches(&self, workspace: &Workspace) -> Vec<PathBuf> {
+        match self.effect(workspace) {
+            Effect::Read(path) | Effect::Write(path) => vec![path],
+            Effect::None | Effect::Command => Vec::new(),
+        }
+    }
+
+    /// What it would change, for the person who is asked. It may block.
+    fn diff(&self, _workspace: &Workspace) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Runs before the call is recorded as started.
+    fn prepare(&self, _bench: &Workbench) -> Result<()> {
+        Ok(())
+    }
+
+    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>>;
+
+    /// Finds out what became of a call that an earlier broker started.
+    fn recover(self: Arc<Self>, _bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+        Box::pin(async { Ok(Output::unknown()) })
+    }
+}
+
+pub enum Effect {
+    None,
+    Read(PathBuf),
+    Write(PathBuf),
+    Command,
+}
+
+impl Effect {
+    /// Such a call may run beside others, and again after a crash.
+    pub fn is_harmless(&self) -> bool {
+        matches!(self, Self::None | Self::Read(_))
+    }
+}
+
+/// What one call has to work with.
+#[derive(Clone)]
+pub struct Workbench {
+    pub call: Seq,
+    pub session: SessionId,
+    pub session_name: String,
+    pub workspace: Workspace,
+    pub settings: Arc<Settings>,
+    pub environment: Arc<Environment>,
+    pub store: Store,
+    pub holder: Holder,
+    pub stop: CancellationToken,
+    pub on_output: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+/// Runs file work off the threads that serve sessions.
+fn blocking(work: impl FnOnce() -> Result<Output> + Send + 'static) -> BoxFuture<'static, Result<Output>> {
+    Box::pin(async { tokio::task::spawn_blocking(work).await? })
+}
+
+pub fn specs() -> Vec<ToolSpec> {
+    TOOLS.iter().map(Tool::spec).collect()
+}
+
+pub fn understand(call: &ToolCall) -> Result<Arc<dyn Action>> {
+    let tool = TOOLS.iter().find(|tool| tool.name == call.name).with_context(|| {
+        let names = TOOLS.map(|tool| tool.name).join(", ");
+        format!("There is no tool named `{}`. The tools are: {names}.", text::preview(&call.name, 80))
+    })?;
+    let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+    let object = serde_json::from_str(arguments).map(Value::Object);
+    object.and_then(tool.parse).map(Arc::from).map_err(|error| {
+        let cause = text::preview(&error.to_string(), 300);
+        anyhow!("The arguments are not valid: {cause}. Call {} again with a JSON object.", tool.signature())
+    })
+}
+
+impl Tool {
+    fn spec(&self) -> ToolSpec {
+        let property = |&(name, kind, about): &Parameter| {
+            let schema = if about.is_empty() {
+                json!({"type": kind})
+            } else {
+                json!({"type": kind, "description": about})
+            };
+            (name.to_owned(), schema)
+        };
+        let properties: serde_json::Map<_, _> =
+            self.required.iter().chain(self.optional).map(property).collect();
+        let required: Vec<_> = self.required.iter().map(|(name, ..)| name).collect();
+        let parameters = json!({"type": "object", "properties": properties, "required": required});
+        ToolSpec { name: self.name.into(), description: self.description.into(), parameters }
+    }
+
+    fn signature(&self) -> String {
+        let required = self.required.iter().map(|(name, kind, _)| format!("{name}: {kind}"));
+        let optional = self.optional.iter().map(|(name, kind, _)| format!("{name}?: {kind}"));
+        format!("{}({})", self.name, required.chain(optional).collect::<Vec<_>>().join(", "))
+    }
+}

@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::Value;
+use snaga_shared::{Seq, SessionId};
+
+use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
+use crate::context::clip;
+use crate::record::{Record, ToolResult};
+use crate::store::{Chunk, Store};
+use crate::text::{self, grouped};
+
+pub const TOOL: Tool = Tool {
+    name: "read_tool_result",
+    description: "Read text that was left out of an earlier result or message.",
+    required: &[("id", "string", "")],
+    optional: &[("offset", "integer", "first byte")],
+    parse: parse::<ReadToolResult>,
+};
+
+#[derive(Deserialize)]
+struct ReadToolResult {
+    /// Models send the number with or without quotes.
+    id: Value,
+    offset: Option<u64>,
+}
+
+impl Action for ReadToolResult {
+    fn effect(&self, _: &Workspace) -> Effect {
+        Effect::None
+    }
+
+    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+        Box::pin(async move {
+            let unknown = || {
+                format!(
+                    "Nothing is stored under the id {}. Copy it from the note that says what was left out.",
+                    self.id
+                )
+            };
+            let id = Seq(self
+                .id
+                .as_u64()
+                .or_else(|| self.id.as_str()?.trim().parse().ok())
+                .with_context(unknown)?);
+            let (offset, limit) = (self.offset.unwrap_or(0), clip::result_limit(bench.settings.window.0));
+            let stored = read_stored(&bench.store, bench.session, id, offset, limit as u64).await?;
+            let Chunk { bytes, size } = stored.with_context(unknown)?;
+            ensure!(offset < size || offset == 0, "The text has only {} bytes.", grouped(size));
+
+            let (page, taken) = decode_page(&bytes, limit, offset + bytes.len() as u64 == size);
+            let end = offset + taken as u64;
+            let footer = (end < size).then(|| {
+                format!("{} bytes follow. To read on, call {}", grouped(size - end), clip::pointer(id, end))
+            });
+            Ok(Output { footer, ..Output::ok(page) })
+        })
+    }
+}
+
+/// At most `limit` bytes of text, and how many of `bytes` it stands for. A character that the page
+/// cuts in two is left for the next.
+fn decode_page(bytes: &[u8], limit: usize, is_last: bool) -> (String, usize) {
+    let (mut page, mut taken) = (String::new(), 0);
+    for chunk in bytes.utf8_chunks() {
+        let valid = text::head(chunk.valid(), limit - page.len());
+        page += valid;
+        taken += valid.len();
+        let is_cut = !is_last && taken + chunk.invalid().len() == bytes.len();
+        if is_cut || chunk.invalid().is_empty() || page.len() + char::MAX_LEN_UTF8 > limit {
+            break;
+        }
+        page.push(char::REPLACEMENT_CHARACTER);
+        taken += chunk.invalid().len();
+    }
+    (page, taken)
+}
+
+/// A range of the whole text of a message, or of a call's result.
+pub async fn read_stored(
+    store: &Store,
+    session: SessionId,
+    id: Seq,
+    offset: u64,
+    length: u64,
+) -> Result<Option<Chunk>> {
+    let mut entry = store.entry(session, id).await?;
+    if entry.as_ref().is_some_and(|entry| matches!(entry.record, Record::ToolCall(_))) {
+        entry = store.result_of(session, id).await?;
+    }
+    let text = match entry.map(|entry| entry.record) {
+        Some(Record::ToolResult(ToolResult { whole: Some(digest), .. })) => {
+            return store.chunk(digest, offset, length).await.map(Some);
+        }
+        Some(Record::ToolResult(result)) => result.text,
+        Some(Record::User(message)) => message.text,
+        Some(Record::Assistant(reply)) => reply.text(),
+        _ => return Ok(None),
+    };
+    let bytes = text.bytes().skip(offset as usize).take(length as usize).collect();
+    Ok(Some(Chunk { bytes, size: text.len() as u64 }))
+}

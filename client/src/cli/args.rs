@@ -1,0 +1,267 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+pub enum Invocation {
+    Usual(Usual),
+    Print(Print),
+}
+
+/// Exits with status 2 on a usage error.
+pub fn parse() -> Invocation {
+    // `-p` has a grammar of its own, so that a prompt can be any word, even a subcommand's name.
+    let has_print_flag =
+        || std::env::args_os().take_while(|word| word != "--").any(|word| word == "-p" || word == "--print");
+    let mut usual = match Usual::try_parse() {
+        Ok(usual) => usual,
+        Err(_) if has_print_flag() => return Invocation::Print(Print::parse()),
+        Err(error) => error.exit(),
+    };
+    let misplaced = |message| Usual::command().error(ErrorKind::ArgumentConflict, message).exit();
+    let early = std::mem::take(&mut usual.overrides.settings);
+    match &mut usual.command {
+        Some(_) if usual.resume => misplaced("--continue goes with no subcommand"),
+        None => usual.overrides.settings = early,
+        Some(
+            Command::New(New { overrides, .. })
+            | Command::Attach(Attach { overrides, read_only: false, .. })
+            | Command::Send(Send { overrides, .. })
+            | Command::Resume { overrides, .. },
+        ) => drop(overrides.settings.splice(..0, early)),
+        Some(_) if early.is_empty() => {}
+        Some(_) => misplaced("-c goes with a command that starts or continues a session"),
+    }
+    Invocation::Usual(usual)
+}
+
+/// tmux for a coding agent. With no command: a new session in this folder.
+#[derive(Parser)]
+#[command(
+    name = "snaga",
+    version,
+    after_help = "One turn, for scripts: snaga -p PROMPT (see snaga -p --help)"
+)]
+pub struct Usual {
+    /// Attach to this folder's latest session
+    #[arg(long = "continue")]
+    pub resume: bool,
+    #[command(flatten)]
+    pub place: Place,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Args)]
+pub struct Place {
+    /// Work in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true, default_value = ".", hide_default_value = true)]
+    pub folder: PathBuf,
+}
+
+#[derive(Args, Default)]
+pub struct Overrides {
+    /// Override a setting for the session (repeatable)
+    #[arg(short = 'c', value_name = "KEY=VALUE")]
+    pub settings: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// A session's name, or the start of one [default: this folder's latest]
+    #[arg(short = 't', value_name = "NAME")]
+    pub name: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a session
+    New(New),
+    /// Show a session, and take part in it
+    #[command(visible_alias = "a")]
+    Attach(Attach),
+    /// Show a session, read-only
+    Watch(Target),
+    /// List sessions
+    Ls {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Send a message or a slash command
+    Send(Send),
+    /// Wait until a session stops working. Exit 0 idle, 1 failed or stopped, 3 waiting for a person, 124 timed out
+    Wait {
+        #[command(flatten)]
+        target: Target,
+        /// Give up after this long
+        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+        timeout: Option<Duration>,
+    },
+    /// Allow the call that waits for approval
+    Approve(Answer),
+    /// Refuse the call that waits for approval
+    Deny {
+        #[command(flatten)]
+        answer: Answer,
+        /// Tell the agent why
+        #[arg(short = 'm', long)]
+        reason: Option<String>,
+    },
+    /// Stop the turn
+    Interrupt(Target),
+    /// Continue an interrupted turn, with this shell's environment
+    Resume {
+        #[command(flatten)]
+        target: Target,
+        /// Every interrupted session
+        #[arg(long, conflicts_with_all = ["name", "settings"])]
+        all: bool,
+        #[command(flatten)]
+        overrides: Overrides,
+    },
+    /// Print a session's transcript
+    Log(Log),
+    /// Rename a session
+    Rename {
+        #[command(flatten)]
+        target: Target,
+        new_name: String,
+    },
+    /// Stop a session's work and keep its history
+    Kill(Target),
+    /// Delete a session and its history
+    Rm {
+        /// The session's whole name
+        #[arg(short = 't', value_name = "NAME", required_unless_present = "bare", conflicts_with = "bare")]
+        name: Option<String>,
+        #[arg(value_name = "NAME", hide = true)]
+        bare: Option<String>,
+    },
+    /// Let this project's .snaga/config.toml name an endpoint and widen permissions
+    Trust,
+    /// Manage the process that owns the sessions
+    #[command(subcommand)]
+    Broker(Broker),
+}
+
+#[derive(Args, Default)]
+pub struct New {
+    /// Its name [default: the folder's]
+    #[arg(short = 's', value_name = "NAME")]
+    pub name: Option<String>,
+    /// Stay detached, and print the name
+    #[arg(short = 'd')]
+    pub detached: bool,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    /// The first message; - reads standard input
+    pub prompt: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Attach {
+    #[command(flatten)]
+    pub target: Target,
+    /// Only watch
+    #[arg(short = 'r', conflicts_with_all = ["detach_others", "settings"])]
+    pub read_only: bool,
+    /// Detach the other clients
+    #[arg(short = 'd')]
+    pub detach_others: bool,
+    #[command(flatten)]
+    pub overrides: Overrides,
+}
+
+#[derive(Args)]
+pub struct Send {
+    #[command(flatten)]
+    pub target: Target,
+    /// Print the reply, and exit as `wait` does
+    #[arg(long)]
+    pub wait: bool,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    /// The text; - reads standard input
+    #[arg(required = true)]
+    pub text: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Answer {
+    #[command(flatten)]
+    pub target: Target,
+    /// Answer only this approval
+    pub id: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Log {
+    #[command(flatten)]
+    pub target: Target,
+    /// Print one event a line
+    #[arg(long)]
+    pub json: bool,
+    /// Go on printing as the session does
+    #[arg(short = 'f', long)]
+    pub follow: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Broker {
+    /// Start it in the background
+    Start,
+    /// Run it in the foreground
+    Run,
+    /// Say whether it runs; exit 1 if not
+    Status {
+        /// Print a JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop it. Open turns go on when the next one starts
+    Stop,
+}
+
+/// Run one turn and print the reply. What would need approval is refused.
+#[derive(Parser)]
+#[command(
+    name = "snaga",
+    after_help = "Exit status: 0 done, 1 failed, 3 something was refused, 124 timed out"
+)]
+pub struct Print {
+    /// Run one turn
+    #[arg(short = 'p', long = "print", required = true)]
+    _print: bool,
+    /// Use a minimal system prompt. The run cannot be undone
+    #[arg(long)]
+    pub fast: bool,
+    /// Print {session, status, text, usage, files_changed}
+    #[arg(long)]
+    pub json: bool,
+    /// Go on in this folder's latest session
+    #[arg(long = "continue", conflicts_with = "ephemeral")]
+    pub resume: bool,
+    /// Stop the turn after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Leave no session behind
+    #[arg(long)]
+    pub ephemeral: bool,
+    #[command(flatten)]
+    pub place: Place,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    /// Piped standard input is added to it
+    pub prompt: Vec<String>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let span = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    span.ok_or_else(|| "expected a number of seconds".to_owned())
+}

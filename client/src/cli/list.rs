@@ -1,0 +1,55 @@
+//! `snaga ls`
+
+use anyhow::Result;
+use snaga_shared::{SessionInfo, Timestamp};
+use unicode_width::UnicodeWidthStr;
+
+use super::shell::Shell;
+use super::stdio;
+use crate::text;
+
+const HEADINGS: [&str; 9] =
+    ["NAME", "STATE", "CLIENTS", "UNREAD", "ACTIVE", "WORKSPACE", "BRANCH", "TITLE", "PENDING"];
+
+pub async fn run(mut shell: Shell, json: bool) -> Result<()> {
+    let sessions = shell.link.sessions().await?;
+    if json {
+        return stdio::say_json(&sessions);
+    }
+    if sessions.is_empty() {
+        text::warn("there are no sessions; `snaga` starts one");
+        return Ok(());
+    }
+    let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(sessions.iter().map(row)).collect();
+    let widths: [_; HEADINGS.len()] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+    for row in rows {
+        let padded = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.width())));
+        stdio::say(padded.collect::<String>().trim_end())?;
+    }
+    Ok(())
+}
+
+fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
+    let workspace = match std::env::home_dir()
+        .and_then(|home| std::path::Path::new(&session.workspace).strip_prefix(home).ok())
+    {
+        Some(within) => format!("~/{}", within.display()),
+        None => session.workspace.clone(),
+    };
+    [
+        session.name.clone(),
+        session.state.to_string(),
+        session.clients.to_string(),
+        session.unread.to_string(),
+        format!("{} ago", text::rough(Timestamp::now().since(session.last_activity))),
+        workspace,
+        session.branch.clone().unwrap_or_else(|| "-".into()),
+        text::fit(&session.title, 32),
+        text::fit(&text::pending(session).unwrap_or_default(), 48),
+    ]
+    .map(|cell| text::fit(&cell, 200))
+}

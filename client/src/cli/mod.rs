@@ -1,0 +1,96 @@
+//! The command line. Results go to standard output, and everything else to standard error.
+
+mod args;
+mod attach;
+mod broker;
+mod control;
+mod list;
+mod log;
+mod print;
+mod send;
+mod shell;
+mod stdio;
+mod wait;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use snaga_shared::{Request, Role};
+
+use self::args::{Attach, Command, Invocation, Overrides, Usual};
+use self::shell::Shell;
+use crate::text;
+
+/// Exit statuses beyond success and failure.
+mod exit {
+    pub const USAGE: u8 = 2;
+    pub const NEEDS_A_PERSON: u8 = 3;
+    pub const TIMED_OUT: u8 = 124;
+}
+
+/// Runs the command line. `run_broker` is what `snaga broker run` calls, before any runtime exists.
+pub fn run(run_broker: fn() -> ExitCode) -> ExitCode {
+    let invocation = args::parse();
+    if let Invocation::Usual(Usual { command: Some(Command::Broker(args::Broker::Run)), .. }) = invocation {
+        return run_broker();
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        runtime.block_on(async {
+            match invocation {
+                Invocation::Usual(usual) => dispatch(usual).await,
+                Invocation::Print(print) => print::run(print).await,
+            }
+        })
+    });
+    outcome.unwrap_or_else(|error| {
+        // The reader, such as `head`, has all that it wants.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        text::warn(format!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<ExitCode> {
+    let folder = &place.folder;
+    let shell = async || Shell::open(folder, Role::Drive).await;
+    match command {
+        None => return attach::open(folder, resume, overrides).await,
+        Some(Command::New(new)) => return attach::new(folder, new).await,
+        Some(Command::Attach(attach)) => return attach::attach(folder, attach).await,
+        Some(Command::Watch(target)) => {
+            let attach =
+                Attach { target, read_only: true, detach_others: false, overrides: Overrides::default() };
+            return attach::attach(folder, attach).await;
+        }
+        Some(Command::Ls { json }) => list::run(shell().await?, json).await?,
+        Some(Command::Send(send)) => return send::run(shell().await?, send).await,
+        Some(Command::Wait { target, timeout }) => return wait::run(shell().await?, target, timeout).await,
+        Some(Command::Approve(answer)) => control::answer(shell().await?, answer, true, None).await?,
+        Some(Command::Deny { answer, reason }) => {
+            control::answer(shell().await?, answer, false, reason).await?
+        }
+        Some(Command::Interrupt(target)) => {
+            shell().await?.tell(target, |session| Request::Interrupt { session }).await?
+        }
+        Some(Command::Resume { target, all, overrides }) => {
+            control::resume(shell().await?, target, all, overrides).await?
+        }
+        Some(Command::Log(log)) => log::run(shell().await?, log).await?,
+        Some(Command::Rename { target, new_name: name }) => {
+            shell().await?.tell(target, |session| Request::Rename { session, name }).await?;
+        }
+        Some(Command::Kill(target)) => {
+            shell().await?.tell(target, |session| Request::Kill { session }).await?
+        }
+        Some(Command::Rm { name, bare }) => {
+            control::remove(shell().await?, name.or(bare).unwrap_or_default()).await?
+        }
+        Some(Command::Trust) => control::trust(shell().await?).await?,
+        Some(Command::Broker(command)) => return broker::run(command).await,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,94 @@
+//! What most commands start from: a link, a folder, and a way to name a session.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use snaga_shared::{
+    Create, Failure, FailureCode, Find, Reply, Request, Role, SessionId, SessionInfo, SessionKind, Submit,
+};
+
+use super::args::{Overrides, Target};
+use crate::link::{Link, fresh_key};
+
+pub struct Shell {
+    pub link: Link,
+    folder: PathBuf,
+}
+
+impl Shell {
+    pub async fn open(folder: &Path, role: Role) -> Result<Self> {
+        Ok(Self { link: Link::open(role).await?, folder: folder.to_owned() })
+    }
+
+    /// Looked up late, so that a session can be reached by name from a folder that is gone.
+    pub fn folder(&self) -> Result<String> {
+        let folder = std::path::absolute(&self.folder).context("cannot find the current folder")?;
+        Ok(folder
+            .to_str()
+            .with_context(|| format!("the path of {} is not UTF-8", folder.display()))?
+            .to_owned())
+    }
+
+    pub async fn find(&mut self, target: Target) -> Result<SessionInfo> {
+        let find = match target.name {
+            Some(name) => Find::Prefix(name),
+            None => Find::Latest { folder: self.folder()?, oneshots: false },
+        };
+        self.link.session(Request::Find(find)).await
+    }
+
+    pub async fn latest(&mut self, oneshots: bool) -> Result<Option<SessionInfo>> {
+        match self.link.session(Request::Find(Find::Latest { folder: self.folder()?, oneshots })).await {
+            Err(error)
+                if error.downcast_ref::<Failure>().is_some_and(|it| it.code == FailureCode::NotFound) =>
+            {
+                Ok(None)
+            }
+            found => found.map(Some),
+        }
+    }
+
+    pub async fn create(
+        &mut self,
+        name: Option<String>,
+        kind: SessionKind,
+        overrides: Overrides,
+    ) -> Result<SessionInfo> {
+        let create =
+            Create { workspace: self.folder()?, name, kind, settings: overrides.settings, key: fresh_key() };
+        self.link.session(Request::Create(create)).await
+    }
+
+    /// With `resume`, the folder's latest session if it has one. Otherwise a new one.
+    pub async fn latest_or_new(
+        &mut self,
+        resume: bool,
+        kind: SessionKind,
+        overrides: Overrides,
+    ) -> Result<SessionInfo> {
+        if resume {
+            if let Some(session) = self.latest(kind != SessionKind::Interactive).await? {
+                return self.configure(session.id, overrides).await.map(|()| session);
+            }
+            crate::text::warn("this folder has no session to continue, so this is a new one");
+        }
+        self.create(None, kind, overrides).await
+    }
+
+    pub async fn configure(&mut self, session: SessionId, Overrides { settings }: Overrides) -> Result<()> {
+        if !settings.is_empty() {
+            self.link.session(Request::Configure { session, settings }).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn submit(&mut self, session: SessionId, text: String, unattended: bool) -> Result<Reply> {
+        self.link.call(Request::Send(Submit { session, text, key: fresh_key(), unattended })).await
+    }
+
+    /// Sends a request about the target, whose answer says no more than that it is done.
+    pub async fn tell(mut self, target: Target, request: impl FnOnce(SessionId) -> Request) -> Result<()> {
+        let session = self.find(target).await?;
+        self.link.call(request(session.id)).await.map(drop)
+    }
+}

@@ -1,0 +1,51 @@
+//! Standard input and output.
+
+use std::io::{self, Read, Write};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use snaga_shared::limits;
+
+use crate::text;
+
+pub fn read_input() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin()
+        .take(limits::MESSAGE as u64 + 1)
+        .read_to_end(&mut bytes)
+        .context("cannot read standard input")?;
+    ensure!(
+        bytes.len() <= limits::MESSAGE,
+        "standard input is past the limit of {} MiB for a message",
+        limits::MESSAGE >> 20
+    );
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
+}
+
+/// The words of a message, where a lone `-` stands for standard input.
+pub fn message(words: &[String]) -> Result<String> {
+    if words == ["-"] { read_input() } else { Ok(words.join(" ")) }
+}
+
+/// Prints text with a final newline. Even a pipe may end at a terminal, so controls are made visible.
+pub fn say(text: &str) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", text::clean(text.trim_end_matches('\n')))?)
+}
+
+/// One line of JSON, exact and safe on a terminal too.
+pub fn json_line(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string(value)?;
+    // JSON demands escapes only for the controls below a space.
+    let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", c as u32));
+    let unescaped: std::collections::BTreeSet<_> = json.chars().filter(|&c| text::is_unsafe(c)).collect();
+    Ok(unescaped.into_iter().fold(json, escape))
+}
+
+pub fn say_json(value: &impl Serialize) -> Result<()> {
+    say(&json_line(value)?)
+}
+
+/// As [`say`], with a blank line after it.
+pub fn say_block(text: &str) -> Result<()> {
+    say(text).and_then(|()| say(""))
+}

@@ -1,0 +1,244 @@
+//! A connection to the broker that outlives the broker: when it is lost, the link starts another,
+//! asks again what was not answered, and goes on from each subscription's cursor.
+
+pub mod broker;
+mod wire;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use snaga_shared::paths::Paths;
+use snaga_shared::{
+    Call, EndReason, Failure, Identify, Message, Reply, Request, RequestId, Role, SessionInfo, Start,
+    Subscribe, Update,
+};
+
+use self::wire::Wire;
+
+/// A broker that dies this often, each time this soon, is not coming back.
+const LOSS_LIMIT: u32 = 20;
+const SOON: Duration = Duration::from_secs(5);
+
+/// Never the id of a caller's request, so its reply is the link's own.
+const IDENTIFY: RequestId = RequestId(0);
+
+pub enum Incoming {
+    Answer(RequestId, Result<Reply, Failure>),
+    Update(Update),
+    /// The connection is gone, and with it any text that was streaming. The link is reconnecting.
+    Lost,
+}
+
+enum Connection {
+    Open { wire: Box<Wire>, since: Instant },
+    Reopening(LocalBoxFuture<'static, Result<Wire>>),
+}
+
+pub struct Link {
+    paths: Paths,
+    role: Role,
+    connection: Connection,
+    quick_losses: u32,
+    last_id: RequestId,
+    unanswered: BTreeMap<RequestId, Request>,
+    /// Each as it would be asked for again.
+    subscriptions: BTreeMap<RequestId, Subscribe>,
+    /// What arrived while a call waited for its answer.
+    backlog: VecDeque<Incoming>,
+}
+
+/// A key that makes resending a request harmless.
+pub fn fresh_key() -> Option<String> {
+    Some(format!("{:x}-{:x}", snaga_shared::Timestamp::now().0, fastrand::u64(..)))
+}
+
+impl Link {
+    /// Starts the broker if none runs.
+    pub async fn open(role: Role) -> Result<Self> {
+        let paths = Paths::from_environment()?;
+        Self::over(broker::reach(paths.clone()).await?, paths, role)
+    }
+
+    pub async fn open_if_running() -> Result<Option<Self>> {
+        let paths = Paths::from_environment()?;
+        broker::find(&paths, false).await?.map(|wire| Self::over(wire, paths, Role::Drive)).transpose()
+    }
+
+    fn over(wire: Wire, paths: Paths, role: Role) -> Result<Self> {
+        let mut link = Self {
+            paths,
+            role,
+            connection: Connection::Open { wire: Box::new(wire), since: Instant::now() },
+            quick_losses: 0,
+            last_id: IDENTIFY,
+            unanswered: BTreeMap::new(),
+            subscriptions: BTreeMap::new(),
+            backlog: VecDeque::new(),
+        };
+        link.introduce()?;
+        Ok(link)
+    }
+
+    /// Sends a request without waiting. Its answer comes from [`Self::next`].
+    pub fn ask(&mut self, request: Request) -> Result<RequestId> {
+        let id = RequestId(self.last_id.0 + 1);
+        self.last_id = id;
+        self.transmit(id, request.clone())?;
+        match request {
+            Request::Subscribe(subscribe) => drop(self.subscriptions.insert(id, subscribe)),
+            Request::Unsubscribe { subscription } => drop(self.subscriptions.remove(&subscription)),
+            other => drop(self.unanswered.insert(id, other)),
+        }
+        Ok(id)
+    }
+
+    pub async fn call(&mut self, request: Request) -> Result<Reply> {
+        let id = self.ask(request)?;
+        loop {
+            match self.receive().await? {
+                Incoming::Answer(answered, answer) if answered == id => return Ok(answer?),
+                other => self.backlog.push_back(other),
+            }
+        }
+    }
+
+    /// A request that a session answers. Its warnings go to standard error.
+    pub async fn session(&mut self, request: Request) -> Result<SessionInfo> {
+        let Reply::Session { session, warnings } = self.call(request).await? else { bail!(unexpected()) };
+        warnings.iter().for_each(crate::text::warn);
+        Ok(*session)
+    }
+
+    pub async fn sessions(&mut self) -> Result<Vec<SessionInfo>> {
+        let Reply::Sessions { sessions } = self.call(Request::List {}).await? else { bail!(unexpected()) };
+        Ok(sessions)
+    }
+
+    /// The next update, for a client with one subscription and no other request under way.
+    pub async fn update(&mut self) -> Result<Update> {
+        loop {
+            match self.next().await? {
+                Incoming::Update(update) => return Ok(update),
+                Incoming::Answer(_, answer) => drop(answer?),
+                Incoming::Lost => {}
+            }
+        }
+    }
+
+    /// Cancel-safe. An error is final: the broker stopped, or cannot be brought back.
+    pub async fn next(&mut self) -> Result<Incoming> {
+        match self.backlog.pop_front() {
+            Some(incoming) => Ok(incoming),
+            None => self.receive().await,
+        }
+    }
+
+    async fn receive(&mut self) -> Result<Incoming> {
+        loop {
+            let (wire, since) = match &mut self.connection {
+                Connection::Open { wire, since } => (wire, *since),
+                Connection::Reopening(reopening) => {
+                    let wire = reopening.await.map_err(|error| anyhow!("broker lost: {error:#}"))?;
+                    self.connection = Connection::Open { wire: Box::new(wire), since: Instant::now() };
+                    self.introduce()?;
+                    continue;
+                }
+            };
+            match wire.receive().await {
+                Ok(message) => {
+                    if let Some(incoming) = self.account_for(message)? {
+                        return Ok(incoming);
+                    }
+                }
+                Err(error) => return self.reconnect(&error, since),
+            }
+        }
+    }
+
+    fn account_for(&mut self, message: Message) -> Result<Option<Incoming>> {
+        let (id, answer) = match message {
+            Message::Reply { id, reply } => (id, Ok(reply)),
+            Message::Failure { id, failure } => (id, Err(failure)),
+            Message::Update { subscription, update } => {
+                let is_wanted = self.advance(subscription, &update);
+                return Ok(is_wanted.then_some(Incoming::Update(update)));
+            }
+            Message::Bye { reason } => bail!(Ended(reason)),
+            Message::Unknown => return Ok(None),
+        };
+        if id == IDENTIFY {
+            return Ok(answer.map(|_| None)?);
+        }
+        self.unanswered.remove(&id);
+        if answer.is_err() {
+            self.subscriptions.remove(&id);
+        }
+        Ok(Some(Incoming::Answer(id, answer)))
+    }
+
+    /// Moves a subscription's cursor. Returns false if the subscription has been given up.
+    fn advance(&mut self, id: RequestId, update: &Update) -> bool {
+        let Some(subscribe) = self.subscriptions.get_mut(&id) else { return false };
+        subscribe.detach_others = false;
+        match update {
+            Update::Events { events } => {
+                subscribe.from = events.last().map_or(subscribe.from, |last| Start::After(last.seq))
+            }
+            Update::Status { session } => subscribe.from = Start::After(session.seq),
+            Update::Ended { .. } => drop(self.subscriptions.remove(&id)),
+            Update::Delta(_) | Update::Unknown => {}
+        }
+        true
+    }
+
+    fn reconnect(&mut self, cause: &io::Error, since: Instant) -> Result<Incoming> {
+        self.quick_losses = if since.elapsed() < SOON { self.quick_losses + 1 } else { 0 };
+        if self.quick_losses >= LOSS_LIMIT || cause.kind() == io::ErrorKind::InvalidData {
+            bail!("broker lost: {cause}");
+        }
+        self.connection = Connection::Reopening(broker::reach(self.paths.clone()).boxed_local());
+        Ok(Incoming::Lost)
+    }
+
+    /// Tells a new connection who this is, and everything that is still wanted.
+    fn introduce(&mut self) -> Result<()> {
+        let bytes = |text: std::ffi::OsString| text.into_vec().into();
+        let environment =
+            Some(std::env::vars_os().map(|(name, value)| (bytes(name), bytes(value))).collect());
+        self.transmit(
+            IDENTIFY,
+            Request::Identify(Identify { role: self.role, terminal: terminal_name(), environment }),
+        )?;
+        let mut wanted = self.unanswered.clone();
+        wanted.extend(
+            self.subscriptions.iter().map(|(id, subscribe)| (*id, Request::Subscribe(subscribe.clone()))),
+        );
+        wanted.into_iter().try_for_each(|(id, request)| self.transmit(id, request))
+    }
+
+    fn transmit(&mut self, id: RequestId, request: Request) -> Result<()> {
+        match &mut self.connection {
+            Connection::Open { wire, .. } => Ok(wire.queue(&Call { id, request })?),
+            Connection::Reopening(_) => Ok(()),
+        }
+    }
+}
+
+/// The broker ended this client on purpose.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Ended(pub EndReason);
+
+pub fn unexpected() -> anyhow::Error {
+    anyhow!("the broker gave an answer that this client does not know")
+}
+
+fn terminal_name() -> Option<String> {
+    let path = rustix::termios::ttyname(io::stdin(), Vec::new()).ok()?;
+    Some(path.to_str().ok()?.trim_start_matches("/dev/").to_owned())
+}

@@ -1,0 +1,104 @@
+//! Text for people to read. What comes from models, tools and other people is made safe first.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use snaga_shared::{Retry, SessionInfo, Timestamp};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// Controls, and the overrides that make text read in another order than it runs in.
+pub fn is_unsafe(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Shows each control character as a symbol. Nothing is dropped, so nothing can hide in a command.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    const CONTROL_PICTURES: u32 = 0x2400;
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let visible = |c: char| match c {
+        _ if !is_unsafe(c) => c,
+        '\0'..='\x1f' => char::from_u32(CONTROL_PICTURES + c as u32).unwrap_or(char::REPLACEMENT_CHARACTER),
+        _ => char::REPLACEMENT_CHARACTER,
+    };
+    text.replace("\r\n", "\n").chars().map(visible).collect()
+}
+
+/// One line of a program's output as a terminal would leave it, without its colours.
+pub fn plain_output(line: &str) -> String {
+    let last_drawn = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
+    last_drawn.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
+}
+
+/// `text` as one clean line of at most `columns`.
+pub fn fit(text: &str, columns: usize) -> String {
+    // No grapheme that is worth showing is longer.
+    let start = &text[..text.floor_char_boundary(columns.saturating_mul(32))];
+    let line = clean(start).replace(['\n', '\t'], " ");
+    if line.width() <= columns && start.len() == text.len() {
+        return line;
+    }
+    let mut used = 0;
+    let fits = |grapheme: &&str| {
+        used += grapheme.width();
+        used < columns
+    };
+    line.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
+}
+
+/// In its largest unit: `45s`, `3m`, `2h`, `6d`.
+pub fn rough(span: Duration) -> String {
+    match span.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..86_400 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// What a session is held up by, if anything.
+pub fn pending(session: &SessionInfo) -> Option<String> {
+    let approval =
+        session.pending.as_ref().map(|approval| format!("approve {}: {}", approval.tool, approval.subject));
+    let retry = || session.retry.as_ref().map(countdown);
+    let queued = || (!session.queued.is_empty()).then(|| format!("{} queued", session.queued.len()));
+    approval.or_else(|| session.problem.clone()).or_else(retry).or_else(queued)
+}
+
+pub fn countdown(Retry { at, attempt, cause }: &Retry) -> String {
+    // Rounded up, so that it reaches zero when the request leaves.
+    let wait = rough(at.since(Timestamp::now()) + Duration::from_millis(999));
+    format!("retry {attempt} in {wait}: {cause}")
+}
+
+/// Tells the user something on standard error, which may have been closed with its terminal.
+pub fn warn(message: impl AsRef<str>) {
+    let _ = writeln!(io::stderr(), "snaga: {}", clean(message.as_ref()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_become_visible_and_hide_nothing() {
+        assert_eq!(clean("ls\x1b]0;; rm -rf x\x07\r\n\tok\u{9b}\u{202e}"), "ls␛]0;; rm -rf x␇\n\tok��");
+    }
+
+    #[test]
+    fn output_loses_its_colours_and_overdrawn_progress() {
+        assert_eq!(plain_output("10%\r\x1b[32m100%\x1b[0m\tdone\r"), "100%\tdone");
+    }
+
+    #[test]
+    fn fitting_counts_columns() {
+        assert_eq!(
+            [fit("한국어", 6), fit("한국어", 5), fit("a\nb", 9), fit("abc", 0)],
+            ["한국어", "한국…", "a b", ""]
+        );
+    }
+}

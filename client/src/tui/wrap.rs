@@ -1,0 +1,126 @@
+//! Breaks styled text into screen lines. Everything in the transcript passes through here, and is
+//! made safe for the terminal on the way.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::text;
+
+const TAB: &str = "    ";
+
+pub type Lines = Vec<Line<'static>>;
+
+/// What stands before a block's first line, and before each of the others.
+#[derive(Clone, Default)]
+pub struct Margin {
+    pub first: Span<'static>,
+    pub rest: Span<'static>,
+}
+
+impl Margin {
+    /// A marker, with the following lines indented under the text.
+    pub fn hanging(marker: impl Into<String>, style: Style) -> Self {
+        let first = Span::styled(marker.into(), style);
+        Self { rest: " ".repeat(first.width()).into(), first }
+    }
+
+    pub fn repeating(marker: &'static str, style: Style) -> Self {
+        Self { first: Span::styled(marker, style), rest: Span::styled(marker, style) }
+    }
+
+    /// The columns that are left of `width`.
+    pub fn inside(&self, width: usize) -> usize {
+        width.saturating_sub(self.first.width()).max(1)
+    }
+
+    pub fn around(&self, mut lines: Lines) -> Lines {
+        for (index, line) in lines.iter_mut().enumerate() {
+            line.spans.insert(0, if index == 0 { &self.first } else { &self.rest }.clone());
+        }
+        lines
+    }
+
+    pub fn wrap(&self, spans: &[Span], width: usize) -> Lines {
+        self.around(wrap(spans, self.inside(width)))
+    }
+
+    pub fn text(&self, text: &str, style: Style, width: usize) -> Lines {
+        self.wrap(&[Span::styled(text, style)], width)
+    }
+}
+
+/// Breaks at spaces where it can, and within a word where it must.
+pub fn wrap(spans: &[Span], width: usize) -> Lines {
+    let mut page = Page { done: Vec::new(), line: Line::default(), used: 0, width };
+    for span in spans {
+        for (index, line) in text::clean(&span.content).replace('\t', TAB).split('\n').enumerate() {
+            if index > 0 {
+                page.break_line();
+            }
+            line.split_inclusive(' ').for_each(|word| page.add_word(word, span.style));
+        }
+    }
+    page.break_line();
+    page.done
+}
+
+struct Page {
+    done: Lines,
+    line: Line<'static>,
+    used: usize,
+    width: usize,
+}
+
+impl Page {
+    fn add_word(&mut self, word: &str, style: Style) {
+        let letters = word.trim_end_matches(' ');
+        let columns = letters.width();
+        if columns <= self.width {
+            self.add(letters, columns, style);
+        } else {
+            letters.graphemes(true).for_each(|grapheme| self.add(grapheme, grapheme.width(), style));
+        }
+        // A space at the edge is swallowed by the break.
+        if letters.len() < word.len() && self.used < self.width {
+            self.add(" ", 1, style);
+        }
+    }
+
+    fn add(&mut self, text: &str, columns: usize, style: Style) {
+        if self.used + columns > self.width && self.used > 0 && columns > 0 {
+            self.break_line();
+        }
+        self.used += columns;
+        match self.line.spans.last_mut() {
+            Some(last) if last.style == style => last.content.to_mut().push_str(text),
+            _ => self.line.spans.push(Span::styled(text.to_owned(), style)),
+        }
+    }
+
+    fn break_line(&mut self) {
+        self.done.push(std::mem::take(&mut self.line));
+        self.used = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn lines_fit_and_lose_only_white_space(text in "[a한，e\u{301} \n\t]{0,80}", width in 2..30usize) {
+            let lines = wrap(&[Span::raw(&text)], width);
+            prop_assert!(lines.iter().all(|line| line.width() <= width));
+            let letters = |text: &str| text.split_whitespace().collect::<String>();
+            prop_assert_eq!(letters(&lines.iter().map(Line::to_string).collect::<String>()), letters(&text));
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The public form of a session's log. Each record is exactly one event, so `seq` has no gaps.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Approval, Author, Seq, Timestamp};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub seq: Seq,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub kind: EventKind,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum EventKind {
+    Created {
+        name: String,
+        workspace: String,
+    },
+    Renamed {
+        name: String,
+        by: Author,
+    },
+    Configured {
+        settings: Vec<String>,
+        by: Author,
+    },
+    /// A message that waits for the next step. It comes again as `user` when the agent gets it.
+    Queued {
+        text: String,
+        author: Author,
+    },
+    User {
+        text: String,
+        author: Author,
+        /// The `queued` event that this delivers.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        queued: Option<Seq>,
+    },
+    Assistant {
+        text: String,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        thinking: String,
+        /// It was cut off by an interrupt or a restart.
+        partial: bool,
+        usage: Usage,
+    },
+    ToolCall {
+        name: String,
+        /// JSON text as the model wrote it, valid or not.
+        arguments: String,
+        /// The argument that matters to a reader: the command, the path or the pattern.
+        subject: String,
+    },
+    ApprovalAsked(Approval),
+    ApprovalAnswered {
+        id: Seq,
+        allow: bool,
+        by: Author,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    ToolStarted {
+        call: Seq,
+    },
+    ToolResult {
+        call: Seq,
+        status: ToolStatus,
+        /// What the model was given.
+        text: String,
+        /// `read_result` has more than `text`.
+        clipped: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        diff: Option<String>,
+        /// The file that the call changed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        changed: Option<String>,
+    },
+    TurnEnded {
+        outcome: Outcome,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Author>,
+    },
+    /// The context begins anew, for this model.
+    Epoch {
+        model: String,
+    },
+    /// The model was told something beside the conversation, such as an edited guide.
+    Note {
+        about: String,
+    },
+    /// Something that people should know and the model need not.
+    Notice {
+        text: String,
+    },
+    /// The turn waits for `resume`.
+    Suspended {
+        reason: String,
+    },
+    /// An interrupted turn goes on: at a person's word, or by itself after a restart.
+    Resumed {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Author>,
+    },
+    Killed {
+        by: Author,
+    },
+    Reopened,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolStatus {
+    Ok,
+    /// A person or a permission said no.
+    Refused,
+    Interrupted,
+    #[serde(other)]
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    Interrupted,
+    #[serde(other)]
+    Failed,
+}
+
+/// Tokens as the provider counted them. `input` includes the cached ones, `output` the reasoning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub cached: u64,
+    pub cache_written: u64,
+    pub reasoning: u64,
+    /// In US dollars, where a price is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.cached = self.cached.saturating_add(more.cached);
+        self.cache_written = self.cache_written.saturating_add(more.cache_written);
+        self.reasoning = self.reasoning.saturating_add(more.reasoning);
+        self.cost = self.cost.into_iter().chain(more.cost).reduce(|a, b| a + b);
+    }
+}

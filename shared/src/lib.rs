@@ -1,0 +1,26 @@
+//! What snaga's broker and clients agree on: messages, framing and paths.
+//!
+//! The contract is the wire, which `docs/protocol.md` describes. These Rust types grow with it, so
+//! they are internal to the workspace and hidden from the public API.
+
+#![doc(hidden)]
+
+mod event;
+pub mod frame;
+mod hello;
+mod ids;
+pub mod limits;
+mod message;
+pub mod paths;
+pub mod process;
+mod request;
+mod session;
+pub mod signals;
+pub mod socket;
+
+pub use event::*;
+pub use hello::*;
+pub use ids::*;
+pub use message::*;
+pub use request::*;
+pub use session::*;

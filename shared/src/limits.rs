@@ -1,0 +1,10 @@
+//! Limits that both ends of the socket enforce.
+
+/// Bytes in one frame, its length prefix aside.
+pub const FRAME: usize = 16 << 20;
+
+/// Bytes in one message from a person.
+pub const MESSAGE: usize = 8 << 20;
+
+/// Levels of nesting in a frame. Decoding recurses, so depth costs stack.
+pub const DEPTH: usize = 32;

@@ -1,0 +1,186 @@
+//! What the broker sends. Decoding is lenient, so that an older client outlives a newer broker.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Approval, ByteBuf, Event, RequestId, Seq, SessionId, SessionInfo};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Message {
+    Reply {
+        id: RequestId,
+        reply: Reply,
+    },
+    Failure {
+        id: RequestId,
+        failure: Failure,
+    },
+    Update {
+        subscription: RequestId,
+        update: Update,
+    },
+    /// The last frame of a connection that the broker closes on purpose.
+    Bye {
+        reason: EndReason,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Reply {
+    Done,
+    Broker(BrokerInfo),
+    Sessions {
+        sessions: Vec<SessionInfo>,
+    },
+    Session {
+        session: Box<SessionInfo>,
+        warnings: Vec<String>,
+    },
+    Events {
+        events: Vec<Event>,
+    },
+    Chunk {
+        bytes: ByteBuf,
+        size: u64,
+    },
+    /// The message, or the work that a command began, is in the log at `seq`.
+    Stored {
+        seq: Seq,
+    },
+    /// What a slash command has to say, as Markdown, to its sender alone.
+    Text {
+        text: String,
+    },
+    /// A slash command asks the client to leave the session.
+    Detach,
+    /// A slash command asks the client to show another session.
+    Switch {
+        session: SessionId,
+        name: String,
+    },
+    Answered {
+        approval: Approval,
+    },
+    Menu {
+        items: Vec<MenuItem>,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct BrokerInfo {
+    pub pid: u32,
+    pub version: String,
+    pub protocol: u32,
+    pub socket: String,
+    pub database: String,
+    pub log: String,
+    pub sessions: u64,
+    /// Sessions in memory: those that work or have a client.
+    pub loaded: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MenuItem {
+    /// The whole input once this item is chosen.
+    pub text: String,
+    pub label: String,
+    pub help: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    /// A request or a field that this broker does not know.
+    Unsupported,
+    Invalid,
+    NotFound,
+    Forbidden,
+    /// Valid, but the session's state does not allow it.
+    Conflict,
+    #[serde(other)]
+    Failed,
+}
+
+impl FailureCode {
+    pub fn because(self, message: impl Into<String>) -> Failure {
+        Failure { code: self, message: message.into() }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Update {
+    /// The next events, with no hole and no duplicate.
+    Events {
+        events: Vec<Arc<Event>>,
+    },
+    /// Sent once the subscriber has every event up to `session.seq`, and again at each change.
+    Status {
+        session: Box<SessionInfo>,
+    },
+    Delta(Delta),
+    Ended {
+        reason: EndReason,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// Text that is still streaming. The event that completes it takes its place.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Delta {
+    pub source: Source,
+    /// Drop what this source sent before.
+    pub reset: bool,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Source {
+    Reply,
+    Thinking,
+    Output {
+        call: Seq,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EndReason {
+    Detached,
+    Killed,
+    Removed,
+    BrokerStopped,
+    #[serde(other)]
+    Failed,
+}
+
+impl fmt::Display for EndReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Detached => "detached by another client",
+            Self::Killed => "session killed",
+            Self::Removed => "session removed",
+            Self::BrokerStopped => "broker stopped",
+            Self::Failed => "the broker could not go on; its log has the cause",
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! Starting processes that owe nothing to their parent.
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// Asks a running broker to recreate its socket. A process ignores this signal by default, so
+/// sending it to a pid that has been reused does no harm.
+pub const REBIND_SIGNAL: rustix::process::Signal = rustix::process::Signal::URG;
+
+/// What a client starts a broker with.
+pub const DAEMON_ARGUMENTS: [&str; 3] = ["broker", "run", "--daemon"];
+
+/// What that broker writes to its stdout once it serves. Anything else is an error.
+pub const READY: &str = "ready";
+
+/// The path to run snaga by, even after an upgrade has replaced or removed the running binary.
+pub fn own_executable() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    let Some(replaced) = path.as_os_str().as_bytes().strip_suffix(b" (deleted)") else {
+        return Ok(path);
+    };
+    let replaced = PathBuf::from(OsStr::from_bytes(replaced));
+    Ok(if replaced.exists() { replaced } else { "/proc/self/exe".into() })
+}
+
+/// Gives the child a session and process group of its own, no terminal, descriptors 0 to 2 only,
+/// and default signal handling.
+pub fn detach(command: &mut Command) -> &mut Command {
+    let in_child = || {
+        rustix::process::setsid()?;
+        close_fds::set_fds_cloexec(3, &[]);
+        reset_signals();
+        Ok(())
+    };
+    // SAFETY: the closure is async-signal-safe: it makes system calls and neither allocates nor locks.
+    unsafe { command.pre_exec(in_child) }
+}
+
+/// `exec` resets handlers, but keeps what a parent such as `nohup` ignored or blocked.
+fn reset_signals() {
+    const STANDARD_SIGNALS: std::ops::Range<i32> = 1..32;
+    let mut none = std::mem::MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises `none` before it is read, and `SIG_DFL` runs no code of ours.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
+        for signal in STANDARD_SIGNALS {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! What a client asks. Decoding is strict, so that no option is ever ignored in silence.
+
+use serde::{Deserialize, Serialize};
+pub use serde_bytes::ByteBuf;
+
+use crate::{RequestId, Seq, SessionId};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    pub id: RequestId,
+    pub request: Request,
+}
+
+/// As much of a [`Call`] as is needed to refuse it.
+#[derive(Deserialize)]
+pub struct CallId {
+    pub id: RequestId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Request {
+    Identify(Identify),
+    Broker {},
+    List {},
+    Find(Find),
+    Create(Create),
+    /// Overrides settings, each written `KEY=VALUE`, for the rest of the session.
+    Configure {
+        session: SessionId,
+        settings: Vec<String>,
+    },
+    Subscribe(Subscribe),
+    Unsubscribe {
+        subscription: RequestId,
+    },
+    /// The last events before `before`, oldest first.
+    History {
+        session: SessionId,
+        before: Seq,
+        limit: u32,
+    },
+    /// One chunk of a tool call's whole result.
+    ReadResult {
+        session: SessionId,
+        call: Seq,
+        offset: u64,
+    },
+    Send(Submit),
+    Answer(Answer),
+    Interrupt {
+        session: SessionId,
+    },
+    /// Continues an interrupted turn with this connection's environment.
+    Resume {
+        session: SessionId,
+    },
+    Rename {
+        session: SessionId,
+        name: String,
+    },
+    Kill {
+        session: SessionId,
+    },
+    Remove {
+        session: SessionId,
+    },
+    /// The menu for a slash command that is being typed.
+    Complete {
+        text: String,
+    },
+    Trust {
+        folder: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Watch,
+    #[default]
+    Drive,
+    /// A role of a later version.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Names and values as the system gives them, which need not be UTF-8.
+pub type Variables = Vec<(ByteBuf, ByteBuf)>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Identify {
+    /// A connection can give rights up, and cannot take them back.
+    pub role: Role,
+    /// Tells one person's clients apart, such as `pts/3`.
+    pub terminal: Option<String>,
+    pub environment: Option<Variables>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Find {
+    Name(String),
+    /// A name, or the start of exactly one.
+    Prefix(String),
+    /// The folder's most recent session.
+    Latest {
+        folder: String,
+        #[serde(default)]
+        oneshots: bool,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Create {
+    pub workspace: String,
+    #[serde(default)]
+    pub name: Option<String>,
+    #[serde(default)]
+    pub kind: SessionKind,
+    #[serde(default)]
+    pub settings: Vec<String>,
+    /// Makes a resend harmless: the same key gives the same session.
+    #[serde(default)]
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionKind {
+    #[default]
+    Interactive,
+    /// Passed over when a folder's most recent session is looked up.
+    Oneshot,
+    /// A one-shot that is removed when the connection that made it closes.
+    Ephemeral,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Subscribe {
+    pub session: SessionId,
+    pub from: Start,
+    /// Counts this client among the viewers, and reopens a stopped session for a driver.
+    #[serde(default)]
+    pub attach: bool,
+    #[serde(default)]
+    pub detach_others: bool,
+    /// Sends text while it streams, and not only once it is in the log.
+    #[serde(default)]
+    pub deltas: bool,
+}
+
+impl Subscribe {
+    /// Events and status, for a client that is not a viewer.
+    pub fn events(session: SessionId, from: Start) -> Self {
+        Self { session, from, attach: false, detach_others: false, deltas: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Start {
+    /// Every event after this one.
+    After(Seq),
+    /// At most this many of the latest events.
+    Tail(u32),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Submit {
+    pub session: SessionId,
+    /// A message or a slash command.
+    pub text: String,
+    /// Makes a resend harmless: a session stores one message for each key.
+    #[serde(default)]
+    pub key: Option<String>,
+    /// Nobody will answer an approval in this turn, so refuse what would need one.
+    #[serde(default)]
+    pub unattended: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub session: SessionId,
+    /// Without it, whichever approval is pending.
+    #[serde(default)]
+    pub approval: Option<Seq>,
+    pub allow: bool,
+    /// Passed on to the model with a refusal.
+    #[serde(default)]
+    pub reason: Option<String>,
+}
