@@ -1,1 +1,20 @@
+//! End to end: the real binary, its socket, SQLite and a pty, against a scripted model server.
+//! One test binary, because linking is the slow part of a build.
 
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod support;
+
+mod agent;
+mod approvals;
+mod broker;
+mod cli;
+mod commands;
+mod files;
+mod guides;
+mod layering;
+mod protocol;
+mod providers;
+mod recovery;
+mod settings;
+mod tui;

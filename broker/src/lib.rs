@@ -19,6 +19,7 @@ mod model;
 mod store;
 
 mod record;
+
 mod settings;
 
 mod text;

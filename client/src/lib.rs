@@ -2,6 +2,7 @@
 //! read no guide and call no model; all of that is the broker's.
 
 mod cli;
+
 mod tui;
 
 mod link;

@@ -20,7 +20,7 @@ pub struct SessionInfo {
     pub model: Option<String>,
     pub oneshot: bool,
     pub last_activity: Timestamp,
-    /// Replies that no client has been shown.
+    /// Replies that no client has been shown, up to 999.
     pub unread: u64,
     /// The latest event.
     pub seq: Seq,

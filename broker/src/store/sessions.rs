@@ -108,10 +108,10 @@ impl Store {
             .await
     }
 
-    /// How many replies no client has been shown.
+    /// How many replies no client has been shown. It stops at 999, so that its cost does too.
     pub async fn unread(&self, session: SessionId) -> Result<u64> {
-        let sql = "SELECT count(*) FROM records WHERE session = ?1 AND type = 'assistant'
-                   AND seq > (SELECT read_seq FROM sessions WHERE id = ?1)";
+        let sql = "SELECT count(*) FROM (SELECT 1 FROM records WHERE session = ?1 AND type = 'assistant'
+                   AND seq > (SELECT read_seq FROM sessions WHERE id = ?1) LIMIT 999)";
         self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([session.0], |row| row.get(0))?)).await
     }
 

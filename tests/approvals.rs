@@ -1,0 +1,96 @@
+//! Permissions, and the people who answer.
+
+use crate::support::*;
+
+#[test]
+fn each_permission_allows_asks_or_refuses() {
+    let world = World::with_session(&[]);
+    world.write("inside", "a");
+    world.write("../outside", "a");
+    std::os::unix::fs::symlink(&world.root, world.project.join("link")).unwrap();
+    let (read, write) = (
+        |path| call("read_file", json!({"path": path})),
+        |path| call("write_file", json!({"path": path, "content": "b"})),
+    );
+    // In the order readonly, approval, auto, unrestricted.
+    let table = [
+        (read("inside"), "run run run run"),
+        (read("~/outside"), "ask ask ask run"),
+        (call("grep", json!({"pattern": "a", "path": "link/outside"})), "ask ask ask run"),
+        (write("inside"), "refuse ask run run"),
+        (write("new/../../outside"), "refuse ask ask run"),
+        (write("new/../link/outside"), "refuse ask ask run"),
+        (write(".git/hooks/pre-commit"), "refuse ask ask run"),
+        (write(".snaga/notes"), "refuse ask ask run"),
+        (shell("true"), "ask ask ask run"),
+    ];
+    for (column, permission) in ["readonly", "approval", "auto", "unrestricted"].into_iter().enumerate() {
+        world.send(&format!("/permission {permission}"));
+        for (reply, expected) in &table {
+            world.model.script([reply.clone(), say("ok")]);
+            let was_asked = world.run(&["send", "--wait", "go"]).code == 3;
+            if was_asked {
+                world.run(&["deny"]).ok();
+                world.wait().ok();
+            }
+            let was_refused = world.model.last().results().last().unwrap().starts_with("Refused");
+            let outcome = if was_asked {
+                "ask"
+            } else if was_refused {
+                "refuse"
+            } else {
+                "run"
+            };
+            assert_eq!(Some(outcome), expected.split(' ').nth(column), "{permission}: {:?}", reply.calls);
+        }
+    }
+}
+
+#[test]
+fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
+    let world = World::with_session(&[]);
+    world.model.script([shell("echo approved > proof"), say("finished")]);
+    world.run(&["send", "--wait", "go"]).fails(3);
+    let (mut driver, watcher) = (world.tui(&["attach"]), world.tui(&["watch"]));
+    watcher.shows("Allow shell: echo approved > proof");
+    driver.shows("y allow");
+    assert!(!world.project.join("proof").exists());
+    driver.press("y");
+    let by = &watcher.shows("finished");
+    assert_has(
+        by,
+        &format!("Approved by {}@pts/", world.events_of("user")[0]["author"]["user"].as_str().unwrap()),
+    );
+    assert_eq!(world.read("proof"), "approved\n");
+}
+
+#[test]
+fn the_first_answer_wins_and_the_next_is_told_whose_it_was() {
+    let world = World::with_session(&[]);
+    world.model.script([
+        calls([("shell", json!({"command": "touch one"})), ("shell", json!({"command": "touch two"}))]),
+        say("ok"),
+    ]);
+    world.run(&["send", "--wait", "go"]).fails(3);
+    let id = world.info()["pending"]["id"].to_string();
+    assert_eq!(world.run(&["deny", &id, "-m", "not that"]).ok(), "denied shell: touch one\n");
+    world.wait().fails(3);
+    assert_has(world.run(&["approve", &id]).fails(1), "has already denied that");
+    assert_eq!(world.run(&["approve"]).ok(), "approved shell: touch two\n");
+    world.wait().ok();
+    assert_has(world.run(&["approve"]).fails(1), "no approval is pending");
+    assert_has(world.model.last().results()[0], "denied this call, saying: not that");
+    assert_eq!(["one", "two"].map(|name| world.project.join(name).exists()), [false, true]);
+}
+
+#[test]
+fn an_edit_is_shown_as_a_diff_and_a_doomed_one_asks_nobody() {
+    let world = World::with_session(&["permission=approval"]);
+    world.write("a.txt", "old\n");
+    let edit = |old| call("edit_file", json!({"path": "a.txt", "old": old, "new": "new"}));
+    world.model.script([edit("missing"), edit("old")]);
+    world.run(&["send", "--wait", "go"]).fails(3);
+    assert_eq!(world.info()["pending"]["diff"], "@@ -1 +1 @@\n-old\n+new\n");
+    world.run(&["interrupt"]).ok();
+    assert_eq!((world.read("a.txt").as_str(), &world.info()["pending"]), ("old\n", &Value::Null));
+}

@@ -1,0 +1,100 @@
+//! The tools that read, change and search files.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::support::*;
+
+fn read(arguments: Value) -> Reply {
+    call("read_file", arguments)
+}
+
+fn edit(path: &str, old: &str, new: &str) -> Reply {
+    call("edit_file", json!({"path": path, "old": old, "new": new}))
+}
+
+#[test]
+fn an_edit_changes_no_other_byte() {
+    let world = World::with_session(&[]);
+    world.write("my notes.txt", "\u{feff}one\r\ntwo\r\nthree\nfour");
+    let path = world.project.join("my notes.txt");
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o751)).unwrap();
+    symlink(&path, world.project.join("link")).unwrap();
+    assert_eq!(world.result(read(json!({"path": "link"}))), "one\ntwo\nthree\nfour");
+    assert_eq!(world.result(edit("link", "one\ntwo", "one\n둘\n2")), "Changed my notes.txt at lines 2 to 3.");
+    assert_eq!(world.read("my notes.txt"), "\u{feff}one\r\n둘\r\n2\r\nthree\nfour");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o751);
+    assert!(world.project.join("link").is_symlink() && fs::read_dir(&world.project).unwrap().count() == 3);
+}
+
+#[test]
+fn a_miss_or_an_ambiguous_edit_says_how_to_fix_the_call() {
+    let world = World::with_session(&[]);
+    let text = "fn a() {\n\treturn total;\n}\nfn b() {\n}\n";
+    world.write("a.rs", text);
+    assert_has(
+        world.result(edit("a.rs", "fn a() {\n    return total;", "")),
+        "from line 1, is:\nfn a() {\n\treturn total;",
+    );
+    assert_has(world.result(edit("a.rs", "}", "};")), "at lines 3, 5). Add neighbouring lines");
+    assert_has(world.result(edit("b.rs", "x", "y")), "no such file. Create it with write_file");
+    assert_eq!(world.read("a.rs"), text);
+    world.result(call("edit_file", json!({"path": "a.rs", "old": "fn", "new": "pub fn", "all": true})));
+    assert_eq!(world.read("a.rs"), text.replace("fn", "pub fn"));
+}
+
+#[test]
+fn calls_in_a_batch_see_the_changes_before_them() {
+    let world = World::with_session(&[]);
+    let results = world.results(calls([
+        ("write_file", json!({"path": "deep/er/a.txt", "content": "1\n2\n3\n4\n"})),
+        ("read_file", json!({"path": "deep/er/a.txt", "offset": 2, "limit": 2})),
+        ("read_file", json!({"path": "deep/er/a.txt", "offset": 5})),
+    ]));
+    assert_eq!(results[..2], ["Created deep/er/a.txt.", "2\n3\n[lines 2 to 3; go on with offset=4]"]);
+    assert_has(&results[2], "it ends at line 4");
+}
+
+#[test]
+fn what_is_not_a_small_text_file_is_named_as_such() {
+    let world = World::with_session(&[]);
+    world.gate();
+    world.write("binary", b"\x7fELF\0\0");
+    world.write("utf16", b"\xff\xfeh\0i\0");
+    world.write("huge", "x".repeat(20 << 20));
+    let results = world.results(calls(
+        ["binary", "gate", ".", "missing", "utf16", "huge"].map(|path| ("read_file", json!({"path": path}))),
+    ));
+    let causes = [
+        "a binary file of 6 bytes",
+        "not a regular file",
+        "it is a folder",
+        "No such file",
+        "hi",
+        "the file has 20,971,520 bytes",
+    ];
+    results.iter().zip(causes).for_each(|(result, cause)| assert_has(result, cause));
+    assert!(results[5].len() < 50_000);
+    assert_has(world.result(edit("huge", "x", "y")), "the limit is 16,777,216");
+    assert_has(world.result(edit("binary", "ELF", "y")), "it is binary");
+}
+
+#[test]
+fn searches_respect_ignore_files() {
+    let world = World::with_session(&[]);
+    world.write(".gitignore", "target\r\n");
+    for path in ["src/a.rs", "src/b.md", ".github/c.rs", "target/d.rs", ".git/e.rs"] {
+        world.write(path, "first\r\nthe needle\r\n");
+    }
+    world.write("src/binary.o", "\0the needle\n");
+    let results = world.results(calls([
+        ("grep", json!({"pattern": "(?i)NEEDLE$"})),
+        ("grep", json!({"pattern": "needle", "glob": "src/*.rs"})),
+        ("find_files", json!({"pattern": "*.rs"})),
+        ("find_files", json!({"pattern": "*.py"})),
+        ("grep", json!({"pattern": "("})),
+    ]));
+    let all = ".github/c.rs:2:the needle\nsrc/a.rs:2:the needle\nsrc/b.md:2:the needle";
+    assert_eq!(results[..4], [all, "src/a.rs:2:the needle", ".github/c.rs\nsrc/a.rs", "[no matches]"]);
+    assert_has(&results[4], "not a valid regex");
+}

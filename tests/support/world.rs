@@ -1,0 +1,249 @@
+//! The folders and the commands of one test.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::Signal;
+use tempfile::TempDir;
+
+use super::{Model, Peer, Pty, Reply, Value, eventually, is_alive, json, say};
+
+pub struct World {
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    pub model: Model,
+    _folder: TempDir,
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        Self::after(command.spawn().unwrap())
+    }
+
+    pub fn after(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    /// Standard output, of a command that must have succeeded.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, 0, "{}", self.err);
+        self.out
+    }
+
+    /// Standard error, of a command that must have ended with `code`.
+    #[track_caller]
+    pub fn fails(self, code: i32) -> String {
+        assert_eq!(self.code, code, "{}{}", self.out, self.err);
+        self.err
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
+    }
+}
+
+impl World {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (home, project) = (root.join("home"), root.join("project"));
+        fs::create_dir_all(project.join(".git")).unwrap();
+        Self { root, home, project, model: Model::start(), _folder: folder }
+    }
+
+    /// With a session named `s` that has these settings.
+    pub fn with_session(settings: &[&str]) -> Self {
+        let world = Self::new();
+        world.create("s", settings);
+        world
+    }
+
+    /// With a session named `s` whose agent need not ask.
+    pub fn unrestricted() -> Self {
+        Self::with_session(&["permission=unrestricted"])
+    }
+
+    pub fn create(&self, name: &str, settings: &[&str]) {
+        Ran::of(
+            self.command(&["new", "-d", "-s", name])
+                .args(settings.iter().flat_map(|setting| ["-c", setting])),
+        )
+        .ok();
+    }
+
+    /// Any program, in the project and with the environment that snaga gets.
+    pub fn program(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.current_dir(if self.project.exists() { &self.project } else { &self.root }).env_clear();
+        command.envs([("PATH", "/usr/bin:/bin"), ("TERM", "xterm-256color"), ("SNAGA_MODEL", "scripted")]);
+        command.envs([("SNAGA_BASE_URL", self.model.url.as_str()), ("SNAGA_API_KEY", "the-secret-key")]);
+        command.env("SNAGA_HOME", &self.home).env("HOME", &self.root);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_snaga"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        Ran::of(&mut self.command(arguments))
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
+        self.command(arguments).spawn().unwrap()
+    }
+
+    pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        // It may refuse the input before the end.
+        let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+        Ran::after(child)
+    }
+
+    pub fn tui(&self, arguments: &[&str]) -> Pty {
+        let pty = Pty::spawn(&self.command(arguments), 100, 30);
+        pty.shows("─");
+        pty
+    }
+
+    #[track_caller]
+    pub fn send(&self, text: &str) -> String {
+        self.run(&["send", "-t", "s", text]).ok()
+    }
+
+    /// Sends to `s` and returns the reply.
+    #[track_caller]
+    pub fn ask(&self, text: &str) -> String {
+        self.pipe(&["send", "-t", "s", "--wait", "-"], text).ok()
+    }
+
+    pub fn wait(&self) -> Ran {
+        self.run(&["wait", "-t", "s", "--timeout", "60"])
+    }
+
+    /// Has the model make these calls in `s`, and returns what it is told of each.
+    #[track_caller]
+    pub fn results(&self, reply: Reply) -> Vec<String> {
+        let count = reply.calls.len();
+        self.model.script([reply, say("done")]);
+        self.ask("go");
+        let request = self.model.last();
+        request.results().rchunks(count).next().unwrap().iter().map(|result| result.to_string()).collect()
+    }
+
+    #[track_caller]
+    pub fn result(&self, reply: Reply) -> String {
+        self.results(reply).remove(0)
+    }
+
+    pub fn events(&self) -> Vec<Value> {
+        self.run(&["log", "-t", "s", "--json"])
+            .ok()
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    pub fn events_of(&self, kind: &str) -> Vec<Value> {
+        self.events().into_iter().filter(|event| event["type"] == kind).collect()
+    }
+
+    pub fn sessions(&self) -> Vec<Value> {
+        serde_json::from_value(self.run(&["ls", "--json"]).json()).unwrap()
+    }
+
+    pub fn info(&self) -> Value {
+        self.sessions().into_iter().find(|session| session["name"] == "s").unwrap()
+    }
+
+    pub fn broker(&self) -> Value {
+        self.run(&["broker", "status", "--json"]).json()
+    }
+
+    pub fn broker_pid(&self) -> u32 {
+        self.broker()["pid"].as_u64().unwrap() as u32
+    }
+
+    pub fn crash_broker(&self) {
+        let pid = self.broker_pid();
+        super::signal(pid, Signal::KILL);
+        eventually("the broker is dead", || !is_alive(pid));
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.home.join("data/run/broker.sock")
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.home.join("data/snaga.db")).unwrap()
+    }
+
+    pub fn peer(&self) -> Peer {
+        Peer::greeted(&self.socket())
+    }
+
+    /// A peer that follows `s` from its start, deltas included.
+    pub fn follower(&self) -> Peer {
+        let mut peer = self.peer();
+        let session = peer.id_of("s");
+        peer.call("subscribe", json!({"session": session, "from": {"after": 0}, "deltas": true}));
+        peer
+    }
+
+    /// `path` is relative to the project.
+    pub fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
+        let path = self.project.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.project.join(path)).unwrap()
+    }
+
+    pub fn configure(&self, toml: impl AsRef<[u8]>) {
+        self.write(self.home.join("config.toml"), toml);
+    }
+
+    /// A command that waits until [`Self::open_gate`].
+    pub fn gate(&self) -> &'static str {
+        Ran::of(self.program("mkfifo").arg("gate")).ok();
+        "cat gate"
+    }
+
+    pub fn open_gate(&self) {
+        fs::write(self.project.join("gate"), "").unwrap();
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if self.run(&["broker", "status"]).code == 0 {
+            let listed =
+                serde_json::from_str::<Vec<Value>>(&self.run(&["ls", "--json"]).out).unwrap_or_default();
+            listed
+                .iter()
+                .for_each(|session| drop(self.run(&["kill", "-t", session["name"].as_str().unwrap()])));
+            self.run(&["broker", "stop"]);
+        }
+        let log = fs::read_to_string(self.home.join("data/broker_rCURRENT.log")).unwrap_or_default();
+        assert!(std::thread::panicking() || !log.contains("panicked"), "{log}");
+    }
+}
