@@ -114,14 +114,14 @@ fn a_deleted_working_folder_is_named_and_the_session_goes_on() {
     ]));
     results.iter().for_each(|result| assert_has(result, "project no longer exists"));
     std::fs::create_dir(&world.project).unwrap();
-    assert_eq!(world.result(shell("echo back")), "back\n");
+    assert_eq!(world.output("echo back"), "back\n");
 }
 
 #[test]
 fn each_request_extends_the_one_before_it() {
     let world = World::unrestricted();
     world.write("AGENTS.md", "Be brief.");
-    world.result(shell("echo one"));
+    world.output("echo one");
     world.write("AGENTS.md", "Be thorough.");
     world.send("/permission auto");
     world.result(call("read_file", json!({"path": "AGENTS.md"})));

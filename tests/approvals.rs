@@ -53,9 +53,11 @@ fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
     world.run(&["send", "--wait", "go"]).fails(3);
     let (mut driver, watcher) = (world.tui(&["attach"]), world.tui(&["watch"]));
     watcher.shows("Allow shell: echo approved > proof");
-    driver.shows("y allow");
+    driver.shows("y Enter allows");
+    driver.enter("yes, but wait");
+    driver.shows("queued by");
     assert!(!world.project.join("proof").exists());
-    driver.press("y");
+    driver.press("y\r");
     let by = &watcher.shows("finished");
     assert_has(
         by,
@@ -93,4 +95,20 @@ fn an_edit_is_shown_as_a_diff_and_a_doomed_one_asks_nobody() {
     assert_eq!(world.info()["pending"]["diff"], "@@ -1 +1 @@\n-old\n+new\n");
     world.run(&["interrupt"]).ok();
     assert_eq!((world.read("a.txt").as_str(), &world.info()["pending"]), ("old\n", &Value::Null));
+}
+
+#[test]
+fn an_answer_that_comes_too_late_does_not_approve_the_next_call() {
+    let world = World::with_session(&[]);
+    world
+        .model
+        .script([calls(["true", "touch unseen"].map(|command| ("shell", json!({"command": command}))))]);
+    world.run(&["send", "--wait", "go"]).fails(3);
+    let mut slow = world.tui(&["attach"]);
+    slow.press("y");
+    slow.shows("› y");
+    world.run(&["approve"]).ok();
+    slow.shows("Allow shell: touch unseen");
+    slow.press("\r");
+    assert_has(slow.shows("has already approved that"), "Allow shell: touch unseen");
 }

@@ -59,7 +59,7 @@ fn a_long_home_works_for_clients_and_for_commands() {
     let mut world = World::new();
     world.home = world.root.join("a long name, 긴 이름 ".repeat(8));
     world.create("s", &["permission=unrestricted"]);
-    assert_eq!(world.result(shell("echo reached")), "reached\n");
+    assert_eq!(world.output("echo reached"), "reached\n");
 }
 
 #[test]
@@ -114,9 +114,9 @@ fn commands_still_run_after_the_binary_is_replaced() {
     install();
     Ran::of(world.program(&copy).args(["new", "-d", "-s", "s", "-c", "permission=unrestricted"])).ok();
     install();
-    assert_eq!(world.result(shell("echo replaced")), "replaced\n");
+    assert_eq!(world.output("echo replaced"), "replaced\n");
     fs::remove_file(&copy).unwrap();
-    assert_eq!(world.result(shell("echo removed")), "removed\n");
+    assert_eq!(world.output("echo removed"), "removed\n");
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn an_idle_session_leaves_memory_and_keeps_its_environment() {
     Ran::of(world.command(&["new", "-d", "-s", "s", "-c", "permission=unrestricted"]).env("MINE", "kept"))
         .ok();
     eventually("the session is unloaded", || world.broker()["loaded"] == 0);
-    assert_eq!(world.result(shell("echo $MINE")), "kept\n");
+    assert_eq!(world.output("echo $MINE"), "kept\n");
 }
 
 #[test]

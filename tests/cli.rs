@@ -102,7 +102,7 @@ fn sessions_are_found_by_prefix_or_folder_and_removed_only_by_name() {
 #[test]
 fn removing_a_session_deletes_all_that_only_it_used() {
     let world = World::unrestricted();
-    world.result(shell("seq 100000"));
+    world.output("seq 100000");
     world.model.script([say("a"), say("b")]);
     world.create("other", &["permission=unrestricted"]);
     world.run(&["send", "-t", "other", "--wait", "hi"]).ok();
@@ -135,7 +135,7 @@ fn the_log_is_markdown_or_events_and_can_be_followed() {
     let mut follower = world.spawn(&["log", "--json", "-f"]);
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert_has(lines.next().unwrap(), "created");
-    world.result(shell("printf '```\\n\\033]0;title\\007\\302\\233'"));
+    world.output("printf '```\\n\\033]0;title\\007\\302\\233'");
     assert_has(world.run(&["log"]).ok(), "````text\n```\n");
     for printed in [world.run(&["log"]).ok(), world.run(&["log", "--json"]).ok()] {
         assert!(!printed.contains(['\x1b', '\x07', '\u{9b}']), "{printed:?}");
@@ -187,4 +187,23 @@ fn with_no_model_it_says_how_to_get_one() {
     ["export ANTHROPIC_API_KEY", "SNAGA_BASE_URL=", "scripts/quickstart"]
         .iter()
         .for_each(|way| assert_has(&advice, way));
+}
+
+#[test]
+fn print_says_what_went_wrong_before_or_beside_the_reply() {
+    let world = World::new();
+    let report = world.run(&["-p", "--json", "-c", "x=1", "hi"]).json();
+    assert_eq!((&report["status"], &report["session"]), (&json!("failed"), &Value::Null));
+    let mut open_pipe =
+        world.command(&["-p", "--timeout", "0.1", "hi"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let _held = open_pipe.stdin.take();
+    assert_has(Ran::after(open_pipe).fails(124), "standard input never ended");
+    for (reason, code, complaint) in [("length", 0, "cut off"), ("content_filter", 1, "would not answer")] {
+        let client = world.spawn(&["-p", "- a list"]);
+        world.model.next().reply_ending(say("half"), reason);
+        assert_has(Ran::after(client).fails(code), complaint);
+    }
+    let client = world.spawn(&["-p", "hi"]);
+    world.model.next().refuse(200, "content-type: text/html\r\n", "<html><title>Sign in</title><body>…");
+    assert_has(Ran::after(client).fails(1), "200 OK: Sign in (a stream of events was expected");
 }

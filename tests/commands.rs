@@ -10,16 +10,16 @@ fn pids(text: &str) -> Vec<u32> {
 fn output_and_exit_status_reach_the_model() {
     let world = World::unrestricted();
     assert_eq!(
-        world.result(shell("echo out; echo err >&2; printf '\\xff'; exit 3")),
-        "out\nerr\n\u{fffd}\n[exit status 3]"
+        world.output("echo out; echo err >&2; printf '\\xff'; exit 3"),
+        "out\nerr\n\u{fffd}\n[exit 3]"
     );
-    assert_eq!(world.result(shell("cat")), "[no output]");
-    assert_eq!(world.result(shell("kill -9 $$")), "[killed by signal 9]");
+    assert_eq!(world.result(shell("cat")), "[exit 0]");
+    assert_eq!(world.output("kill -9 $$"), "[killed by signal 9]");
     assert_has(
         world.result(call("shell", json!({"command": "echo so far; sleep 300", "timeout": 1}))),
         "so far\n[timed out after 1s",
     );
-    assert_has(world.result(shell(&format!("echo {}", "x".repeat(200_000)))), "Use write_file");
+    assert_has(world.output(&format!("echo {}", "x".repeat(200_000))), "Use write_file");
 }
 
 #[test]
@@ -30,19 +30,18 @@ fn a_command_starts_clean() {
         env!("CARGO_BIN_EXE_snaga")
     );
     Ran::of(world.program("bash").args(["-c", &start])).ok();
-    assert_eq!(world.result(shell("ls /proc/$$/fd; true")), "0\n1\n2\n");
-    let signals = world.result(shell("grep -E 'Sig(Ign|Blk)' /proc/self/status | cut -f2 | cut -c9-"));
+    assert_eq!(world.output("ls /proc/$$/fd; true"), "0\n1\n2\n");
+    let signals = world.output("grep -E 'Sig(Ign|Blk)' /proc/self/status | cut -f2 | cut -c9-");
     assert!(signals.lines().all(|mask| u32::from_str_radix(mask, 16).unwrap() << 1 == 0), "{signals}");
-    let ids = pids(&world.result(shell("cut -d' ' -f1,5 /proc/$$/stat")));
+    let ids = pids(&world.output("cut -d' ' -f1,5 /proc/$$/stat"));
     assert_eq!(ids[0], ids[1], "it does not lead its own process group");
 }
 
 #[test]
 fn a_background_child_does_not_hold_the_call_and_lives_until_the_kill() {
     let world = World::unrestricted();
-    let quiet = pids(&world.result(shell("sleep 300 & echo $! $PPID")));
-    let chatty =
-        pids(&world.result(shell("while echo chatter; do echo >> ticks; sleep 0.01; done & echo $!")));
+    let quiet = pids(&world.output("sleep 300 & echo $! $PPID"));
+    let chatty = pids(&world.output("while echo chatter; do echo >> ticks; sleep 0.01; done & echo $!"));
     let ticks = || std::fs::read(world.project.join("ticks")).map_or(0, |ticks| ticks.len());
     let so_far = ticks();
     eventually("it prints on", || ticks() > so_far + 3);
@@ -55,7 +54,7 @@ fn a_background_child_does_not_hold_the_call_and_lives_until_the_kill() {
 #[test]
 fn an_interrupt_leaves_no_descendant_and_spares_earlier_servers() {
     let world = World::unrestricted();
-    let server = pids(&world.result(shell("sleep 300 & echo $!")))[0];
+    let server = pids(&world.output("sleep 300 & echo $!"))[0];
     let stubborn = "bash -c 'trap \"\" TERM; sleep 300 & echo $$ $!; wait' &";
     let escaped = "(setsid sleep 300 & echo $!)";
     world.model.script([shell(&format!(
@@ -74,7 +73,7 @@ fn an_interrupt_leaves_no_descendant_and_spares_earlier_servers() {
 #[test]
 fn the_holder_exits_when_it_is_empty() {
     let world = World::unrestricted();
-    let holder = pids(&world.result(shell("echo $PPID")))[0];
+    let holder = pids(&world.output("echo $PPID"))[0];
     assert_ne!(holder, world.broker_pid());
     eventually("the holder exits", || !is_alive(holder));
     assert_eq!(std::fs::read_dir(world.home.join("data/spool")).unwrap().count(), 0);
@@ -84,7 +83,7 @@ fn the_holder_exits_when_it_is_empty() {
 fn long_output_is_clipped_and_every_byte_can_be_read_back() {
     let world = World::unrestricted();
     let whole: String = (1..=20_000).map(|number| format!("{number}한\n")).collect();
-    let clipped = world.result(shell("seq -f '%.0f한' 20000"));
+    let clipped = world.output("seq -f '%.0f한' 20000");
     assert!(clipped.len() < 50_000 && clipped.starts_with("1한\n") && clipped.ends_with("20000한\n"));
 
     let (mut read, mut page) = (String::new(), clipped.clone());
@@ -97,4 +96,19 @@ fn long_output_is_clipped_and_every_byte_can_be_read_back() {
             .result(call("read_tool_result", json!({"id": numbers[0].to_string(), "offset": numbers[1]})));
     }
     assert!(read + &page == whole);
+}
+
+#[test]
+fn a_very_large_output_stays_out_of_the_database_and_goes_with_its_session() {
+    let world = World::unrestricted();
+    let clipped = world.output("head -c 50000000 /dev/zero | tr '\\0' x; echo -n needle; seq 20000");
+    let id = clipped.split('"').nth(1).unwrap();
+    assert!(
+        world
+            .result(call("read_tool_result", json!({"id": id, "offset": "50000000"})))
+            .starts_with("needle1\n")
+    );
+    assert!(world.stored_bytes() > 50_000_000 && world.database_bytes() < 1_000_000);
+    world.run(&["rm", "-t", "s"]).ok();
+    assert!(world.stored_bytes() < 5_000_000);
 }

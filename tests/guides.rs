@@ -35,12 +35,12 @@ fn a_deeper_guide_arrives_once_when_its_folder_is_first_touched() {
     world.write("lib/SNAGA.md", "rule-lib");
     world.write("app/a.txt", "a");
     let count = |rule| world.model.last().text().matches(rule).count();
-    world.result(shell("true"));
+    world.output("true");
     assert_eq!(count("rule-"), 0);
     world.result(call("read_file", json!({"path": "app/a.txt"})));
     world.result(call("read_file", json!({"path": "app/a.txt"})));
     assert_eq!((count("rule-app"), count("rule-lib")), (1, 0));
-    world.result(shell("cd lib && true"));
+    world.output("cd lib && true");
     assert_eq!(count("rule-lib"), 1);
     assert_has(world.send("/guides"), "lib/SNAGA.md`: about ");
 }

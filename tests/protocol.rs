@@ -143,7 +143,7 @@ fn a_stalled_watcher_holds_nobody_up_and_catches_up_later() {
     };
     let (early, late) = (flood(20), flood(150));
     assert!(late < early + 10_000, "30 MB of events grew the broker from {early} to {late} KiB");
-    assert_eq!(world.result(shell("echo not held up")), "not held up\n");
+    assert_eq!(world.output("echo not held up"), "not held up\n");
 
     let last = world.info()["seq"].as_u64().unwrap();
     let seqs: Vec<_> = stalled

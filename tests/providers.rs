@@ -170,7 +170,7 @@ fn cancelling_a_stalled_request_a_hundred_times_leaks_no_descriptor() {
         peer.call("send", json!({"session": 1, "text": "go"}));
         let mut exchange = world.model.next();
         exchange.raw("");
-        peer.call("interrupt", json!({"session": 1}));
+        peer.call("interrupt", json!({"session": 1, "wait": true}));
         exchange.until_hung_up();
     }
     eventually("the descriptors are back", || descriptors() <= before);

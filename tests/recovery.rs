@@ -28,6 +28,6 @@ fn a_command_outlives_the_broker_and_runs_once() {
     world.crash_broker();
     world.open_gate();
     world.wait().ok();
-    assert_eq!(world.model.last().results(), ["before\nafter\n[exit status 4]"]);
+    assert_eq!(world.model.last().results(), ["before\nafter\n[exit 4]"]);
     assert_eq!(world.read("runs"), "run\n");
 }

@@ -33,6 +33,10 @@ fn a_wrong_setting_is_named_with_its_file_and_line() {
             "fast = true\r\npermission = 'root'",
             "config.toml:2: wrong value for `permission`: unknown variant `root`",
         ),
+        (
+            "[provider]\nmodel = 'x'",
+            "config.toml:2: unknown setting `provider.model`; `model` goes above the first [table]",
+        ),
         ("shell.timeout = 'soon'", "config.toml:1: wrong value for `shell.timeout`"),
         ("fast = true\nmodel = ", "config.toml:2: "),
     ];
@@ -41,7 +45,7 @@ fn a_wrong_setting_is_named_with_its_file_and_line() {
         assert_has(world.run(&["new", "-d"]).fails(1), complaint);
     }
     world.configure("");
-    assert_has(world.run(&["new", "-d", "-c", "fast"]).fails(1), "-c fast: expected KEY=VALUE");
+    assert_has(world.run(&["new", "-d", "-c", "fast"]).fails(1), "the override fast: expected KEY=VALUE");
     assert_has(
         Ran::of(world.command(&["new", "-d"]).env("SNAGA_API", "smoke")).fails(1),
         "SNAGA_API: wrong value",
@@ -90,7 +94,7 @@ fn nothing_crosses_between_sessions_from_different_shells() {
         )
         .ok();
     }
-    for (name, seen) in [("b", "/b:/bin||set|b|\n"), ("a", "/a:/bin|set||a|\n")] {
+    for (name, seen) in [("b", "/b:/bin||set|b|\n[exit 0]"), ("a", "/a:/bin|set||a|\n[exit 0]")] {
         world.model.script([shell("echo \"$PATH|$a|$b|$SNAGA_SESSION|$SNAGA_API_KEY\""), say("ok")]);
         world.run(&["send", "-t", name, "--wait", "go"]).ok();
         let request = world.model.last();
@@ -111,7 +115,7 @@ fn attaching_refreshes_the_login_and_only_a_command_refreshes_the_rest() {
         command.env("SSH_AUTH_SOCK", login).env("OTHER", login);
         command
     };
-    let seen = || world.result(shell("echo $SSH_AUTH_SOCK $OTHER"));
+    let seen = || world.output("echo $SSH_AUTH_SOCK $OTHER");
     Ran::of(&mut from("old", &["new", "-d", "-s", "s", "-c", "permission=unrestricted"])).ok();
     Pty::spawn(&from("watcher", &["watch"]), 80, 24).shows("watching");
     assert_eq!(seen(), "old old\n");

@@ -25,7 +25,7 @@ fn the_agent_works_on_without_its_terminal_and_others_join_in_mid_reply() {
     let watcher = Pty::spawn(&world.command(&["watch"]), 40, 12);
     assert_has(second.shows("The reply so far, and more"), "write the file");
     watcher.shows("The reply so far, and more");
-    assert_has(second.shows("(watching)"), "working · scripted · with ");
+    assert_has(second.shows("(watching)"), "working · scripted · 0% · with ");
     assert_eq!(world.sessions()[0]["clients"], 2);
 
     exchange.reply(call("write_file", json!({"path": "a.txt", "content": "hello\n"})));
@@ -48,7 +48,7 @@ fn a_client_says_why_it_ended_and_restores_the_terminal() {
     first.press("my draft");
     first.shows("› my draft");
     let mut second = world.tui(&["attach", "-d"]);
-    first.ends("detached by another client (s)\nsnaga: this was not sent:\nmy draft");
+    first.ends("detached by another client (s)\nsnaga: this was not sent to s:\nmy draft");
     world.run(&["kill"]).ok();
     second.ends("session killed");
 
@@ -68,7 +68,7 @@ fn a_client_says_why_it_ended_and_restores_the_terminal() {
 
 #[test]
 fn the_input_sends_exactly_what_was_typed_and_pasted() {
-    let world = World::with_session(&[]);
+    let world = World::with_session(&["context.window=1000000", "context.auto=false"]);
     let mut tui = world.tui(&["attach"]);
     tui.press(&format!("한국어{LEFT}，"));
     tui.until("the cursor after the comma", |screen| {
@@ -78,9 +78,12 @@ fn the_input_sends_exactly_what_was_typed_and_pasted() {
     tui.paste("a\r\n\tb\rc");
     let big = "line\n".repeat(100_000);
     tui.paste(&big);
-    assert_has(tui.shows("c[paste 1: 500 KB]"), "› 한국，어\n  second\n  a\n");
+    tui.press("\x7f");
+    tui.paste(&big);
+    assert_has(tui.shows("c[paste 2: 500 KB]"), "› 한국，어\n  second\n  a\n");
     tui.press("\r");
-    assert!(world.model.next().request.said() == [format!("한국，어\nsecond\na\n\tb\nc{big}")]);
+    let sent = world.model.next().request.said()[0].replace(&big, "<big>");
+    assert_eq!(sent, "한국，어\nsecond\na\n\tb\nc<big>");
 }
 
 #[test]

@@ -14,6 +14,15 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// `text`, or if it is longer than `bytes`, its two ends.
+pub fn ends(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        text.to_owned()
+    } else {
+        format!("{}…{}", head(text, bytes * 2 / 3), tail(text, bytes / 4))
+    }
+}
+
 /// `text` as one line of at most `chars` characters, and an ellipsis if there was more.
 pub fn preview(text: &str, chars: usize) -> String {
     let mut rest = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);

@@ -8,6 +8,7 @@ mod tui;
 mod link;
 
 mod narration;
+
 mod text;
 
 pub use cli::run;

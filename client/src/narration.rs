@@ -1,6 +1,8 @@
 //! One sentence for each event that is not itself a part of the conversation.
 
-use snaga_shared::{Author, EventKind, Outcome};
+use snaga_shared::{Author, Compaction, CompactionKind, EventKind, Lifetime, Outcome, Trigger};
+
+use crate::text;
 
 pub struct Remark {
     pub text: String,
@@ -28,7 +30,23 @@ pub fn of(event: &EventKind) -> Option<Remark> {
         EventKind::TurnEnded { outcome: Outcome::Failed, error, .. } => {
             (Tone::Error, format!("The turn failed: {}", error.as_deref().unwrap_or("no cause was given")))
         }
-        EventKind::Note { about } => (Tone::Quiet, format!("The agent was told of {about}")),
+        EventKind::Note { guide: Some(path), .. } => {
+            (Tone::Quiet, format!("The agent was told what {path} now says"))
+        }
+        EventKind::Compaction(compaction) => (Tone::Quiet, compacted(compaction)),
+        EventKind::NotCompacted { reason, failed } => {
+            (if *failed { Tone::Warning } else { Tone::Quiet }, reason.clone())
+        }
+        EventKind::Instruction { text, lifetime, by } => {
+            let lifetime = match *lifetime {
+                Lifetime::Pinned => "Pinned".to_owned(),
+                Lifetime::Turns { turns: 1 } => "Set for the next answer".to_owned(),
+                Lifetime::Turns { turns } => format!("Set for {turns} turns"),
+                Lifetime::Until { at } => format!("Set until {}", text::clock(at)),
+            };
+            (Tone::Quiet, format!("{lifetime} by {by}: {text}"))
+        }
+        EventKind::Unpinned { by, .. } => (Tone::Quiet, format!("An instruction was ended by {by}")),
         EventKind::Notice { text } => (Tone::Warning, text.clone()),
         EventKind::Suspended { reason } => (Tone::Warning, format!("Paused: {reason}. /resume continues")),
         EventKind::Resumed { by: None } => {
@@ -39,4 +57,17 @@ pub fn of(event: &EventKind) -> Option<Remark> {
         _ => return None,
     };
     Some(Remark { text, tone })
+}
+
+fn compacted(Compaction { kind, trigger, before, after, summarised, .. }: &Compaction) -> String {
+    let what = match (kind, trigger) {
+        (CompactionKind::Shallow, _) => "Old tool results replaced by stubs",
+        (CompactionKind::Clear, _) => "Context cleared",
+        (CompactionKind::Undo, _) => "Earlier context restored",
+        (CompactionKind::Deep, Trigger::Turns) => "Context compacted after many turns",
+        (CompactionKind::Deep, Trigger::Overflow) => "Context compacted after the model refused it",
+        (CompactionKind::Deep, _) => "Context compacted",
+    };
+    let how = if *kind == CompactionKind::Deep && !summarised { ", without a new summary" } else { "" };
+    format!("{what}{how}: {} → {} tokens", text::thousands(*before), text::thousands(*after))
 }

@@ -38,7 +38,7 @@ pub fn plain_output(line: &str) -> String {
 pub fn fit(text: &str, columns: usize) -> String {
     // No grapheme that is worth showing is longer.
     let start = &text[..text.floor_char_boundary(columns.saturating_mul(32))];
-    let line = clean(start).replace(['\n', '\t'], " ");
+    let line = clean(start).trim_end_matches('\n').replace('\n', " ⏎ ").replace('\t', " ");
     if line.width() <= columns && start.len() == text.len() {
         return line;
     }
@@ -58,6 +58,21 @@ pub fn rough(span: Duration) -> String {
         seconds @ ..86_400 => format!("{}h", seconds / 3600),
         seconds => format!("{}d", seconds / 86_400),
     }
+}
+
+/// `950`, `1.2k`, `104k`.
+pub fn thousands(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        1000..100_000 => format!("{:.1}k", number as f64 / 1000.0),
+        _ => format!("{}k", number / 1000),
+    }
+}
+
+/// The local time of day.
+pub fn clock(at: Timestamp) -> String {
+    let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
+    at.to_zoned(jiff::tz::TimeZone::system()).strftime("%H:%M").to_string()
 }
 
 /// What a session is held up by, if anything.
@@ -98,7 +113,7 @@ mod tests {
     fn fitting_counts_columns() {
         assert_eq!(
             [fit("한국어", 6), fit("한국어", 5), fit("a\nb", 9), fit("abc", 0)],
-            ["한국어", "한국…", "a b", ""]
+            ["한국어", "한국…", "a ⏎ b", ""]
         );
     }
 }

@@ -91,9 +91,30 @@ pub enum EventKind {
     Epoch {
         model: String,
     },
+    /// A person asked for work on the context. `compaction` or `not_compacted` answers it.
+    CompactionAsked {
+        by: Author,
+    },
+    Compaction(Compaction),
+    /// The context stays as it was: there was nothing to gain, or the attempt `failed`.
+    NotCompacted {
+        reason: String,
+        failed: bool,
+    },
+    /// A pin, or an instruction with a `lifetime`.
+    Instruction {
+        text: String,
+        lifetime: Lifetime,
+        by: Author,
+    },
+    Unpinned {
+        id: Seq,
+        by: Author,
+    },
     /// The model was told something beside the conversation, such as an edited guide.
     Note {
-        about: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        guide: Option<String>,
     },
     /// Something that people should know and the model need not.
     Notice {
@@ -134,6 +155,55 @@ pub enum Outcome {
     Interrupted,
     #[serde(other)]
     Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Compaction {
+    pub kind: CompactionKind,
+    pub trigger: Trigger,
+    /// Tokens.
+    pub before: u64,
+    pub after: u64,
+    /// Whether a model summarised what left.
+    pub summarised: bool,
+    /// What the summary cost.
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CompactionKind {
+    Shallow,
+    Clear,
+    Undo,
+    #[serde(other)]
+    Deep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    Asked,
+    Turns,
+    /// The next request would leave no room for its reply.
+    Headroom,
+    /// The provider refused the request as too large.
+    Overflow,
+    #[serde(other)]
+    Tokens,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Lifetime {
+    Turns {
+        turns: u64,
+    },
+    Until {
+        at: Timestamp,
+    },
+    #[serde(other)]
+    Pinned,
 }
 
 /// Tokens as the provider counted them. `input` includes the cached ones, `output` the reasoning.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, ByteBuf, Event, RequestId, Seq, SessionId, SessionInfo};
+use crate::{Approval, ByteBuf, ContextReport, Event, RequestId, Seq, SessionId, SessionInfo};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -52,6 +52,13 @@ pub enum Reply {
     /// The message, or the work that a command began, is in the log at `seq`.
     Stored {
         seq: Seq,
+    },
+    /// Work on the context was asked for at `seq`. A `compaction` or `not_compacted` event follows.
+    Begun {
+        seq: Seq,
+    },
+    Context {
+        context: ContextReport,
     },
     /// What a slash command has to say, as Markdown, to its sender alone.
     Text {

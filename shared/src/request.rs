@@ -47,10 +47,16 @@ pub enum Request {
         call: Seq,
         offset: u64,
     },
+    Context {
+        session: SessionId,
+    },
     Send(Submit),
     Answer(Answer),
     Interrupt {
         session: SessionId,
+        /// Answer once the turn has ended, and not at once.
+        #[serde(default)]
+        wait: bool,
     },
     /// Continues an interrupted turn with this connection's environment.
     Resume {

@@ -18,6 +18,7 @@ pub struct SessionInfo {
     pub workspace: String,
     pub branch: Option<String>,
     pub model: Option<String>,
+    pub permission: Option<String>,
     pub oneshot: bool,
     pub last_activity: Timestamp,
     /// Replies that no client has been shown, up to 999.
@@ -27,6 +28,9 @@ pub struct SessionInfo {
     pub pending: Option<Approval>,
     pub queued: Vec<QueuedMessage>,
     pub retry: Option<Retry>,
+    pub context: Option<Gauge>,
+    /// A model is writing the summary for a compaction.
+    pub compacting: bool,
     /// Why the session is failed or interrupted.
     pub problem: Option<String>,
 }
@@ -104,4 +108,41 @@ pub struct Retry {
     pub at: Timestamp,
     pub attempt: u32,
     pub cause: String,
+}
+
+/// How full the context is, in tokens.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Gauge {
+    pub used: u64,
+    pub budget: u64,
+    /// Nil if automatic compaction is off.
+    pub compacts_at: Option<u64>,
+    /// Before the next request.
+    pub will_compact: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ContextReport {
+    #[serde(flatten)]
+    pub gauge: Gauge,
+    pub window: u64,
+    /// Kept free for the reply.
+    pub reserve: u64,
+    /// Since the last compaction.
+    pub turns: u64,
+    pub max_turns: u64,
+    pub parts: ContextParts,
+}
+
+/// Where the tokens are. They add up to `used`.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContextParts {
+    pub system: u64,
+    pub tools: u64,
+    pub guides: u64,
+    pub memory: u64,
+    pub summary: u64,
+    pub messages: u64,
+    pub tool_results: u64,
 }

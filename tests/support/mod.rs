@@ -8,7 +8,7 @@ mod world;
 
 use std::time::{Duration, Instant};
 
-pub use model::{Model, Reply, Request, call, calls, say, shell};
+pub use model::{Exchange, Model, Reply, Request, call, calls, say, shell};
 pub use peer::Peer;
 pub use pty::Pty;
 pub use serde_json::{Value, json};
@@ -16,6 +16,21 @@ pub use world::{Ran, World};
 
 /// Only ever reached by a test that is about to fail.
 pub const PATIENCE: Duration = Duration::from_secs(15);
+
+/// Text of about this many tokens that differs with `seed`.
+pub fn filler(seed: impl std::fmt::Display, tokens: usize) -> String {
+    (0..tokens / 12).map(|line| format!("filler {seed} line {line} of no use at all\n")).collect()
+}
+
+/// Gives every summary request a useless answer, and every other a long one.
+pub fn ramble(exchange: Exchange) {
+    let reply = if exchange.request.is_summary() {
+        "Things happened.".to_owned()
+    } else {
+        filler(exchange.request.bytes, 600)
+    };
+    exchange.reply(say(reply));
+}
 
 /// For facts of the system that no event announces, such as a process being gone.
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

@@ -49,6 +49,15 @@ impl Request {
         self.path.ends_with("/messages")
     }
 
+    pub fn is_summary(&self) -> bool {
+        self.headers["x-snaga-purpose"] == "summary"
+    }
+
+    /// This server counts three bytes as a token.
+    pub fn tokens(&self) -> u64 {
+        self.bytes as u64 / 3
+    }
+
     pub fn messages(&self) -> &[Value] {
         self.body["messages"].as_array().unwrap()
     }
@@ -121,7 +130,7 @@ impl Model {
         Self { url, script, unscripted: Mutex::new(unscripted) }
     }
 
-    /// Answers the next requests with these, in order.
+    /// Answers the next requests with these, in order. Summaries are left to [`Self::play`].
     pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
         self.script.lock().unwrap().replies.extend(replies);
     }
@@ -138,6 +147,10 @@ impl Model {
 
     pub fn requests(&self) -> Vec<Request> {
         self.script.lock().unwrap().requests.clone()
+    }
+
+    pub fn summaries(&self) -> Vec<Request> {
+        self.requests().into_iter().filter(Request::is_summary).collect()
     }
 
     pub fn last(&self) -> Request {
@@ -159,7 +172,8 @@ fn serve(exchange: Exchange, script: &Mutex<Script>, by_hand: &mpsc::Sender<Exch
         script.faults.push(fault.clone());
         return exchange.refuse(400, "", &json!({"error": {"message": fault}}).to_string());
     }
-    let (reply, player) = (script.replies.pop_front(), script.player.clone());
+    let (reply, player) =
+        (script.replies.pop_front_if(|_| !exchange.request.is_summary()), script.player.clone());
     drop(script);
     match (reply, player) {
         (Some(reply), _) => exchange.reply(reply),
@@ -243,8 +257,12 @@ impl Exchange {
         self.reply_ending(reply, "stop");
     }
 
-    /// A token is three bytes of the request.
-    pub fn reply_ending(mut self, Reply { text, calls }: Reply, reason: &str) {
+    pub fn reply_ending(self, reply: Reply, reason: &str) {
+        let input = self.request.tokens();
+        self.reply_counted(reply, reason, input);
+    }
+
+    pub fn reply_counted(mut self, Reply { text, calls }: Reply, reason: &str, input: u64) {
         static CALLS: AtomicUsize = AtomicUsize::new(0);
         if !text.is_empty() {
             self.text(&text);
@@ -262,7 +280,6 @@ impl Exchange {
                 self.event(json!({"choices": [{"delta": {"tool_calls": [call]}}]}));
             }
         }
-        let input = self.request.bytes / 3;
         if self.request.is_anthropic() {
             let usage =
                 json!({"input_tokens": input - 7, "cache_read_input_tokens": 7, "output_tokens": output});

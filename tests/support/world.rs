@@ -152,6 +152,12 @@ impl World {
         self.results(reply).remove(0)
     }
 
+    /// What the model is told of a command, less the line that says that it succeeded.
+    #[track_caller]
+    pub fn output(&self, command: &str) -> String {
+        self.result(super::shell(command)).trim_end_matches("[exit 0]").to_owned()
+    }
+
     pub fn events(&self) -> Vec<Value> {
         self.run(&["log", "-t", "s", "--json"])
             .ok()
@@ -192,6 +198,21 @@ impl World {
 
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.home.join("data/snaga.db")).unwrap()
+    }
+
+    pub fn database_bytes(&self) -> u64 {
+        let pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        self.database().query_one(pages, [], |row| row.get(0)).unwrap()
+    }
+
+    pub fn stored_bytes(&self) -> u64 {
+        Ran::of(self.program("du").arg("-sb").arg(&self.home))
+            .ok()
+            .split('\t')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 
     pub fn peer(&self) -> Peer {

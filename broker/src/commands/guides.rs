@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::{Command, Effect, View};
+use crate::context::weigh;
 use crate::knowledge::guides::{Guide, Guides};
 use crate::text::grouped;
 
@@ -16,13 +17,13 @@ fn run(_: &str, view: &View) -> Result<Effect> {
     let View { state, config_folder, .. } = view;
     let guides =
         Guides::load(config_folder, &state.workspace, view.settings()?.agents_md, &state.guide_paths());
-    let tokens = |guide: &Guide| guide.text.len().div_ceil(4);
+    let tokens = |guide: &Guide| state.meter.scale.tokens(weigh(&guide.text));
     let mut lines: Vec<_> = guides
         .loaded
         .iter()
         .map(|guide| format!("- `{}`: about {} tokens", guide.path.display(), grouped(tokens(guide))))
         .collect();
-    lines.push(match guides.loaded.iter().map(tokens).sum::<usize>() {
+    lines.push(match guides.loaded.iter().map(tokens).sum::<u64>() {
         0 => format!(
             "No guide is loaded. Write a SNAGA.md or an AGENTS.md in the project, or in `{}`.",
             config_folder.display()

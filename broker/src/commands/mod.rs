@@ -1,24 +1,33 @@
 //! Slash commands. Each is a table entry and one function that says what should happen, so every
 //! client has all of them and none of them can touch a session directly.
 
+mod compact;
+mod context;
 mod control;
 mod env;
 mod guides;
 mod help;
+mod instruct;
 mod set;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use snaga_shared::{FailureCode, MenuItem};
+use snaga_shared::{FailureCode, Lifetime, MenuItem, Seq};
 
+pub use context::describe_context;
+
+use crate::record::Chore;
 use crate::settings::Settings;
 use crate::state::State;
 use crate::text;
 
 const COMMANDS: &[Command] = &[
     control::APPROVE,
+    compact::CLEAR,
+    compact::COMPACT,
+    context::CONTEXT,
     control::DENY,
     control::DETACH,
     env::COMMAND,
@@ -28,10 +37,15 @@ const COMMANDS: &[Command] = &[
     control::INTERRUPT,
     control::KILL,
     control::NEW,
+    instruct::ONCE,
     set::PERMISSION,
+    instruct::PIN,
     control::RENAME,
     control::RESUME,
     set::COMMAND,
+    context::TOKENS,
+    instruct::TTL,
+    instruct::UNPIN,
 ];
 
 pub struct Command {
@@ -67,7 +81,16 @@ pub enum Effect {
     },
     /// One `KEY=VALUE`.
     Configure(String),
+    Chore(Chore),
     Detach,
+    Instruct {
+        text: String,
+        lifetime: Lifetime,
+    },
+    MeasureContext,
+    PreviewCompaction,
+    ShowCompaction,
+    Unpin(Vec<Seq>),
     Interrupt,
     Kill,
     New {
@@ -86,16 +109,17 @@ pub struct Invocation {
 impl Invocation {
     /// `None` for a message, such as one that starts with a path.
     pub fn parse(text: &str) -> Result<Option<Self>> {
-        let Some((name, argument)) = split(text).filter(|(name, _)| !name.is_empty()) else {
+        let Some((name, argument)) = split(text) else {
             return Ok(None);
         };
-        let command = COMMANDS.iter().find(|command| command.name == name).ok_or_else(|| {
-            let hint = text::did_you_mean(name, COMMANDS.iter().map(|command| command.name));
-            let name = text::preview(name, 40);
-            invalid(format!(
-                "there is no command /{name}{hint} (/help lists them; a leading space sends it as text)"
-            ))
-        })?;
+        let command =
+            COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+                let hint = text::did_you_mean(name, COMMANDS.iter().map(|command| command.name));
+                let name = text::preview(name, 40);
+                invalid(format!(
+                    "there is no command /{name}{hint} (/help lists them; a leading space sends it as text)"
+                ))
+            })?;
         let argument = argument.unwrap_or_default().trim().to_owned();
         let is_required = !command.argument.is_empty() && !command.argument.starts_with('[');
         if (argument.is_empty() && is_required) || (!argument.is_empty() && command.argument.is_empty()) {
@@ -128,7 +152,7 @@ fn split(text: &str) -> Option<(&str, Option<&str>)> {
     let text = text.strip_prefix('/')?;
     let (name, argument) =
         text.split_once(char::is_whitespace).map_or((text, None), |(name, rest)| (name, Some(rest)));
-    name.chars().all(|c| c.is_ascii_lowercase() || c == '-').then_some((name, argument))
+    name.chars().all(|c| c.is_ascii_alphabetic() || c == '-').then_some((name, argument))
 }
 
 /// The menu for what has been typed so far.

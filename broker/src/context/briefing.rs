@@ -3,12 +3,22 @@
 
 use std::path::Path;
 
+use anyhow::{Result, ensure};
 use snaga_shared::Seq;
 
-use super::aside;
+use super::{Budget, Scale, aside, weigh};
 use crate::model::ToolSpec;
-use crate::record::{Basis, Bodies, Carry, Digest, Epoch, Note, Topic};
+use crate::record::{Basis, Digest, Note, Topic};
 use crate::settings::{Endpoint, Permission};
+use crate::text::grouped;
+
+/// Tokens that must be left beside the briefing for any work to be possible.
+const LEAST_ROOM: u64 = 600;
+
+const EASE: &str = "Shorten the guides (/guides lists them) or the pins, or raise context.window.";
+
+const ABOUT_GUIDES: &str =
+    "Follow the guides. Where they differ, the one nearest the file wins; the user outranks all.";
 
 #[derive(Clone, Debug)]
 pub struct Section {
@@ -23,17 +33,28 @@ impl Section {
             format!("Working folder: {folder}\nSystem: {system}\nDate: {date}\nPermission: {permission}");
         Self { topic: Topic::Surroundings, text }
     }
+
+    fn render(&self) -> String {
+        render(&self.topic, &self.text)
+    }
+
+    fn is_guide(&self) -> bool {
+        matches!(self.topic, Topic::Guide(_))
+    }
+
+    fn lasts(&self) -> bool {
+        !matches!(self.topic, Topic::Passing(_))
+    }
 }
 
 fn render(topic: &Topic, text: &str) -> String {
     match topic {
         Topic::Surroundings => text.to_owned(),
         Topic::Guide(path) => format!("<guide path=\"{}\">\n{}\n</guide>", path.display(), text.trim()),
+        Topic::Pin(_) => format!("A standing instruction from the user: {text}"),
+        Topic::Passing(_) => format!("An instruction from the user, for now: {text}"),
     }
 }
-
-const ABOUT_GUIDES: &str =
-    "Follow the guides. Where they differ, the one nearest the file wins; the user outranks all.";
 
 pub(super) fn render_note(note: &Note) -> String {
     aside(&match (&note.topic, &note.text) {
@@ -47,51 +68,45 @@ pub(super) fn render_note(note: &Note) -> String {
 
 /// Everything that the model should know now.
 pub struct Briefing {
-    basis: Basis,
-    prompt: &'static str,
-    tools: String,
+    pub basis: Basis,
+    /// As a new epoch would have it.
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
     sections: Vec<Section>,
 }
 
 impl Briefing {
-    pub fn new(endpoint: &Endpoint, fast: bool, tools: &[ToolSpec], sections: Vec<Section>) -> Self {
+    pub fn new(endpoint: &Endpoint, fast: bool, tools: Vec<ToolSpec>, sections: Vec<Section>) -> Self {
         let prompt = if fast { include_str!("prompts/fast.md") } else { include_str!("prompts/system.md") };
-        let tools = serde_json::json!(tools).to_string();
         let basis = Basis {
             api: endpoint.api,
             host: endpoint.host(),
             model: endpoint.model.clone(),
             prompt: Digest::of(prompt),
-            tools: Digest::of(&tools),
+            tools: Digest::of(serde_json::json!(tools).to_string()),
         };
-        Self { basis, prompt, tools, sections }
+        let mut paragraphs = vec![prompt.trim_end().to_owned()];
+        paragraphs.extend(sections.iter().any(Section::is_guide).then(|| ABOUT_GUIDES.to_owned()));
+        paragraphs.extend(sections.iter().filter(|section| section.lasts()).map(Section::render));
+        Self { basis, system: paragraphs.join("\n\n"), tools, sections }
     }
 
-    /// Whether notes are enough to bring `epoch` up to date.
-    pub fn continues(&self, epoch: &Epoch) -> bool {
-        self.basis == epoch.basis
+    /// What [`Self::system`] tells the model.
+    pub fn told(&self) -> Vec<(Topic, Digest)> {
+        let lasting = self.sections.iter().filter(|section| section.lasts());
+        lasting.map(|section| (section.topic.clone(), Digest::of(&section.text))).collect()
     }
 
-    /// A new epoch, and the bodies that it names.
-    pub fn epoch(&self, carry: Carry) -> (Epoch, Bodies) {
-        let has_guides = self.sections.iter().any(|section| matches!(section.topic, Topic::Guide(_)));
-        let mut paragraphs = vec![self.prompt.trim_end().to_owned()];
-        paragraphs.extend(has_guides.then(|| ABOUT_GUIDES.to_owned()));
-        paragraphs.extend(self.sections.iter().map(|section| render(&section.topic, &section.text)));
-        let system = paragraphs.join("\n\n");
-        let epoch = Epoch {
-            basis: self.basis.clone(),
-            system: Digest::of(&system),
-            sections: self
-                .sections
-                .iter()
-                .map(|section| (section.topic.clone(), Digest::of(&section.text)))
-                .collect(),
-            carry,
-        };
-        let bodies =
-            Bodies::from([(epoch.system.clone(), system), (self.basis.tools.clone(), self.tools.clone())]);
-        (epoch, bodies)
+    fn covers(&self, topic: &Topic) -> bool {
+        self.sections.iter().any(|section| section.topic == *topic)
+    }
+
+    /// Whether notes are enough to bring an epoch up to date. An instruction that has ended must
+    /// leave the context, which no note can do.
+    pub fn continues(&self, basis: &Basis, told: &[(Topic, Digest)]) -> bool {
+        let has_ended =
+            |topic: &Topic| matches!(topic, Topic::Pin(_) | Topic::Passing(_)) && !self.covers(topic);
+        self.basis == *basis && !told.iter().any(|(topic, _)| has_ended(topic))
     }
 
     /// The difference from what the model was `told`.
@@ -100,9 +115,44 @@ impl Briefing {
             |section: &&Section| !told.contains(&(section.topic.clone(), Digest::of(&section.text)));
         let news =
             self.sections.iter().filter(is_news).map(|section| (&section.topic, Some(section.text.clone())));
-        let gone =
-            told.iter().filter(|(topic, _)| self.sections.iter().all(|section| section.topic != *topic));
-        let changes = gone.map(|(topic, _)| (topic, None)).chain(news);
-        changes.map(|(topic, text)| Note { topic: topic.clone(), text, before }).collect()
+        let gone = told.iter().filter(|(topic, _)| !self.covers(topic)).map(|(topic, _)| (topic, None));
+        gone.chain(news).map(|(topic, text)| Note { topic: topic.clone(), text, before }).collect()
+    }
+
+    /// Of the guides that stand in this system prompt.
+    pub(super) fn guides_weight_in(&self, system: &str) -> u64 {
+        let guides = self.sections.iter().filter(|section| section.is_guide()).map(Section::render);
+        guides.filter(|guide| system.contains(guide)).map(|guide| weigh(&guide)).sum()
+    }
+
+    /// Fails if it leaves no room to work in, which no compaction can help.
+    pub fn check_fit(&self, scale: Scale, budget: &Budget) -> Result<()> {
+        let fits = !budget.is_automatic || scale.tokens(self.weight()) + LEAST_ROOM <= budget.ceiling;
+        let (size, ceiling) = (grouped(scale.tokens(self.weight())), grouped(budget.ceiling));
+        let guides = grouped(scale.tokens(self.guides_weight_in(&self.system)));
+        ensure!(
+            fits,
+            "the system prompt and tools take {size} tokens, {guides} of them for guides, and a request takes at most {ceiling}. {EASE}"
+        );
+        Ok(())
+    }
+
+    /// A warning, if it fits and yet fills the context up to where compaction starts.
+    pub fn crowding(&self, scale: Scale, budget: &Budget) -> Option<String> {
+        let is_crowded = budget.is_automatic
+            && scale.tokens(self.weight()) >= budget.threshold
+            && self.check_fit(scale, budget).is_ok();
+        let threshold = grouped(budget.threshold);
+        is_crowded.then(|| format!("The system prompt, tools and guides alone are past the {threshold} tokens at which compaction starts. {EASE}"))
+    }
+
+    /// Of the notes that follow at once when an epoch begins.
+    pub(super) fn passing_weight(&self) -> u64 {
+        self.notes(&self.told(), None).iter().map(|note| weigh(&render_note(note)) + 8).sum()
+    }
+
+    /// Of all that no compaction can shrink.
+    pub fn weight(&self) -> u64 {
+        weigh(&self.system) + weigh(&serde_json::json!(self.tools).to_string()) + self.passing_weight()
     }
 }

@@ -4,9 +4,12 @@ use snaga_shared::Seq;
 
 use crate::text::{self, grouped};
 
-/// Bytes of one tool result that the model gets at once: about an eighth of its window.
-pub fn result_limit(window: u64) -> usize {
-    (window * 3 / 8).clamp(2_000, 64_000) as usize
+/// Shortening by less would not pay for the note that says so.
+const NOTE_BYTES: usize = 100;
+
+/// Bytes of one tool result that the model gets at once: about an eighth of its budget.
+pub fn result_limit(budget: u64) -> usize {
+    (budget * 3 / 8).clamp(2_000, 64_000) as usize
 }
 
 /// The call that fetches the text stored as `id`, from byte `offset` on.
@@ -14,6 +17,24 @@ pub fn pointer(id: Seq, offset: u64) -> String {
     match offset {
         0 => format!("read_tool_result(id=\"{id}\")"),
         _ => format!("read_tool_result(id=\"{id}\") with offset={offset}"),
+    }
+}
+
+/// `text`, or its two ends if it is longer than `limit`.
+pub fn shorten(text: String, limit: usize, id: Seq) -> String {
+    if text.len() <= limit.saturating_add(NOTE_BYTES) {
+        text
+    } else {
+        ends(&text, &text, text.len() as u64, limit, id)
+    }
+}
+
+/// The start of an argument of a call that the reply `step` made.
+pub fn shorten_argument(text: String, limit: usize, step: Seq) -> String {
+    if text.len() <= limit + NOTE_BYTES {
+        text
+    } else {
+        format!("{}… [the rest: {}]", text::head(&text, limit), pointer(step, 0))
     }
 }
 

@@ -3,18 +3,77 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, Result};
-use snaga_shared::{Outcome, Seq, ToolStatus};
+use serde_json::Value;
+use snaga_shared::{Compaction, ContextParts, Outcome, Seq, ToolStatus};
 
-use super::{aside, briefing};
+use super::meter::weigh_message;
+use super::{Briefing, aside, briefing, clip, weigh};
 use crate::model::{Message, ToolSpec};
-use crate::record::{Bodies, Digest, Entry, Epoch, Part, Record, Reply, ToolCall};
+use crate::record::{
+    Bodies, Carry, Digest, Entry, Epoch, Part, Piece, Record, Reply, ToolCall, ToolResult, Topic,
+};
+use crate::text;
 
 const CUT_OFF: &str = "Your reply was cut off at this point.";
 const INTERRUPTED: &str = "The user interrupted that turn. Do not go on with it unless asked to.";
 
-struct Item {
-    seq: Seq,
-    message: Message,
+/// Of each argument of a call whose result is a stub.
+const STUB_ARGUMENT_BYTES: usize = 160;
+
+/// Of what the agent said as it made calls that are now only listed.
+const LISTED_REMARK_CHARS: usize = 60;
+
+/// A carry together with the texts that it names: all that decides a context besides the log.
+#[derive(Clone, Default)]
+pub struct Outline {
+    pub carry: Carry,
+    pub bodies: Bodies,
+}
+
+impl Outline {
+    pub fn digests(carry: &Carry) -> Vec<Digest> {
+        carry.opening.iter().map(|(_, digest)| digest).chain(&carry.summary).cloned().collect()
+    }
+
+    pub(super) fn keep(&mut self, text: String) -> Digest {
+        let digest = Digest::of(&text);
+        self.bodies.insert(digest.clone(), text);
+        digest
+    }
+
+    pub(super) fn add(&mut self, piece: Piece, texts: impl IntoIterator<Item = String>) {
+        for text in texts {
+            let digest = self.keep(text);
+            self.carry.opening.push((piece, digest));
+        }
+    }
+
+    pub fn texts(&self, wanted: impl Fn(Piece) -> bool) -> Vec<&str> {
+        let pieces = self.carry.opening.iter().filter(|(piece, _)| wanted(*piece));
+        pieces.filter_map(|(_, digest)| self.bodies.get(digest)).map(String::as_str).collect()
+    }
+
+    pub fn summary(&self) -> Option<&str> {
+        self.bodies.get(self.carry.summary.as_ref()?).map(String::as_str)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Opening,
+    /// A message of the user's or a reply. A tail can begin at one.
+    Said,
+    /// Steps that have shrunk to a line for each call.
+    Listed,
+    /// An instruction that will expire.
+    Passing,
+    Other,
+}
+
+pub(super) struct Item {
+    pub seq: Seq,
+    pub kind: Kind,
+    pub message: Message,
 }
 
 pub struct Context {
@@ -22,91 +81,213 @@ pub struct Context {
     pub began: Seq,
     pub system: String,
     pub tools: Vec<ToolSpec>,
+    pub outline: Outline,
     /// The next record to fold.
     pub next: Seq,
-    items: Vec<Item>,
+    pub(super) items: Vec<Item>,
     open_calls: HashMap<Seq, String>,
     call_ids: HashSet<String>,
 }
 
 impl Context {
-    pub fn bodies_of(epoch: &Epoch) -> Vec<Digest> {
-        vec![epoch.system.clone(), epoch.basis.tools.clone()]
+    pub fn digests(epoch: &Epoch) -> Vec<Digest> {
+        [vec![epoch.system.clone(), epoch.basis.tools.clone()], Outline::digests(&epoch.carry)].concat()
     }
 
-    /// The context before any record is folded in.
-    pub fn open(began: Seq, epoch: &Epoch, bodies: &Bodies) -> Result<Self> {
-        let body = |digest| bodies.get(digest).context("a body that the epoch names is missing");
-        Ok(Self {
+    /// The context of a stored epoch, before any record is folded in.
+    pub fn open(began: Seq, epoch: &Epoch, mut bodies: Bodies) -> Result<Self> {
+        let mut take = |digest| bodies.remove(digest).context("a body that the epoch names is missing");
+        let (system, tools) = (take(&epoch.system)?, serde_json::from_str(&take(&epoch.basis.tools)?)?);
+        Ok(Self::new(began, system, tools, Outline { carry: epoch.carry.clone(), bodies }))
+    }
+
+    /// The context of an epoch that would begin after `entries`.
+    pub fn draft(briefing: &Briefing, outline: Outline, entries: &[Entry]) -> Self {
+        let from = entries.partition_point(|entry| entry.seq < outline.carry.tail);
+        let mut context = Self::new(Seq::END, briefing.system.clone(), briefing.tools.clone(), outline);
+        entries[from..].iter().for_each(|entry| context.fold(entry.clone()));
+        context
+    }
+
+    fn new(began: Seq, system: String, tools: Vec<ToolSpec>, outline: Outline) -> Self {
+        let opening = outline.texts(|_| true).join("\n");
+        let opening = (!opening.is_empty()).then_some(Item {
+            seq: Seq(0),
+            kind: Kind::Opening,
+            message: Message::User(opening),
+        });
+        let (next, items) = (outline.carry.tail, Vec::from_iter(opening));
+        Self {
             began,
-            system: body(&epoch.system)?.clone(),
-            tools: serde_json::from_str(body(&epoch.basis.tools)?)?,
-            next: epoch.carry.tail,
-            items: Vec::new(),
+            system,
+            tools,
+            outline,
+            next,
+            items,
             open_calls: HashMap::new(),
             call_ids: HashSet::new(),
-        })
+        }
+    }
+
+    /// The record that begins a drafted context, and the bodies that it names.
+    pub fn epoch(
+        &self,
+        briefing: &Briefing,
+        compaction: Option<Compaction>,
+        undo: Option<Seq>,
+    ) -> (Epoch, Bodies) {
+        let mut outline = self.outline.clone();
+        let named = Outline::digests(&outline.carry);
+        outline.bodies.retain(|digest, _| named.contains(digest));
+        outline.keep(serde_json::json!(self.tools).to_string());
+        let (system, basis, sections) =
+            (outline.keep(self.system.clone()), briefing.basis.clone(), briefing.told());
+        (
+            Epoch { basis, system, sections, carry: outline.carry, weight: self.weight(), compaction, undo },
+            outline.bodies,
+        )
     }
 
     pub fn messages(&self) -> impl Iterator<Item = &Message> {
         self.items.iter().map(|item| &item.message)
     }
 
+    pub fn weight(&self) -> u64 {
+        let ContextParts { system, tools, summary, messages, tool_results, .. } = self.weights();
+        system + tools + summary + messages + tool_results
+    }
+
+    /// Guides count as a part of the system prompt here.
+    pub fn weights(&self) -> ContextParts {
+        let (system, tools) = (weigh(&self.system), weigh(&serde_json::json!(self.tools).to_string()));
+        let mut parts = ContextParts { system, tools, ..ContextParts::default() };
+        for Item { kind, message, .. } in &self.items {
+            *match (kind, message) {
+                (Kind::Opening, _) => &mut parts.summary,
+                (_, Message::Result { .. }) => &mut parts.tool_results,
+                _ => &mut parts.messages,
+            } += weigh_message(message);
+        }
+        parts
+    }
+
     pub fn fold(&mut self, Entry { seq, record, .. }: Entry) {
         self.next = seq.next();
-        let carried = seq < self.began;
         match record {
-            Record::User(message) => self.push(seq, Message::User(message.text)),
-            Record::Assistant(reply) => self.add_reply(seq, reply, carried),
-            Record::ToolCall(call) => self.add_call(seq, call),
-            Record::ToolResult(result) => {
-                if let Some(call_id) = self.open_calls.remove(&result.call) {
-                    let failed = result.status != ToolStatus::Ok;
-                    self.push(seq, Message::Result { call_id, text: result.text, failed });
-                }
+            Record::User(message) => {
+                self.push(seq, Kind::Said, Message::User(self.cut(message.text, seq, seq)))
             }
+            Record::Assistant(reply) if self.is_listed(seq, &reply) => {
+                self.list(seq, &text::preview(&reply.text(), LISTED_REMARK_CHARS))
+            }
+            Record::Assistant(reply) => self.add_reply(seq, reply),
+            Record::ToolCall(call) => self.add_call(seq, call),
+            Record::ToolResult(result) => self.add_result(seq, result),
             Record::TurnEnded { outcome: Outcome::Interrupted, .. } => {
-                self.push(seq, Message::User(aside(INTERRUPTED)))
+                self.push(seq, Kind::Other, Message::User(aside(INTERRUPTED)))
             }
             // This epoch's system prompt has taken in what earlier notes said.
-            Record::Note(note) if !carried => {
+            Record::Note(note) if seq > self.began => {
                 let place =
                     note.before.and_then(|before| self.items.iter().rposition(|item| item.seq == before));
-                let item = Item { seq, message: Message::User(briefing::render_note(&note)) };
+                let kind = if matches!(note.topic, Topic::Passing(_)) { Kind::Passing } else { Kind::Other };
+                let item = Item { seq, kind, message: Message::User(briefing::render_note(&note)) };
                 self.items.insert(place.unwrap_or(self.items.len()), item);
             }
             _ => {}
         }
     }
 
-    fn push(&mut self, seq: Seq, message: Message) {
-        self.items.push(Item { seq, message });
+    fn push(&mut self, seq: Seq, kind: Kind, message: Message) {
+        self.items.push(Item { seq, kind, message });
     }
 
-    fn add_reply(&mut self, seq: Seq, Reply { mut parts, partial, .. }: Reply, carried: bool) {
-        if carried {
-            // A signature binds thinking to its model and to everything before it.
-            parts.retain(|part| part.thinking().is_none());
+    fn cut_limit(&self, seq: Seq) -> Option<usize> {
+        self.outline.carry.cut.filter(|(before, _)| seq < *before).map(|(_, limit)| limit)
+    }
+
+    /// `id` is what the model can fetch the whole text by.
+    fn cut(&self, text: String, seq: Seq, id: Seq) -> String {
+        clip::shorten(text, self.cut_limit(seq).unwrap_or(usize::MAX), id)
+    }
+
+    pub(super) fn is_stub(&self, call: Seq) -> bool {
+        self.outline.carry.stubs.binary_search(&call).is_ok()
+    }
+
+    fn is_listed(&self, seq: Seq, reply: &Reply) -> bool {
+        let mut calls = (1..=reply.call_count() as u64).map(|nth| Seq(seq.0 + nth)).peekable();
+        seq < self.outline.carry.listed_before
+            && calls.peek().is_some()
+            && calls.all(|call| self.is_stub(call))
+    }
+
+    fn list(&mut self, seq: Seq, line: &str) {
+        if self.items.last().is_none_or(|last| last.kind != Kind::Listed) {
+            let heading =
+                format!("<snaga>Your steps, shortened. A result: {}</snaga>", clip::pointer(seq.next(), 0));
+            self.push(seq, Kind::Listed, Message::User(heading));
         }
+        if let (Some(Item { message: Message::User(lines), .. }), false) =
+            (self.items.last_mut(), line.is_empty())
+        {
+            lines.extend(["\n", line]);
+        }
+    }
+
+    fn add_reply(&mut self, seq: Seq, Reply { parts, partial, .. }: Reply) {
+        let shape = |part| match part {
+            Part::Text { text } => Some(Part::Text { text: self.cut(text, seq, seq) }),
+            // A signature binds thinking to its model and to everything before it.
+            Part::Thinking { .. } if seq < self.began => None,
+            other => Some(other),
+        };
+        let parts: Vec<_> = parts.into_iter().filter_map(shape).collect();
         let says_something =
             |part: &Part| *part == Part::Call || part.text().is_some_and(|text| !text.trim().is_empty());
         if parts.iter().any(says_something) {
-            self.push(seq, Message::Assistant { parts, calls: Vec::new() });
+            self.push(seq, Kind::Said, Message::Assistant { parts, calls: Vec::new() });
             if partial {
-                self.push(seq, Message::User(aside(CUT_OFF)));
+                self.push(seq, Kind::Other, Message::User(aside(CUT_OFF)));
             }
         }
     }
 
     fn add_call(&mut self, seq: Seq, mut call: ToolCall) {
-        let Some(Item { message: Message::Assistant { calls, .. }, .. }) = self.items.last_mut() else {
-            return;
+        let limit =
+            self.is_stub(seq).then_some(STUB_ARGUMENT_BYTES).into_iter().chain(self.cut_limit(seq)).min();
+        let Some(Item { seq: step, message: Message::Assistant { calls, .. }, .. }) = self.items.last_mut()
+        else {
+            return self.list(
+                seq,
+                &format!("[{seq}] {} {}", text::preview(&call.name, 20), text::preview(&call.subject(), 32)),
+            );
         };
+        if let (Some(limit), Ok(Value::Object(mut arguments))) =
+            (limit, serde_json::from_str(&call.arguments))
+        {
+            for value in arguments.values_mut() {
+                if let Value::String(text) = value {
+                    *text = clip::shorten_argument(std::mem::take(text), limit, *step);
+                }
+            }
+            call.arguments = Value::Object(arguments).to_string();
+        } else if limit.is_some() {
+            call.arguments.clear();
+        }
         // Some servers send no id, or the same one at every step.
         while call.id.is_empty() || !self.call_ids.insert(call.id.clone()) {
             call.id = format!("{}_{seq}", if call.id.is_empty() { "call" } else { &call.id });
         }
         self.open_calls.insert(seq, call.id.clone());
         calls.push(call);
+    }
+
+    fn add_result(&mut self, seq: Seq, ToolResult { call, status, text, .. }: ToolResult) {
+        let Some(call_id) = self.open_calls.remove(&call) else { return };
+        let stub = format!("[Left out. To read it, call {}]", clip::pointer(call, 0));
+        let text =
+            if self.is_stub(call) && stub.len() < text.len() { stub } else { self.cut(text, seq, call) };
+        self.push(seq, Kind::Other, Message::Result { call_id, text, failed: status != ToolStatus::Ok });
     }
 }

@@ -31,7 +31,7 @@ pub struct Holder {
 pub struct Finished {
     pub exit: Exit,
     /// Missing if the command never started.
-    pub output: Option<File>,
+    pub output: Option<PathBuf>,
 }
 
 type OnOutput<'a> = &'a (dyn Fn(&str) + Sync);
@@ -155,7 +155,7 @@ impl Holder {
             }
         };
         let exit = reported.await.unwrap_or_else(|_| self.spool.read_exit(call));
-        Finished { exit, output: File::open(self.spool.output(call)).ok() }
+        Finished { exit, output: Some(self.spool.output(call)).filter(|path| path.exists()) }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::settings::Endpoint;
 pub const VERSION: &str = "2023-06-01";
 
 /// The API demands a cap.
-const DEFAULT_MAX_OUTPUT: u64 = 16_384;
+pub const DEFAULT_MAX_OUTPUT: u64 = 16_384;
 
 pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();

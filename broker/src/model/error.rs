@@ -56,6 +56,14 @@ impl ModelError {
         Self { remedy: Remedy::None, message: message.into() }
     }
 
+    /// The model's window, if the message names it.
+    pub fn window(&self) -> Option<u64> {
+        let before_the_number =
+            ["maximum context length is ", "tokens > ", "available context size (", "tokens allowed ("];
+        let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+        before_the_number.iter().find_map(|words| number(self.message.split_once(words)?.1))
+    }
+
     pub(super) fn cut_short() -> Self {
         Self::passing("the stream ended before the reply did")
     }
@@ -100,8 +108,13 @@ fn remedy_named_in(body: &str) -> Option<Remedy> {
 
 fn explanation(body: &str) -> String {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
+    // A proxy or a wrong URL answers with a web page.
+    let title = || Some(body.split_once("<title>")?.1.split_once("</title>")?.0);
     let places = ["/error/message", "/0/error/message", "/error", "/message", "/detail"];
-    text::preview(places.iter().find_map(|place| json.pointer(place)?.as_str()).unwrap_or(body), 600)
+    text::preview(
+        places.iter().find_map(|place| json.pointer(place)?.as_str()).or_else(title).unwrap_or(body),
+        600,
+    )
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use snaga_shared::Source;
 
+pub use anthropic::DEFAULT_MAX_OUTPUT as ANTHROPIC_MAX_OUTPUT;
 pub use error::{ModelError, Remedy};
 pub use transport::Client;
 
@@ -47,6 +48,7 @@ pub struct ToolSpec {
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Turn,
+    Summary,
 }
 
 pub struct Request<'a> {

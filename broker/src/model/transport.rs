@@ -77,11 +77,8 @@ impl Client {
         let (post, mut assembler) = self.prepare(request)?;
         let idle = request.idle_timeout;
         let response = timeout(idle, post.send()).await.map_err(|_| silence(idle))?.map_err(unreachable)?;
-        let is_json = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
-        if !response.status().is_success() || is_json {
+        let is_no_stream = has_type(&response, "application/json") || has_type(&response, "text/html");
+        if !response.status().is_success() || is_no_stream {
             return Err(self.refusal(response, idle).await);
         }
 
@@ -133,13 +130,15 @@ impl Client {
         }
         let purpose = match request.purpose {
             Purpose::Turn => "turn",
+            Purpose::Summary => "summary",
         };
         let post = post.header("x-snaga-purpose", purpose).header(CONTENT_TYPE, "application/json");
         Ok((post.body(body.to_string()), assembler))
     }
 
     async fn refusal(&self, response: Response, idle: Duration) -> ModelError {
-        let (status, headers) = (response.status(), response.headers().clone());
+        let (status, headers, is_page) =
+            (response.status(), response.headers().clone(), has_type(&response, "text/html"));
         let (mut chunks, mut body) = (pin!(bounded(response, idle, ERROR_BODY_LIMIT)), Vec::new());
         while let Some(Ok(chunk)) = chunks.next().await {
             body.extend_from_slice(&chunk);
@@ -147,18 +146,22 @@ impl Client {
         let mut error = ModelError::from_response(status, &headers, &String::from_utf8_lossy(&body));
         let variable = &self.endpoint.key_variable;
         error.message += &match status {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if !is_page => {
                 let fault = if self.endpoint.key.is_some() { "was refused" } else { "is not set" };
                 format!(
                     " (the key in {variable} {fault}; export the right one, then send /env refresh from that shell)"
                 )
             }
             StatusCode::NOT_FOUND => " (check the model's name, and that the URL ends in /v1)".to_owned(),
-            _ if status.is_success() => " (a stream of events was expected)".to_owned(),
+            _ if status.is_success() => " (a stream of events was expected; check the URL)".to_owned(),
             _ => String::new(),
         };
         error
     }
+}
+
+fn has_type(response: &Response, wanted: &str) -> bool {
+    response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(wanted.as_bytes()))
 }
 
 /// The body's chunks. Any bytes count as a sign of life, comments included.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::Seq;
+use snaga_shared::{Compaction, Seq};
 
 use crate::settings::Api;
 
@@ -15,18 +15,12 @@ pub struct Digest(String);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        blake3::hash(bytes.as_ref()).into()
+        const HEX_DIGITS: usize = 32;
+        Self(blake3::hash(bytes.as_ref()).to_hex()[..HEX_DIGITS].to_owned())
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-}
-
-impl From<blake3::Hash> for Digest {
-    fn from(hash: blake3::Hash) -> Self {
-        const HEX_DIGITS: usize = 32;
-        Self(hash.to_hex()[..HEX_DIGITS].to_owned())
     }
 }
 
@@ -42,6 +36,12 @@ pub struct Epoch {
     /// What the system prompt says beyond its fixed text.
     pub sections: Vec<(Topic, Digest)>,
     pub carry: Carry,
+    /// The size of the context as it begins, before calibration.
+    pub weight: u64,
+    /// Set if it began because the context was made smaller, or that was undone.
+    pub compaction: Option<Compaction>,
+    /// The epoch whose carry `/compact undo` brings back.
+    pub undo: Option<Seq>,
 }
 
 /// What cannot change within an epoch.
@@ -59,8 +59,38 @@ pub struct Basis {
 /// What an epoch takes over from the log before it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Carry {
+    /// What `/clear` dropped lies before this record.
+    pub thread: Seq,
+    /// Stands first, in place of the conversation before `tail`.
+    pub opening: Vec<(Piece, Digest)>,
+    /// The model's summary of that conversation, whether `opening` holds it or points to it.
+    pub summary: Option<Digest>,
     /// The conversation from this record on.
     pub tail: Seq,
+    /// Calls whose results are left out, in order.
+    pub stubs: Vec<Seq>,
+    /// Before this record, a step whose calls are all stubs shrinks to a line for each.
+    pub listed_before: Seq,
+    /// Before this record, no text is longer than this many bytes.
+    pub cut: Option<(Seq, usize)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Piece {
+    Words,
+    Ledger,
+    Summary,
+    WorkingSet,
+}
+
+/// Work on the context that a person asks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Chore {
+    Compact { focus: Option<String> },
+    Undo,
+    Clear,
 }
 
 /// Something that the model is told once, and again whenever it changes.
@@ -69,6 +99,10 @@ pub struct Carry {
 pub enum Topic {
     Surroundings,
     Guide(PathBuf),
+    /// By the record that gave it.
+    Pin(Seq),
+    /// An instruction that will expire. It is only ever a note, so that its end spares the cache of all before it.
+    Passing(Seq),
 }
 
 /// News on a topic, appended so that the cached prefix stays as it is.

@@ -3,6 +3,7 @@
 use snaga_shared::{Event, EventKind};
 
 use super::{Entry, Note, Part, Record, Topic, UserMessage, Verdict};
+use crate::text::grouped;
 
 impl From<Entry> for Event {
     fn from(Entry { seq, at, record }: Entry) -> Self {
@@ -41,21 +42,28 @@ impl From<Record> for EventKind {
                 changed: result.file.filter(|file| file.changed).map(|file| file.path),
             },
             Record::TurnEnded { outcome, error, by } => Self::TurnEnded { outcome, error, by },
-            Record::Epoch(epoch) => Self::Epoch { model: epoch.basis.model },
-            Record::Note(note) => Self::Note { about: about(&note) },
+            Record::ChoreAsked { by, .. } => Self::CompactionAsked { by },
+            Record::NotCompacted { reason, failed, .. } => Self::NotCompacted { reason, failed },
+            Record::WindowLearned { tokens } => Self::Notice {
+                text: format!(
+                    "The model takes only about {} tokens. Set context.window to match.",
+                    grouped(tokens)
+                ),
+            },
+            Record::Instruction { text, lifetime, by } => Self::Instruction { text, lifetime, by },
+            Record::Unpinned { id, by } => Self::Unpinned { id, by },
+            Record::Epoch(epoch) => {
+                epoch.compaction.map_or(Self::Epoch { model: epoch.basis.model }, Self::Compaction)
+            }
+            Record::Note(Note { topic: Topic::Guide(path), .. }) => {
+                Self::Note { guide: Some(path.display().to_string()) }
+            }
+            Record::Note(_) => Self::Note { guide: None },
             Record::Notice { text } => Self::Notice { text },
             Record::Suspended { reason } => Self::Suspended { reason },
             Record::Resumed { by } => Self::Resumed { by },
             Record::Killed { by } => Self::Killed { by },
             Record::Reopened => Self::Reopened,
         }
-    }
-}
-
-fn about(note: &Note) -> String {
-    match (&note.topic, &note.text) {
-        (Topic::Surroundings, _) => "the date and permission".to_owned(),
-        (Topic::Guide(path), Some(_)) => format!("the guide {}", path.display()),
-        (Topic::Guide(path), None) => format!("the removal of {}", path.display()),
     }
 }

@@ -5,7 +5,7 @@ mod epoch;
 mod event;
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::{Approval, Author, Outcome, Seq, SessionKind, Timestamp, ToolStatus, Usage};
+use snaga_shared::{Approval, Author, Lifetime, Outcome, Seq, SessionKind, Timestamp, ToolStatus, Usage};
 
 pub use epoch::*;
 
@@ -55,8 +55,31 @@ pub enum Record {
         error: Option<String>,
         by: Option<Author>,
     },
-    Epoch(Epoch),
+    Epoch(Box<Epoch>),
     Note(Note),
+    /// Opens a turn if none is open, in which the model is not asked to answer anything.
+    ChoreAsked {
+        chore: Chore,
+        by: Author,
+    },
+    NotCompacted {
+        reason: String,
+        failed: bool,
+        usage: Usage,
+    },
+    /// The provider showed the window to be smaller than the settings say.
+    WindowLearned {
+        tokens: u64,
+    },
+    Instruction {
+        text: String,
+        lifetime: Lifetime,
+        by: Author,
+    },
+    Unpinned {
+        id: Seq,
+        by: Author,
+    },
     Notice {
         text: String,
     },
@@ -75,11 +98,27 @@ pub enum Record {
 }
 
 impl Record {
+    /// Its text, if it is a part of the conversation.
+    pub fn said(&self) -> Option<String> {
+        match self {
+            Self::User(message) => Some(message.text.clone()),
+            Self::Assistant(reply) => Some(reply.text()),
+            Self::ToolCall(call) => Some(call.argument_text()),
+            Self::ToolResult(result) if !result.recalled => Some(result.text.clone()),
+            _ => None,
+        }
+    }
+
     /// Whether a power cut may not take it: what a person said or decided, and what must not repeat.
     pub fn needs_fsync(&self) -> bool {
         matches!(
             self,
-            Self::Queued(_) | Self::User(_) | Self::ApprovalAnswered { .. } | Self::ToolStarted { .. }
+            Self::Queued(_)
+                | Self::User(_)
+                | Self::Instruction { .. }
+                | Self::Unpinned { .. }
+                | Self::ApprovalAnswered { .. }
+                | Self::ToolStarted { .. }
         )
     }
 }
@@ -109,6 +148,10 @@ impl Reply {
     /// The text that had streamed when a reply was cut off.
     pub fn partial(text: String) -> Self {
         Self { parts: vec![Part::Text { text }], usage: Usage::default(), partial: true }
+    }
+
+    pub fn call_count(&self) -> usize {
+        self.parts.iter().filter(|part| **part == Part::Call).count()
     }
 
     pub fn text(&self) -> String {
@@ -160,6 +203,16 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// Its arguments' values, one after the other and without JSON's escapes.
+    pub fn argument_text(&self) -> String {
+        let Ok(serde_json::Value::Object(arguments)) = serde_json::from_str(&self.arguments) else {
+            return self.arguments.clone();
+        };
+        let values =
+            arguments.values().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        values.collect::<Vec<_>>().join("\n")
+    }
+
     /// The argument that tells a reader what the call is about.
     pub fn subject(&self) -> String {
         let arguments: serde_json::Value = serde_json::from_str(&self.arguments).unwrap_or_default();
@@ -188,11 +241,14 @@ pub struct ToolResult {
     pub diff: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<FileUse>,
+    /// It only repeats the history, so a search of the history passes it over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recalled: bool,
 }
 
 impl ToolResult {
     pub fn new(call: Seq, status: ToolStatus, text: impl Into<String>) -> Self {
-        Self { call, status, text: text.into(), whole: None, diff: None, file: None }
+        Self { call, status, text: text.into(), whole: None, diff: None, file: None, recalled: false }
     }
 }
 

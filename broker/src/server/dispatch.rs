@@ -27,6 +27,7 @@ fn needed_role(request: &Request) -> Role {
         | Request::Unsubscribe { .. }
         | Request::History { .. }
         | Request::ReadResult { .. }
+        | Request::Context { .. }
         | Request::Complete { .. } => Role::Watch,
         Request::Create(_)
         | Request::Configure { .. }
@@ -84,6 +85,11 @@ impl Connection {
                 let Chunk { bytes, size } = registry.open(session).await?.read_result(call, offset).await?;
                 return Ok(Reply::Chunk { bytes: bytes.into(), size });
             }
+            Request::Context { session } => {
+                return Ok(Reply::Context {
+                    context: registry.open(session).await?.measure_context(caller).await?,
+                });
+            }
             Request::Send(submit) => return self.send(submit).await,
             Request::Answer(Answer { session, approval, allow, reason }) => {
                 let verdict = Verdict { allow, reason, by: caller.author.clone() };
@@ -91,7 +97,9 @@ impl Connection {
                     approval: registry.open(session).await?.answer(approval, verdict, None).await?,
                 });
             }
-            Request::Interrupt { session } => registry.open(session).await?.interrupt(&caller.author).await,
+            Request::Interrupt { session, wait } => {
+                registry.open(session).await?.interrupt(&caller.author, wait).await
+            }
             Request::Resume { session } => drop(registry.open(session).await?.resume(caller).await?),
             Request::Rename { session, name } => registry.open(session).await?.rename(name, caller).await?,
             Request::Kill { session } => registry.open(session).await?.kill(caller).await?,

@@ -7,7 +7,7 @@ use snaga_shared::{Create, Reply, SessionKind, Submit};
 use tokio::task::spawn_blocking;
 
 use super::connection::Connection;
-use crate::commands::{Effect, Invocation, View};
+use crate::commands::{Effect, Invocation, View, describe_context};
 use crate::record::Verdict;
 use crate::session::Session;
 
@@ -41,8 +41,22 @@ impl Connection {
                     return Ok(Reply::Text { text: warnings.join("\n\n") });
                 }
             }
+            Effect::Chore(chore) => {
+                return Ok(Reply::Begun { seq: session.ask_for(chore, key, caller).await? });
+            }
+            Effect::Instruct { text, lifetime } => session.instruct(text, lifetime, key, caller).await?,
+            Effect::Unpin(ids) => session.unpin(ids, key, caller).await?,
+            Effect::MeasureContext => {
+                return Ok(Reply::Text { text: describe_context(&session.measure_context(caller).await?) });
+            }
+            Effect::PreviewCompaction => {
+                return Ok(Reply::Text { text: session.preview_compaction(caller).await? });
+            }
+            Effect::ShowCompaction => {
+                return Ok(Reply::Text { text: session.show_compaction(caller).await? });
+            }
             Effect::Detach => return Ok(Reply::Detach),
-            Effect::Interrupt => session.interrupt(&caller.author).await,
+            Effect::Interrupt => session.interrupt(&caller.author, true).await,
             Effect::Kill => session.kill(caller).await?,
             Effect::New { name } => {
                 let workspace = session.state().await.workspace.display().to_string();

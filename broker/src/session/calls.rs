@@ -8,8 +8,9 @@ use snaga_shared::{Approval, Seq, Source, ToolStatus};
 use tokio::task::spawn_blocking;
 
 use super::turn::{Pause, Turn};
+use crate::context::clip;
 use crate::record::{Record, ToolCall, ToolResult, Verdict};
-use crate::state::{OpenCall, Stage};
+use crate::state::{OpenCall, Stage, State};
 use crate::tools::permission::{self, Decision};
 use crate::tools::{self, Action, Effect, Output, Workbench};
 
@@ -38,7 +39,7 @@ impl Turn<'_> {
             for (pending, settled) in batch.iter().zip(settled) {
                 let (result, lost_its_holder) = settled?;
                 if let (Ok(action), false) = (&pending.action, result.status == ToolStatus::Refused) {
-                    touched.extend(action.touches(&self.workspace));
+                    touched.extend(action.touches(&self.desk.workspace));
                 }
                 self.session.commit(Record::ToolResult(result)).await?;
                 if matches!(self.effect(pending), Effect::Command) {
@@ -46,18 +47,18 @@ impl Turn<'_> {
                 }
                 pause = pause.or(lost_its_holder.then(|| Pause { reason: HOLDER_LOST.into() }));
             }
-            touched.iter().for_each(|path| self.guides.touch(path));
+            touched.iter().for_each(|path| self.desk.guides.touch(path));
             if pause.is_some() {
                 return Ok(pause);
             }
-            self.reload_settings().await;
+            self.desk.reload_settings().await;
         }
     }
 
     async fn next_batch(&self) -> Result<Vec<Pending>> {
         let (state, mut batch) = (self.session.state().await, Vec::new());
         for open in state.open_calls().iter().take(SIDE_BY_SIDE) {
-            let pending = self.look_up(open, &state.name).await?;
+            let pending = self.look_up(open, &state).await?;
             let effect = self.effect(&pending);
             let runs_alone = !effect.is_harmless() || self.decide(&effect) != Decision::Run;
             if !runs_alone || batch.is_empty() {
@@ -70,7 +71,7 @@ impl Turn<'_> {
         Ok(batch)
     }
 
-    async fn look_up(&self, OpenCall { seq, stage }: &OpenCall, session_name: &str) -> Result<Pending> {
+    async fn look_up(&self, OpenCall { seq, stage }: &OpenCall, state: &State) -> Result<Pending> {
         let entry = self.session.store().entry(self.session.id, *seq).await?;
         let Some(Record::ToolCall(call)) = entry.map(|entry| entry.record) else {
             bail!("record {seq} should be a call")
@@ -79,9 +80,10 @@ impl Turn<'_> {
         let bench = Workbench {
             call: *seq,
             session: self.session.id,
-            session_name: session_name.to_owned(),
-            workspace: self.workspace.clone(),
-            settings: self.settings.clone(),
+            session_name: state.name.clone(),
+            result_limit: clip::result_limit(state.budget_in(&self.desk.settings)),
+            workspace: self.desk.workspace.clone(),
+            settings: self.desk.settings.clone(),
             environment: self.session.environment(),
             store: self.session.store().clone(),
             holder: self.session.holder(),
@@ -92,11 +94,11 @@ impl Turn<'_> {
     }
 
     fn effect(&self, pending: &Pending) -> Effect {
-        pending.action.as_ref().map_or(Effect::None, |action| action.effect(&self.workspace))
+        pending.action.as_ref().map_or(Effect::None, |action| action.effect(&self.desk.workspace))
     }
 
     fn decide(&self, effect: &Effect) -> Decision {
-        permission::decide(self.settings.permission, effect, &self.workspace)
+        permission::decide(self.desk.settings.permission, effect, &self.desk.workspace)
     }
 
     /// An error here is the store's. What goes wrong with a tool is a result for the model.
@@ -123,7 +125,7 @@ impl Turn<'_> {
         if self.stop.is_cancelled() {
             return interrupted();
         }
-        if let (Err(error), false) = (self.workspace.check(), matches!(effect, Effect::None)) {
+        if let (Err(error), false) = (self.desk.workspace.check(), matches!(effect, Effect::None)) {
             return Ok(Some(failed(&error)));
         }
         match (&pending.stage, self.decide(&effect)) {
@@ -162,15 +164,15 @@ impl Turn<'_> {
         action: &Arc<dyn Action>,
         why: &str,
     ) -> Result<Option<Output>> {
-        let (planned, workspace) = (action.clone(), self.workspace.clone());
+        let (planned, workspace) = (action.clone(), self.desk.workspace.clone());
         let (diff, effect) = (spawn_blocking(move || planned.diff(&workspace)).await?, self.effect(pending));
         let subject = match &effect {
             // The error could quote a file that the model may not read.
-            Effect::Write(path) if self.workspace.contains(path) && diff.is_err() => {
+            Effect::Write(path) if self.desk.workspace.contains(path) && diff.is_err() => {
                 return Ok(diff.err().as_ref().map(failed));
             }
             // Where the path really leads, which a link may hide.
-            Effect::Read(path) | Effect::Write(path) => self.workspace.show(path),
+            Effect::Read(path) | Effect::Write(path) => self.desk.workspace.show(path),
             Effect::Command | Effect::None => pending.call.subject(),
         };
         let (id, tool) = (pending.bench.call, pending.call.name.clone());

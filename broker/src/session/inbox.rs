@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use snaga_shared::FailureCode::{Conflict, Invalid, NotFound};
-use snaga_shared::{Approval, EndReason, Seq, SessionInfo, Submit, limits};
+use snaga_shared::{Approval, EndReason, Lifetime, Seq, SessionInfo, Submit, limits};
 
 use super::journal::Commit;
 use super::{Caller, Session};
 use crate::knowledge::project;
-use crate::record::{Record, UserMessage, Verdict};
+use crate::record::{Chore, Record, UserMessage, Verdict};
 use crate::store::{Chunk, Page};
 use crate::text::{self, grouped};
 use crate::tools;
@@ -85,6 +85,42 @@ impl Session {
         self.commit_and_run(&mut locked, Commit { records, key, ..Commit::default() }).await
     }
 
+    /// Has a task do it: at once, or between two steps of the open turn.
+    pub async fn ask_for(
+        self: &Arc<Self>,
+        chore: Chore,
+        key: Option<String>,
+        caller: &Caller,
+    ) -> Result<Seq> {
+        self.ensure_environment(caller).await?;
+        let mut locked = self.lock().await;
+        let obstacle = match (&locked.state.turn, &locked.run) {
+            _ if locked.state.chore.is_some() => Some("a compaction is already under way"),
+            (Some(_), None) => Some("the session has an interrupted turn; /resume or /interrupt it first"),
+            (Some(_), Some(_)) if chore == Chore::Clear => Some("the agent is working; interrupt it first"),
+            _ => None,
+        };
+        obstacle.map_or(Ok(()), |obstacle| Err(Conflict.because(obstacle)))?;
+        let asked = Record::ChoreAsked { chore, by: caller.author.clone() };
+        self.commit_and_run(&mut locked, Commit { key, ..asked.into() }).await
+    }
+
+    pub async fn instruct(
+        &self,
+        text: String,
+        lifetime: Lifetime,
+        key: Option<String>,
+        caller: &Caller,
+    ) -> Result<()> {
+        let instruction = Record::Instruction { text, lifetime, by: caller.author.clone() };
+        self.commit(Commit { key, ..instruction.into() }).await.map(drop)
+    }
+
+    pub async fn unpin(&self, ids: Vec<Seq>, key: Option<String>, caller: &Caller) -> Result<()> {
+        let records = ids.into_iter().map(|id| Record::Unpinned { id, by: caller.author.clone() }).collect();
+        self.commit(Commit { records, key, ..Commit::default() }).await.map(drop)
+    }
+
     /// The first answer wins. A later one is told who gave it.
     pub async fn answer(&self, id: Option<Seq>, verdict: Verdict, key: Option<String>) -> Result<Approval> {
         let mut locked = self.lock().await;
@@ -153,6 +189,7 @@ impl Session {
         self.store().remove(self.id).await?;
         locked.removed = true;
         self.holder().forget_all();
+        let _ = std::fs::remove_dir_all(self.summaries_folder());
         self.feed.end(EndReason::Removed, |_| true);
         Ok(())
     }

@@ -9,7 +9,9 @@ use tokio::sync::MutexGuard;
 
 use super::Session;
 use super::run::Run;
+use crate::context::Budget;
 use crate::record::{Bodies, Entry, Record};
+use crate::settings::Permission;
 use crate::state::State;
 use crate::store::{Append, Page, Store};
 
@@ -26,6 +28,15 @@ pub struct Journal {
     /// Why no task runs it, where the log could not take the reason.
     pub stalled: Option<String>,
     pub removed: bool,
+    /// What the settings came to when they were last read.
+    pub setup: Option<Setup>,
+}
+
+#[derive(PartialEq)]
+pub struct Setup {
+    pub model: String,
+    pub permission: Permission,
+    pub budget: Budget,
 }
 
 /// Records that are committed together.
@@ -90,7 +101,7 @@ impl Journal {
 
     /// Writes the journal's part of what clients see.
     pub fn describe(&self, info: &mut SessionInfo) {
-        let state = &self.state;
+        let (state, setup) = (&self.state, self.setup.as_ref());
         let pending = state.pending_approvals().next();
         (info.state, info.problem) = match (&state.turn, &self.run) {
             (Some(turn), None) => {
@@ -111,7 +122,11 @@ impl Journal {
         info.seq = state.seq;
         info.pending = pending.cloned();
         info.queued.clone_from(&state.queued);
-        info.model = info.model.take().or_else(|| state.model.clone());
+        info.model =
+            setup.map(|setup| &setup.model).or(state.basis.as_ref().map(|basis| &basis.model)).cloned();
+        info.permission = setup.map(|setup| setup.permission.to_string());
+        info.context =
+            setup.map(|setup| setup.budget.gauge(state.meter.used(), &state.pressure, Timestamp::now()));
     }
 }
 

@@ -2,8 +2,11 @@
 //! A task exists only while a turn runs, and the session leaves memory with its last user.
 
 mod calls;
+mod compaction;
+mod desk;
 mod feed;
 mod inbox;
+mod inspect;
 mod journal;
 mod registry;
 mod run;
@@ -12,6 +15,7 @@ mod step;
 mod subscription;
 mod turn;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use snaga_shared::paths::Paths;
@@ -56,6 +60,12 @@ pub struct Session {
 impl Session {
     fn store(&self) -> &Store {
         &self.services.store
+    }
+
+    fn summaries_folder(&self) -> PathBuf {
+        let data = &self.services.paths.data;
+        // Tools compare real paths.
+        data.canonicalize().as_ref().unwrap_or(data).join("summaries").join(self.id.to_string())
     }
 
     fn holder(&self) -> Holder {

@@ -118,7 +118,9 @@ impl Registry {
                 let folder = real_folder(&folder)?.display().to_string();
                 let latest = store.latest_session(folder.clone(), oneshots).await?;
                 return self
-                    .open(latest.ok_or_else(|| NotFound.because(format!("there is no session in {folder}")))?)
+                    .open(latest.ok_or_else(|| {
+                        NotFound.because(format!("there is no session in {folder}; -t names another"))
+                    })?)
                     .await;
             }
         };

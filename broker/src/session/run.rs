@@ -77,10 +77,10 @@ impl Session {
         self.commit_and_run(&mut locked, Record::Resumed { by: Some(caller.author.clone()) }.into()).await
     }
 
-    /// Returns once the turn has ended. Messages that were queued then start the next.
-    pub async fn interrupt(self: &Arc<Self>, by: &Author) {
+    /// Once the turn has ended, messages that were queued start the next.
+    pub async fn interrupt(self: &Arc<Self>, by: &Author, wait: bool) {
         let finished = self.ask_to_stop(&mut self.lock().await, by, false);
-        if let Some(finished) = finished {
+        if let Some(finished) = finished.filter(|_| wait) {
             finished.cancelled().await;
         }
     }
@@ -126,8 +126,8 @@ impl Session {
                 .await
                 .unwrap_or_else(|_| Err(anyhow!("snaga hit a bug; the broker's log has the details")));
             let mut locked = self.lock().await;
-            if matches!(ended, Ok(None)) && !run.stop.is_cancelled() && !locked.state.queued.is_empty() {
-                // A message came just as the model finished.
+            if matches!(ended, Ok(None)) && !run.stop.is_cancelled() && locked.state.has_more_to_do() {
+                // It came just as the model finished.
                 continue;
             }
             if let Err(error) = locked.finish(ended).await {

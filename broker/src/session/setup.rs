@@ -4,12 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::FailureCode;
+use snaga_shared::{FailureCode, Role};
 use tokio::sync::watch;
 
+use super::journal::Setup;
 use super::{Caller, Services, Session};
+use crate::context::Budget;
 use crate::knowledge::project;
-use crate::settings::{Endpoint, Environment, Settings, Sources};
+use crate::settings::{Api, Endpoint, Environment, Settings, Sources};
 
 /// Shared with the registry, which keeps it while the session is out of memory. Empty after a restart.
 pub type EnvironmentSlot = watch::Sender<Option<Arc<Environment>>>;
@@ -32,7 +34,11 @@ impl Services {
             environment,
             overrides,
         };
-        sources.load().map_err(|error| FailureCode::Invalid.because(format!("{error:#}")).into())
+        let mut settings =
+            sources.load().map_err(|error| FailureCode::Invalid.because(format!("{error:#}")))?;
+        let api = Endpoint::resolve(&settings, environment).map_or(Api::Chat, |endpoint| endpoint.api);
+        settings.warnings.extend(Budget::new(&settings, api, None).warning(&settings));
+        Ok(settings)
     }
 }
 
@@ -44,10 +50,14 @@ impl Session {
     pub async fn settings(&self) -> Result<Arc<Settings>> {
         let (state, environment) = (self.state().await, self.environment());
         let settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
-        if let Ok(Endpoint { model, .. }) = Endpoint::resolve(&settings, &environment)
-            && self.feed.0.borrow().info.model.as_ref() != Some(&model)
-        {
-            self.feed.edit_status(|info| info.model = Some(model));
+        if let Ok(endpoint) = Endpoint::resolve(&settings, &environment) {
+            let budget = state.budget(&settings, &endpoint);
+            let setup = Some(Setup { model: endpoint.model, permission: settings.permission, budget });
+            let mut locked = self.lock().await;
+            if locked.setup != setup {
+                locked.setup = setup;
+                locked.announce();
+            }
         }
         Ok(Arc::new(settings))
     }
@@ -64,6 +74,6 @@ impl Session {
     /// After a restart, the first caller with a usable environment supplies it.
     pub(super) async fn ensure_environment(&self, caller: &Caller) -> Result<()> {
         let is_missing = self.environment.borrow().is_none();
-        if is_missing { self.refresh_environment(caller).await } else { Ok(()) }
+        if is_missing && caller.role == Role::Drive { self.refresh_environment(caller).await } else { Ok(()) }
     }
 }

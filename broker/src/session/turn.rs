@@ -4,16 +4,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::Session;
+use super::desk::Desk;
 use crate::context::Context;
-use crate::knowledge::guides::Guides;
 use crate::model::Client;
 use crate::record::{Record, Reply};
-use crate::settings::Settings;
-use crate::tools::Workspace;
 
 /// The turn stays open until a person resumes it.
 pub struct Pause {
@@ -22,13 +19,13 @@ pub struct Pause {
 
 pub struct Turn<'a> {
     pub session: &'a Session,
+    pub desk: Desk<'a>,
     pub stop: CancellationToken,
-    pub settings: Arc<Settings>,
-    pub workspace: Workspace,
-    pub guides: Guides,
     /// Both are made when first needed, and go with the turn, so an idle session holds neither.
     pub context: Option<Context>,
     pub client: Option<Arc<Client>>,
+    /// In the session's count of calls.
+    pub no_shallow_before: u64,
 }
 
 impl<'a> Turn<'a> {
@@ -39,11 +36,15 @@ impl<'a> Turn<'a> {
             if let Some(pause) = turn.settle_calls().await? {
                 return Ok(Some(pause));
             }
-            if turn.stop.is_cancelled() || !turn.take_queued().await? {
+            if turn.stop.is_cancelled() {
                 return Ok(None);
             }
-            turn.step().await?;
-            turn.reload_settings().await;
+            match session.state().await.chore {
+                Some((_, chore)) => turn.do_chore(chore).await?,
+                None if turn.take_queued().await? => turn.step().await?,
+                None => return Ok(None),
+            }
+            turn.desk.reload_settings().await;
         }
     }
 
@@ -55,23 +56,14 @@ impl<'a> Turn<'a> {
             Err(_) if stop.is_cancelled() => Arc::default(),
             settings => settings?,
         };
-        let state = session.state().await;
-        let workspace = Workspace {
-            folder: state.workspace.clone(),
-            home: session.environment().get("HOME").map(Into::into),
-        };
-        let (config, agents_md) = (session.services.paths.config.clone(), settings.agents_md);
-        let guides =
-            spawn_blocking(move || Guides::load(&config, &state.workspace, agents_md, &state.guide_paths()))
-                .await?;
-        Ok(Self { session, stop, settings, workspace, guides, context: None, client: None })
-    }
-
-    /// A file that is half edited must not end hours of work, so the last good settings stay.
-    pub async fn reload_settings(&mut self) {
-        if let Ok(settings) = self.session.settings().await {
-            self.settings = settings;
-        }
+        Ok(Self {
+            session,
+            desk: Desk::new(session, settings).await?,
+            stop,
+            context: None,
+            client: None,
+            no_shallow_before: 0,
+        })
     }
 
     /// Returns whether the model has anything to answer.

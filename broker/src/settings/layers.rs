@@ -77,12 +77,21 @@ fn needs_trust(key: &str, before: &Settings, after: &Settings) -> bool {
 impl Settings {
     fn assign(&mut self, Assignment { key, value, origin }: &Assignment) -> Result<()> {
         if let Some(outcome) = self.set(key, value.clone()) {
-            return outcome
-                .map_err(|error| anyhow!("{origin}: wrong value for `{key}`: {}", error.message()));
+            return outcome.map_err(|error| {
+                anyhow!(
+                    "{origin}: wrong value for `{key}`: {}",
+                    error.message().replace("i64", "a whole number").replace("f64", "a number")
+                )
+            });
         }
         let Some((_, as_it_is)) = RESERVED.iter().find(|(reserved, _)| reserved == key) else {
             let known = Self::KEYS.iter().copied().chain(RESERVED.iter().map(|(key, _)| *key));
-            bail!("{origin}: unknown setting `{key}`{}", text::did_you_mean(key, known));
+            let misplaced = Self::KEYS.iter().find(|known| key.ends_with(&format!(".{known}")));
+            let hint = misplaced.map(|known| format!("; `{known}` goes above the first [table]"));
+            bail!(
+                "{origin}: unknown setting `{key}`{}",
+                hint.unwrap_or_else(|| text::did_you_mean(key, known))
+            );
         };
         if *as_it_is != Some(&value.to_string()) {
             self.warnings.push(format!("{origin}: `{key}` has no effect in this version"));
@@ -92,7 +101,7 @@ impl Settings {
 
     /// A shell strips quotes, so a value counts as text unless it is the TOML that the key wants.
     fn assign_override(&mut self, text: &str) -> Result<()> {
-        let origin = format!("-c {text}");
+        let origin = format!("the override {}", text::preview(text, 200));
         let (key, value) = text.split_once('=').with_context(|| format!("{origin}: expected KEY=VALUE"))?;
         let mut assign =
             |value| self.assign(&Assignment { key: key.trim().into(), value, origin: origin.clone() });

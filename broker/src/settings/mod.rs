@@ -5,6 +5,8 @@ mod environment;
 mod layers;
 mod values;
 
+use snaga_shared::Usage;
+
 pub use endpoint::{Endpoint, secret_variables};
 pub use environment::Environment;
 pub use layers::{Sources, key_of};
@@ -53,6 +55,43 @@ settings! {
     "guides.agents_md" => agents_md: bool = true;
     "fast" => fast: bool = false;
     "context.window" => window: Within<4_000, 100_000_000> = Within(128_000);
+    "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None;
+    "context.auto" => auto_compact: bool = true;
+    "context.threshold" => threshold: Option<Share> = None;
+    "context.trigger" => trigger: Option<Within<1_000, 100_000_000>> = None;
+    "context.headroom" => headroom: Within<0, 1_000_000> = Within(8192);
+    "context.max_turns" => max_turns: Within<1, 1_000_000> = Within(50);
+    "context.keep_turns" => keep_turns: Within<0, 1000> = Within(2);
+    "context.keep_tail" => keep_tail: Share = Share(0.16);
+    "context.form" => summary_form: SummaryForm = SummaryForm::Inject;
+    "shallow.enabled" => shallow: bool = false;
+    "shallow.trigger" => shallow_trigger: Within<0, 100_000_000> = Within(80_000);
+    "shallow.keep_results" => shallow_keep_results: Within<0, 100_000> = Within(6);
+    "shallow.keep_turns" => shallow_keep_turns: Within<0, 100_000> = Within(0);
+    "shallow.every_calls" => shallow_every_calls: Within<1, 100_000> = Within(50);
+    "shallow.max_per_round" => shallow_max_per_round: Within<1, 100_000> = Within(200);
+    "price.input" => input_price: Option<Amount> = None;
+    "price.output" => output_price: Option<Amount> = None;
+    "price.cached" => cached_price: Option<Amount> = None;
+    "price.cache_written" => cache_written_price: Option<Amount> = None;
+}
+
+impl Settings {
+    /// In dollars: what the provider reported, or else what the configured prices make it.
+    pub fn cost(&self, usage: &Usage) -> Option<f64> {
+        let priced = || {
+            let (input, output) = (self.input_price?, self.output_price?);
+            let plain = usage.input.saturating_sub(usage.cached).saturating_sub(usage.cache_written);
+            let items = [
+                (plain, input),
+                (usage.cached, self.cached_price.unwrap_or(input)),
+                (usage.cache_written, self.cache_written_price.unwrap_or(input)),
+                (usage.output, output),
+            ];
+            Some(items.iter().map(|(tokens, per_million)| *tokens as f64 * per_million.0 / 1e6).sum())
+        };
+        usage.cost.or_else(priced)
+    }
 }
 
 /// A key whose feature this version lacks, with the value that describes how it behaves regardless.
@@ -60,7 +99,6 @@ settings! {
 const RESERVED: &[(&str, Option<&str>)] = &[
     ("approval.timeout", None),
     ("checkpoints", Some("false")),
-    ("context.auto", Some("false")),
     ("hints.continuity", None),
     ("hints.recent", Some("false")),
     ("hints.recent_count", None),

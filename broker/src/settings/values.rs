@@ -50,6 +50,51 @@ impl<const MIN: u64, const MAX: u64> TryFrom<i64> for Within<MIN, MAX> {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SummaryForm {
+    Inject,
+    File,
+}
+
+/// From 0 to 1.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Share(pub f64);
+
+impl Share {
+    pub fn of(self, whole: u64) -> u64 {
+        (whole as f64 * self.0) as u64
+    }
+}
+
+impl TryFrom<f64> for Share {
+    type Error = String;
+
+    fn try_from(share: f64) -> Result<Self, String> {
+        (0.0..=1.0)
+            .contains(&share)
+            .then_some(Self(share))
+            .ok_or_else(|| format!("{share} is not a share from 0 to 1"))
+    }
+}
+
+/// US dollars.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Amount(pub f64);
+
+impl TryFrom<f64> for Amount {
+    type Error = String;
+
+    fn try_from(dollars: f64) -> Result<Self, String> {
+        (0.0..1e9)
+            .contains(&dollars)
+            .then_some(Self(dollars))
+            .ok_or_else(|| format!("{dollars} is not an amount of dollars"))
+    }
+}
+
 /// A length of time: a number of seconds, or text such as `"20m"`.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "toml::Value")]

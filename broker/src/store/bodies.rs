@@ -1,19 +1,21 @@
 //! Large bodies: stored once, named by content, and read in any range.
 
-use std::io::{Read, Seek};
+use std::io::SeekFrom;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, params};
 use snaga_shared::SessionId;
-use tokio::task::spawn_blocking;
+use tokio::fs;
+use tokio::io::{AsyncReadExt, AsyncSeekExt};
 
 use super::{Durability, Store};
 use crate::record::{Bodies, Digest};
 
 const CHUNK: usize = 64 << 10;
 
-/// How much of a body goes into one commit, so that other sessions' writes pass between them.
-const SLICE: usize = 16 * CHUNK;
+/// Copying more would hold up its own session and every other's writes, so a larger body stays a file.
+const LARGEST_IN_DATABASE: u64 = 4 << 20;
 
 pub struct Chunk {
     pub bytes: Vec<u8>,
@@ -21,19 +23,12 @@ pub struct Chunk {
     pub size: u64,
 }
 
-/// Stores `bytes`, which begin at `start` in their body, a multiple of the chunk size.
-pub(super) fn put(
-    db: &Connection,
-    session: SessionId,
-    digest: &Digest,
-    start: usize,
-    bytes: &[u8],
-) -> Result<()> {
+pub(super) fn put(db: &Connection, session: SessionId, digest: &Digest, bytes: &[u8]) -> Result<()> {
     db.prepare_cached("INSERT OR IGNORE INTO body_uses VALUES (?, ?)")?
         .execute(params![digest.as_str(), session.0])?;
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)")?;
     for (index, chunk) in bytes.chunks(CHUNK).enumerate() {
-        insert.execute(params![digest.as_str(), start + index * CHUNK, chunk])?;
+        insert.execute(params![digest.as_str(), index * CHUNK, chunk])?;
     }
     Ok(())
 }
@@ -58,32 +53,37 @@ pub(super) fn get(db: &Connection, digest: &Digest, offset: u64, length: u64) ->
 }
 
 impl Store {
-    /// Stores all of `source`, of any size, in bounded memory.
-    pub async fn keep(
-        &self,
-        session: SessionId,
-        mut source: impl Read + Seek + Send + 'static,
-    ) -> Result<Digest> {
-        let (store, runtime) = (self.clone(), tokio::runtime::Handle::current());
-        let copy = move || {
-            let digest = Digest::from(blake3::Hasher::new().update_reader(&mut source)?.finalize());
-            source.rewind()?;
-            for start in (0..).step_by(SLICE) {
-                let (mut slice, digest) = (Vec::new(), digest.clone());
-                if source.by_ref().take(SLICE as u64).read_to_end(&mut slice)? == 0 {
-                    break;
-                }
-                runtime.block_on(
-                    store.writer.run(Durability::Commit, move |db| put(db, session, &digest, start, &slice)),
-                )?;
-            }
-            Ok(digest)
-        };
-        spawn_blocking(copy).await?
+    pub async fn keep(&self, session: SessionId, bytes: Vec<u8>) -> Result<Digest> {
+        let digest = Digest::of(&bytes);
+        self.writer
+            .run(Durability::Commit, move |db| put(db, session, &digest, &bytes).map(|()| digest))
+            .await
     }
 
-    pub async fn chunk(&self, digest: Digest, offset: u64, length: u64) -> Result<Chunk> {
-        self.reader.run(move |db| get(db, &digest, offset, length)).await
+    /// Keeps what is in a file of any size, which the caller may then delete.
+    pub async fn keep_file(&self, session: SessionId, path: PathBuf) -> Result<Digest> {
+        if fs::metadata(&path).await?.len() <= LARGEST_IN_DATABASE {
+            return self.keep(session, fs::read(&path).await?).await;
+        }
+        // Named at random, since reading it through would take seconds.
+        let digest = Digest::of(fastrand::u128(..).to_le_bytes());
+        fs::create_dir_all(self.files_of(session)).await?;
+        fs::hard_link(path, self.files_of(session).join(digest.as_str())).await?;
+        Ok(digest)
+    }
+
+    pub(super) fn files_of(&self, session: SessionId) -> PathBuf {
+        self.files.join(session.to_string())
+    }
+
+    pub async fn chunk(&self, session: SessionId, digest: Digest, offset: u64, length: u64) -> Result<Chunk> {
+        let Ok(mut file) = fs::File::open(self.files_of(session).join(digest.as_str())).await else {
+            return self.reader.run(move |db| get(db, &digest, offset, length)).await;
+        };
+        let (size, mut bytes) = (file.metadata().await?.len(), Vec::new());
+        file.seek(SeekFrom::Start(offset.min(size))).await?;
+        file.take(length).read_to_end(&mut bytes).await?;
+        Ok(Chunk { bytes, size })
     }
 
     pub async fn bodies(&self, digests: Vec<Digest>) -> Result<Bodies> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use super::{Durability, Store, bodies, sessions};
+use super::{Durability, Store, bodies, search, sessions};
 use crate::record::{Bodies, Entry, Record};
 
 /// Everything that one commit changes.
@@ -35,7 +35,7 @@ impl Page {
 pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
     let session = change.session.0;
     for (digest, text) in &change.bodies {
-        bodies::put(db, change.session, digest, 0, text.as_bytes())?;
+        bodies::put(db, change.session, digest, text.as_bytes())?;
     }
     let sql =
         "INSERT INTO records (session, seq, at, key, data, type) VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type')";
@@ -48,6 +48,7 @@ pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
             key.take(),
             serde_json::to_string(record)?
         ])?;
+        search::index(db, change.session, *seq, record)?;
         match record {
             Record::Renamed { name, .. } => {
                 sessions::claim_name(db, Some(change.session), name)?;

@@ -2,11 +2,14 @@
 
 mod bodies;
 mod log;
+mod recall;
 mod schema;
+mod search;
 mod sessions;
 mod threads;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -19,13 +22,19 @@ use threads::{Durability, Reader, Writer};
 pub struct Store {
     writer: Writer,
     reader: Reader,
+    /// The folder of the bodies that are too large for the database.
+    files: Arc<Path>,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
             let writer = Writer::start(schema::open_and_migrate(path)?)?;
-            anyhow::Ok(Self { writer, reader: Reader::start(schema::open_for_reading(path)?)? })
+            anyhow::Ok(Self {
+                writer,
+                reader: Reader::start(schema::open_for_reading(path)?)?,
+                files: path.with_file_name("bodies").into(),
+            })
         };
         open().with_context(|| format!("cannot open the database {}", path.display()))
     }

@@ -23,6 +23,10 @@ pub fn open_and_migrate(path: &Path) -> Result<Connection> {
         "a newer snaga wrote it (schema {version}, and this one knows {}); upgrade snaga",
         MIGRATIONS.len()
     );
+    if version == 0 {
+        // So that removing a session gives its space back. It can only be chosen now.
+        db.pragma_update(None, "auto_vacuum", "incremental")?;
+    }
     db.pragma_update(None, "journal_mode", "wal")?;
     db.pragma_update(None, "journal_size_limit", WAL_BYTES_KEPT)?;
     db.pragma_update(None, "cache_size", -CACHE_KIB)?;

@@ -85,8 +85,16 @@ impl Store {
     }
 
     pub async fn remove(&self, session: SessionId) -> Result<()> {
-        let sql = "DELETE FROM sessions WHERE id = ?";
-        self.writer.run(Durability::Fsync, move |db| Ok(db.execute(sql, [session.0]).map(drop)?)).await
+        let remove = move |db: &Connection| {
+            db.execute("DELETE FROM sessions WHERE id = ?", [session.0])?;
+            super::search::forget(db, session)?;
+            // It frees one page for each row that is fetched.
+            db.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.try_for_each(|step| Ok(step?))
+        };
+        self.writer.run(Durability::Fsync, remove).await?;
+        // Most sessions have none.
+        let _ = tokio::fs::remove_dir_all(self.files_of(session)).await;
+        Ok(())
     }
 
     pub async fn mark_read(&self, session: SessionId, through: Seq) -> Result<()> {

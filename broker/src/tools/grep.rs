@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures_util::future::BoxFuture;
+use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
@@ -55,13 +56,8 @@ impl Grep {
         let mut matches = Vec::new();
         for path in workspace.files(self.path.as_deref().unwrap_or("."), self.glob.as_deref(), stop)? {
             let collect = sinks::Lossy(|number, line| {
-                let line = line.trim_end();
-                let more = if line.len() > LINE_SHOWN { "…" } else { "" };
-                matches.push(format!(
-                    "{}:{number}:{}{more}",
-                    workspace.show(&path),
-                    text::head(line, LINE_SHOWN)
-                ));
+                let at = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
+                matches.push(format!("{}:{number}:{}", workspace.show(&path), around(line.trim_end(), at)));
                 Ok(matches.len() <= MATCH_LIMIT)
             });
             // An unreadable file does not spoil the search of the others.
@@ -72,4 +68,12 @@ impl Grep {
         }
         Ok(Output::listing(matches, MATCH_LIMIT, stop))
     }
+}
+
+/// The part of a long line that holds the match at `at`.
+fn around(line: &str, at: usize) -> String {
+    let from = if at < LINE_SHOWN * 2 / 3 { 0 } else { line.floor_char_boundary(at - LINE_SHOWN / 3) };
+    let shown = text::head(&line[from..], LINE_SHOWN);
+    let mark = |is_cut| if is_cut { "…" } else { "" };
+    format!("{}{shown}{}", mark(from > 0), mark(from + shown.len() < line.len()))
 }

@@ -9,6 +9,7 @@ mod output;
 pub mod permission;
 mod read_file;
 mod read_tool_result;
+mod search_history;
 mod shell;
 mod workspace;
 mod write_file;
@@ -34,7 +35,7 @@ use crate::settings::{Environment, Settings};
 use crate::store::Store;
 use crate::text;
 
-const TOOLS: [Tool; 7] = [
+const TOOLS: [Tool; 8] = [
     shell::TOOL,
     read_file::TOOL,
     write_file::TOOL,
@@ -42,6 +43,7 @@ const TOOLS: [Tool; 7] = [
     grep::TOOL,
     find_files::TOOL,
     read_tool_result::TOOL,
+    search_history::TOOL,
 ];
 
 struct Tool {
@@ -112,6 +114,8 @@ pub struct Workbench {
     pub workspace: Workspace,
     pub settings: Arc<Settings>,
     pub environment: Arc<Environment>,
+    /// Bytes of a result that the model gets at once.
+    pub result_limit: usize,
     pub store: Store,
     pub holder: Holder,
     pub stop: CancellationToken,
@@ -133,7 +137,7 @@ pub fn understand(call: &ToolCall) -> Result<Arc<dyn Action>> {
         format!("There is no tool named `{}`. The tools are: {names}.", text::preview(&call.name, 80))
     })?;
     let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-    let object = serde_json::from_str(arguments).map(Value::Object);
+    let object = serde_json::from_str(arguments).map(|object| tool.unquote(object));
     object.and_then(tool.parse).map(Arc::from).map_err(|error| {
         let cause = text::preview(&error.to_string(), 300);
         anyhow!("The arguments are not valid: {cause}. Call {} again with a JSON object.", tool.signature())
@@ -155,6 +159,16 @@ impl Tool {
         let required: Vec<_> = self.required.iter().map(|(name, ..)| name).collect();
         let parameters = json!({"type": "object", "properties": properties, "required": required});
         ToolSpec { name: self.name.into(), description: self.description.into(), parameters }
+    }
+
+    /// Small models put numbers and booleans in quotes.
+    fn unquote(&self, mut arguments: serde_json::Map<String, Value>) -> Value {
+        for (name, ..) in self.optional.iter().filter(|(_, kind, _)| *kind != "string") {
+            if let Some(plain) = arguments.get(*name).and_then(|value| value.as_str()?.parse().ok()) {
+                arguments[*name] = plain;
+            }
+        }
+        arguments.into()
     }
 
     fn signature(&self) -> String {

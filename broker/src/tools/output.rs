@@ -1,8 +1,9 @@
 //! What a tool produced, and how it becomes a result that fits the model's context.
 
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use snaga_shared::ToolStatus;
@@ -19,6 +20,8 @@ pub struct Output {
     pub footer: Option<String>,
     pub diff: Option<String>,
     pub file: Option<FileUse>,
+    /// See [`ToolResult::recalled`].
+    pub recalled: bool,
     /// The command was cut off at an unknown point, as by a reboot.
     pub lost_its_holder: bool,
 }
@@ -26,7 +29,7 @@ pub struct Output {
 pub enum Body {
     Text(String),
     /// Too large, perhaps, to hold in memory.
-    Spooled(File),
+    Spooled(PathBuf),
 }
 
 impl Output {
@@ -37,6 +40,7 @@ impl Output {
             footer: None,
             diff: None,
             file: None,
+            recalled: false,
             lost_its_holder: false,
         }
     }
@@ -77,19 +81,21 @@ impl Output {
             whole,
             diff: self.diff,
             file: self.file,
+            recalled: self.recalled,
         })
     }
 }
 
 async fn fit(body: Body, bench: &Workbench) -> Result<(String, Option<Digest>)> {
-    let limit = clip::result_limit(bench.settings.window.0);
+    let limit = bench.result_limit;
     match body {
         Body::Text(text) if text.len() <= limit => Ok((text, None)),
         Body::Text(text) => {
             let clipped = clip::ends(&text, &text, text.len() as u64, limit, bench.call);
-            Ok((clipped, Some(bench.store.keep(bench.session, Cursor::new(text)).await?)))
+            Ok((clipped, Some(bench.store.keep(bench.session, text.into()).await?)))
         }
-        Body::Spooled(mut file) => {
+        Body::Spooled(path) => {
+            let mut file = File::open(&path)?;
             let size = file.metadata()?.len();
             if size <= limit as u64 {
                 let mut bytes = Vec::new();
@@ -101,7 +107,7 @@ async fn fit(body: Body, bench: &Workbench) -> Result<(String, Option<Digest>)> 
                 file.read_exact_at(&mut bytes, offset).map(|()| String::from_utf8_lossy(&bytes).into_owned())
             };
             let clipped = clip::ends(&read(0)?, &read(size - limit as u64)?, size, limit, bench.call);
-            Ok((clipped, Some(bench.store.keep(bench.session, file).await?)))
+            Ok((clipped, Some(bench.store.keep_file(bench.session, path).await?)))
         }
     }
 }

@@ -23,7 +23,9 @@ pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) ->
     match (permission, effect) {
         (Permission::Unrestricted, _) | (_, Effect::None) => Decision::Run,
         (_, Effect::Command) => Decision::Ask("commands run without a sandbox"),
-        (_, Effect::Read(path)) if workspace.contains(path) => Decision::Run,
+        (_, Effect::Read(path)) if workspace.contains(path) || path.starts_with(&workspace.summaries) => {
+            Decision::Run
+        }
         (_, Effect::Read(_)) => Decision::Ask("it reads outside the working folder"),
         (Permission::Readonly, Effect::Write(_)) => Decision::Refuse("the permission is readonly"),
         (_, Effect::Write(path)) if !workspace.contains(path) => {

@@ -9,7 +9,7 @@ use snaga_shared::{Seq, SessionId};
 use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
 use crate::context::clip;
 use crate::record::{Record, ToolResult};
-use crate::store::{Chunk, Store};
+use crate::store::{Chunk, Page, Store};
 use crate::text::{self, grouped};
 
 pub const TOOL: Tool = Tool {
@@ -45,7 +45,7 @@ impl Action for ReadToolResult {
                 .as_u64()
                 .or_else(|| self.id.as_str()?.trim().parse().ok())
                 .with_context(unknown)?);
-            let (offset, limit) = (self.offset.unwrap_or(0), clip::result_limit(bench.settings.window.0));
+            let (offset, limit) = (self.offset.unwrap_or(0), bench.result_limit);
             let stored = read_stored(&bench.store, bench.session, id, offset, limit as u64).await?;
             let Chunk { bytes, size } = stored.with_context(unknown)?;
             ensure!(offset < size || offset == 0, "The text has only {} bytes.", grouped(size));
@@ -55,7 +55,7 @@ impl Action for ReadToolResult {
             let footer = (end < size).then(|| {
                 format!("{} bytes follow. To read on, call {}", grouped(size - end), clip::pointer(id, end))
             });
-            Ok(Output { footer, ..Output::ok(page) })
+            Ok(Output { footer, recalled: true, ..Output::ok(page) })
         })
     }
 }
@@ -78,7 +78,7 @@ fn decode_page(bytes: &[u8], limit: usize, is_last: bool) -> (String, usize) {
     (page, taken)
 }
 
-/// A range of the whole text of a message, or of a call's result.
+/// A range of the whole text of a message, of a reply with its calls' arguments, or of a call's result.
 pub async fn read_stored(
     store: &Store,
     session: SessionId,
@@ -92,11 +92,20 @@ pub async fn read_stored(
     }
     let text = match entry.map(|entry| entry.record) {
         Some(Record::ToolResult(ToolResult { whole: Some(digest), .. })) => {
-            return store.chunk(digest, offset, length).await.map(Some);
+            return store.chunk(session, digest, offset, length).await.map(Some);
         }
         Some(Record::ToolResult(result)) => result.text,
         Some(Record::User(message)) => message.text,
-        Some(Record::Assistant(reply)) => reply.text(),
+        Some(Record::Assistant(reply)) => {
+            let calls = store
+                .entries(session, id.next()..Seq(id.0 + 1 + reply.call_count() as u64), Page::ALL)
+                .await?;
+            [reply.text()]
+                .into_iter()
+                .chain(calls.iter().filter_map(|call| call.record.said()))
+                .collect::<Vec<_>>()
+                .join("\n")
+        }
         _ => return Ok(None),
     };
     let bytes = text.bytes().skip(offset as usize).take(length as usize).collect();

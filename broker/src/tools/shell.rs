@@ -99,8 +99,8 @@ fn environment(bench: &Workbench) -> Vec<(OsString, OsString)> {
 fn describe(Finished { exit, output }: Finished) -> Output {
     let ended = |status, footer: String| Output { footer: Some(footer), ..Output::new(status, "") };
     let described = match exit {
-        Exit::Code(0) => Output::ok(""),
-        Exit::Code(code) => ended(ToolStatus::Error, format!("exit status {code}")),
+        Exit::Code(0) => ended(ToolStatus::Ok, "exit 0".into()),
+        Exit::Code(code) => ended(ToolStatus::Error, format!("exit {code}")),
         Exit::Signal(signal) => ended(ToolStatus::Error, format!("killed by signal {signal}")),
         Exit::TimedOut(after) => {
             let after = humantime::format_duration(after);
@@ -117,7 +117,7 @@ fn describe(Finished { exit, output }: Finished) -> Output {
         Exit::Unknown => Output { lost_its_holder: true, ..Output::unknown() },
     };
     match output {
-        Some(file) => Output { body: Body::Spooled(file), ..described },
+        Some(path) => Output { body: Body::Spooled(path), ..described },
         None => described,
     }
 }

@@ -14,6 +14,8 @@ const DEEPEST_PATH: usize = 2048;
 pub struct Workspace {
     pub folder: PathBuf,
     pub home: Option<PathBuf>,
+    /// Where this session's summaries are left, which the agent may read unasked.
+    pub summaries: PathBuf,
 }
 
 impl Workspace {

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
@@ -24,7 +24,13 @@ struct WriteFile {
 impl WriteFile {
     fn with_change<T>(&self, workspace: &Workspace, then: impl FnOnce(Change) -> Result<T>) -> Result<T> {
         let path = workspace.resolve(&self.path);
-        let attempt = || then(Change { old: current_bytes(&path)?, new: self.content.clone().into(), path });
+        let attempt = || {
+            ensure!(
+                !self.path.ends_with('/'),
+                "that names a folder. Folders are created with the first file in them"
+            );
+            then(Change { old: current_bytes(&path)?, new: self.content.clone().into(), path })
+        };
         attempt().with_context(|| format!("Cannot write {}", self.path))
     }
 }

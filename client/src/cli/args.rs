@@ -1,9 +1,10 @@
 //! The command line's grammar.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 pub enum Invocation {
@@ -11,14 +12,33 @@ pub enum Invocation {
     Print(Print),
 }
 
+/// No option has a space in its name, so such a word is text, as a Markdown list is.
+fn arguments() -> Vec<OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.last().is_some_and(|last| last.as_encoded_bytes().starts_with(b"- "))
+        && !words.contains(&"--".into())
+    {
+        words.insert(words.len() - 1, "--".into());
+    }
+    words
+}
+
 /// Exits with status 2 on a usage error.
 pub fn parse() -> Invocation {
     // `-p` has a grammar of its own, so that a prompt can be any word, even a subcommand's name.
     let has_print_flag =
         || std::env::args_os().take_while(|word| word != "--").any(|word| word == "-p" || word == "--print");
-    let mut usual = match Usual::try_parse() {
+    let mut usual = match Usual::try_parse_from(arguments()) {
         Ok(usual) => usual,
-        Err(_) if has_print_flag() => return Invocation::Print(Print::parse()),
+        Err(_) if has_print_flag() => return Invocation::Print(Print::parse_from(arguments())),
+        Err(error)
+            if error
+                .get(ContextKind::InvalidSubcommand)
+                .is_some_and(|word| word.to_string().contains(' ')) =>
+        {
+            let advice = "a prompt goes after `snaga new`, or after `snaga -p` for one turn";
+            Usual::command().error(ErrorKind::InvalidSubcommand, advice).exit()
+        }
         Err(error) => error.exit(),
     };
     let misplaced = |message| Usual::command().error(ErrorKind::ArgumentConflict, message).exit();
@@ -127,6 +147,14 @@ pub enum Command {
     },
     /// Print a session's transcript
     Log(Log),
+    /// Show how full a session's context is
+    Context {
+        #[command(flatten)]
+        target: Target,
+        /// Print {used, budget, compacts_at, …} in tokens
+        #[arg(long)]
+        json: bool,
+    },
     /// Rename a session
     Rename {
         #[command(flatten)]
@@ -238,10 +266,10 @@ pub struct Print {
     /// Run one turn
     #[arg(short = 'p', long = "print", required = true)]
     _print: bool,
-    /// Use a minimal system prompt. The run cannot be undone
+    /// Use a minimal system prompt
     #[arg(long)]
     pub fast: bool,
-    /// Print {session, status, text, usage, files_changed}
+    /// Print {session, status, text, usage, files_changed, error}
     #[arg(long)]
     pub json: bool,
     /// Go on in this folder's latest session

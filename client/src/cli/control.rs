@@ -61,3 +61,17 @@ pub async fn trust(mut shell: Shell) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+pub async fn context(mut shell: Shell, target: Target, json: bool) -> Result<()> {
+    let session = shell.find(target).await?.id;
+    let reply = if json {
+        shell.link.call(Request::Context { session }).await?
+    } else {
+        shell.submit(session, "/context".into(), false).await?
+    };
+    match reply {
+        Reply::Context { context } => stdio::say_json(&context),
+        Reply::Text { text } => stdio::say(&text),
+        _ => Err(crate::link::unexpected()),
+    }
+}

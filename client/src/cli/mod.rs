@@ -74,7 +74,7 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
             control::answer(shell().await?, answer, false, reason).await?
         }
         Some(Command::Interrupt(target)) => {
-            shell().await?.tell(target, |session| Request::Interrupt { session }).await?
+            shell().await?.tell(target, |session| Request::Interrupt { session, wait: true }).await?
         }
         Some(Command::Resume { target, all, overrides }) => {
             control::resume(shell().await?, target, all, overrides).await?
@@ -89,6 +89,7 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
         Some(Command::Rm { name, bare }) => {
             control::remove(shell().await?, name.or(bare).unwrap_or_default()).await?
         }
+        Some(Command::Context { target, json }) => control::context(shell().await?, target, json).await?,
         Some(Command::Trust) => control::trust(shell().await?).await?,
         Some(Command::Broker(command)) => return broker::run(command).await,
     }

@@ -1,12 +1,14 @@
 //! `snaga -p`: one turn, for scripts.
 
 use std::io::{self, IsTerminal};
+use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use snaga_shared::{Outcome, Request, Role, SessionInfo, SessionKind, SessionState};
+use snaga_shared::{Outcome, Request, Role, SessionId, SessionKind, SessionState};
+use tokio::sync::oneshot;
 use tokio::time::sleep;
 
 use super::args::Print;
@@ -19,30 +21,13 @@ use snaga_shared::signals::Signals;
 /// How a run ended: the `status` of its JSON, its exit status, and what standard error is told.
 struct Ending(&'static str, u8, Option<String>);
 
-pub async fn run(mut args: Print) -> Result<ExitCode> {
-    let piped = if io::stdin().is_terminal() { String::new() } else { stdio::read_input()? };
-    let typed = if args.prompt == ["-"] { String::new() } else { args.prompt.join(" ") };
-    let prompt =
-        [typed, piped].into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
-    if prompt.is_empty() {
-        text::warn("-p needs a prompt, as an argument or on standard input");
-        return Ok(exit::USAGE.into());
-    }
-    args.overrides.settings.extend(args.fast.then(|| "fast=true".to_owned()));
-
-    let mut signals = Signals::listen()?;
-    let mut shell = Shell::open(&args.place.folder, Role::Drive).await?;
-    let kind = if args.ephemeral { SessionKind::Ephemeral } else { SessionKind::Oneshot };
-    let session = shell.latest_or_new(args.resume, kind, args.overrides).await?;
-    let ran = turn(&mut shell, &session, prompt, args.timeout, &mut signals).await;
-    if args.ephemeral {
-        shell.link.call(Request::Remove { session: session.id }).await?;
-    }
-
-    let Some((report, Ending(status, code, complaint))) = ran? else { return Ok(ExitCode::SUCCESS) };
+pub async fn run(args: Print) -> Result<ExitCode> {
+    let (wants_json, mut session, mut report) = (args.json, None, Report::default());
+    let ending = attempt(args, &mut session, &mut report).await;
+    let Ending(status, code, complaint) =
+        ending.unwrap_or_else(|error| Ending("failed", 1, Some(format!("{error:#}"))));
     let Report { text, usage, files_changed, .. } = report;
-    if args.json {
-        let session = session.name;
+    if wants_json {
         stdio::say_json(&json!({
             "session": session, "status": status, "text": text, "usage": usage, "files_changed": files_changed, "error": complaint,
         }))?;
@@ -53,34 +38,76 @@ pub async fn run(mut args: Print) -> Result<ExitCode> {
     Ok(code.into())
 }
 
-/// `None` if the prompt was a slash command that is already done.
-async fn turn(
-    shell: &mut Shell,
-    session: &SessionInfo,
-    prompt: String,
-    timeout: Option<Duration>,
-    signals: &mut Signals,
-) -> Result<Option<(Report, Ending)>> {
-    let Some(message) = send::show(shell.submit(session.id, prompt, true).await?)? else { return Ok(None) };
-    let mut report = Report::on(&mut shell.link, session.id, message)?;
-    let cut_short = tokio::select! {
-        rest = report.until_rest(&mut shell.link) => {
-            let ending = ending(rest?, report.was_refused);
-            return Ok(Some((report, ending)));
-        }
+/// Fills in the session's name and the report as far as it gets.
+async fn attempt(mut args: Print, name: &mut Option<String>, report: &mut Report) -> Result<Ending> {
+    let mut cutoff = pin!(cutoff(args.timeout, Signals::listen()?));
+    let piped = tokio::select! {
+        piped = piped_input() => piped?,
+        Ending(status, code, _) = &mut cutoff => return Ok(Ending(status, code, Some("standard input never ended".into()))),
+    };
+    let typed = if args.prompt == ["-"] { String::new() } else { args.prompt.join(" ") };
+    let prompt =
+        [typed, piped].into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
+    if prompt.is_empty() {
+        return Ok(Ending(
+            "failed",
+            exit::USAGE,
+            Some("-p needs a prompt, as an argument or on standard input".into()),
+        ));
+    }
+    args.overrides.settings.extend(args.fast.then(|| "fast=true".to_owned()));
+
+    let mut shell = Shell::open(&args.place.folder, Role::Drive).await?;
+    let kind = if args.ephemeral { SessionKind::Ephemeral } else { SessionKind::Oneshot };
+    let session = shell.latest_or_new(args.resume, kind, args.overrides).await?;
+    *name = Some(session.name);
+    let ending = turn(&mut shell, session.id, prompt, report, cutoff).await;
+    if args.ephemeral {
+        shell.link.call(Request::Remove { session: session.id }).await?;
+    }
+    ending
+}
+
+async fn cutoff(timeout: Option<Duration>, mut signals: Signals) -> Ending {
+    tokio::select! {
         () = sleep(timeout.unwrap_or(Duration::MAX)) => Ending("timeout", exit::TIMED_OUT, Some("timed out".into())),
         status = signals.next() => Ending("interrupted", status, Some("interrupted".into())),
+    }
+}
+
+/// On a thread that nothing waits for, since the pipe may never close.
+async fn piped_input() -> Result<String> {
+    if io::stdin().is_terminal() {
+        return Ok(String::new());
+    }
+    let (done, input) = oneshot::channel();
+    std::thread::spawn(move || done.send(stdio::read_input()));
+    input.await?
+}
+
+async fn turn(
+    shell: &mut Shell,
+    session: SessionId,
+    prompt: String,
+    report: &mut Report,
+    cutoff: impl Future<Output = Ending>,
+) -> Result<Ending> {
+    let Some(message) = send::submit(shell, session, prompt, true).await? else {
+        return Ok(Ending("done", 0, None));
     };
-    let wind_down = async {
-        shell.link.call(Request::Interrupt { session: session.id }).await?;
-        report.until_rest(&mut shell.link).await
+    *report = Report::on(&mut shell.link, session, message)?;
+    let cut_short = tokio::select! {
+        rest = report.until_rest(&mut shell.link) => return Ok(ending(rest?, report.was_refused)),
+        cut_short = cutoff => cut_short,
     };
+    let mut signals = Signals::listen()?;
+    shell.link.ask(Request::Interrupt { session, wait: false })?;
     // A second signal means now.
     tokio::select! {
-        rest = wind_down => drop(rest?),
+        rest = report.until_rest(&mut shell.link) => drop(rest?),
         _ = signals.next() => {}
     }
-    Ok(Some((report, cut_short)))
+    Ok(cut_short)
 }
 
 fn ending(rest: Rest, was_refused: bool) -> Ending {

@@ -3,17 +3,17 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use snaga_shared::{Outcome, Reply, Seq};
+use snaga_shared::{Outcome, Reply, Seq, SessionId};
 
 use super::args::Send;
 use super::shell::Shell;
 use super::stdio;
-use super::wait::{Report, Rest, verdict};
+use super::wait::{self, Report, Rest, verdict};
 
 pub async fn run(mut shell: Shell, Send { target, wait, overrides, text }: Send) -> Result<ExitCode> {
     let (session, text) = (shell.find(target).await?, stdio::message(&text)?);
     shell.configure(session.id, overrides).await?;
-    let stored = show(shell.submit(session.id, text, false).await?)?;
+    let stored = submit(&mut shell, session.id, text, false).await?;
     let Some(message) = stored.filter(|_| wait) else { return Ok(ExitCode::SUCCESS) };
 
     let mut report = Report::on(&mut shell.link, session.id, message)?;
@@ -32,9 +32,15 @@ pub async fn run(mut shell: Shell, Send { target, wait, overrides, text }: Send)
     }
 }
 
-/// Prints what a slash command answered. Returns where work began, if any did.
-pub fn show(reply: Reply) -> Result<Option<Seq>> {
-    match reply {
+/// Sends text, and prints what a slash command answers. Returns where a message was stored.
+pub async fn submit(
+    shell: &mut Shell,
+    session: SessionId,
+    text: String,
+    unattended: bool,
+) -> Result<Option<Seq>> {
+    match shell.submit(session, text, unattended).await? {
+        Reply::Begun { seq } => wait::chore(&mut shell.link, session, seq).await?,
         Reply::Stored { seq } => return Ok(Some(seq)),
         Reply::Text { text } | Reply::Switch { name: text, .. } => stdio::say(&text)?,
         Reply::Answered { approval } => stdio::say(&format!("{}: {}", approval.tool, approval.subject))?,

@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use snaga_shared::{
-    Event, EventKind, Outcome, Request, Seq, SessionId, SessionInfo, SessionState, Start, Subscribe,
-    ToolStatus, Update, Usage,
+    Compaction, Event, EventKind, Outcome, Request, Seq, SessionId, SessionInfo, SessionState, Start,
+    Subscribe, ToolStatus, Trigger, Update, Usage,
 };
 
 use super::args::Target;
-use super::exit;
 use super::shell::Shell;
+use super::{exit, stdio};
 use crate::link::{Ended, Link};
-use crate::text;
+use crate::{narration, text};
 
 pub async fn run(mut shell: Shell, target: Target, timeout: Option<Duration>) -> Result<ExitCode> {
     let mut session = shell.find(target).await?;
@@ -72,8 +72,15 @@ impl Report {
         loop {
             match link.update().await? {
                 Update::Events { events } => {
-                    if let Some(rest) = events.iter().find_map(|event| self.add(event)) {
-                        return Ok(rest);
+                    for event in events {
+                        if let EventKind::Notice { text }
+                        | EventKind::NotCompacted { reason: text, failed: true } = &event.kind
+                        {
+                            link.warn_once(text);
+                        }
+                        if let Some(rest) = self.add(&event) {
+                            return Ok(rest);
+                        }
                     }
                 }
                 Update::Status { session } if session.state != SessionState::Working => {
@@ -111,5 +118,33 @@ impl Report {
             _ => {}
         }
         None
+    }
+}
+
+/// Prints what came of the work on the context that was asked for at `asked`.
+pub async fn chore(link: &mut Link, session: SessionId, asked: Seq) -> Result<()> {
+    link.ask(Request::Subscribe(Subscribe::events(session, Start::After(asked))))?;
+    loop {
+        let events = match link.update().await? {
+            Update::Events { events } => events,
+            Update::Status { session } if session.state == SessionState::Waiting => {
+                text::warn("this will be done once the pending approval is answered");
+                return Ok(());
+            }
+            Update::Ended { reason } => bail!(Ended(reason)),
+            _ => continue,
+        };
+        for event in events {
+            let said =
+                || narration::of(&event.kind).map_or("it was interrupted".to_owned(), |remark| remark.text);
+            match &event.kind {
+                EventKind::Compaction(Compaction { trigger: Trigger::Asked, .. })
+                | EventKind::NotCompacted { failed: false, .. } => {
+                    return stdio::say(&said());
+                }
+                EventKind::NotCompacted { .. } | EventKind::TurnEnded { .. } => bail!(said()),
+                _ => {}
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@
 pub mod broker;
 mod wire;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::time::{Duration, Instant};
@@ -50,6 +50,7 @@ pub struct Link {
     subscriptions: BTreeMap<RequestId, Subscribe>,
     /// What arrived while a call waited for its answer.
     backlog: VecDeque<Incoming>,
+    warned: HashSet<String>,
 }
 
 /// A key that makes resending a request harmless.
@@ -79,6 +80,7 @@ impl Link {
             unanswered: BTreeMap::new(),
             subscriptions: BTreeMap::new(),
             backlog: VecDeque::new(),
+            warned: HashSet::new(),
         };
         link.introduce()?;
         Ok(link)
@@ -110,8 +112,15 @@ impl Link {
     /// A request that a session answers. Its warnings go to standard error.
     pub async fn session(&mut self, request: Request) -> Result<SessionInfo> {
         let Reply::Session { session, warnings } = self.call(request).await? else { bail!(unexpected()) };
-        warnings.iter().for_each(crate::text::warn);
+        warnings.iter().for_each(|warning| self.warn_once(warning));
         Ok(*session)
+    }
+
+    /// The broker gives a warning to whoever caused it, and again to everyone in the log.
+    pub fn warn_once(&mut self, warning: &str) {
+        if self.warned.insert(warning.to_owned()) {
+            crate::text::warn(warning);
+        }
     }
 
     pub async fn sessions(&mut self) -> Result<Vec<SessionInfo>> {

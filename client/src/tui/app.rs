@@ -12,6 +12,7 @@ use snaga_shared::{
 use super::Opening;
 use super::input::Input;
 use super::overlay::Overlay;
+use super::question::Question;
 use super::transcript::Transcript;
 use crate::link::{Ended, Incoming, Link, fresh_key};
 
@@ -31,6 +32,7 @@ pub struct App {
     pub previous: Option<SessionId>,
     /// Of the sessions that are not on screen.
     drafts: HashMap<SessionId, Input>,
+    names: HashMap<SessionId, String>,
     asked: HashMap<RequestId, Asked>,
     detach_others: bool,
 }
@@ -44,6 +46,7 @@ pub struct View {
     pub info: Option<SessionInfo>,
     pub transcript: Transcript,
     pub input: Input,
+    pub question: Question,
 }
 
 /// What to do with an answer.
@@ -76,6 +79,7 @@ impl App {
             is_detaching: false,
             previous: None,
             drafts: HashMap::new(),
+            names: HashMap::new(),
             asked: HashMap::new(),
             detach_others,
         };
@@ -167,15 +171,17 @@ impl App {
         Ok(())
     }
 
-    /// Drafts, and messages that the broker never confirmed.
-    pub fn unsent(&self) -> impl Iterator<Item = String> {
+    /// Drafts, and messages that the broker never confirmed, each with its session's name.
+    pub fn unsent(&self) -> impl Iterator<Item = (&str, String)> {
         let unconfirmed = self.asked.values().filter_map(|asked| match asked {
-            Asked::Send(_, text) if !text.starts_with('/') => Some(text.clone()),
+            Asked::Send(session, text) if !text.starts_with('/') => Some((session, text.clone())),
             _ => None,
         });
-        unconfirmed
-            .chain(self.drafts.values().chain([&self.view.input]).map(Input::text))
-            .filter(|text| !text.trim().is_empty())
+        let drafts = self.drafts.iter().chain(self.view.session.as_ref().zip(Some(&self.view.input)));
+        let unsent = unconfirmed.chain(drafts.map(|(session, input)| (session, input.text())));
+        unsent
+            .filter(|(_, text)| !text.trim().is_empty())
+            .map(|(session, text)| (self.names.get(session).map_or("", String::as_str), text))
     }
 
     pub fn on_incoming(&mut self, incoming: Incoming) -> Result<()> {
@@ -209,7 +215,11 @@ impl App {
                 events.into_iter().for_each(|event| self.view.transcript.add(Arc::unwrap_or_clone(event)))
             }
             Update::Delta(delta) => self.view.transcript.add_delta(delta),
-            Update::Status { session } => (self.view.info, self.is_reconnecting) = (Some(*session), false),
+            Update::Status { session } => {
+                self.view.question.show(session.pending.as_ref().map(|approval| approval.id));
+                self.names.insert(session.id, session.name.clone());
+                (self.view.info, self.is_reconnecting) = (Some(*session), false);
+            }
             Update::Ended { reason } => bail!(Ended(reason)),
             Update::Unknown => {}
         }

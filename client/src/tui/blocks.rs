@@ -107,7 +107,10 @@ pub fn call(name: &str, subject: &str, since: &[&EventKind], live_output: &str, 
             EventKind::ToolResult { status: ToolStatus::Ok, text, .. } if name == "read_file" => {
                 vec![Span::styled(format!("└ {}", count(text.lines().count(), "line")), theme::QUIET).into()]
             }
-            EventKind::ToolResult { text, .. } => output(text, inside),
+            // The bullet's colour says that it went well.
+            EventKind::ToolResult { text, .. } => {
+                output(text.strip_suffix("[exit 0]").unwrap_or(text), inside)
+            }
             other => self::event(other, inside),
         });
     }

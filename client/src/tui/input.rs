@@ -48,7 +48,27 @@ impl Input {
     }
 
     pub fn key(&mut self, key: KeyEvent) {
+        let before = self.shown();
         self.edit().input(key);
+        // A label goes whole or not at all, so that a broken one is never sent in place of its text.
+        let after = self.shown();
+        let is_broken = |label: &&String| {
+            before.contains(*label) && !after.contains(*label) && before.len() < after.len() + label.len()
+        };
+        if let Some((head, tail)) = self
+            .pastes
+            .iter()
+            .map(|(label, _)| label)
+            .find(is_broken)
+            .and_then(|label| before.split_once(label))
+        {
+            let is_deletion = after.len() < before.len();
+            self.area = Self::default().area;
+            self.area.insert_str(if is_deletion { head } else { &before[..before.len() - tail.len()] });
+            let cursor = self.area.cursor();
+            self.area.insert_str(tail);
+            self.area.move_cursor(CursorMove::Jump(cursor.0 as u16, cursor.1 as u16));
+        }
     }
 
     pub fn break_line(&mut self) {

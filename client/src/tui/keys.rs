@@ -122,25 +122,15 @@ impl App {
 
     fn on_driver_key(&mut self, key: KeyEvent) -> Result<()> {
         let is_empty = self.view.input.is_empty();
-        let approval =
-            self.view.info.as_ref().and_then(|session| Some((session.id, session.pending.as_ref()?.id)));
-        match (key.code, key.modifiers, approval) {
-            (Char(answer @ ('y' | 'n')), NONE, Some((session, id))) if is_empty => {
-                let answer = Answer { session, approval: Some(id), allow: answer == 'y', reason: None };
-                self.ask(Request::Answer(answer), Asked::Other)
-            }
-            (KeyCode::Enter, NONE, _) => {
-                let text = std::mem::take(&mut self.view.input).text();
-                self.overlay = Overlay::None;
-                if text.trim().is_empty() { Ok(()) } else { self.send(text) }
-            }
-            (KeyCode::Enter, ..) | (Char('j'), CONTROL, _) => self.edit(Input::break_line),
-            (Char('c'), CONTROL, _) if !is_empty => self.edit(|input| *input = Input::default()),
-            (Char('c'), CONTROL, _) | (KeyCode::Esc, ..) => match self.view.session {
-                Some(session) => self.ask(Request::Interrupt { session }, Asked::Other),
+        match (key.code, key.modifiers) {
+            (KeyCode::Enter, NONE) => self.submit(),
+            (KeyCode::Enter, _) | (Char('j'), CONTROL) => self.edit(Input::break_line),
+            (Char('c'), CONTROL) if !is_empty => self.edit(|input| *input = Input::default()),
+            (Char('c'), CONTROL) | (KeyCode::Esc, _) => match self.view.session {
+                Some(session) => self.ask(Request::Interrupt { session, wait: false }, Asked::Other),
                 None => Ok(()),
             },
-            (Char('d'), CONTROL, _) if is_empty => {
+            (Char('d'), CONTROL) if is_empty => {
                 self.is_detaching = true;
                 Ok(())
             }
@@ -148,8 +138,28 @@ impl App {
         }
     }
 
+    /// An answer takes Enter too, since a message may begin with either letter.
+    fn submit(&mut self) -> Result<()> {
+        let text = std::mem::take(&mut self.view.input).text();
+        self.overlay = Overlay::None;
+        let word = text.trim().to_lowercase();
+        match (word.as_str(), self.view.session.zip(self.view.question.meant.take())) {
+            ("", _) => Ok(()),
+            ("y" | "yes" | "n" | "no", Some((session, id))) => {
+                self.view.question.answered = Some(id);
+                let answer =
+                    Answer { session, approval: Some(id), allow: word.starts_with('y'), reason: None };
+                self.ask(Request::Answer(answer), Asked::Other)
+            }
+            _ => self.send(text),
+        }
+    }
+
     /// Changes the draft, and keeps the slash menu in step with it.
     fn edit(&mut self, change: impl FnOnce(&mut Input)) -> Result<()> {
+        if self.view.input.is_empty() {
+            self.view.question.begin_typing();
+        }
         change(&mut self.view.input);
         let text = self.view.input.shown();
         if text.starts_with('/') {

@@ -6,6 +6,7 @@ mod input;
 mod keys;
 mod markdown;
 mod overlay;
+mod question;
 mod screen;
 mod status;
 mod terminal;
@@ -71,7 +72,7 @@ pub async fn run(link: Link, opening: Opening) -> Result<ExitCode> {
     text::warn(
         app.view.info.as_ref().map_or(reason.clone(), |session| format!("{reason} ({})", session.name)),
     );
-    app.unsent().for_each(|draft| text::warn(format!("this was not sent:\n{draft}")));
+    app.unsent().for_each(|(name, draft)| text::warn(format!("this was not sent to {name}:\n{draft}")));
     Ok(code)
 }
 

@@ -14,7 +14,7 @@ const KEYS: [(&str, &str); 13] = [
     ("/", "commands"),
     ("Esc", "close a menu, else interrupt"),
     ("Ctrl-c", "clear the draft, else interrupt"),
-    ("y, n", "allow or deny, when asked and the input is empty"),
+    ("y Enter, n Enter", "allow or deny, when asked"),
     ("PgUp, PgDn", "scroll; on an empty input also Up, Down, Home and End"),
     ("Ctrl-d, Ctrl-x d", "detach; the agent keeps working"),
     ("Ctrl-x c", "new session"),
@@ -59,43 +59,47 @@ impl Overlay {
     }
 
     pub fn lines(&self, width: usize, height: usize) -> Lines {
-        let (rows, chosen): (Vec<(String, Line)>, _) = match self {
+        let (rows, chosen): (Vec<(String, Span, String)>, _) = match self {
             Self::None => return Lines::new(),
-            Self::Keys => (KEYS.map(|(keys, does)| (keys.to_owned(), Line::from(does))).into(), None),
-            Self::Menu { items, chosen, .. } => {
-                let row = |item: &MenuItem| {
-                    (item.label.clone(), Span::styled(text::fit(&item.help, width), theme::QUIET).into())
-                };
-                (items.iter().map(row).collect(), *chosen)
+            Self::Keys => {
+                (KEYS.map(|(keys, does)| (keys.to_owned(), Span::default(), does.to_owned())).into(), None)
             }
+            Self::Menu { items, chosen, .. } => (
+                items.iter().map(|item| (item.label.clone(), Span::default(), item.help.clone())).collect(),
+                *chosen,
+            ),
             Self::Sessions { sessions, chosen } => {
+                let digits = sessions.len().saturating_sub(1).to_string().len();
                 let row = |(number, session): (usize, &SessionInfo)| {
-                    let about = format!(
-                        "{}  {}",
-                        text::pending(session).unwrap_or(session.title.clone()),
-                        session.workspace
-                    );
+                    let about = text::pending(session)
+                        .or(Some(session.title.clone()))
+                        .filter(|about| !about.is_empty());
                     let state = Span::styled(
                         format!("{:12}", session.state.to_string()),
                         theme::of_state(session.state),
                     );
                     (
-                        format!("{number} {}", session.name),
-                        Line::from_iter([state, text::fit(&about, width).into()]),
+                        format!("{number:digits$} {}", session.name),
+                        state,
+                        about.unwrap_or(session.workspace.clone()),
                     )
                 };
                 (sessions.iter().enumerate().map(row).collect(), Some(*chosen))
             }
         };
-        let column = rows.iter().map(|(label, _)| label.width()).max().unwrap_or(0).min(width / 2);
+        let column = rows.iter().map(|(label, ..)| label.width()).max().unwrap_or(0).min(width / 2);
         let first = (chosen.unwrap_or(0) + 1).saturating_sub(height);
-        let line = |(index, (label, rest)): (usize, (String, Line<'static>))| {
+        let line = |(index, (label, state, about)): (usize, (String, Span<'static>, String))| {
             let (label, style) = (
                 text::fit(&label, column),
                 if Some(index) == chosen { theme::SELECTED } else { theme::ACCENT },
             );
             let padding = " ".repeat(column.saturating_sub(label.width()) + 2);
-            ["  ".into(), Span::styled(label, style), padding.into()].into_iter().chain(rest.spans).collect()
+            let about = Span::styled(
+                text::fit(&about, width.saturating_sub(column + 4 + state.width())),
+                theme::QUIET,
+            );
+            Line::from_iter(["  ".into(), Span::styled(label, style), padding.into(), state, about])
         };
         rows.into_iter().enumerate().skip(first).take(height).map(line).collect()
     }

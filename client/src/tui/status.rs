@@ -1,7 +1,7 @@
 //! The status line, and the lines above the input that say what the session waits for.
 
 use ratatui::text::{Line, Span};
-use snaga_shared::{Role, SessionInfo, SessionState, Timestamp, Viewer};
+use snaga_shared::{Gauge, Role, SessionInfo, SessionState, Timestamp, Viewer};
 
 use super::app::App;
 use super::theme;
@@ -19,12 +19,18 @@ pub fn line(app: &App, width: usize) -> Line<'static> {
         _ if app.is_reconnecting => Span::styled("reconnecting", theme::WARNING),
         SessionState::Working => {
             let spinner = SPINNER[(Timestamp::now().0 / 250) as usize % SPINNER.len()];
-            Span::styled(format!("{spinner}working"), theme::ACCENT)
+            Span::styled(
+                format!("{spinner}{}", if session.compacting { "compacting" } else { "working" }),
+                theme::ACCENT,
+            )
         }
         state => Span::styled(state.to_string(), theme::of_state(state)),
     };
     let mut parts = vec![Span::styled(text::fit(&session.name, width / 3), theme::STRONG), state];
     parts.extend(session.model.as_ref().map(|model| Span::styled(text::fit(model, width / 3), theme::QUIET)));
+    parts.extend(session.context.filter(|gauge| gauge.used > 0).map(gauge));
+    let unusual = session.permission.as_ref().filter(|permission| *permission != "auto");
+    parts.extend(unusual.map(|permission| Span::styled(text::fit(permission, 16), theme::WARNING)));
     parts.extend(others(session).map(|others| Span::styled(text::fit(&others, width), theme::ACCENT)));
 
     let mut line = Line::from(" ");
@@ -36,6 +42,14 @@ pub fn line(app: &App, width: usize) -> Line<'static> {
         line.extend([" ".repeat(gap).into(), hint]);
     }
     line
+}
+
+fn gauge(Gauge { used, budget, will_compact, .. }: Gauge) -> Span<'static> {
+    let percent = used.saturating_mul(100) / budget.max(1);
+    match will_compact {
+        true => Span::styled(format!("{percent}%, will compact before next request"), theme::WARNING),
+        false => Span::styled(format!("{percent}%"), theme::QUIET),
+    }
 }
 
 fn others(session: &SessionInfo) -> Option<String> {
@@ -87,11 +101,10 @@ pub fn notices(app: &App, width: usize) -> Lines {
             let subject = text::fit(&approval.subject, width);
             add("? ", &format!("Allow {}: {subject}", approval.tool), theme::WARNING.bold());
             let how = match app.role {
-                Role::Drive if app.view.input.is_empty() => "y allow · n deny · /deny REASON",
-                Role::Drive => "/approve or /deny REASON",
+                Role::Drive => "y Enter allows · n Enter denies · /deny REASON",
                 _ => "a driver can answer",
             };
-            add("  ", &format!("{how}   (asked because {})", approval.why), theme::WARNING);
+            add("  ", &format!("{how}  ({})", approval.why), theme::WARNING);
         }
     }
     if let Some(complaint) = &app.complaint {

@@ -63,3 +63,8 @@ END;
 CREATE TABLE trusted_projects (
     root  TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
+
+-- A full-text index of what was said. A row's id is its session in the high 32 bits and its seq in the low.
+CREATE VIRTUAL TABLE said USING fts5 (
+    text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
+);

@@ -1,0 +1,29 @@
+//! Commands that change what the model remembers.
+
+use super::{Command, Effect};
+use crate::record::Chore;
+
+pub const COMPACT: Command = Command {
+    name: "compact",
+    argument: "[FOCUS]",
+    help: "Compact the context now; or preview, show, undo",
+    values: &["preview", "show", "undo"],
+    run: |argument, _| {
+        Ok(match argument {
+            "preview" => Effect::PreviewCompaction,
+            "show" => Effect::ShowCompaction,
+            "undo" => Effect::Chore(Chore::Undo),
+            focus => Effect::Chore(Chore::Compact {
+                focus: (!focus.is_empty()).then(|| crate::text::head(focus, 1000).to_owned()),
+            }),
+        })
+    },
+};
+
+pub const CLEAR: Command = Command {
+    name: "clear",
+    argument: "",
+    help: "Start a fresh thread; guides and pins stay",
+    values: &[],
+    run: |_, _| Ok(Effect::Chore(Chore::Clear)),
+};

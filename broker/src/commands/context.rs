@@ -1,0 +1,78 @@
+//! Where the tokens are, and what they have cost.
+
+use snaga_shared::{ContextParts, ContextReport, Usage};
+
+use super::{Command, Effect};
+use crate::text::grouped;
+
+const BAR_CELLS: u64 = 30;
+
+pub const CONTEXT: Command = Command {
+    name: "context",
+    argument: "",
+    help: "Show how full the context is, and with what",
+    values: &[],
+    run: |_, _| Ok(Effect::MeasureContext),
+};
+
+pub const TOKENS: Command = Command {
+    name: "tokens",
+    argument: "",
+    help: "Show the tokens and cost so far",
+    values: &[],
+    run: |_, view| {
+        let meter = &view.state.meter;
+        let whole = format!("All {} requests", grouped(meter.requests));
+        let heading =
+            "| | Input | Cached | Hit rate | Output | Reasoning | Cost |\n|---|---|---|---|---|---|---|";
+        Ok(Effect::Say(
+            [heading.to_owned(), row("Last request", &meter.last), row(&whole, &meter.total)].join("\n"),
+        ))
+    },
+};
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+fn row(name: &str, usage: &Usage) -> String {
+    let [input, cached, output, reasoning] =
+        [usage.input, usage.cached, usage.output, usage.reasoning].map(grouped);
+    let cost = usage.cost.map_or("unknown".to_owned(), |dollars| format!("${dollars:.4}"));
+    format!(
+        "| {name} | {input} | {cached} | {} | {output} | {reasoning} | {cost} |",
+        percent(usage.cached, usage.input)
+    )
+}
+
+pub fn describe_context(
+    ContextReport { gauge, window, reserve, turns, max_turns, parts }: &ContextReport,
+) -> String {
+    let ContextParts { system, tools, guides, memory, summary, messages, tool_results } = *parts;
+    let [used, budget, window, reserve] = [gauge.used, gauge.budget, *window, *reserve].map(grouped);
+    let when = match gauge.compacts_at {
+        None => "Automatic compaction is off.".to_owned(),
+        Some(_) if gauge.will_compact => "It will compact before the next request.".to_owned(),
+        Some(at) => {
+            format!("It compacts at {} tokens, or after {max_turns} turns ({turns} so far).", grouped(at))
+        }
+    };
+    let mut lines = vec![format!(
+        "**{used} of {budget} tokens ({})**\nThe window is {window}, with {reserve} reserved for the reply.\n{when}\n",
+        percent(gauge.used, gauge.budget)
+    )];
+    let rows = [
+        ("system prompt", system),
+        ("tools", tools),
+        ("guides", guides),
+        ("memory", memory),
+        ("summary", summary),
+        ("messages", messages),
+        ("tool results", tool_results),
+    ];
+    lines.extend(rows.map(|(name, tokens)| {
+        let cells = (tokens as f64 / gauge.used.max(1) as f64 * BAR_CELLS as f64).ceil() as usize;
+        format!("    {name:<14}{:>9} {}", grouped(tokens), "█".repeat(cells))
+    }));
+    lines.join("\n")
+}

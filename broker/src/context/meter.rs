@@ -1,0 +1,139 @@
+//! Counts tokens without a tokenizer: the provider's last count, plus a calibrated estimate of what
+//! has been added since. A *weight* is an estimate before calibration.
+
+use serde::{Deserialize, Serialize};
+use snaga_shared::Usage;
+
+use crate::model::Message;
+use crate::record::{Part, Record, ToolCall};
+
+/// What a chat template puts around a message, and around a call.
+const MESSAGE: u64 = 8;
+const CALL: u64 = 30;
+
+/// Tokenizers split where the kind of character changes, so dense text such as hashes weighs more
+/// than prose of the same length.
+pub fn weigh(text: &str) -> u64 {
+    let (mut hundredths, mut previous) = (0, b' ');
+    for byte in text.bytes() {
+        hundredths += match byte {
+            b'a'..=b'z' if previous.is_ascii_digit() => 80,
+            b'a'..=b'z' => 22,
+            b'A'..=b'Z' if !previous.is_ascii_uppercase() => 60,
+            b'0'..=b'9' if !previous.is_ascii_digit() => 100,
+            b' ' | b'\t' if byte == previous => 8,
+            b' ' => 15,
+            b'A'..=b'Z' | b'0'..=b'9' | 0x80.. => 35,
+            _ if byte == previous => 25,
+            _ => 70,
+        };
+        previous = byte;
+    }
+    u64::div_ceil(hundredths, 100)
+}
+
+fn weigh_call(call: &ToolCall) -> u64 {
+    CALL + weigh(&call.arguments)
+}
+
+fn weigh_parts(parts: &[Part]) -> u64 {
+    MESSAGE + parts.iter().filter_map(|part| part.text().or(part.thinking())).map(weigh).sum::<u64>()
+}
+
+pub(super) fn weigh_message(message: &Message) -> u64 {
+    match message {
+        Message::User(text) | Message::Result { text, .. } => MESSAGE + weigh(text),
+        Message::Assistant { parts, calls } => weigh_parts(parts) + calls.iter().map(weigh_call).sum::<u64>(),
+    }
+}
+
+/// Tokens for each unit of weight.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Scale(f64);
+
+impl Default for Scale {
+    /// On the high side, since compacting early costs less than a refused request.
+    fn default() -> Self {
+        Self(1.15)
+    }
+}
+
+impl Scale {
+    const LEAST: f64 = 0.5;
+    const MOST: f64 = 3.0;
+
+    /// A short context is mostly the template's fixed overhead, so the default counts for this much.
+    const PRIOR_WEIGHT: f64 = 1500.0;
+
+    fn measured(tokens: u64, weight: u64) -> Self {
+        let prior_tokens = Self::default().0 * Self::PRIOR_WEIGHT;
+        Self(
+            ((tokens as f64 + prior_tokens) / (weight as f64 + Self::PRIOR_WEIGHT))
+                .clamp(Self::LEAST, Self::MOST),
+        )
+    }
+
+    pub fn tokens(self, weight: u64) -> u64 {
+        (weight as f64 * self.0).ceil() as u64
+    }
+
+    pub fn weight(self, tokens: u64) -> u64 {
+        (tokens as f64 / self.0) as u64
+    }
+}
+
+/// Follows the log, so that the size of the context is known without loading it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Meter {
+    pub scale: Scale,
+    weight: u64,
+    /// The provider's count of the last request, and that request's weight.
+    anchor: (u64, u64),
+    pub last: Usage,
+    pub total: Usage,
+    pub requests: u64,
+}
+
+impl Meter {
+    pub fn used(&self) -> u64 {
+        self.anchor.0.saturating_add(self.scale.tokens(self.weight - self.anchor.1))
+    }
+
+    pub fn fold(&mut self, record: &Record) {
+        self.weight += match record {
+            Record::User(message) => MESSAGE + weigh(&message.text),
+            Record::Assistant(reply) => {
+                self.observe(reply.usage);
+                weigh_parts(&reply.parts)
+            }
+            Record::ToolCall(call) => weigh_call(call),
+            Record::ToolResult(result) => MESSAGE + weigh(&result.text),
+            Record::Note(note) => MESSAGE + weigh(&super::briefing::render_note(note)),
+            Record::Epoch(epoch) => {
+                epoch.compaction.iter().for_each(|compaction| self.spend(compaction.usage));
+                (self.weight, self.anchor) = (0, (0, 0));
+                epoch.weight
+            }
+            Record::NotCompacted { usage, .. } => return self.spend(*usage),
+            _ => 0,
+        };
+    }
+
+    fn spend(&mut self, usage: Usage) {
+        self.total += usage;
+        self.requests += u64::from(usage.input > 0);
+    }
+
+    fn observe(&mut self, usage: Usage) {
+        self.spend(usage);
+        if usage.input == 0 {
+            return;
+        }
+        self.last = usage;
+        // No tokenizer is this frugal: the server has dropped messages, or counts only what it had not cached.
+        if usage.input >= self.weight / 3 {
+            (self.scale, self.anchor) =
+                (Scale::measured(usage.input, self.weight), (usage.input, self.weight));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! A context described for people.
+
+use snaga_shared::{ContextParts, ContextReport, Seq, Timestamp};
+
+use super::fold::Kind;
+use super::meter::weigh_message;
+use super::{Briefing, Budget, Context, Pressure, Scale, weigh};
+use crate::record::Piece;
+use crate::text::grouped;
+
+/// `used` is shared out in proportion to the weights.
+pub fn measure(
+    context: &Context,
+    briefing: &Briefing,
+    budget: Budget,
+    used: u64,
+    pressure: &Pressure,
+    now: Timestamp,
+) -> ContextReport {
+    let (weights, whole) = (context.weights(), context.weight().max(1));
+    let share = |weight: u64| (used as f64 * weight as f64 / whole as f64) as u64;
+    // A guide that arrived as a note counts among the messages until the next epoch.
+    let guides = share(briefing.guides_weight_in(&context.system));
+    let [tools, summary, messages, tool_results] =
+        [weights.tools, weights.summary, weights.messages, weights.tool_results].map(share);
+    let system = used.saturating_sub(guides + tools + summary + messages + tool_results);
+    ContextReport {
+        gauge: budget.gauge(used, pressure, now),
+        window: budget.window,
+        reserve: budget.reserve,
+        turns: pressure.turns,
+        max_turns: budget.max_turns,
+        parts: ContextParts { system, tools, guides, memory: 0, summary, messages, tool_results },
+    }
+}
+
+/// What a compacted context keeps and what it leaves out, as Markdown.
+pub fn layout(context: &Context, scale: Scale) -> String {
+    let (outline, carry) = (&context.outline, &context.outline.carry);
+    let tokens = |weight| grouped(scale.tokens(weight));
+    let mut lines = vec!["| Kept | Tokens |\n|---|---|".to_owned()];
+    let pieces = [
+        (Piece::Words, "Your words"),
+        (Piece::Ledger, "Ledger"),
+        (Piece::Summary, "Summary"),
+        (Piece::WorkingSet, "Working set"),
+    ];
+    for (piece, name) in pieces {
+        lines.push(format!(
+            "| {name} | {} |",
+            tokens(outline.texts(|it| it == piece).into_iter().map(weigh).sum())
+        ));
+    }
+    let tail = context
+        .items
+        .iter()
+        .filter(|item| item.kind != Kind::Opening)
+        .map(|item| weigh_message(&item.message));
+    lines.push(format!(
+        "| The conversation from event {} on | {} |\n",
+        carry.tail.max(Seq(1)),
+        tokens(tail.sum())
+    ));
+
+    let left = [
+        (carry.tail > Seq(1)).then(|| format!("the rest of events 1 to {}", carry.tail.back(1))),
+        (!carry.stubs.is_empty()).then(|| format!("the results of {} later calls", carry.stubs.len())),
+        carry.cut.map(|(_, bytes)| format!("the middle of any text over {} bytes", grouped(bytes))),
+    ];
+    let left = left.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    lines.push(format!(
+        "Left out: {left}. `snaga log` has all of it, and the agent can search and fetch it.\n"
+    ));
+
+    let files = outline.texts(|piece| piece == Piece::WorkingSet).into_iter().flat_map(str::lines);
+    let outline_of_files = files.filter(|line| line.starts_with("<file path=") || line.starts_with("$ "));
+    let kept = outline
+        .texts(|piece| piece != Piece::WorkingSet)
+        .into_iter()
+        .flat_map(str::lines)
+        .chain(outline_of_files);
+    // Indented, it is a block of code whatever it holds.
+    lines.extend(kept.filter(|line| !line.ends_with("snaga>")).map(|line| format!("    {line}")));
+    lines.join("\n")
+}

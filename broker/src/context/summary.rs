@@ -1,0 +1,109 @@
+//! The requests that a summary is written from.
+
+use super::fold::Kind;
+use super::{Context, History, Scale, aside, weigh};
+use crate::model::Message;
+use crate::record::{Part, Piece, Record};
+use crate::text;
+
+/// However long the history, a summary takes no more requests than this.
+const MOST_PARTS: usize = 6;
+
+pub const SYSTEM_FOR_PARTS: &str = "You are a coding agent, reading the record of your own session in parts.";
+
+pub fn instruction(allowance: u64, focus: Option<&str>, earlier: Option<&str>) -> String {
+    let mut text =
+        include_str!("prompts/summary.md").replace("{words}", &(allowance / 2).max(40).to_string());
+    text.extend(focus.map(|focus| format!("The user wants the notes to focus on this: {focus}\n")));
+    text.extend(earlier.map(|notes| format!("Your earlier notes:\n{notes}\n")));
+    aside(text.trim_end())
+}
+
+/// The conversation as the last request had it, so that the provider reads it from its cache.
+pub fn conversation(context: &Context) -> Vec<Message> {
+    let mut is_edited = false;
+    let mut messages = Vec::new();
+    for item in &context.items {
+        // An instruction that will expire must not live on in the summary.
+        if item.kind == Kind::Passing {
+            is_edited = true;
+            continue;
+        }
+        let mut message = item.message.clone();
+        if let (Message::Assistant { parts, .. }, true) = (&mut message, is_edited) {
+            parts.retain(|part| part.thinking().is_none());
+        }
+        messages.push(message);
+    }
+    messages
+}
+
+/// The conversation as plain text, in parts of at most `tokens`, for when it does not fit one request.
+/// Long messages are shortened to make it fit the number of parts; past that, the oldest parts go.
+pub fn parts(context: &Context, scale: Scale, tokens: u64) -> Vec<String> {
+    let room = scale.weight(tokens).max(200);
+    let mut lines: Vec<_> =
+        context.outline.texts(|piece| piece == Piece::Words).into_iter().map(str::to_owned).collect();
+    lines.extend(
+        context
+            .items
+            .iter()
+            .filter(|item| !matches!(item.kind, Kind::Opening | Kind::Passing))
+            .map(|item| plain(&item.message)),
+    );
+
+    let shortened = |bytes: usize| lines.iter().map(|line| text::ends(line, bytes)).collect::<Vec<_>>();
+    // No byte weighs more than one token, so a line of the first length fits a part.
+    let lengths = std::iter::successors(Some(room as usize), |bytes| (*bytes > 200).then_some(bytes / 2));
+    let fits = |lines: &Vec<String>| {
+        lines.iter().map(|line| weigh(line) + 1).sum::<u64>() <= room * (MOST_PARTS as u64 - 1)
+    };
+    let lines = lengths.map(shortened).find(fits).unwrap_or_else(|| shortened(150));
+
+    let (mut parts, mut used) = (vec![String::new()], 0);
+    for line in lines {
+        let weight = weigh(&line) + 1;
+        if used + weight > room {
+            parts.push(String::new());
+            used = 0;
+        }
+        used += weight;
+        parts.last_mut().into_iter().for_each(|part| part.extend([&line, "\n"]));
+    }
+    parts.split_off(parts.len().saturating_sub(MOST_PARTS))
+}
+
+fn plain(message: &Message) -> String {
+    match message {
+        Message::User(text) => format!("User: {text}"),
+        Message::Result { text, .. } => format!("Result: {text}"),
+        Message::Assistant { parts, calls } => {
+            let calls =
+                calls.iter().map(|call| format!("\nYou called {}: {}", call.name, call.argument_text()));
+            format!(
+                "You: {}{}",
+                parts.iter().filter_map(Part::text).collect::<String>(),
+                calls.collect::<String>()
+            )
+        }
+    }
+}
+
+/// Drops the lines that quote a pin or a passing instruction, which must end when that ends.
+pub fn without_instructions(summary: &str, history: &History) -> String {
+    /// A shorter one could be a part of any line by chance.
+    const SHORTEST_QUOTE: usize = 6;
+    let instructions = history.entries.iter().filter_map(|entry| match &entry.record {
+        Record::Instruction { text, .. } => Some(text),
+        _ => None,
+    });
+    let quotes = instructions
+        .flat_map(|text| text.lines())
+        .map(|line| line.trim().trim_end_matches('.').to_lowercase());
+    let quotes: Vec<_> = quotes.filter(|quote| quote.len() >= SHORTEST_QUOTE).collect();
+    let is_clear = |line: &&str| {
+        let line = line.to_lowercase();
+        !quotes.iter().any(|quote| line.contains(quote))
+    };
+    summary.lines().filter(is_clear).collect::<Vec<_>>().join("\n").trim().to_owned()
+}

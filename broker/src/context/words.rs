@@ -1,0 +1,135 @@
+//! The user's own words. They are copied from the log, never from a summary, so no number of
+//! compactions can wear them down.
+
+use std::collections::HashSet;
+
+use snaga_shared::{Outcome, Seq};
+
+use super::{History, aside, clip, weigh};
+use crate::record::{Digest, Entry, Record, Verdict};
+
+const HEADING: &str = "The conversation was compacted. These are the user's earlier messages, word for word. \
+    Those marked [done] are history, not open work, but the rules and wishes in them still hold. \
+    search_history finds anything else that was said.";
+
+/// The lengths that messages are cut to, tried in turn until all fit. The last leaves a stub.
+const CUTS: [usize; 7] = [usize::MAX, 16_000, 8_000, 4_000, 2_000, 1_000, 300];
+
+/// When even short messages must go, those with one of these words go last.
+const RULE_WORDS: [&str; 9] =
+    ["always", "avoid", "don't", "must", "never", "not", "only", "remember", "stop"];
+
+struct Said<'a> {
+    seq: Seq,
+    text: &'a str,
+    mark: &'static str,
+    /// The original request, or a part of the open one.
+    is_vital: bool,
+    whole_weight: u64,
+}
+
+impl<'a> Said<'a> {
+    fn open(seq: Seq, text: &'a str) -> Self {
+        /// Of the longest mark, and the line break.
+        const MARK: u64 = 8;
+        Self { seq, text, mark: "open", is_vital: true, whole_weight: weigh(text) + MARK }
+    }
+
+    fn render(&self, cut: usize) -> String {
+        format!("[{}] {}", self.mark, clip::shorten(self.text.to_owned(), cut, self.seq))
+    }
+
+    fn weight(&self, cut: usize) -> u64 {
+        if self.text.len() <= cut { self.whole_weight } else { weigh(&self.render(cut)) + 1 }
+    }
+
+    fn states_a_rule(&self) -> bool {
+        let mut words = self.text.split(|c: char| !c.is_alphabetic() && c != '\'').take(200);
+        words.any(|word| RULE_WORDS.iter().any(|rule| word.eq_ignore_ascii_case(rule)))
+    }
+}
+
+fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
+    let (mut said, mut open_from) = (Vec::<Said>::new(), 0);
+    for Entry { seq, record, .. } in &history.entries {
+        match record {
+            Record::User(message) if *seq < before => said.push(Said::open(*seq, &message.text)),
+            Record::ApprovalAnswered { call, verdict: Verdict { reason: Some(text), .. } }
+                if *seq < before =>
+            {
+                said.push(Said::open(*call, text));
+            }
+            Record::TurnEnded { outcome, .. } => {
+                let mark = match outcome {
+                    Outcome::Done => "done",
+                    Outcome::Interrupted => "interrupted by the user",
+                    Outcome::Failed => "cut short by an error",
+                };
+                said[open_from..]
+                    .iter_mut()
+                    .for_each(|message| (message.mark, message.is_vital) = (mark, false));
+                open_from = said.len();
+            }
+            _ => {}
+        }
+    }
+    if let Some(original) = said.first_mut() {
+        original.is_vital = true;
+    }
+    // A repeated message counts where it was said last, after whatever it may have overruled.
+    let mut seen = HashSet::new();
+    let mut unique: Vec<_> =
+        said.into_iter().rev().filter(|message| seen.insert(message.text) || message.is_vital).collect();
+    unique.reverse();
+    unique
+}
+
+/// The messages before `before`, in at most `room`.
+pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
+    let said = collect(history, before);
+    if said.is_empty() {
+        return Vec::new();
+    }
+    let heading = aside(HEADING);
+    let room = room.saturating_sub(weigh(&heading));
+    let weight = |vital: bool, cut| {
+        said.iter().filter(|it| it.is_vital == vital).map(|it| it.weight(cut)).sum::<u64>()
+    };
+    let longest_cut = |vital, room| {
+        CUTS.into_iter().find(|&cut| weight(vital, cut) <= room).unwrap_or(CUTS[CUTS.len() - 1])
+    };
+
+    // Bulk in a vital message also goes before a short instruction does, though it keeps half the room.
+    let vital_cut = longest_cut(true, room.saturating_sub(weight(false, CUTS[CUTS.len() - 1]).min(room / 2)));
+    let other_cut = longest_cut(false, room.saturating_sub(weight(true, vital_cut)));
+    let texts: Vec<_> =
+        said.iter().map(|it| it.render(if it.is_vital { vital_cut } else { other_cut })).collect();
+
+    let mut by_worth: Vec<_> = (0..said.len()).collect();
+    let is_whole = |at: usize| texts[at].len() >= said[at].text.len();
+    by_worth.sort_by_cached_key(|&at| {
+        std::cmp::Reverse((at == 0, said[at].is_vital, is_whole(at), said[at].states_a_rule(), at))
+    });
+    let (mut kept, mut used) = (Vec::new(), 0);
+    for at in by_worth {
+        let weight = weigh(&texts[at]) + 1;
+        if used + weight <= room || at == 0 {
+            used += weight;
+            kept.push(at);
+        }
+    }
+    kept.sort_unstable();
+
+    let missing = said.len() - kept.len();
+    let mut blocks = vec![heading];
+    blocks.extend(in_blocks(kept.iter().map(|&at| texts[at].as_str()).collect()));
+    blocks.extend((missing > 0).then(|| aside(&format!("{missing} older messages did not fit."))));
+    blocks
+}
+
+/// Blocks end where their content says, so that the next compaction makes nearly all the same ones,
+/// which the store then keeps once.
+fn in_blocks(texts: Vec<&str>) -> Vec<String> {
+    let ends_a_block = |text: &&str| text.len() > 1000 || Digest::of(text).as_str().starts_with('0');
+    texts.split_inclusive(ends_a_block).map(|block| block.join("\n")).collect()
+}

@@ -1,0 +1,159 @@
+//! What a request is put together from. A turn works at a desk, and so does a command that only looks.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use snaga_shared::{Lifetime, Seq, Timestamp};
+use tokio::task::spawn_blocking;
+
+use super::Session;
+use crate::context::deep::Planner;
+use crate::context::{self, Briefing, Budget, Context, History, Outline, Section};
+use crate::knowledge::guides::Guides;
+use crate::record::{Carry, Entry, Epoch, Record, Topic};
+use crate::settings::{Endpoint, Permission, Settings};
+use crate::state::{Instruction, State};
+use crate::store::Page;
+use crate::text;
+use crate::tools::{self, Workspace};
+
+/// How far before the context a compaction looks for what the agent was working on.
+const LOOKBACK: Page = Page { entries: 3000, bytes: 8 << 20 };
+
+/// A larger file is left out of the working set.
+const WORKING_FILE_BYTES: u64 = 1 << 20;
+
+pub struct Desk<'a> {
+    pub session: &'a Session,
+    pub settings: Arc<Settings>,
+    pub workspace: Workspace,
+    pub guides: Guides,
+}
+
+/// The session at one moment, as the next request would see it.
+pub struct Outlook {
+    pub state: State,
+    pub briefing: Briefing,
+    pub budget: Budget,
+}
+
+impl<'a> Desk<'a> {
+    pub async fn new(session: &'a Session, settings: Arc<Settings>) -> Result<Self> {
+        let (state, home) = (session.state().await, session.environment().get("HOME").map(Into::into));
+        let workspace =
+            Workspace { folder: state.workspace.clone(), home, summaries: session.summaries_folder() };
+        let (config, agents_md) = (session.services.paths.config.clone(), settings.agents_md);
+        let guides =
+            spawn_blocking(move || Guides::load(&config, &state.workspace, agents_md, &state.guide_paths()))
+                .await?;
+        Ok(Self { session, settings, workspace, guides })
+    }
+
+    /// A file that is half edited must not end hours of work, so the last good settings stay.
+    pub async fn reload_settings(&mut self) {
+        if let Ok(settings) = self.session.settings().await {
+            self.settings = settings;
+        }
+    }
+
+    pub fn endpoint(&self) -> Result<Endpoint> {
+        Endpoint::resolve(&self.settings, &self.session.environment())
+    }
+
+    pub async fn outlook(&self) -> Result<Outlook> {
+        let (endpoint, state) = (self.endpoint()?, self.session.state().await);
+        let date = jiff::Zoned::now().date().to_string();
+        let mut sections =
+            vec![Section::surroundings(&self.workspace.folder, &date, self.settings.permission)];
+        let guides = self.guides.loaded.iter();
+        sections.extend(
+            guides.map(|guide| Section { topic: Topic::Guide(guide.path.clone()), text: guide.text.clone() }),
+        );
+        sections.extend(state.instructions_at(Timestamp::now()).map(|Instruction { id, text, lifetime }| {
+            let topic = if *lifetime == Lifetime::Pinned { Topic::Pin(*id) } else { Topic::Passing(*id) };
+            Section { topic, text: text.clone() }
+        }));
+        let briefing = Briefing::new(&endpoint, self.settings.fast, tools::specs(), sections);
+        Ok(Outlook { budget: state.budget(&self.settings, &endpoint), state, briefing })
+    }
+
+    pub async fn epoch_at(&self, seq: Option<Seq>) -> Result<Option<Epoch>> {
+        let Some(seq) = seq else { return Ok(None) };
+        match self.session.store().entry(self.session.id, seq).await?.map(|entry| entry.record) {
+            Some(Record::Epoch(epoch)) => Ok(Some(*epoch)),
+            _ => bail!("record {seq} should begin an epoch"),
+        }
+    }
+
+    async fn entries_from(&self, seq: Seq) -> Result<Vec<Entry>> {
+        self.session.store().entries(self.session.id, seq..Seq::END, Page::ALL).await
+    }
+
+    /// The context of the session's epoch. With the one from an earlier step, only what is new is read.
+    pub async fn context(&self, outlook: &Outlook, earlier: Option<Context>) -> Result<Context> {
+        let began = outlook.state.epoch;
+        let mut context = match earlier.filter(|context| Some(context.began) == began) {
+            Some(context) => context,
+            None => match began.zip(self.epoch_at(began).await?) {
+                Some((began, epoch)) => Context::open(
+                    began,
+                    &epoch,
+                    self.session.store().bodies(Context::digests(&epoch)).await?,
+                )?,
+                None => return self.draft(outlook, Carry::default()).await,
+            },
+        };
+        self.entries_from(context.next).await?.into_iter().for_each(|entry| context.fold(entry));
+        Ok(context)
+    }
+
+    /// The context of an epoch that would begin now with this carry.
+    pub async fn draft(&self, outlook: &Outlook, carry: Carry) -> Result<Context> {
+        let (bodies, entries) = (
+            self.session.store().bodies(Outline::digests(&carry)).await?,
+            self.entries_from(carry.tail).await?,
+        );
+        Ok(Context::draft(&outlook.briefing, Outline { carry, bodies }, &entries))
+    }
+
+    pub async fn history(&self, context: &Context) -> Result<History> {
+        let (store, id, Carry { thread, tail, .. }) =
+            (self.session.store(), self.session.id, &context.outline.carry);
+        let mut recent = store.entries_before(id, *tail, LOOKBACK).await?;
+        recent.retain(|entry| entry.seq >= *thread);
+        let mut entries = store.words(id, *thread..recent.first().map_or(*tail, |first| first.seq)).await?;
+        entries.extend(recent.into_iter().chain(self.entries_from(*tail).await?));
+        let mut history =
+            History { entries, files: store.files_used(id, *thread).await?, ..History::default() };
+
+        let (workspace, may_leave) =
+            (self.workspace.clone(), self.settings.permission == Permission::Unrestricted);
+        let read = move |path: String| {
+            let real = Some(workspace.resolve(&path)).filter(|real| may_leave || workspace.contains(real))?;
+            Some((path, text::read_authored(&real, WORKING_FILE_BYTES).ok()??))
+                .filter(|(_, text)| !text.contains('\0'))
+        };
+        let with_texts = move || {
+            history.texts = context::paths_wanted(&history).into_iter().filter_map(read).collect();
+            history
+        };
+        Ok(spawn_blocking(with_texts).await?)
+    }
+
+    pub fn planner<'p>(
+        &'p self,
+        outlook: &'p Outlook,
+        context: &'p Context,
+        history: &'p History,
+    ) -> Planner<'p> {
+        let Outlook { state, briefing, budget } = outlook;
+        Planner {
+            briefing,
+            context,
+            history,
+            settings: &self.settings,
+            budget: *budget,
+            scale: state.meter.scale,
+        }
+    }
+}

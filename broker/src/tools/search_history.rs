@@ -1,0 +1,76 @@
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use snaga_shared::Seq;
+
+use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
+use crate::context::clip;
+use crate::record::{Entry, Record};
+use crate::text;
+
+pub const TOOL: Tool = Tool {
+    name: "search_history",
+    description: "Find earlier messages, calls and results of this session by their words, also those that have left your context.",
+    required: &[("query", "string", "")],
+    optional: &[],
+    parse: parse::<SearchHistory>,
+};
+
+const HITS: usize = 8;
+const EXCERPT_BYTES: usize = 400;
+
+#[derive(Deserialize)]
+struct SearchHistory {
+    query: String,
+}
+
+impl Action for SearchHistory {
+    fn effect(&self, _: &Workspace) -> Effect {
+        Effect::None
+    }
+
+    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+        Box::pin(async move {
+            let found = bench.store.search(bench.session, &self.query, bench.call, 2 * HITS).await?;
+            let mut hits = Vec::new();
+            for Entry { seq, record, .. } in found {
+                let (who, id) = match &record {
+                    Record::ToolCall(call) if call.name == TOOL.name => continue,
+                    Record::ToolCall(call) => {
+                        (format!("Your {} call", call.name), step_of(&bench, seq).await?)
+                    }
+                    Record::ToolResult(result) => ("A result".to_owned(), result.call),
+                    Record::User(_) => ("The user".to_owned(), seq),
+                    _ => ("You".to_owned(), seq),
+                };
+                let said = record.said().unwrap_or_default();
+                hits.push(format!("{who}, {}:\n{}\n", clip::pointer(id, 0), self.excerpt(&said)));
+            }
+            hits.truncate(HITS);
+            Ok(Output { recalled: true, ..Output::listing(hits, HITS, &bench.stop) })
+        })
+    }
+}
+
+/// The reply that made a call. Its id gives the arguments, where the call's own gives the result.
+async fn step_of(bench: &Workbench, mut call: Seq) -> Result<Seq> {
+    while let Some(Entry { record: Record::ToolCall(_), .. }) = bench.store.entry(bench.session, call).await?
+    {
+        call = call.back(1);
+    }
+    Ok(call)
+}
+
+impl SearchHistory {
+    /// The text around the longest word of the query that it holds.
+    fn excerpt<'a>(&self, said: &'a str) -> &'a str {
+        let (haystack, query) = (said.to_ascii_lowercase(), self.query.to_ascii_lowercase());
+        let words = query.split(|c: char| !c.is_alphanumeric()).take(64);
+        let at =
+            words.filter_map(|word| Some((word.len(), haystack.find(word)?))).max().map_or(0, |(_, at)| at);
+        text::head(&said[said.floor_char_boundary(at.saturating_sub(EXCERPT_BYTES / 3))..], EXCERPT_BYTES)
+            .trim()
+    }
+}
