@@ -1,11 +1,15 @@
 //! What survives the broker.
 
+use std::time::Duration;
+
+use rustix::process::Signal;
+
 use crate::support::*;
 
 #[test]
 fn the_state_is_the_fold_of_the_log() {
     let world = World::with_session(&[]);
-    world.model.script([shell("true")]);
+    world.model.script([shell("touch approved"), say("ok")]);
     world.run(&["send", "--wait", "go"]).fails(3);
     world.send("queued");
     let state =
@@ -14,20 +18,195 @@ fn the_state_is_the_fold_of_the_log() {
     world.crash_broker();
     world.database().execute("DELETE FROM snapshots", []).unwrap();
     assert_eq!(state(world.info()), live);
+
+    world.run(&["broker", "stop"]).ok();
+    world.run(&["approve"]).ok();
+    world.wait().ok();
+    assert!(world.project.join("approved").exists());
+    assert_eq!(world.model.last().said(), ["go", "queued"]);
 }
 
 #[test]
 fn a_command_outlives_the_broker_and_runs_once() {
-    let world = World::unrestricted();
-    world.model.script([
-        shell(&format!("echo run >> runs; echo before; {}; echo after; exit 4", world.gate())),
-        say("ok"),
-    ]);
-    world.send("go");
-    world.follower().streamed("before");
+    for has_ended_meanwhile in [false, true] {
+        let world = World::unrestricted();
+        world.model.script([
+            shell(&format!("echo run >> runs; echo before; {}; echo after; exit 4", world.gate())),
+            say("ok"),
+        ]);
+        world.send("go");
+        world.follower().streamed("before");
+        world.crash_broker();
+        if !has_ended_meanwhile {
+            assert_eq!(world.info()["state"], "working");
+            world.follower().streamed("before");
+        }
+        world.open_gate();
+        eventually("it has ended", || {
+            !has_ended_meanwhile || world.home.join("data/spool/1/5.exit").exists()
+        });
+        world.wait().ok();
+        assert_eq!(world.model.last().results(), ["before\nafter\n[exit 4]"]);
+        assert_eq!(world.read("runs"), "run\n");
+    }
+}
+
+#[test]
+fn an_attached_client_brings_the_broker_back_with_its_draft_and_the_streamed_text() {
+    let world = World::with_session(&[]);
+    let mut tui = world.tui(&["attach"]);
+    tui.enter("go");
+    let mut exchange = world.model.next();
+    exchange.text("streamed before the crash");
+    tui.press("my draft");
+    tui.shows("› my draft");
+    eventually("the draft is saved", || {
+        world.database().prepare("SELECT 1 FROM drafts").unwrap().exists([]).unwrap()
+    });
     world.crash_broker();
-    world.open_gate();
+
+    let exchange = world.model.next();
+    assert_eq!(exchange.request.messages()[2]["content"], "streamed before the crash");
+    exchange.reply(say("and after it"));
+    let screen = tui.shows("idle");
+    assert_eq!(
+        ["streamed before the crash", "and after it", "› my draft"].map(|text| screen.matches(text).count()),
+        [1; 3]
+    );
+}
+
+#[test]
+fn a_turn_waits_for_a_client_whose_environment_has_a_model() {
+    let world = World::with_session(&[]);
+    world.send("go");
+    let _held = world.model.next();
+    world.crash_broker();
+    let bare = Ran::of(world.command(&["ls", "--json"]).env_remove("SNAGA_BASE_URL")).json();
+    assert_eq!(bare[0]["state"], "interrupted");
+    Ran::of(world.command(&["ls"]).env("SNAGA_API_KEY", "later")).ok();
+    assert_eq!(world.model.next().request.headers["authorization"], "Bearer later");
+}
+
+#[test]
+fn after_a_reboot_the_outcome_is_unknown_and_a_person_resumes() {
+    let world = World::unrestricted();
+    world.model.script([shell("echo run >> runs; echo $PPID $$ .; exec sleep 300"), say("checked")]);
+    world.send("go");
+    let pids = world.follower().streamed(".");
+    world.crash_broker();
+    pids.split(' ').filter_map(|pid| pid.parse().ok()).for_each(|pid| signal(pid, Signal::KILL));
+
+    assert_has(world.wait().fails(1), "is interrupted: a command was cut off");
+    world.crash_broker();
+    assert_eq!((&world.info()["state"], world.model.requests().len()), (&json!("interrupted"), 1));
+    assert_eq!(world.run(&["resume", "--all"]).ok(), "s\n");
     world.wait().ok();
-    assert_eq!(world.model.last().results(), ["before\nafter\n[exit 4]"]);
+    assert_has(world.model.last().results()[0], ".\n[the outcome is unknown");
     assert_eq!(world.read("runs"), "run\n");
+}
+
+#[test]
+fn a_turn_that_brokers_keep_dying_on_is_parked() {
+    let world = World::with_session(&[]);
+    world.send("go");
+    for _ in 0..6 {
+        let _held = world.model.next();
+        world.crash_broker();
+        world.run(&["broker", "start"]).ok();
+    }
+    assert_has(world.wait().fails(1), "parked: the broker ended 5 times in a row");
+    world.run(&["resume"]).ok();
+    world.model.next().reply(say("ok"));
+    world.wait().ok();
+}
+
+/// A turn of three steps, whose model goes by the request alone, as a real one would.
+fn scripted_turn() -> World {
+    let world = World::unrestricted();
+    world.write("edited", "end");
+    world.model.play(|mut exchange| {
+        let effect = |name| ("shell", json!({"command": format!("echo {name} >> effects; echo did {name}")}));
+        let edit = ("edit_file", json!({"path": "edited", "old": "end", "new": "once end"}));
+        exchange.text("Working. ");
+        let reply = match exchange.request.results().len() {
+            0 => calls([effect("a"), ("read_file", json!({"path": "edited"})), edit]),
+            3 => calls([effect("b")]),
+            _ => say("finished"),
+        };
+        exchange.reply(reply);
+    });
+    world
+}
+
+#[track_caller]
+fn assert_whole(world: &World, when: &str) {
+    assert_eq!(world.wait().code, 0, "{when}");
+    let request = world.model.last();
+    let results = request.results();
+    assert_eq!((world.events_of("user").len(), world.read("effects").as_str()), (1, "a\nb\n"), "{when}");
+    assert_eq!([results[0], results[3]], ["did a\n[exit 0]", "did b\n[exit 0]"], "{when}");
+    let edited = world.read("edited");
+    assert!(
+        edited == "once end" || (edited == "end" && results[2].contains("outcome is unknown")),
+        "{when}: {edited}"
+    );
+    assert_eq!(world.events_of("assistant").last().unwrap()["text"], "Working. finished", "{when}");
+}
+
+#[test]
+fn a_crash_at_every_record_boundary_loses_nothing_and_repeats_nothing() {
+    let reference = scripted_turn();
+    reference.ask("go");
+    let kinds: Vec<_> = reference.events().into_iter().map(|event| event["type"].clone()).collect();
+    assert!(kinds.len() > 15);
+    for seq in 3..=kinds.len() {
+        // Just after the commit: as soon as a client is shown it.
+        let world = scripted_turn();
+        let (mut follower, broker) = (world.follower(), world.broker_pid());
+        world.send("go");
+        follower.events_until(|event| event["seq"] == seq);
+        kill(broker);
+        assert_whole(&world, &format!("after record {seq}"));
+
+        // Just before it: a trigger holds the broker inside that commit until it is killed.
+        let world = scripted_turn();
+        let (mut follower, broker, database) = (world.follower(), world.broker_pid(), world.database());
+        let spin = "SELECT count(*) FROM (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n)";
+        database
+            .execute_batch(&format!(
+                "CREATE TRIGGER hold AFTER INSERT ON records WHEN new.seq = {seq} BEGIN {spin}; END"
+            ))
+            .unwrap();
+        let committed = (1..seq).rfind(|&last| kinds[last] != "tool_call").unwrap();
+        world.send("go");
+        follower.events_until(|event| event["seq"] == committed);
+        eventually("the commit has begun", || is_write_locked(&world));
+        kill(broker);
+        database.execute_batch("DROP TRIGGER hold").unwrap();
+        assert_whole(&world, &format!("before record {seq}"));
+    }
+}
+
+/// Looks without taking the lock, which would get in the broker's way.
+fn is_write_locked(world: &World) -> bool {
+    let index =
+        std::os::unix::fs::MetadataExt::ino(&world.home.join("data/snaga.db-shm").metadata().unwrap());
+    let locks = std::fs::read_to_string("/proc/locks").unwrap();
+    locks.lines().any(|lock| lock.contains(" WRITE ") && lock.contains(&format!(":{index} 120 ")))
+}
+
+#[test]
+fn crashes_at_random_instants_lose_nothing_and_repeat_nothing() {
+    for seed in seeds(12) {
+        let (world, mut random) = (scripted_turn(), fastrand::Rng::with_seed(seed));
+        for _ in 0..3 {
+            let mut peer = world.owner();
+            let broker = peer.call("broker", json!({}))["pid"].as_u64().unwrap() as u32;
+            peer.call("send", json!({"session": 1, "text": "go", "key": "the same"}));
+            // This picks the instant, and waits for nothing.
+            std::thread::sleep(Duration::from_micros(random.u64(..40_000)));
+            kill(broker);
+        }
+        assert_whole(&world, &format!("seed {seed}"));
+    }
 }

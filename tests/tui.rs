@@ -117,7 +117,7 @@ fn slash_commands_complete_and_a_refused_one_stays_in_the_input() {
 
 #[test]
 fn escape_sequences_never_reach_the_terminal() {
-    let world = World::with_session(&[]);
+    let world = World::with_session(&["notify.bell=false"]);
     let evil = "\x1b]52;c;ZXZpbA==\x07\x1b[?1049l\u{9b}31m";
     let tui = world.tui(&["attach"]);
     world.write("evil", evil);

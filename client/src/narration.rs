@@ -53,6 +53,21 @@ pub fn of(event: &EventKind) -> Option<Remark> {
             (Tone::Quiet, "The broker restarted, and the turn goes on".to_owned())
         }
         EventKind::Resumed { by: who } => (Tone::Quiet, format!("Resumed{}", by(who))),
+        EventKind::Shared { user, role: Some(role), by } => {
+            (Tone::Warning, format!("{by} let {user} in, to {role}"))
+        }
+        EventKind::Shared { user, role: None, by } => {
+            (Tone::Quiet, format!("{by} stopped sharing with {user}"))
+        }
+        EventKind::Joined { who } => (Tone::Quiet, format!("{who} joined")),
+        EventKind::Left { who } => (Tone::Quiet, format!("{who} left")),
+        // All of it, since a driver decides by what they see.
+        EventKind::Suggested { text, author } => (Tone::Warning, format!("{author} suggests: {text}")),
+        EventKind::Decided { suggestion, accepted, by } => (
+            Tone::Quiet,
+            format!("Suggestion {suggestion} {} by {by}", if *accepted { "accepted" } else { "rejected" }),
+        ),
+        EventKind::Imported { workspace, .. } => (Tone::Quiet, format!("Imported, to work in {workspace}")),
         EventKind::Killed { by } => (Tone::Warning, format!("Killed by {by}")),
         _ => return None,
     };

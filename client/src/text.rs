@@ -81,7 +81,9 @@ pub fn pending(session: &SessionInfo) -> Option<String> {
         session.pending.as_ref().map(|approval| format!("approve {}: {}", approval.tool, approval.subject));
     let retry = || session.retry.as_ref().map(countdown);
     let queued = || (!session.queued.is_empty()).then(|| format!("{} queued", session.queued.len()));
-    approval.or_else(|| session.problem.clone()).or_else(retry).or_else(queued)
+    let suggested =
+        || session.suggestions.first().map(|it| format!("{} suggests: {}", it.author, it.preview));
+    approval.or_else(|| session.problem.clone()).or_else(retry).or_else(suggested).or_else(queued)
 }
 
 pub fn countdown(Retry { at, attempt, cause }: &Retry) -> String {

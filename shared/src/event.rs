@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, Author, Seq, Timestamp};
+use crate::{Approval, Author, Role, Seq, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
@@ -128,6 +128,32 @@ pub enum EventKind {
     Resumed {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<Author>,
+    },
+    /// Without a role, `user` lost theirs.
+    Shared {
+        user: String,
+        role: Option<Role>,
+        by: Author,
+    },
+    /// Another account.
+    Joined {
+        who: Author,
+    },
+    Left {
+        who: Author,
+    },
+    Suggested {
+        text: String,
+        author: Author,
+    },
+    Decided {
+        suggestion: Seq,
+        accepted: bool,
+        by: Author,
+    },
+    Imported {
+        name: String,
+        workspace: String,
     },
     Killed {
         by: Author,

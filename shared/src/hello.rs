@@ -17,6 +17,19 @@ pub struct Hello {
     pub stop: bool,
 }
 
+impl Hello {
+    /// Why this build cannot talk to the client, if it cannot.
+    pub fn mismatch(&self) -> Option<String> {
+        (self.protocol != PROTOCOL).then(|| {
+            format!(
+                "the broker (snaga {VERSION}) speaks protocol {PROTOCOL}, and this client speaks {}; \
+                 after `snaga broker stop`, the next command starts a broker of its own version",
+                self.protocol
+            )
+        })
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Welcome {
     pub protocol: u32,

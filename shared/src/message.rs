@@ -53,6 +53,14 @@ pub enum Reply {
     Stored {
         seq: Seq,
     },
+    /// The message waits at `seq` for a driver to accept it.
+    Suggested {
+        seq: Seq,
+    },
+    /// Guests connect to `socket`, which is nil once nothing is shared.
+    Shared {
+        socket: Option<String>,
+    },
     /// Work on the context was asked for at `seq`. A `compaction` or `not_compacted` event follows.
     Begun {
         seq: Seq,
@@ -175,6 +183,7 @@ pub enum EndReason {
     Detached,
     Killed,
     Removed,
+    Unshared,
     BrokerStopped,
     #[serde(other)]
     Failed,
@@ -186,6 +195,7 @@ impl fmt::Display for EndReason {
             Self::Detached => "detached by another client",
             Self::Killed => "session killed",
             Self::Removed => "session removed",
+            Self::Unshared => "the owner stopped sharing this session",
             Self::BrokerStopped => "broker stopped",
             Self::Failed => "the broker could not go on; its log has the cause",
         })

@@ -76,6 +76,32 @@ pub enum Request {
     Complete {
         text: String,
     },
+    /// Without a role, takes `user`'s away.
+    Share {
+        session: SessionId,
+        user: String,
+        #[serde(default)]
+        role: Option<Role>,
+    },
+    /// Writes the whole store, or one session, to a new file on the broker's machine.
+    Backup {
+        file: String,
+        #[serde(default)]
+        session: Option<SessionId>,
+    },
+    Import {
+        file: String,
+        workspace: String,
+        #[serde(default)]
+        name: Option<String>,
+        #[serde(default)]
+        key: Option<String>,
+    },
+    /// The connection closes. Sent again with the same key, it is answered with how it went.
+    Upgrade {
+        executable: String,
+        key: String,
+    },
     Trust {
         folder: String,
     },
@@ -85,11 +111,19 @@ pub enum Request {
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Watch,
+    /// Their messages reach the agent only when a driver accepts them.
+    Suggest,
     #[default]
     Drive,
     /// A role of a later version.
     #[serde(other)]
     Unknown,
+}
+
+impl std::fmt::Display for Role {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// Names and values as the system gives them, which need not be UTF-8.

@@ -27,11 +27,15 @@ pub struct SessionInfo {
     pub seq: Seq,
     pub pending: Option<Approval>,
     pub queued: Vec<QueuedMessage>,
+    pub suggestions: Vec<QueuedMessage>,
+    pub guests: Vec<Grant>,
+    /// Clients should ring when it stops working.
+    pub bell: bool,
     pub retry: Option<Retry>,
     pub context: Option<Gauge>,
     /// A model is writing the summary for a compaction.
     pub compacting: bool,
-    /// Why the session is failed or interrupted.
+    /// Why it is failed, interrupted or paused.
     pub problem: Option<String>,
 }
 
@@ -80,6 +84,13 @@ pub struct Viewer {
     pub role: Role,
     /// This is the subscription that receives the status.
     pub you: bool,
+}
+
+/// An account that a session is shared with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    pub user: String,
+    pub role: Role,
 }
 
 /// A question for a person: may this tool call run?

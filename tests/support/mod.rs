@@ -50,6 +50,30 @@ pub fn signal(pid: u32, signal: rustix::process::Signal) {
     rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }
 
+pub fn kill(pid: u32) {
+    signal(pid, rustix::process::Signal::KILL);
+    eventually("it is dead", || !is_alive(pid));
+}
+
+/// The first `usual` seeds, or the range in `SNAGA_SEEDS`, such as `0..1000`.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let chosen = std::env::var("SNAGA_SEEDS").unwrap_or(format!("0..{usual}"));
+    let (first, end) = chosen.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// For a test that needs what not every machine has. Where `.ci/run` has provided it, lacking it is a failure.
+pub fn can_run(is_possible: bool, need: &str) -> bool {
+    if !is_possible {
+        assert!(std::env::var_os("SNAGA_TEST_EVERYTHING").is_none(), "this test needs {need}");
+        // Past the harness, which would hide it.
+        let note =
+            format!("skipped {}: it needs {need}\n", std::thread::current().name().unwrap_or_default());
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+    }
+    is_possible
+}
+
 /// A number from `/proc/PID/FILE`, such as `RssAnon` in `status`.
 pub fn proc_figure(pid: u32, file: &str, name: &str) -> u64 {
     let text = std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap();

@@ -20,11 +20,10 @@ impl Peer {
         Self { stream, last_id: 0, updates: VecDeque::new() }
     }
 
-    pub fn greeted(socket: &Path) -> Self {
-        let mut peer = Self::connect(socket);
-        peer.write(&json!({"protocol": 1, "version": "test"}));
-        assert_eq!(peer.read().unwrap()["refusal"], Value::Null);
-        peer
+    pub fn greet(mut self) -> Self {
+        self.write(&json!({"protocol": 1, "version": "test"}));
+        assert_eq!(self.read().unwrap()["refusal"], Value::Null);
+        self
     }
 
     pub fn write(&mut self, message: &Value) {

@@ -5,10 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::Signal;
 use tempfile::TempDir;
 
-use super::{Model, Peer, Pty, Reply, Value, eventually, is_alive, json, say};
+use super::{Model, Peer, Pty, Reply, Value, json, say};
 
 pub struct World {
     pub root: PathBuf,
@@ -187,9 +186,7 @@ impl World {
     }
 
     pub fn crash_broker(&self) {
-        let pid = self.broker_pid();
-        super::signal(pid, Signal::KILL);
-        eventually("the broker is dead", || !is_alive(pid));
+        super::kill(self.broker_pid());
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -216,7 +213,13 @@ impl World {
     }
 
     pub fn peer(&self) -> Peer {
-        Peer::greeted(&self.socket())
+        Peer::connect(&self.socket()).greet()
+    }
+
+    /// A peer that, like a real client, starts the broker if need be.
+    pub fn owner(&self) -> Peer {
+        self.run(&["broker", "start"]).ok();
+        self.peer()
     }
 
     /// A peer that follows `s` from its start, deltas included.

@@ -1,4 +1,4 @@
-use super::{COMMANDS, Command, Effect};
+use super::{Command, Effect, commands};
 
 pub const COMMAND: Command = Command {
     name: "help",
@@ -6,7 +6,7 @@ pub const COMMAND: Command = Command {
     help: "List the slash commands",
     values: &[],
     run: |_, _| {
-        let rows = COMMANDS.iter().map(|command| format!("- `{}`: {}\n", command.usage(), command.help));
+        let rows = commands().map(|command| format!("- `{}`: {}\n", command.usage(), command.help));
         Ok(Effect::Say(rows.collect()))
     },
 };

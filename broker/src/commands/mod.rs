@@ -5,6 +5,7 @@ mod compact;
 mod context;
 mod control;
 mod env;
+mod guests;
 mod guides;
 mod help;
 mod instruct;
@@ -23,30 +24,46 @@ use crate::settings::Settings;
 use crate::state::State;
 use crate::text;
 
-const COMMANDS: &[Command] = &[
-    control::APPROVE,
-    compact::CLEAR,
-    compact::COMPACT,
-    context::CONTEXT,
-    control::DENY,
-    control::DETACH,
-    env::COMMAND,
-    set::EXECUTION,
-    guides::COMMAND,
-    help::COMMAND,
-    control::INTERRUPT,
-    control::KILL,
-    control::NEW,
-    instruct::ONCE,
-    set::PERMISSION,
-    instruct::PIN,
-    control::RENAME,
-    control::RESUME,
-    set::COMMAND,
-    context::TOKENS,
-    instruct::TTL,
-    instruct::UNPIN,
+/// Each with the least that its sender must be allowed. What shows the owner's files or changes
+/// what the agent may do is the owner's alone.
+const COMMANDS: &[(Command, Access)] = &[
+    (guests::ACCEPT, Access::Drive),
+    (control::APPROVE, Access::Drive),
+    (compact::CLEAR, Access::Own),
+    (compact::COMPACT, Access::Own),
+    (context::CONTEXT, Access::Suggest),
+    (control::DENY, Access::Drive),
+    (control::DETACH, Access::Suggest),
+    (env::COMMAND, Access::Own),
+    (set::EXECUTION, Access::Own),
+    (guides::COMMAND, Access::Own),
+    (help::COMMAND, Access::Suggest),
+    (control::INTERRUPT, Access::Drive),
+    (control::KILL, Access::Own),
+    (control::NEW, Access::Own),
+    (instruct::ONCE, Access::Drive),
+    (set::PERMISSION, Access::Own),
+    (instruct::PIN, Access::Own),
+    (guests::REJECT, Access::Drive),
+    (control::RENAME, Access::Own),
+    (control::RESUME, Access::Own),
+    (set::COMMAND, Access::Own),
+    (context::TOKENS, Access::Suggest),
+    (instruct::TTL, Access::Drive),
+    (instruct::UNPIN, Access::Own),
 ];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Watch,
+    Suggest,
+    Drive,
+    Own,
+}
+
+fn commands() -> impl Iterator<Item = &'static Command> {
+    COMMANDS.iter().map(|(command, _)| command)
+}
 
 pub struct Command {
     name: &'static str,
@@ -82,6 +99,10 @@ pub enum Effect {
     /// One `KEY=VALUE`.
     Configure(String),
     Chore(Chore),
+    Decide {
+        suggestion: Option<Seq>,
+        accepted: bool,
+    },
     Detach,
     Instruct {
         text: String,
@@ -104,6 +125,7 @@ pub enum Effect {
 pub struct Invocation {
     command: &'static Command,
     argument: String,
+    pub needs: Access,
 }
 
 impl Invocation {
@@ -112,20 +134,22 @@ impl Invocation {
         let Some((name, argument)) = split(text) else {
             return Ok(None);
         };
-        let command =
-            COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-                let hint = text::did_you_mean(name, COMMANDS.iter().map(|command| command.name));
-                let name = text::preview(name, 40);
-                invalid(format!(
-                    "there is no command /{name}{hint} (/help lists them; a leading space sends it as text)"
-                ))
-            })?;
+        let (command, needs) = COMMANDS
+            .iter()
+            .find(|(command, _)| command.name.eq_ignore_ascii_case(name))
+            .ok_or_else(|| {
+            let hint = text::did_you_mean(name, commands().map(|command| command.name));
+            let name = text::preview(name, 40);
+            invalid(format!(
+                "there is no command /{name}{hint} (/help lists them; a leading space sends it as text)"
+            ))
+        })?;
         let argument = argument.unwrap_or_default().trim().to_owned();
         let is_required = !command.argument.is_empty() && !command.argument.starts_with('[');
         if (argument.is_empty() && is_required) || (!argument.is_empty() && command.argument.is_empty()) {
             return Err(command.misused());
         }
-        Ok(Some(Self { command, argument }))
+        Ok(Some(Self { command, argument, needs: *needs }))
     }
 
     /// It may block on files.
@@ -160,7 +184,7 @@ pub fn complete(text: &str) -> Vec<MenuItem> {
     match split(text) {
         None => Vec::new(),
         Some((typed, None)) => {
-            let mut found: Vec<_> = COMMANDS.iter().filter(|command| command.name.contains(typed)).collect();
+            let mut found: Vec<_> = commands().filter(|command| command.name.contains(typed)).collect();
             found.sort_by_key(|command| (!command.name.starts_with(typed), command.name));
             let item = |command: &Command| {
                 let space = if command.argument.is_empty() { "" } else { " " };
@@ -173,8 +197,7 @@ pub fn complete(text: &str) -> Vec<MenuItem> {
             found.into_iter().map(item).collect()
         }
         Some((name, Some(typed))) => {
-            let values =
-                COMMANDS.iter().filter(|command| command.name == name).flat_map(|command| command.values);
+            let values = commands().filter(|command| command.name == name).flat_map(|command| command.values);
             let item = |value: &&str| MenuItem {
                 text: format!("/{name} {value}"),
                 label: (*value).into(),

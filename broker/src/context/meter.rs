@@ -100,7 +100,7 @@ impl Meter {
     }
 
     pub fn fold(&mut self, record: &Record) {
-        self.weight += match record {
+        let added = match record {
             Record::User(message) => MESSAGE + weigh(&message.text),
             Record::Assistant(reply) => {
                 self.observe(reply.usage);
@@ -117,6 +117,7 @@ impl Meter {
             Record::NotCompacted { usage, .. } => return self.spend(*usage),
             _ => 0,
         };
+        self.weight = self.weight.saturating_add(added);
     }
 
     fn spend(&mut self, usage: Usage) {

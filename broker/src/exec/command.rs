@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -22,6 +23,8 @@ use super::protocol::{Exit, OUTPUT_LIMIT, Run, Spool};
 
 /// Between SIGTERM and SIGKILL, for such things as git removing its lock file.
 const GRACE: Duration = Duration::from_secs(1);
+
+const FULL_DISK_RETRY: Duration = Duration::from_millis(500);
 
 /// The holder's children: its commands' shells, and the background processes that they leave.
 #[derive(Default)]
@@ -104,7 +107,7 @@ impl Job {
         let (exited, mut status) = oneshot::channel();
         children.awaited.borrow_mut().insert(shell, exited);
 
-        let mut output = Output { pipe, file, size: 0, buffer: vec![0; 64 << 10] };
+        let mut output = Output { pipe, file, size: 0, unkept: 0, buffer: vec![0; 64 << 10] };
         let mut exit = tokio::select! {
             status = &mut status => status.ok().and_then(exit_of).unwrap_or(Exit::Unknown),
             overrun = output.copy(&self.exit) => overrun,
@@ -114,7 +117,12 @@ impl Job {
         if !matches!(exit, Exit::Code(_) | Exit::Signal(_)) {
             children.end(&[shell]).await;
         }
-        if let Err(error) = output.copy_what_is_there() {
+        let kept = tokio::select! {
+            biased;
+            kept = output.copy_what_is_there() => kept,
+            () = self.stop.cancelled() => Ok(()),
+        };
+        if let Err(error) = kept {
             exit = unkept(&error);
         }
         // Background processes may go on printing, and would die of SIGPIPE if nobody read.
@@ -160,16 +168,18 @@ struct Output {
     file: File,
     size: u64,
     buffer: Vec<u8>,
+    /// Bytes at the start of `buffer` that are not yet in the file.
+    unkept: usize,
 }
 
 impl Output {
     /// Returns only with a reason to stop the command.
     async fn copy(&mut self, followers: &watch::Sender<Option<Exit>>) -> Exit {
         while let Ok(count @ 1..) = self.pipe.read(&mut self.buffer).await {
-            if let Err(error) = self.file.write_all(&self.buffer[..count]) {
+            self.unkept = count;
+            if let Err(error) = self.keep().await {
                 return unkept(&error);
             }
-            self.size += count as u64;
             if self.size > OUTPUT_LIMIT {
                 return Exit::TooMuchOutput;
             }
@@ -179,9 +189,22 @@ impl Output {
     }
 
     /// Waiting for the end of the pipe would mean waiting for every background process.
-    fn copy_what_is_there(&mut self) -> io::Result<()> {
+    async fn copy_what_is_there(&mut self) -> io::Result<()> {
+        self.keep().await?;
         self.buffer.resize(rustix::io::ioctl_fionread(&self.pipe)? as usize, 0);
-        let count = rustix::io::read(&self.pipe, &mut self.buffer[..])?;
-        self.file.write_all(&self.buffer[..count])
+        self.unkept = rustix::io::read(&self.pipe, &mut self.buffer[..])?;
+        self.keep().await
+    }
+
+    /// While the disk is full the command waits, on its pipe. Cancel-safe.
+    async fn keep(&mut self) -> io::Result<()> {
+        while let Err(error) = self.file.write_all_at(&self.buffer[..self.unkept], self.size) {
+            if !matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
+                return Err(error);
+            }
+            sleep(FULL_DISK_RETRY).await;
+        }
+        self.size += std::mem::take(&mut self.unkept) as u64;
+        Ok(())
     }
 }

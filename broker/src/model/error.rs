@@ -13,6 +13,8 @@ use crate::text;
 pub struct ModelError {
     pub remedy: Remedy,
     pub message: String,
+    /// The server itself said that it is busy or down.
+    pub is_outage: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,11 +51,11 @@ const FINAL_SIGNS: [&str; 6] = [
 
 impl ModelError {
     pub fn passing(message: impl Into<String>) -> Self {
-        Self { remedy: Remedy::Retry(None), message: message.into() }
+        Self { remedy: Remedy::Retry(None), message: message.into(), is_outage: false }
     }
 
     pub fn lasting(message: impl Into<String>) -> Self {
-        Self { remedy: Remedy::None, message: message.into() }
+        Self { remedy: Remedy::None, message: message.into(), is_outage: false }
     }
 
     /// The model's window, if the message names it.
@@ -83,7 +85,11 @@ impl ModelError {
             _ if is_passing(status) => retry,
             _ => Remedy::None,
         };
-        Self { remedy, message: format!("the server answered {status}: {}", explanation(body)) }
+        Self {
+            remedy,
+            message: format!("the server answered {status}: {}", explanation(body)),
+            is_outage: is_passing(status),
+        }
     }
 
     /// An error that arrived under HTTP 200.
@@ -92,7 +98,7 @@ impl ModelError {
         let status = code.and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
         let by_status = if status.is_none_or(is_passing) { Remedy::Retry(None) } else { Remedy::None };
         let message = format!("the server reported an error: {}", explanation(data));
-        Self { remedy: remedy_named_in(data).unwrap_or(by_status), message }
+        Self { remedy: remedy_named_in(data).unwrap_or(by_status), message, is_outage: true }
     }
 }
 

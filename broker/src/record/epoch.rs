@@ -3,20 +3,39 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use snaga_shared::{Compaction, Seq};
 
 use crate::settings::Api;
 
 /// Names a body by its content, so that the store keeps equal bodies once.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Digest(String);
 
+impl TryFrom<String> for Digest {
+    type Error = anyhow::Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        Self::named(&name)
+    }
+}
+
 impl Digest {
+    const HEX_DIGITS: usize = 32;
+
+    /// Checked, because a digest also names a file.
+    pub fn named(name: &str) -> Result<Self> {
+        ensure!(
+            name.len() == Self::HEX_DIGITS && name.bytes().all(|byte| byte.is_ascii_hexdigit()),
+            "a body has no valid name"
+        );
+        Ok(Self(name.to_owned()))
+    }
+
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        const HEX_DIGITS: usize = 32;
-        Self(blake3::hash(bytes.as_ref()).to_hex()[..HEX_DIGITS].to_owned())
+        Self(blake3::hash(bytes.as_ref()).to_hex()[..Self::HEX_DIGITS].to_owned())
     }
 
     pub fn as_str(&self) -> &str {

@@ -5,7 +5,9 @@ mod epoch;
 mod event;
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::{Approval, Author, Lifetime, Outcome, Seq, SessionKind, Timestamp, ToolStatus, Usage};
+use snaga_shared::{
+    Approval, Author, Lifetime, Outcome, Role, Seq, SessionKind, Timestamp, ToolStatus, Usage,
+};
 
 pub use epoch::*;
 
@@ -84,12 +86,31 @@ pub enum Record {
         text: String,
     },
     /// The turn stays open, and only a person can make it go on.
-    Suspended {
-        reason: String,
-    },
+    Suspended(Pause),
     /// Without `by`, a new broker took the turn up by itself.
     Resumed {
         by: Option<Author>,
+    },
+    Shared {
+        uid: u32,
+        user: String,
+        role: Option<Role>,
+        by: Author,
+    },
+    Visit {
+        who: Author,
+        joined: bool,
+    },
+    Suggested(UserMessage),
+    Decided {
+        suggestion: Seq,
+        accepted: bool,
+        by: Author,
+    },
+    /// The records before it come from a file.
+    Imported {
+        name: String,
+        workspace: String,
     },
     Killed {
         by: Author,
@@ -117,6 +138,8 @@ impl Record {
                 | Self::User(_)
                 | Self::Instruction { .. }
                 | Self::Unpinned { .. }
+                | Self::Shared { .. }
+                | Self::Suggested(_)
                 | Self::ApprovalAnswered { .. }
                 | Self::ToolStarted { .. }
         )
@@ -133,6 +156,14 @@ pub struct UserMessage {
     /// The `Queued` record that this delivers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub queued: Option<Seq>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pause {
+    pub reason: String,
+    /// It waits for a decision about a limit, and nothing went wrong.
+    #[serde(default)]
+    pub at_limit: bool,
 }
 
 /// A model's reply, as it was received.
@@ -226,6 +257,19 @@ pub struct Verdict {
     pub allow: bool,
     pub by: Author,
     pub reason: Option<String>,
+}
+
+impl Verdict {
+    /// Stands where a person's name would.
+    const TIMEOUT: &str = "approval.timeout";
+
+    pub fn expired() -> Self {
+        Self { allow: false, by: Author { user: Self::TIMEOUT.into(), terminal: None }, reason: None }
+    }
+
+    pub fn is_expired(&self) -> bool {
+        self.by.user == Self::TIMEOUT
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

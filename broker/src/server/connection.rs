@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{FutureExt, StreamExt};
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use snaga_shared::{
@@ -14,12 +14,12 @@ use snaga_shared::{
 };
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::sync::mpsc;
+use tokio::sync::{SemaphorePermit, mpsc};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Broker;
-use crate::session::{Caller, Subscription};
+use crate::session::{Caller, Subscription, account_name};
 use crate::text;
 
 const HELLO_PATIENCE: Duration = Duration::from_secs(10);
@@ -33,11 +33,15 @@ const LINGER: Duration = Duration::from_secs(1);
 pub struct Connection {
     pub broker: Arc<Broker>,
     pub caller: Caller,
+    /// The most that the client has asked to be allowed.
+    pub chosen_role: Role,
     pub subscriptions: HashMap<RequestId, AbortOnDropHandle<()>>,
     /// It starts to send once its reply has gone.
     pub new_subscription: Option<Subscription>,
     /// Sessions that end with this connection.
     pub ephemeral: Vec<SessionId>,
+    /// Sessions whose log says that this guest has joined.
+    pub visited: Vec<SessionId>,
     outbox: Outbox,
 }
 
@@ -53,10 +57,15 @@ impl Outbox {
 }
 
 pub async fn serve(broker: Arc<Broker>, stream: Stream) {
-    let uid = stream.peer_creds().ok().and_then(|credentials| credentials.euid());
+    let Some(uid) = stream.peer_creds().ok().and_then(|credentials| credentials.euid()) else { return };
+    let guest = (uid != rustix::process::geteuid().as_raw()).then_some(uid);
     let Ok((reader, mut writer)) = socket::split(stream) else { return };
     let mut frames = frame::reader(reader);
-    match broker.stopping.run_until_cancelled(greet(uid, &mut frames, &mut writer)).await {
+    let _seat = match admit(&broker, guest).await {
+        Ok(seat) => seat,
+        Err(refusal) => return drop(frame::write(&mut writer, &welcome(Some(refusal.to_string()))).await),
+    };
+    match broker.stopping.run_until_cancelled(greet(guest, &mut frames, &mut writer)).await {
         Some(Ok(Hello { stop: false, .. })) => {}
         Some(Ok(Hello { stop: true, .. })) => {
             // It closes when the process exits, which tells the client that the broker is gone.
@@ -73,14 +82,17 @@ pub async fn serve(broker: Arc<Broker>, stream: Stream) {
             && writer.write_all(&frame).await.is_ok()
         {}
     }));
-    let caller = Caller {
-        author: Author { user: broker.owner.clone(), terminal: None },
-        role: Role::Drive,
-        environment: None,
+    let author = Author { user: guest.map_or_else(|| broker.owner.clone(), account_name), terminal: None };
+    let mut connection = Connection {
+        broker: broker.clone(),
+        caller: Caller { author, role: Role::Drive, guest, environment: None },
+        chosen_role: Role::Drive,
+        subscriptions: HashMap::new(),
+        new_subscription: None,
+        ephemeral: Vec::new(),
+        visited: Vec::new(),
+        outbox: Outbox(outbox),
     };
-    let (subscriptions, outbox) = (HashMap::new(), Outbox(outbox));
-    let mut connection =
-        Connection { broker, caller, subscriptions, new_subscription: None, ephemeral: Vec::new(), outbox };
     if let Err(error) = connection.converse(&mut frames).await {
         log::info!("a connection ended: {error:#}");
     }
@@ -88,30 +100,31 @@ pub async fn serve(broker: Arc<Broker>, stream: Stream) {
     let _ = timeout(LINGER, sender).await;
 }
 
+/// A stranger is turned away before a byte of theirs is read.
+async fn admit(broker: &Broker, guest: Option<u32>) -> Result<Option<SemaphorePermit<'_>>> {
+    let Some(uid) = guest else { return Ok(None) };
+    let shared = broker.registry.services.store.shared_with(Some(uid)).await.unwrap_or_default();
+    ensure!(!shared.is_empty(), "this broker belongs to another user, who shares nothing with you");
+    broker.guest_seats.try_acquire().map(Some).ok().context("too many guests are connected")
+}
+
+fn welcome(refusal: Option<String>) -> Welcome {
+    Welcome { protocol: PROTOCOL, version: VERSION.into(), pid: std::process::id(), refusal }
+}
+
 async fn greet(
-    uid: Option<u32>,
+    guest: Option<u32>,
     frames: &mut frame::Reader<OwnedReadHalf>,
     writer: &mut OwnedWriteHalf,
 ) -> Result<Hello> {
     let hello: Hello =
         frame::expect(timeout(HELLO_PATIENCE, frames.next()).await.context("it sent no hello")?)?;
-    let refusal = if uid != Some(rustix::process::geteuid().as_raw()) {
-        Some("this broker belongs to another user".to_owned())
-    } else if hello.protocol != PROTOCOL && !hello.stop {
-        Some(format!(
-            "the broker (snaga {VERSION}) speaks protocol {PROTOCOL}, and this client speaks {}; \
-             after `snaga broker stop`, the next command starts a broker of its own version",
-            hello.protocol
-        ))
-    } else {
-        None
+    let refusal = match hello.stop {
+        true => guest.map(|_| "only its owner can stop this broker".to_owned()),
+        false => hello.mismatch(),
     };
-    let welcome = Welcome { protocol: PROTOCOL, version: VERSION.into(), pid: std::process::id(), refusal };
-    frame::write(writer, &welcome).await?;
-    match welcome.refusal {
-        Some(refusal) => bail!(refusal),
-        None => Ok(hello),
-    }
+    frame::write(writer, &welcome(refusal.clone())).await?;
+    refusal.map_or(Ok(hello), |refusal| bail!(refusal))
 }
 
 impl Connection {
@@ -142,12 +155,21 @@ impl Connection {
             }
         }
         self.subscriptions.clear();
+        if self.broker.successor.get().is_some() {
+            // Without a goodbye, clients reconnect.
+            return Ok(());
+        }
         self.outbox.send(Message::Bye { reason: EndReason::BrokerStopped }).await
     }
 
     async fn close(self) {
         drop((self.subscriptions, self.outbox));
-        for session in self.ephemeral {
+        for id in self.visited {
+            let _ =
+                async { self.broker.registry.open(id).await?.note_visit(&self.caller.author, false).await }
+                    .await;
+        }
+        for session in self.ephemeral.into_iter().filter(|_| self.broker.successor.get().is_none()) {
             // Usually the client has removed it already.
             let _ = self.broker.registry.remove(session, &self.caller).await;
         }

@@ -1,13 +1,15 @@
-//! Checks a request against the caller's role, and routes it.
+//! Routes a request.
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::FailureCode::{Conflict, Forbidden, Invalid};
-use snaga_shared::{Answer, BrokerInfo, Identify, PROTOCOL, Reply, Request, Role, SessionKind, VERSION};
+use snaga_shared::{
+    Answer, BrokerInfo, Identify, PROTOCOL, Reply, Request, Role, SessionKind, Start, Subscribe, VERSION,
+};
 
 use super::connection::Connection;
-use super::diagnostics;
+use super::{Successor, diagnostics};
 use crate::record::Verdict;
 use crate::session::Session;
 use crate::store::Chunk;
@@ -15,47 +17,20 @@ use crate::{commands, text};
 
 const SUBSCRIPTION_LIMIT: usize = 4096;
 
-/// No wildcard, so that a new request cannot be added without a decision.
-fn needed_role(request: &Request) -> Role {
-    match request {
-        Request::Subscribe(subscribe) if subscribe.detach_others => Role::Drive,
-        Request::Identify(_)
-        | Request::Broker {}
-        | Request::List {}
-        | Request::Find(_)
-        | Request::Subscribe(_)
-        | Request::Unsubscribe { .. }
-        | Request::History { .. }
-        | Request::ReadResult { .. }
-        | Request::Context { .. }
-        | Request::Complete { .. } => Role::Watch,
-        Request::Create(_)
-        | Request::Configure { .. }
-        | Request::Send(_)
-        | Request::Answer(_)
-        | Request::Interrupt { .. }
-        | Request::Resume { .. }
-        | Request::Rename { .. }
-        | Request::Kill { .. }
-        | Request::Remove { .. }
-        | Request::Trust { .. } => Role::Drive,
-    }
-}
-
 pub async fn describe(session: &Session, warnings: Vec<String>) -> Result<Reply> {
     Ok(Reply::Session { session: Box::new(session.info().await?), warnings })
 }
 
 impl Connection {
     pub async fn handle(&mut self, request: Request) -> Result<Reply> {
-        ensure!(self.caller.role >= needed_role(&request), Forbidden.because("this client only watches"));
+        self.caller.role = self.authorise(&request).await?;
         let broker = self.broker.clone();
         let (registry, caller) = (&broker.registry, &self.caller);
         match request {
             Request::Identify(identify) => self.identify(identify).await?,
             Request::Broker {} => return self.describe_broker().await,
-            Request::List {} => return Ok(Reply::Sessions { sessions: registry.list().await? }),
-            Request::Find(find) => return describe(&*registry.find(find).await?, Vec::new()).await,
+            Request::List {} => return Ok(Reply::Sessions { sessions: self.list().await? }),
+            Request::Find(find) => return describe(&*self.find(find).await?, Vec::new()).await,
             Request::Create(create) => {
                 let is_ephemeral = create.kind == SessionKind::Ephemeral;
                 let (session, warnings) = registry.create(create, caller).await?;
@@ -66,15 +41,7 @@ impl Connection {
                 let session = registry.open(session).await?;
                 return describe(&session, session.configure(settings, caller).await?).await;
             }
-            Request::Subscribe(subscribe) => {
-                self.subscriptions.retain(|_, task| !task.is_finished());
-                let too_many = || {
-                    Conflict.because(format!("a connection holds at most {SUBSCRIPTION_LIMIT} subscriptions"))
-                };
-                ensure!(self.subscriptions.len() < SUBSCRIPTION_LIMIT, too_many());
-                self.new_subscription =
-                    Some(registry.open(subscribe.session).await?.subscribe(&subscribe, caller).await?);
-            }
+            Request::Subscribe(subscribe) => return self.subscribe(subscribe).await,
             Request::Unsubscribe { subscription } => drop(self.subscriptions.remove(&subscription)),
             Request::History { session, before, limit } => {
                 return Ok(Reply::Events {
@@ -103,11 +70,33 @@ impl Connection {
             Request::Resume { session } => drop(registry.open(session).await?.resume(caller).await?),
             Request::Rename { session, name } => registry.open(session).await?.rename(name, caller).await?,
             Request::Kill { session } => registry.open(session).await?.kill(caller).await?,
-            Request::Remove { session } => registry.remove(session, caller).await?,
+            Request::Remove { session } => {
+                registry.remove(session, caller).await?;
+                broker.mind_the_door(false).await?;
+            }
+            Request::Share { session, user, role } => {
+                // First, so that nothing is granted that cannot be reached.
+                broker.mind_the_door(role.is_some()).await?;
+                let shared = async { registry.open(session).await?.share(&user, role, caller).await }.await;
+                let socket = broker.mind_the_door(false).await?;
+                return shared.map(|()| Reply::Shared { socket });
+            }
+            Request::Backup { file, session } => {
+                let copied = registry.services.store.copy_to(caller.locate(&file), session).await;
+                copied.with_context(|| format!("cannot write {}", text::preview(&file, 400)))?;
+            }
+            Request::Import { file, workspace, name, key } => {
+                return describe(
+                    &*registry.import(caller.locate(&file), &workspace, name, key, caller).await?,
+                    Vec::new(),
+                )
+                .await;
+            }
+            Request::Upgrade { executable, key } => return self.upgrade(executable, key).await,
             Request::Complete { text } => return Ok(Reply::Menu { items: commands::complete(&text) }),
             Request::Trust { folder } => {
                 return Ok(Reply::Text {
-                    text: format!("Trusted {}", registry.trust(&folder).await?.display()),
+                    text: format!("Trusted {}", registry.trust(&folder, caller).await?.display()),
                 });
             }
         }
@@ -117,16 +106,44 @@ impl Connection {
     async fn identify(&mut self, Identify { role, terminal, environment }: Identify) -> Result<()> {
         ensure!(role != Role::Unknown, Invalid.because("this broker does not know that role"));
         ensure!(
-            role <= self.caller.role,
+            role <= self.chosen_role,
             Forbidden.because("a connection cannot take back a role that it gave up")
         );
         self.caller.author.terminal = terminal.map(|terminal| text::preview(&terminal, 32));
-        if let Some(variables) = environment.filter(|_| self.caller.role == Role::Drive) {
+        if let Some(variables) =
+            environment.filter(|_| self.chosen_role == Role::Drive && self.caller.guest.is_none())
+        {
             self.caller.environment = Some(Arc::new(variables.into()));
             self.broker.registry.recover_orphans(&self.caller).await;
         }
-        self.caller.role = role;
+        self.chosen_role = role;
         Ok(())
+    }
+
+    async fn subscribe(&mut self, subscribe: Subscribe) -> Result<Reply> {
+        self.subscriptions.retain(|_, task| !task.is_finished());
+        let too_many =
+            || Conflict.because(format!("a connection holds at most {SUBSCRIPTION_LIMIT} subscriptions"));
+        ensure!(self.subscriptions.len() < SUBSCRIPTION_LIMIT, too_many());
+        let session = self.broker.registry.open(subscribe.session).await?;
+        let is_return =
+            subscribe.attach && matches!(subscribe.from, Start::Tail(_)) && self.caller.guest.is_none();
+        let news = if is_return { session.while_away().await? } else { None };
+        self.new_subscription = Some(session.subscribe(&subscribe, &self.caller).await?);
+        Ok(news.map_or(Reply::Done, |text| Reply::Text { text }))
+    }
+
+    /// Asked once, it stops this broker. Asked again, of whichever broker then serves, it says how that went.
+    async fn upgrade(&self, executable: String, key: String) -> Result<Reply> {
+        let inherited = &self.broker.inherited;
+        match &inherited.failure {
+            _ if inherited.key.as_ref() != Some(&key) => {}
+            Some(failure) => bail!("{executable} could not take over, so the old broker goes on: {failure}"),
+            None => return self.describe_broker().await,
+        }
+        let _ = self.broker.successor.set(Successor { executable: executable.into(), key });
+        self.broker.stopping.cancel();
+        Ok(Reply::Done)
     }
 
     async fn describe_broker(&self) -> Result<Reply> {

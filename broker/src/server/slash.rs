@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{Create, Reply, SessionKind, Submit};
+use snaga_shared::{Create, Reply, Role, SessionKind, Submit};
 use tokio::task::spawn_blocking;
 
 use super::connection::Connection;
@@ -16,8 +16,12 @@ impl Connection {
         let registry = &self.broker.registry;
         let session = registry.open(submit.session).await?;
         let Some(invocation) = Invocation::parse(&submit.text)? else {
-            return Ok(Reply::Stored { seq: session.submit(submit, &self.caller).await? });
+            return Ok(match self.caller.role {
+                Role::Drive => Reply::Stored { seq: session.submit(submit, &self.caller).await? },
+                _ => Reply::Suggested { seq: session.suggest(submit, &self.caller).await? },
+            });
         };
+        self.require(self.caller.role, invocation.needs)?;
         if session.written_by(&submit.key).await?.is_some() {
             return Ok(Reply::Done);
         }
@@ -54,6 +58,9 @@ impl Connection {
             }
             Effect::ShowCompaction => {
                 return Ok(Reply::Text { text: session.show_compaction(caller).await? });
+            }
+            Effect::Decide { suggestion, accepted } => {
+                session.decide(suggestion, accepted, key, caller).await?
             }
             Effect::Detach => return Ok(Reply::Detach),
             Effect::Interrupt => session.interrupt(&caller.author, true).await,

@@ -1,15 +1,18 @@
 //! Takes each tool call from the model's request, through permission and approval, to one result.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use futures_util::future::join_all;
-use snaga_shared::{Approval, Seq, Source, ToolStatus};
+use snaga_shared::{Approval, Seq, Source, Timestamp, ToolStatus};
 use tokio::task::spawn_blocking;
+use tokio::time::sleep;
 
-use super::turn::{Pause, Turn};
+use super::limits;
+use super::turn::Turn;
 use crate::context::clip;
-use crate::record::{Record, ToolCall, ToolResult, Verdict};
+use crate::record::{Pause, Record, ToolCall, ToolResult, Verdict};
 use crate::state::{OpenCall, Stage, State};
 use crate::tools::permission::{self, Decision};
 use crate::tools::{self, Action, Effect, Output, Workbench};
@@ -37,7 +40,8 @@ impl Turn<'_> {
             let (mut touched, mut pause) = (Vec::new(), None);
             let settled = join_all(batch.iter().map(|pending| self.settle(pending))).await;
             for (pending, settled) in batch.iter().zip(settled) {
-                let (result, lost_its_holder) = settled?;
+                let (mut result, lost_its_holder) = settled?;
+                limits::flag_repeat(&self.session.state().await, &mut result);
                 if let (Ok(action), false) = (&pending.action, result.status == ToolStatus::Refused) {
                     touched.extend(action.touches(&self.desk.workspace));
                 }
@@ -45,7 +49,8 @@ impl Turn<'_> {
                 if matches!(self.effect(pending), Effect::Command) {
                     pending.bench.holder.forget(pending.bench.call);
                 }
-                pause = pause.or(lost_its_holder.then(|| Pause { reason: HOLDER_LOST.into() }));
+                pause =
+                    pause.or(lost_its_holder.then(|| Pause { reason: HOLDER_LOST.into(), at_limit: false }));
             }
             touched.iter().for_each(|path| self.desk.guides.touch(path));
             if pause.is_some() {
@@ -71,7 +76,7 @@ impl Turn<'_> {
         Ok(batch)
     }
 
-    async fn look_up(&self, OpenCall { seq, stage }: &OpenCall, state: &State) -> Result<Pending> {
+    async fn look_up(&self, OpenCall { seq, stage, .. }: &OpenCall, state: &State) -> Result<Pending> {
         let entry = self.session.store().entry(self.session.id, *seq).await?;
         let Some(Record::ToolCall(call)) = entry.map(|entry| entry.record) else {
             bail!("record {seq} should be a call")
@@ -145,9 +150,13 @@ impl Turn<'_> {
             }
             _ => {}
         }
-        match self.stop.run_until_cancelled(self.verdict(pending.bench.call)).await {
+        match self.verdict(pending.bench.call).await? {
             None => interrupted(),
             Some(Verdict { allow: true, .. }) => Ok(None),
+            Some(verdict) if verdict.is_expired() => refused(
+                "Nobody answered the request for approval in time. Go on with what you can do without it."
+                    .into(),
+            ),
             Some(Verdict { reason: Some(reason), .. }) => {
                 refused(format!("The user denied this call, saying: {reason}"))
             }
@@ -180,20 +189,34 @@ impl Turn<'_> {
         self.session.commit(Record::ApprovalAsked(approval)).await.map(|_| None)
     }
 
-    async fn verdict(&self, call: Seq) -> Verdict {
+    /// `None` if the turn is stopped first.
+    async fn verdict(&self, call: Seq) -> Result<Option<Verdict>> {
         loop {
-            let answered = self.session.answered.notified();
-            if let Some(Stage::Answered(verdict)) = self.session.lock().await.state.stage(call) {
-                return verdict.clone();
+            let (answered, mut locked) = (self.session.answered.notified(), self.session.lock().await);
+            let left = match locked.state.stage(call) {
+                Some(Stage::Answered(verdict)) => return Ok(Some(verdict.clone())),
+                Some(Stage::Asked(_, at)) => self
+                    .desk
+                    .settings
+                    .approval_timeout
+                    .map(|timeout| at.plus(timeout.0).since(Timestamp::now())),
+                _ => bail!("call {call} should be waiting for approval"),
+            };
+            if left == Some(Duration::ZERO) {
+                locked.commit(Record::ApprovalAnswered { call, verdict: Verdict::expired() }).await?;
+                continue;
             }
-            answered.await;
+            drop(locked);
+            tokio::select! {
+                () = answered => {}
+                () = sleep(left.unwrap_or_default()), if left.is_some() => {}
+                () = self.stop.cancelled() => return Ok(None),
+            }
         }
     }
 
     async fn execute(&self, pending: &Pending, action: &Arc<dyn Action>) -> Result<Output> {
-        if let Err(error) = action.prepare(&pending.bench) {
-            return Ok(failed(&error));
-        }
+        action.prepare(&pending.bench)?;
         if !self.effect(pending).is_harmless() {
             self.session.commit(Record::ToolStarted { call: pending.bench.call }).await?;
         }

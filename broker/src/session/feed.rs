@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use snaga_shared::{EndReason, Event, EventKind, SessionId, SessionInfo, Source, Viewer, frame};
+use snaga_shared::{EndReason, Event, EventKind, Role, SessionId, SessionInfo, Source, Viewer, frame};
 use tokio::sync::watch;
 
 use super::journal::Journal;
@@ -45,6 +45,7 @@ pub struct Stream {
 pub struct Follower {
     pub serial: u64,
     pub viewer: Option<Viewer>,
+    pub guest: Option<u32>,
     pub ended: Option<EndReason>,
 }
 
@@ -145,6 +146,26 @@ impl Feed {
         reply.and_then(|reply| reply.text.get(from..)).unwrap_or_default().to_owned()
     }
 
+    pub fn is_replying(&self) -> bool {
+        self.0.borrow().streams.iter().any(|stream| matches!(stream.source, Source::Reply | Source::Thinking))
+    }
+
+    pub fn has_owner_attached(&self) -> bool {
+        self.0.borrow().followers.iter().any(|follower| follower.viewer.is_some() && follower.guest.is_none())
+    }
+
+    pub fn is_followed(&self) -> bool {
+        !self.0.borrow().followers.is_empty()
+    }
+
+    pub fn set_role(&self, guest: u32, role: Role) {
+        self.0.send_modify(|shown| {
+            let theirs = shown.followers.iter_mut().filter(|follower| follower.guest == Some(guest));
+            theirs.filter_map(|follower| follower.viewer.as_mut()).for_each(|viewer| viewer.role = role);
+            shown.revision += 1;
+        });
+    }
+
     /// Takes back what a failed request had streamed.
     pub fn discard_reply(&self) {
         self.0.send_modify(|shown| {
@@ -152,7 +173,7 @@ impl Feed {
         });
     }
 
-    /// Ends subscriptions, each once it has had every event.
+    /// Ends subscriptions, each once it has had every event; a guest who is shut out gets no more.
     pub fn end(&self, reason: EndReason, applies: impl Fn(&Follower) -> bool) {
         self.0.send_modify(|shown| {
             shown

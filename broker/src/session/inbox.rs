@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use snaga_shared::FailureCode::{Conflict, Invalid, NotFound};
 use snaga_shared::{Approval, EndReason, Lifetime, Seq, SessionInfo, Submit, limits};
 
-use super::journal::Commit;
+use super::journal::{Commit, Locked};
 use super::{Caller, Session};
 use crate::knowledge::project;
 use crate::record::{Chore, Record, UserMessage, Verdict};
@@ -31,11 +31,42 @@ pub fn check_name(name: &str) -> Result<()> {
     Err(Invalid.because(format!("the name {:?} {fault}", text::head(name, 80))).into())
 }
 
+pub fn check_message(text: &str) -> Result<()> {
+    let (size, limit) = (grouped(text.len()), grouped(limits::MESSAGE));
+    ensure!(!text.trim().is_empty(), Invalid.because("the message is empty"));
+    ensure!(
+        text.len() <= limits::MESSAGE,
+        Invalid.because(format!("the message has {size} bytes, and the limit is {limit}"))
+    );
+    Ok(())
+}
+
+impl Locked<'_> {
+    /// The records for a message that `caller` sends or accepts.
+    pub fn arrival(&self, message: UserMessage, caller: &Caller) -> Result<Vec<Record>> {
+        ensure!(
+            self.state.queued.len() < QUEUE_LIMIT,
+            Conflict.because(format!("{QUEUE_LIMIT} messages are queued already"))
+        );
+        ensure!(
+            !self.state.killed || caller.guest.is_none(),
+            Conflict.because("the owner has stopped this session")
+        );
+        Ok(match (&self.state.turn, &self.run) {
+            (None, _) => vec![Record::User(message)],
+            (Some(_), Some(_)) => vec![Record::Queued(message)],
+            (Some(_), None) => {
+                vec![Record::Queued(message), Record::Resumed { by: Some(caller.author.clone()) }]
+            }
+        })
+    }
+}
+
 impl Session {
     pub async fn info(&self) -> Result<SessionInfo> {
         let mut info = self.feed.status();
         info.branch = project::branch(info.workspace.as_ref());
-        if info.viewers.is_empty() {
+        if !self.feed.has_owner_attached() {
             info.unread = self.store().unread(self.id).await?;
         }
         Ok(info)
@@ -55,33 +86,14 @@ impl Session {
         Submit { text, key, unattended, .. }: Submit,
         caller: &Caller,
     ) -> Result<Seq> {
-        if text.trim().is_empty() {
-            return Err(Invalid.because("the message is empty").into());
-        }
-        if text.len() > limits::MESSAGE {
-            let (size, limit) = (grouped(text.len()), grouped(limits::MESSAGE));
-            return Err(Invalid
-                .because(format!("the message has {size} bytes, and the limit is {limit}"))
-                .into());
-        }
-        // Without a model the message is still stored, and its turn says what is missing.
-        let _ = self.ensure_environment(caller).await;
-
+        check_message(&text)?;
+        self.prepare_for(caller).await?;
         let mut locked = self.lock().await;
         if let Some(seq) = self.written_by(&key).await? {
             return Ok(seq);
         }
-        if locked.state.queued.len() >= QUEUE_LIMIT {
-            return Err(Conflict.because(format!("{QUEUE_LIMIT} messages are queued already")).into());
-        }
-        let message = UserMessage { text, author: caller.author.clone(), unattended, queued: None };
-        let records = match (&locked.state.turn, &locked.run) {
-            (None, _) => vec![Record::User(message)],
-            (Some(_), Some(_)) => vec![Record::Queued(message)],
-            (Some(_), None) => {
-                vec![Record::Queued(message), Record::Resumed { by: Some(caller.author.clone()) }]
-            }
-        };
+        let records = locked
+            .arrival(UserMessage { text, author: caller.author.clone(), unattended, queued: None }, caller)?;
         self.commit_and_run(&mut locked, Commit { records, key, ..Commit::default() }).await
     }
 

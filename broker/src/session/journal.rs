@@ -4,15 +4,15 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{FailureCode, Seq, SessionId, SessionInfo, SessionKind, SessionState, Timestamp};
+use snaga_shared::{FailureCode, Grant, Seq, SessionId, SessionInfo, SessionKind, SessionState, Timestamp};
 use tokio::sync::MutexGuard;
 
 use super::Session;
 use super::run::Run;
 use crate::context::Budget;
-use crate::record::{Bodies, Entry, Record};
-use crate::settings::Permission;
-use crate::state::State;
+use crate::record::{Bodies, Entry, Pause, Record};
+use crate::settings::Settings;
+use crate::state::{OpenTurn, State};
 use crate::store::{Append, Page, Store};
 
 /// Within a turn, the most records that loading has to fold. Outside one it folds none.
@@ -25,18 +25,26 @@ pub struct Journal {
     pub state: State,
     /// The task that runs the open turn.
     pub run: Option<Run>,
-    /// Why no task runs it, where the log could not take the reason.
+    /// Why it does not go on, where the log could not take the reason.
     pub stalled: Option<String>,
     pub removed: bool,
     /// What the settings came to when they were last read.
     pub setup: Option<Setup>,
 }
 
-#[derive(PartialEq)]
 pub struct Setup {
     pub model: String,
-    pub permission: Permission,
     pub budget: Budget,
+    pub settings: Arc<Settings>,
+}
+
+impl Setup {
+    pub fn looks_like(&self, other: &Self) -> bool {
+        let shown = |setup: &Self| {
+            (setup.model.clone(), setup.budget, setup.settings.permission, setup.settings.bell)
+        };
+        shown(self) == shown(other)
+    }
 }
 
 /// Records that are committed together.
@@ -104,10 +112,14 @@ impl Journal {
         let (state, setup) = (&self.state, self.setup.as_ref());
         let pending = state.pending_approvals().next();
         (info.state, info.problem) = match (&state.turn, &self.run) {
-            (Some(turn), None) => {
-                let reason = self.stalled.as_deref().or(turn.suspended.as_deref()).unwrap_or(RESTARTED);
-                (SessionState::Interrupted, Some(reason.to_owned()))
+            (Some(OpenTurn { pause: Some(Pause { reason, at_limit: true }), .. }), None) => {
+                (SessionState::Waiting, Some(reason.clone()))
             }
+            (Some(turn), None) => {
+                let reason = self.stalled.as_deref().or(turn.pause.as_ref().map(|pause| &*pause.reason));
+                (SessionState::Interrupted, Some(reason.unwrap_or(RESTARTED).to_owned()))
+            }
+            (Some(_), Some(_)) if self.stalled.is_some() => (SessionState::Waiting, self.stalled.clone()),
             (Some(_), Some(_)) if pending.is_some() => (SessionState::Waiting, None),
             (Some(_), Some(_)) => (SessionState::Working, None),
             (None, _) if state.killed => (SessionState::Stopped, None),
@@ -124,7 +136,11 @@ impl Journal {
         info.queued.clone_from(&state.queued);
         info.model =
             setup.map(|setup| &setup.model).or(state.basis.as_ref().map(|basis| &basis.model)).cloned();
-        info.permission = setup.map(|setup| setup.permission.to_string());
+        info.permission = setup.map(|setup| setup.settings.permission.to_string());
+        info.bell = setup.is_some_and(|setup| setup.settings.bell);
+        info.suggestions.clone_from(&state.suggestions);
+        info.guests =
+            state.guests.iter().map(|guest| Grant { user: guest.user.clone(), role: guest.role }).collect();
         info.context =
             setup.map(|setup| setup.budget.gauge(state.meter.used(), &state.pressure, Timestamp::now()));
     }
@@ -162,6 +178,7 @@ impl Locked<'_> {
             let (append, next) = commit.onto(self.session.id, &self.state)?;
             let entries = append.entries.clone();
             self.session.store().append(append).await?;
+            self.notify(&entries);
             self.state = next;
             self.session.feed.publish(Arc::unwrap_or_clone(entries), self);
         }

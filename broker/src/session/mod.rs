@@ -5,23 +5,28 @@ mod calls;
 mod compaction;
 mod desk;
 mod feed;
+mod guests;
 mod inbox;
 mod inspect;
 mod journal;
+mod limits;
+mod notify;
 mod registry;
 mod run;
 mod setup;
 mod step;
 mod subscription;
+mod transfer;
 mod turn;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use snaga_shared::paths::Paths;
 use snaga_shared::{Author, Role, SessionId};
 use tokio::sync::{Mutex, Notify};
 
+pub use guests::account_name;
 pub use registry::Registry;
 pub use subscription::Subscription;
 
@@ -42,8 +47,22 @@ pub struct Services {
 #[derive(Clone)]
 pub struct Caller {
     pub author: Author,
+    /// For the request at hand.
     pub role: Role,
+    /// The uid of an account other than the owner's.
+    pub guest: Option<u32>,
     pub environment: Option<Arc<Environment>>,
+}
+
+impl Caller {
+    /// A path on the broker's machine. A client on another machine cannot make it absolute itself.
+    pub fn locate(&self, path: &str) -> PathBuf {
+        let variable =
+            |name| PathBuf::from(self.environment.as_ref().and_then(|it| it.get(name)).unwrap_or_default());
+        Path::new(path)
+            .strip_prefix("~")
+            .map_or_else(|_| variable("PWD").join(path), |rest| variable("HOME").join(rest))
+    }
 }
 
 pub struct Session {

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use anyhow::Result;
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{Create, Find, SessionId, SessionInfo};
+use snaga_shared::{Create, Find, SessionId, SessionInfo, SessionState, Variables};
 use tokio::sync::{Mutex, Notify};
+use tokio::time::sleep;
 
 use super::feed::Feed;
 use super::inbox::check_name;
@@ -20,6 +22,8 @@ use crate::settings::Endpoint;
 use crate::state::State;
 use crate::store::NewSession;
 use crate::text;
+
+const RECONNECT_GRACE: Duration = Duration::from_secs(10);
 
 pub struct Registry {
     pub services: Arc<Services>,
@@ -36,15 +40,45 @@ struct Slot {
 }
 
 impl Registry {
-    /// Takes over what earlier brokers left. `broker` is who clears up after them.
-    pub async fn start(services: Services, broker: &Caller) -> Result<Self> {
-        let registry =
-            Self { services: Arc::new(services), slots: Mutex::default(), orphans: Mutex::default() };
-        for id in registry.services.store.ephemeral_sessions().await? {
-            registry.remove(id, broker).await.unwrap_or_else(|error| log::error!("session {id}: {error:#}"));
+    /// Takes over what earlier brokers left. `broker` is who acts for nobody in particular.
+    pub async fn start(
+        services: Services,
+        environments: Vec<(SessionId, Variables)>,
+        broker: Caller,
+    ) -> Result<Arc<Self>> {
+        let slot = |variables: Variables| Slot {
+            environment: EnvironmentSlot::new(Some(Arc::new(variables.into()))),
+            ..Slot::default()
+        };
+        let slots = Mutex::new(
+            environments.into_iter().map(|(id, variables)| (id, Arc::new(slot(variables)))).collect(),
+        );
+        let (orphans, ephemeral) =
+            (services.store.sessions_in_mid_turn().await?, services.store.ephemeral_sessions().await?);
+        let registry = Arc::new(Self { services: Arc::new(services), slots, orphans: Mutex::new(orphans) });
+        registry.recover_orphans(&broker).await;
+        for id in ephemeral {
+            tokio::spawn(registry.clone().remove_when_abandoned(id, broker.clone()));
         }
-        *registry.orphans.lock().await = registry.services.store.sessions_in_mid_turn().await?;
         Ok(registry)
+    }
+
+    /// An ephemeral session's client may yet reconnect, and finish with it.
+    async fn remove_when_abandoned(self: Arc<Self>, id: SessionId, broker: Caller) -> Result<()> {
+        sleep(RECONNECT_GRACE).await;
+        while self.open(id).await?.feed.is_followed() {
+            sleep(RECONNECT_GRACE).await;
+        }
+        self.remove(id, &broker).await
+    }
+
+    /// For the next broker, in an upgrade.
+    pub async fn environments(&self) -> Vec<(SessionId, Variables)> {
+        let slots = self.slots.lock().await;
+        slots
+            .iter()
+            .filter_map(|(id, slot)| Some((*id, slot.environment.borrow().as_ref()?.to_variables())))
+            .collect()
     }
 
     pub async fn recover_orphans(&self, caller: &Caller) {
@@ -88,7 +122,7 @@ impl Registry {
         let Create { workspace, name, kind, settings: overrides, key } = create;
         name.as_deref().map(check_name).transpose()?;
         let (folder, environment) =
-            (real_folder(&workspace)?, caller.environment.clone().unwrap_or_default());
+            (real_folder(&workspace, caller)?, caller.environment.clone().unwrap_or_default());
         let settings = self.services.settings(&folder, &environment, &overrides).await?;
         Endpoint::resolve(&settings, &environment)?;
 
@@ -99,7 +133,7 @@ impl Registry {
             Ok(Commit::from(created).onto(id, &State::default())?.0)
         };
         let session = self.open(self.services.store.create(new, first).await?).await?;
-        session.ensure_environment(caller).await?;
+        session.environment.send_if_modified(|own| own.is_none() && own.replace(environment).is_none());
         Ok((session, settings.warnings))
     }
 
@@ -109,13 +143,13 @@ impl Registry {
         Ok(())
     }
 
-    pub async fn find(&self, find: Find) -> Result<Arc<Session>> {
+    pub async fn find(&self, find: Find, caller: &Caller) -> Result<Arc<Session>> {
         let store = &self.services.store;
         let (name, must_be_whole) = match find {
             Find::Name(name) => (name, true),
             Find::Prefix(prefix) => (prefix, false),
             Find::Latest { folder, oneshots } => {
-                let folder = real_folder(&folder)?.display().to_string();
+                let folder = real_folder(&folder, caller)?.display().to_string();
                 let latest = store.latest_session(folder.clone(), oneshots).await?;
                 return self
                     .open(latest.ok_or_else(|| {
@@ -139,14 +173,20 @@ impl Registry {
         Err(failure.into())
     }
 
-    /// Oldest first. One that cannot be loaded is left out, so that the others can still be reached.
-    pub async fn list(&self) -> Result<Vec<SessionInfo>> {
+    /// One that cannot be loaded is listed as failed, so that it hides none of the others.
+    pub async fn list(&self, ids: Vec<SessionId>) -> Result<Vec<SessionInfo>> {
         let mut sessions = Vec::new();
-        for id in self.services.store.sessions().await? {
-            match self.open(id).await {
-                Ok(session) => sessions.push(session.info().await?),
-                Err(error) => log::error!("session {id}: {error:#}"),
-            }
+        for id in ids {
+            sessions.extend(match self.open(id).await {
+                Ok(session) => Some(session.info().await?),
+                Err(error) => self.services.store.name_of(id).await?.map(|name| SessionInfo {
+                    id,
+                    name,
+                    state: SessionState::Failed,
+                    problem: Some(format!("{error:#}")),
+                    ..SessionInfo::default()
+                }),
+            });
         }
         Ok(sessions)
     }
@@ -158,20 +198,21 @@ impl Registry {
     }
 
     /// Returns the project's root.
-    pub async fn trust(&self, folder: &str) -> Result<PathBuf> {
-        let root = project::root(&real_folder(folder)?).to_owned();
+    pub async fn trust(&self, folder: &str, caller: &Caller) -> Result<PathBuf> {
+        let root = project::root(&real_folder(folder, caller)?).to_owned();
         self.services.store.trust(&root).await?;
         Ok(root)
     }
 }
 
-fn real_folder(folder: &str) -> Result<PathBuf> {
+pub fn real_folder(folder: &str, caller: &Caller) -> Result<PathBuf> {
     let unusable = |cause: &dyn std::fmt::Display| {
         Invalid.because(format!("cannot work in {}: {cause}", text::preview(folder, 400)))
     };
-    let real = Path::new(folder).canonicalize().map_err(|error| unusable(&error))?;
+    let written = caller.locate(folder);
+    let real = written.canonicalize().map_err(|error| unusable(&error))?;
     anyhow::ensure!(
-        Path::new(folder).is_absolute() && real.is_dir(),
+        written.is_absolute() && real.is_dir(),
         unusable(&"it is not the absolute path of a folder")
     );
     anyhow::ensure!(real.to_str().is_some(), unusable(&"its path is not UTF-8"));
@@ -179,7 +220,7 @@ fn real_folder(folder: &str) -> Result<PathBuf> {
 }
 
 /// The folder's name, made easy to type.
-fn name_stem(folder: &Path) -> String {
+pub fn name_stem(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();

@@ -2,20 +2,25 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
 use snaga_shared::{Author, FailureCode, Outcome, Seq, ToolStatus};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::journal::{Commit, Locked};
-use super::turn::{Pause, Turn};
+use super::turn::Turn;
 use super::{Caller, Session};
-use crate::record::{Record, Reply, ToolResult, UserMessage};
+use crate::record::{Pause, Record, Reply, ToolResult, UserMessage};
 use crate::state::{OpenCall, Stage};
+use crate::store::Fault;
 
 /// A turn that this many brokers took up and died on is likely what kills them.
 const RESTART_LIMIT: u32 = 5;
+
+const FULL_DISK_RETRY: Duration = Duration::from_secs(1);
 
 /// A handle on the turn that is running.
 #[derive(Clone, Default)]
@@ -55,11 +60,11 @@ impl Session {
         self.ensure_environment(caller).await?;
         let mut locked = self.lock().await;
         match &locked.state.turn {
-            Some(turn) if locked.run.is_some() || turn.suspended.is_some() => {}
+            Some(turn) if locked.run.is_some() || turn.pause.is_some() => {}
             Some(turn) if turn.restarts >= RESTART_LIMIT && !locked.is_waiting_on_others() => {
                 let reason =
                     format!("parked: the broker ended {RESTART_LIMIT} times in a row while it ran this turn");
-                locked.commit(Record::Suspended { reason }).await?;
+                locked.commit(Record::Suspended(Pause { reason, at_limit: false })).await?;
             }
             Some(_) => drop(self.commit_and_run(&mut locked, Record::Resumed { by: None }.into()).await?),
             None => {}
@@ -126,14 +131,24 @@ impl Session {
                 .await
                 .unwrap_or_else(|_| Err(anyhow!("snaga hit a bug; the broker's log has the details")));
             let mut locked = self.lock().await;
-            if matches!(ended, Ok(None)) && !run.stop.is_cancelled() && locked.state.has_more_to_do() {
+            let finished = match ended {
                 // It came just as the model finished.
-                continue;
-            }
-            if let Err(error) = locked.finish(ended).await {
+                Ok(None) if !run.stop.is_cancelled() && locked.state.has_more_to_do() => continue,
+                Err(error) if Fault::behind(&error) == Some(Fault::Full) => Err(error),
+                ended => locked.finish(ended).await,
+            };
+            if let Err(error) = finished {
                 log::error!("session {}: {error:#}", self.id);
-                (locked.run, locked.stalled) = (None, Some(format!("{error:#}")));
+                let may_pass = Fault::behind(&error) == Some(Fault::Full) && !run.stop.is_cancelled();
+                let sequel = if may_pass { "; work goes on when there is room" } else { "" };
+                (locked.run, locked.stalled) =
+                    (may_pass.then(|| run.clone()), Some(format!("{error:#}{sequel}")));
                 locked.announce();
+                if may_pass {
+                    drop(locked);
+                    self.wait_for_room(&run.stop).await;
+                    continue;
+                }
             }
             run.finished.cancel();
             match &locked.run {
@@ -142,13 +157,22 @@ impl Session {
             }
         }
     }
+
+    /// Nothing announces that a disk has room again, so this is the one place that polls.
+    async fn wait_for_room(&self, stop: &CancellationToken) {
+        while stop.run_until_cancelled(sleep(FULL_DISK_RETRY)).await.is_some() && !self.store().has_room() {}
+        let mut locked = self.lock().await;
+        locked.stalled = None;
+        // If this does not fit either, the turn finds that out.
+        let _ = locked.commit(Record::Notice { text: "The disk was full. The turn goes on.".into() }).await;
+    }
 }
 
 impl Locked<'_> {
     /// A turn that only waits for a command or a person cannot be what crashes a broker.
     fn is_waiting_on_others(&self) -> bool {
         self.state.open_calls().iter().any(|call| match call.stage {
-            Stage::Asked(_) => true,
+            Stage::Asked(..) => true,
             Stage::Started => self.session.holder().is_running(call.seq),
             Stage::New | Stage::Answered(_) => false,
         })
@@ -175,7 +199,7 @@ impl Locked<'_> {
             _ if by.is_some() && is_unfinished => {
                 Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by }
             }
-            Ok(Some(Pause { reason })) => return self.commit(Record::Suspended { reason }).await.map(drop),
+            Ok(Some(pause)) => return self.commit(Record::Suspended(pause)).await.map(drop),
             Ok(None) => Record::TurnEnded { outcome: Outcome::Done, error: None, by: None },
             Err(error) => {
                 log::warn!("session {}: the turn failed: {error:#}", self.session.id);
@@ -197,7 +221,7 @@ impl Locked<'_> {
     }
 }
 
-fn abandoned(call: &OpenCall) -> Record {
+pub fn abandoned(call: &OpenCall) -> Record {
     let text = match call.stage {
         Stage::Started => "The turn ended while this call ran, and its outcome is unknown.",
         _ => "The turn ended before this call ran.",

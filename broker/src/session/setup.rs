@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{FailureCode, Role};
+use snaga_shared::FailureCode;
 use tokio::sync::watch;
 
 use super::journal::Setup;
@@ -50,16 +50,21 @@ impl Session {
     pub async fn settings(&self) -> Result<Arc<Settings>> {
         let (state, environment) = (self.state().await, self.environment());
         let settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
+        let settings = Arc::new(settings);
         if let Ok(endpoint) = Endpoint::resolve(&settings, &environment) {
-            let budget = state.budget(&settings, &endpoint);
-            let setup = Some(Setup { model: endpoint.model, permission: settings.permission, budget });
+            let setup = Setup {
+                budget: state.budget(&settings, &endpoint),
+                model: endpoint.model,
+                settings: settings.clone(),
+            };
             let mut locked = self.lock().await;
-            if locked.setup != setup {
-                locked.setup = setup;
+            let is_news = !locked.setup.as_ref().is_some_and(|old| old.looks_like(&setup));
+            locked.setup = Some(setup);
+            if is_news {
                 locked.announce();
             }
         }
-        Ok(Arc::new(settings))
+        Ok(settings)
     }
 
     /// Replaces the environment with the caller's, unless no model can be reached with that.
@@ -71,9 +76,21 @@ impl Session {
         self.settings().await.map(drop)
     }
 
-    /// After a restart, the first caller with a usable environment supplies it.
+    /// After a restart, the owner's first client with a usable environment supplies it.
     pub(super) async fn ensure_environment(&self, caller: &Caller) -> Result<()> {
-        let is_missing = self.environment.borrow().is_none();
-        if is_missing && caller.role == Role::Drive { self.refresh_environment(caller).await } else { Ok(()) }
+        let is_there = self.environment.borrow().is_some();
+        match &caller.environment {
+            _ if is_there => Ok(()),
+            Some(_) => self.refresh_environment(caller).await,
+            None => Err(FailureCode::Conflict
+                .because("the broker has restarted, and the owner must attach before this session can work")
+                .into()),
+        }
+    }
+
+    /// Before a message. The owner's is stored even without a model, and its turn says what is missing.
+    pub(super) async fn prepare_for(&self, caller: &Caller) -> Result<()> {
+        let prepared = self.ensure_environment(caller).await;
+        if caller.guest.is_some() { prepared } else { Ok(()) }
     }
 }

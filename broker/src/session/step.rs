@@ -7,9 +7,10 @@ use anyhow::{Result, bail, ensure};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use snaga_shared::{Retry, Seq, Timestamp};
 use tokio::task::spawn_blocking;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::desk::Outlook;
+use super::limits;
 use super::turn::Turn;
 use crate::model::{Client, Completion, Finish, ModelError, Purpose, Remedy, Request};
 use crate::record::{Record, ToolResult};
@@ -17,6 +18,8 @@ use crate::record::{Record, ToolResult};
 /// With the write itself, this keeps the saved text within 250 ms of the screen.
 const DRAFT_INTERVAL: Duration = Duration::from_millis(200);
 
+const RETRIES: u64 = 5;
+const CUT_REPLIES_TRIED: u32 = 3;
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
@@ -74,8 +77,16 @@ impl Turn<'_> {
         let outlook = self.desk.outlook().await?;
         let Outlook { state, briefing, budget } = &outlook;
         let crowding = briefing.crowding(state.meter.scale, budget);
-        let warnings =
-            self.desk.settings.warnings.iter().chain(&self.desk.guides.problems).chain(&crowding).take(8);
+        let blindness = limits::unenforceable(state, &self.desk.settings);
+        let warnings = self
+            .desk
+            .settings
+            .warnings
+            .iter()
+            .chain(&self.desk.guides.problems)
+            .chain(&crowding)
+            .chain(&blindness)
+            .take(8);
         let notices = warnings.filter(|text| !state.has_noticed(text));
         let mut records: Vec<_> = notices.map(|text| Record::Notice { text: text.clone() }).collect();
         if state.continues(briefing) {
@@ -96,15 +107,28 @@ impl Turn<'_> {
     ) -> Result<Result<Completion, ModelError>> {
         let backoff =
             ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_delay(SLOWEST_RETRY).with_jitter();
-        let mut delays = (1..).zip(backoff.with_max_times(self.desk.settings.retries.0 as usize).build());
+        let (mut delays, mut faults, began) =
+            ((1..).zip(backoff.without_max_times().build()), 0, Instant::now());
+        let (settings, state) = (&self.desk.settings, self.session.state().await);
         loop {
             let error = match self.ask(client, request).await {
                 Ok(completion) => return Ok(Ok(completion)),
                 Err(error) => error,
             };
+            // An outage costs nothing to wait out. A server that has never answered is more likely
+            // misnamed, a reply that breaks off is paid for each time, and a script wants an answer.
+            let is_outage = (error.is_outage || state.meter.requests > 0) && !self.session.feed.is_replying();
+            let is_waited_out = is_outage
+                && settings.retries.is_none()
+                && !state.turn.as_ref().is_some_and(|turn| turn.unattended);
+            faults += u64::from(!is_waited_out);
+            let may_retry = faults <= settings.retries.map_or(RETRIES, |retries| retries.0)
+                && began.elapsed() < settings.patience.0;
             self.session.feed.discard_reply();
             self.session.store().drop_draft(self.session.id).await?;
-            let (Remedy::Retry(asked), Some((attempt, delay))) = (error.remedy, delays.next()) else {
+            let (Remedy::Retry(asked), Some((attempt, delay))) =
+                (error.remedy, delays.next().filter(|_| may_retry))
+            else {
                 return Ok(Err(error));
             };
             log::info!("session {}: retrying after: {error}", self.session.id);
@@ -142,7 +166,7 @@ impl Turn<'_> {
         }
     }
 
-    async fn record(&self, Completion { mut reply, calls, finish }: Completion) -> Result<()> {
+    async fn record(&mut self, Completion { mut reply, calls, finish }: Completion) -> Result<()> {
         reply.usage.cost = self.desk.settings.cost(&reply.usage);
         let fault = match finish {
             Finish::Complete if calls.is_empty() && reply.text().trim().is_empty() => {
@@ -163,6 +187,11 @@ impl Turn<'_> {
             records.extend(call_seqs.map(not_run).chain([Record::Notice { text: fault.into() }]));
         }
         locked.commit(records).await?;
+        self.cut_replies = if finish == Finish::Length { self.cut_replies + 1 } else { 0 };
+        ensure!(
+            self.cut_replies < CUT_REPLIES_TRIED,
+            "the output limit cut off {CUT_REPLIES_TRIED} replies in a row; raise provider.max_output"
+        );
         ensure!(finish != Finish::Refused, "the provider would not answer this");
         Ok(())
     }

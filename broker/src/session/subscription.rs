@@ -22,7 +22,7 @@ pub struct Subscription {
     cursor: Cursor,
     /// The events that a `tail` start asked for.
     tail: Vec<Event>,
-    /// A person reads what it is sent, so that is no longer unread.
+    /// The owner reads what it is sent, so that is no longer unread.
     is_read: bool,
 }
 
@@ -47,14 +47,14 @@ impl Session {
     }
 
     pub async fn subscribe(self: Arc<Self>, request: &Subscribe, caller: &Caller) -> Result<Subscription> {
-        if request.attach && caller.role == Role::Drive {
+        if request.attach && caller.role == Role::Drive && caller.guest.is_none() {
             self.welcome_driver(caller).await?;
         }
-        // Held so that a kill or a removal comes wholly before this subscription, or finds it.
+        // Held so that a kill, a removal or an unsharing comes wholly before this subscription, or finds it.
         let locked = self.lock().await;
         let head = locked.state.seq;
         let (seq, tail) = match request.from {
-            _ if locked.removed => {
+            _ if locked.removed || caller.guest.is_some_and(|uid| locked.state.role_of(uid).is_none()) => {
                 return Err(FailureCode::NotFound.because("the session was removed").into());
             }
             Start::After(seq) if seq > head => {
@@ -73,7 +73,7 @@ impl Session {
             follower = shown.serial();
             let viewer =
                 request.attach.then(|| Viewer { who: caller.author.clone(), role: caller.role, you: false });
-            shown.followers.push(Follower { serial: follower, viewer, ended: None });
+            shown.followers.push(Follower { serial: follower, viewer, guest: caller.guest, ended: None });
             shown.revision += 1;
         });
         drop(locked);
@@ -81,7 +81,7 @@ impl Session {
             shown: self.feed.0.subscribe(),
             cursor: Cursor { follower, seq, revision: 0, streams: request.deltas.then(Vec::new) },
             tail,
-            is_read: request.attach || matches!(request.from, Start::After(_)),
+            is_read: caller.guest.is_none() && (request.attach || matches!(request.from, Start::After(_))),
             session: self,
         })
     }
@@ -131,6 +131,14 @@ impl Drop for Subscription {
 impl Cursor {
     /// Everything that is new, or `None` if some of it is only in the store.
     fn pull(&mut self, shown: &Shown) -> Option<Vec<Update>> {
+        let ended = shown
+            .followers
+            .iter()
+            .find(|follower| follower.serial == self.follower)
+            .and_then(|follower| follower.ended);
+        if let Some(reason @ EndReason::Unshared) = ended {
+            return Some(vec![Update::Ended { reason }]);
+        }
         let mut updates = Vec::new();
         if self.seq < shown.info.seq {
             let from = shown.recent.iter().position(|(event, _)| event.seq == self.seq.next())?;
@@ -143,8 +151,7 @@ impl Cursor {
         if self.revision != shown.revision {
             self.revision = shown.revision;
             updates.push(Update::Status { session: Box::new(shown.status(Some(self.follower))) });
-            let own = shown.followers.iter().find(|follower| follower.serial == self.follower);
-            updates.extend(own.and_then(|follower| follower.ended).map(|reason| Update::Ended { reason }));
+            updates.extend(ended.map(|reason| Update::Ended { reason }));
         }
         Some(updates)
     }

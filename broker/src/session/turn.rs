@@ -6,16 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::Session;
 use super::desk::Desk;
+use super::{Session, limits};
 use crate::context::Context;
 use crate::model::Client;
-use crate::record::{Record, Reply};
-
-/// The turn stays open until a person resumes it.
-pub struct Pause {
-    pub reason: String,
-}
+use crate::record::{Pause, Record, Reply};
 
 pub struct Turn<'a> {
     pub session: &'a Session,
@@ -24,6 +19,8 @@ pub struct Turn<'a> {
     /// Both are made when first needed, and go with the turn, so an idle session holds neither.
     pub context: Option<Context>,
     pub client: Option<Arc<Client>>,
+    /// How many replies in a row the output limit has cut off.
+    pub cut_replies: u32,
     /// In the session's count of calls.
     pub no_shallow_before: u64,
 }
@@ -41,15 +38,24 @@ impl<'a> Turn<'a> {
             }
             match session.state().await.chore {
                 Some((_, chore)) => turn.do_chore(chore).await?,
-                None if turn.take_queued().await? => turn.step().await?,
-                None => return Ok(None),
+                None if !turn.take_queued().await? => return Ok(None),
+                None => {
+                    let state = session.state().await;
+                    limits::ensure_not_stuck(&state)?;
+                    if let Some(pause) = limits::reached(&state, &turn.desk.settings) {
+                        return Ok(Some(pause));
+                    }
+                    turn.step().await?;
+                }
             }
             turn.desk.reload_settings().await;
         }
     }
 
     async fn begin(session: &'a Session, stop: CancellationToken) -> Result<Self> {
-        if let Some(text) = session.store().draft(session.id).await? {
+        // After a fault of the store this broker still has the whole text; after a crash, only the draft is left.
+        let streamed = Some(session.feed.reply_from(0)).filter(|text| !text.is_empty());
+        if let Some(text) = streamed.or(session.store().draft(session.id).await?) {
             session.commit(Record::Assistant(Reply::partial(text))).await?;
         }
         let settings = match session.settings().await {
@@ -62,6 +68,7 @@ impl<'a> Turn<'a> {
             stop,
             context: None,
             client: None,
+            cut_replies: 0,
             no_shallow_before: 0,
         })
     }

@@ -96,7 +96,7 @@ impl Endpoint {
 }
 
 /// Variables that may hold a model's key, which the agent's commands must not get.
-pub fn secret_variables(settings: &Settings) -> impl Iterator<Item = &str> {
+pub(super) fn secret_variables(settings: &Settings) -> impl Iterator<Item = &str> {
     KNOWN.iter().map(|known| known.key_variable).chain([OWN_KEY]).chain(settings.key_env.as_deref())
 }
 

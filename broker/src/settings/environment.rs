@@ -6,6 +6,9 @@ use std::os::unix::ffi::OsStringExt;
 
 use snaga_shared::Variables;
 
+use super::Settings;
+use super::endpoint::secret_variables;
+
 /// What belongs to a login and not to a project, as in tmux's `update-environment`.
 const OF_THE_CONNECTION: [&str; 9] = [
     "DBUS_SESSION_BUS_ADDRESS",
@@ -29,7 +32,20 @@ impl Environment {
         self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+    /// For a program that the session starts.
+    pub fn without_keys(&self, settings: &Settings) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.iter().filter(|(name, _)| !secret_variables(settings).any(|secret| *name == secret))
+    }
+
+    pub fn to_variables(&self) -> Variables {
+        self.iter()
+            .map(|(name, value)| {
+                (name.as_encoded_bytes().to_vec().into(), value.as_encoded_bytes().to_vec().into())
+            })
+            .collect()
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()
     }
 

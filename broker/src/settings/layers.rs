@@ -67,9 +67,10 @@ pub fn key_of(text: &str) -> &str {
     text.split('=').next().unwrap_or(text).trim()
 }
 
-/// A cloned repository must not be able to redirect a key or let its own commands run.
+/// A cloned repository must not be able to redirect a key, lift a limit or have its own commands run.
 fn needs_trust(key: &str, before: &Settings, after: &Settings) -> bool {
-    matches!(key, "provider.url" | "provider.api" | "provider.key_env")
+    matches!(key, "provider.url" | "provider.api" | "provider.key_env" | "notify.command")
+        || key.starts_with("limits.")
         || after.permission > before.permission
         || after.execution > before.execution
 }

@@ -7,7 +7,7 @@ mod values;
 
 use snaga_shared::Usage;
 
-pub use endpoint::{Endpoint, secret_variables};
+pub use endpoint::Endpoint;
 pub use environment::Environment;
 pub use layers::{Sources, key_of};
 pub use values::*;
@@ -48,11 +48,18 @@ settings! {
     "provider.key_env" => key_env: Option<String> = None;
     "provider.max_output" => max_output: Option<Within<1, 1_000_000>> = None;
     "provider.idle_timeout" => idle_timeout: Span = Span::seconds(300);
-    "provider.retries" => retries: Within<0, 1000> = Within(5);
+    "provider.retries" => retries: Option<Within<0, 1000>> = None;
+    "provider.patience" => patience: Span = Span::seconds(12 * 3600);
     "permission" => permission: Permission = Permission::Auto;
     "execution" => execution: Execution = Execution::Sandbox;
     "shell.timeout" => shell_timeout: Span = Span::seconds(600);
     "guides.agents_md" => agents_md: bool = true;
+    "approval.timeout" => approval_timeout: Option<Span> = None;
+    "limits.tokens" => token_limit: Option<Within<1, { i64::MAX as u64 }>> = None;
+    "limits.cost" => cost_limit: Option<Amount> = None;
+    "limits.time" => time_limit: Option<Span> = None;
+    "notify.command" => notify_command: Option<String> = None;
+    "notify.bell" => bell: bool = true;
     "fast" => fast: bool = false;
     "context.window" => window: Within<4_000, 100_000_000> = Within(128_000);
     "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None;
@@ -97,16 +104,12 @@ impl Settings {
 /// A key whose feature this version lacks, with the value that describes how it behaves regardless.
 /// Such a key is accepted, so that one settings file serves several versions, and any other value warns.
 const RESERVED: &[(&str, Option<&str>)] = &[
-    ("approval.timeout", None),
     ("checkpoints", Some("false")),
     ("hints.continuity", None),
     ("hints.recent", Some("false")),
     ("hints.recent_count", None),
     ("hints.skills", Some("false")),
     ("images.tier", None),
-    ("limits.cost", None),
-    ("limits.time", None),
-    ("limits.tokens", None),
     ("memory.index", None),
     ("memory.passive", Some("false")),
     ("mode", Some("\"execute\"")),

@@ -12,10 +12,10 @@ use tokio::io::{AsyncReadExt, AsyncSeekExt};
 use super::{Durability, Store};
 use crate::record::{Bodies, Digest};
 
-const CHUNK: usize = 64 << 10;
+pub(super) const CHUNK: usize = 64 << 10;
 
 /// Copying more would hold up its own session and every other's writes, so a larger body stays a file.
-const LARGEST_IN_DATABASE: u64 = 4 << 20;
+pub(super) const LARGEST_IN_DATABASE: u64 = 4 << 20;
 
 pub struct Chunk {
     pub bytes: Vec<u8>,
@@ -23,12 +23,19 @@ pub struct Chunk {
     pub size: u64,
 }
 
-pub(super) fn put(db: &Connection, session: SessionId, digest: &Digest, bytes: &[u8]) -> Result<()> {
+/// `bytes` begin at `start` in their body, a multiple of the chunk size.
+pub(super) fn put_at(
+    db: &Connection,
+    session: SessionId,
+    digest: &Digest,
+    start: usize,
+    bytes: &[u8],
+) -> Result<()> {
     db.prepare_cached("INSERT OR IGNORE INTO body_uses VALUES (?, ?)")?
         .execute(params![digest.as_str(), session.0])?;
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)")?;
     for (index, chunk) in bytes.chunks(CHUNK).enumerate() {
-        insert.execute(params![digest.as_str(), index * CHUNK, chunk])?;
+        insert.execute(params![digest.as_str(), start + index * CHUNK, chunk])?;
     }
     Ok(())
 }
@@ -56,7 +63,7 @@ impl Store {
     pub async fn keep(&self, session: SessionId, bytes: Vec<u8>) -> Result<Digest> {
         let digest = Digest::of(&bytes);
         self.writer
-            .run(Durability::Commit, move |db| put(db, session, &digest, &bytes).map(|()| digest))
+            .run(Durability::Commit, move |db| put_at(db, session, &digest, 0, &bytes).map(|()| digest))
             .await
     }
 
@@ -73,7 +80,7 @@ impl Store {
     }
 
     pub(super) fn files_of(&self, session: SessionId) -> PathBuf {
-        self.files.join(session.to_string())
+        self.path.with_file_name("bodies").join(session.to_string())
     }
 
     pub async fn chunk(&self, session: SessionId, digest: Digest, offset: u64, length: u64) -> Result<Chunk> {

@@ -35,21 +35,18 @@ impl Page {
 pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
     let session = change.session.0;
     for (digest, text) in &change.bodies {
-        bodies::put(db, change.session, digest, text.as_bytes())?;
+        bodies::put_at(db, change.session, digest, 0, text.as_bytes())?;
     }
-    let sql =
-        "INSERT INTO records (session, seq, at, key, data, type) VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type')";
     let mut key = change.key.as_deref();
-    for Entry { seq, at, record } in change.entries.iter() {
-        db.prepare_cached(sql)?.execute(params![
-            session,
-            seq.0,
-            at.0,
-            key.take(),
-            serde_json::to_string(record)?
-        ])?;
-        search::index(db, change.session, *seq, record)?;
-        match record {
+    for entry in change.entries.iter() {
+        insert(db, change.session, entry, key.take())?;
+        match &entry.record {
+            Record::Shared { uid, role: Some(_), .. } => {
+                db.execute("REPLACE INTO guests VALUES (?, ?)", (uid, session))?;
+            }
+            Record::Shared { uid, role: None, .. } => {
+                db.execute("DELETE FROM guests WHERE uid = ? AND session = ?", (uid, session))?;
+            }
             Record::Renamed { name, .. } => {
                 sessions::claim_name(db, Some(change.session), name)?;
                 db.execute("UPDATE sessions SET name = ? WHERE id = ?", params![name, session])?;
@@ -65,6 +62,18 @@ pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
     let sql = "UPDATE sessions SET turn_open = ?, active_at = coalesce(?, active_at) WHERE id = ?";
     db.prepare_cached(sql)?.execute(params![change.turn_open, at, session])?;
     Ok(())
+}
+
+pub(super) fn insert(
+    db: &Connection,
+    session: SessionId,
+    Entry { seq, at, record }: &Entry,
+    key: Option<&str>,
+) -> Result<()> {
+    let sql =
+        "INSERT INTO records (session, seq, at, key, data, type) VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type')";
+    db.prepare_cached(sql)?.execute(params![session.0, seq.0, at.0, key, serde_json::to_string(record)?])?;
+    search::index(db, session, *seq, record)
 }
 
 fn drop_draft(db: &Connection, session: SessionId) -> Result<()> {

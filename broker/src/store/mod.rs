@@ -1,12 +1,14 @@
 //! SQLite. One thread writes, with group commit, and one reads, so that no fsync delays an attach.
 
 mod bodies;
+mod fault;
 mod log;
 mod recall;
 mod schema;
 mod search;
 mod sessions;
 mod threads;
+mod transfer;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,34 +16,37 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 pub use bodies::Chunk;
+pub use fault::Fault;
 pub use log::{Append, Page};
+pub use recall::Unseen;
 pub use sessions::NewSession;
-use threads::{Durability, Reader, Writer};
+use threads::{Damage, Durability, Reader, Writer};
 
 #[derive(Clone)]
 pub struct Store {
     writer: Writer,
     reader: Reader,
-    /// The folder of the bodies that are too large for the database.
-    files: Arc<Path>,
+    path: Arc<Path>,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
-            let writer = Writer::start(schema::open_and_migrate(path)?)?;
+            let damage = Damage::default();
+            let writer = Writer::start(schema::open_and_migrate(path, Some("backup"))?, damage.clone())?;
             anyhow::Ok(Self {
                 writer,
-                reader: Reader::start(schema::open_for_reading(path)?)?,
-                files: path.with_file_name("bodies").into(),
+                reader: Reader::start(schema::open_for_reading(path)?, damage)?,
+                path: path.into(),
             })
         };
-        open().with_context(|| format!("cannot open the database {}", path.display()))
+        let explained = |error| Fault::behind(&error).map_or(error, Into::into);
+        open().map_err(explained).with_context(|| format!("cannot open {}", path.display()))
     }
 
-    /// Returns once every earlier write is committed.
-    pub async fn flush(&self) -> Result<()> {
-        self.writer.run(Durability::Commit, |_| Ok(())).await
+    /// Commits what is waiting, and refuses every later write.
+    pub async fn close(&self) {
+        self.writer.close().await;
     }
 
     pub async fn trust(&self, root: &Path) -> Result<()> {

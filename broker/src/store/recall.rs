@@ -1,11 +1,11 @@
-//! The little that a compaction needs from the far past. Each query is bounded, so that compacting
-//! costs no more in a session's tenth week than in its first.
+//! The little that is needed from the far past. Each query is bounded, so that it costs no more in a
+//! session's tenth week than in its first.
 
 use std::ops::Range;
 
 use anyhow::Result;
-use rusqlite::Connection;
-use snaga_shared::{Seq, SessionId};
+use rusqlite::{Connection, OptionalExtension};
+use snaga_shared::{Seq, SessionId, Timestamp};
 
 use super::log::select;
 use super::{Page, Store};
@@ -13,7 +13,48 @@ use crate::record::Entry;
 
 const LATEST: Page = Page { entries: 10_000, bytes: 32 << 20 };
 
+/// What has happened since a person last looked. Each count stops at 999.
+pub struct Unseen {
+    pub since: Timestamp,
+    pub turns: usize,
+    pub calls: usize,
+    pub compactions: usize,
+    pub changed: Vec<String>,
+}
+
 impl Store {
+    pub async fn unseen(&self, session: SessionId) -> Result<Option<Unseen>> {
+        let query = move |db: &Connection| {
+            let sql = "SELECT seq, at FROM records WHERE session = ?1 AND seq = (SELECT read_seq + 1 FROM sessions WHERE id = ?1)";
+            let first = db
+                .prepare_cached(sql)?
+                .query_one([session.0], |row| Ok((row.get(0)?, row.get(1)?)))
+                .optional()?;
+            let Some((from, at)): Option<(u64, _)> = first else { return Ok(None) };
+            let count = |kind: &str, condition: &str| {
+                let rows = format!(
+                    "SELECT 1 FROM records WHERE session = ? AND type = ? AND seq >= ? AND {condition} LIMIT 999"
+                );
+                db.query_one(&format!("SELECT count(*) FROM ({rows})"), (session.0, kind, from), |row| {
+                    row.get(0)
+                })
+            };
+            let changed = files_used(db, session, Seq(from), 200)?
+                .into_iter()
+                .filter_map(|(path, changed)| changed.then_some(path))
+                .collect();
+            let (turns, calls) = (count("turn_ended", "true")?, count("tool_call", "true")?);
+            Ok(Some(Unseen {
+                since: Timestamp(at),
+                turns,
+                calls,
+                compactions: count("epoch", "data ->> 'compaction' NOT NULL")?,
+                changed,
+            }))
+        };
+        self.reader.run(query).await
+    }
+
     /// What people said in `range`, and how their turns ended: the first message, and the latest.
     pub async fn words(&self, session: SessionId, range: Range<Seq>) -> Result<Vec<Entry>> {
         let query = move |db: &Connection| {
@@ -36,16 +77,18 @@ impl Store {
 
     /// The files that tools used from `from` on, latest first, and whether each was changed.
     pub async fn files_used(&self, session: SessionId, from: Seq) -> Result<Vec<(String, bool)>> {
-        let sql = "SELECT file ->> 'path' AS path, max(file ->> 'changed') FROM (
-                       SELECT seq, data -> 'file' AS file FROM records
-                       WHERE session = ? AND type = 'tool_result' AND seq >= ? ORDER BY seq DESC LIMIT ?
-                   ) WHERE file IS NOT NULL GROUP BY path ORDER BY max(seq) DESC";
-        let query = move |db: &Connection| {
-            let mut statement = db.prepare_cached(sql)?;
-            let rows = statement
-                .query_map((session.0, from.0, LATEST.entries), |row| Ok((row.get(0)?, row.get(1)?)))?;
-            Ok(rows.collect::<Result<_, _>>()?)
-        };
-        self.reader.run(query).await
+        self.reader.run(move |db| files_used(db, session, from, LATEST.entries)).await
     }
+}
+
+/// By the latest `calls` calls.
+fn files_used(db: &Connection, session: SessionId, from: Seq, calls: usize) -> Result<Vec<(String, bool)>> {
+    let sql = "SELECT file ->> 'path' AS path, max(file ->> 'changed') FROM (
+                   SELECT seq, data -> 'file' AS file FROM records
+                   WHERE session = ? AND type = 'tool_result' AND seq >= ? ORDER BY seq DESC LIMIT ?
+               ) WHERE file IS NOT NULL GROUP BY path ORDER BY max(seq) DESC";
+    let mut statement = db.prepare_cached(sql)?;
+    Ok(statement
+        .query_map((session.0, from.0, calls), |row| Ok((row.get(0)?, row.get(1)?)))?
+        .collect::<Result<_, _>>()?)
 }

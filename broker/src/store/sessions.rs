@@ -31,7 +31,7 @@ fn kind_name(kind: SessionKind) -> &'static str {
     }
 }
 
-fn ids(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<SessionId>> {
+pub(super) fn ids(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<SessionId>> {
     let mut statement = db.prepare_cached(sql)?;
     Ok(statement.query_map(parameters, |row| row.get(0).map(SessionId))?.collect::<Result<_, _>>()?)
 }
@@ -62,6 +62,23 @@ fn free_name(db: &Connection, stem: &str) -> Result<String> {
     Ok(format!("{stem}-{number}"))
 }
 
+pub(super) fn insert(
+    db: &Connection,
+    new: NewSession,
+    first: impl FnOnce(SessionId, String) -> Result<Append>,
+) -> Result<SessionId> {
+    if let Some(session) = ids(db, "SELECT id FROM sessions WHERE key = ?", [&new.key])?.pop() {
+        return Ok(session);
+    }
+    let name = new.name.map_or_else(|| free_name(db, &new.stem), Ok)?;
+    claim_name(db, None, &name)?;
+    let sql = "INSERT INTO sessions (name, workspace, kind, key) VALUES (?, ?, ?, ?) RETURNING id";
+    let values = params![name, new.workspace, kind_name(new.kind), new.key];
+    let session = SessionId(db.prepare_cached(sql)?.query_one(values, |row| row.get(0))?);
+    log::append(db, &first(session, name)?)?;
+    Ok(session)
+}
+
 impl Store {
     /// Adds a session, with the first records that `first` makes from its id and name.
     pub async fn create(
@@ -69,19 +86,7 @@ impl Store {
         new: NewSession,
         first: impl FnOnce(SessionId, String) -> Result<Append> + Send + 'static,
     ) -> Result<SessionId> {
-        let create = move |db: &Connection| {
-            if let Some(session) = ids(db, "SELECT id FROM sessions WHERE key = ?", [&new.key])?.pop() {
-                return Ok(session);
-            }
-            let name = new.name.map_or_else(|| free_name(db, &new.stem), Ok)?;
-            claim_name(db, None, &name)?;
-            let sql = "INSERT INTO sessions (name, workspace, kind, key) VALUES (?, ?, ?, ?) RETURNING id";
-            let values = params![name, new.workspace, kind_name(new.kind), new.key];
-            let session = SessionId(db.prepare_cached(sql)?.query_one(values, |row| row.get(0))?);
-            log::append(db, &first(session, name)?)?;
-            Ok(session)
-        };
-        self.writer.run(Durability::Commit, create).await
+        self.writer.run(Durability::Commit, move |db| insert(db, new, first)).await
     }
 
     pub async fn remove(&self, session: SessionId) -> Result<()> {
@@ -126,6 +131,17 @@ impl Store {
     /// Oldest first.
     pub async fn sessions(&self) -> Result<Vec<SessionId>> {
         self.reader.run(|db| ids(db, "SELECT id FROM sessions ORDER BY id", [])).await
+    }
+
+    /// With this account, or with any.
+    pub async fn shared_with(&self, uid: Option<u32>) -> Result<Vec<SessionId>> {
+        let sql = "SELECT DISTINCT session FROM guests WHERE uid = coalesce(?, uid) ORDER BY session";
+        self.reader.run(move |db| ids(db, sql, [uid])).await
+    }
+
+    pub async fn name_of(&self, session: SessionId) -> Result<Option<String>> {
+        let sql = "SELECT name FROM sessions WHERE id = ?";
+        self.reader.run(move |db| Ok(db.query_one(sql, [session.0], |row| row.get(0)).optional()?)).await
     }
 
     pub async fn sessions_in_mid_turn(&self) -> Result<Vec<SessionId>> {

@@ -1,14 +1,19 @@
 //! The threads that own the two connections.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{iter, thread};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use tokio::sync::{mpsc, oneshot};
 
+use super::Fault;
+
 const QUEUE: usize = 256;
-const GONE: &str = "the database thread has ended";
+const GONE: &str = "the database is closed";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
@@ -16,6 +21,25 @@ pub enum Durability {
     Commit,
     /// Survives a power cut.
     Fsync,
+    /// As `Fsync`, and no write is taken after it.
+    Last,
+}
+
+/// Set for good once either thread meets damage.
+#[derive(Clone, Default)]
+pub struct Damage(Arc<AtomicBool>);
+
+impl Damage {
+    fn is_found(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    /// Puts a fault of the storage in the user's terms.
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let Some(fault) = Fault::behind(&error) else { return error };
+        self.0.fetch_or(fault == Fault::Damaged, Ordering::Relaxed);
+        fault.into()
+    }
 }
 
 /// A panic in one session's query must not end the thread that serves them all.
@@ -26,14 +50,14 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 type Read = Box<dyn FnOnce(&Connection) + Send>;
 
 #[derive(Clone)]
-pub struct Reader(mpsc::Sender<Read>);
+pub struct Reader(mpsc::Sender<Read>, Damage);
 
 impl Reader {
-    pub fn start(db: Connection) -> Result<Self> {
+    pub fn start(db: Connection, damage: Damage) -> Result<Self> {
         let (sender, mut reads) = mpsc::channel::<Read>(QUEUE);
         let serve = move || iter::from_fn(|| reads.blocking_recv()).for_each(|read| read(&db));
         thread::Builder::new().name("store-read".into()).spawn(serve)?;
-        Ok(Self(sender))
+        Ok(Self(sender, damage))
     }
 
     pub async fn run<T: Send + 'static>(
@@ -43,7 +67,7 @@ impl Reader {
         let (answer, answered) = oneshot::channel();
         let read = move |db: &Connection| drop(answer.send(guarded(|| query(db))));
         self.0.send(Box::new(read)).await.ok().context(GONE)?;
-        answered.await.context(GONE)?.context("cannot read the database")
+        answered.await.context(GONE)?.map_err(|error| self.1.explain(error))
     }
 }
 
@@ -56,19 +80,24 @@ struct Write {
 }
 
 #[derive(Clone)]
-pub struct Writer(mpsc::Sender<Write>);
+pub struct Writer(mpsc::Sender<Write>, Damage);
 
 impl Writer {
-    pub fn start(db: Connection) -> Result<Self> {
-        let (sender, mut writes) = mpsc::channel(QUEUE);
+    pub fn start(db: Connection, damage: Damage) -> Result<Self> {
+        let (sender, mut writes) = mpsc::channel::<Write>(QUEUE);
+        let writer = Self(sender, damage.clone());
         let serve = move || {
-            let mut batch = Vec::new();
-            while writes.blocking_recv_many(&mut batch, QUEUE) > 0 {
+            let (mut batch, mut is_last) = (Vec::new(), false);
+            while !is_last && writes.blocking_recv_many(&mut batch, QUEUE) > 0 {
+                is_last = batch.iter().any(|write| write.durability == Durability::Last);
                 commit_together(&db, std::mem::take(&mut batch));
             }
+            let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, damage.is_found());
+            // Before the queue closes, which is what `close` waits for.
+            drop(db);
         };
         thread::Builder::new().name("store-write".into()).spawn(serve)?;
-        Ok(Self(sender))
+        Ok(writer)
     }
 
     /// Runs `change` atomically, and returns once it is committed.
@@ -77,39 +106,45 @@ impl Writer {
         durability: Durability,
         change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        ensure!(!self.1.is_found() || durability == Durability::Last, Fault::Damaged);
         let ((keep, kept), (committed, outcome)) = (oneshot::channel(), oneshot::channel());
         let work = Box::new(move |db: &Connection| change(db).map(|value| drop(keep.send(value))));
         self.0.send(Write { durability, work, committed }).await.ok().context(GONE)?;
-        outcome.await.context(GONE)?.context("cannot write to the database")?;
+        outcome.await.context(GONE)?.map_err(|error| self.1.explain(error))?;
         kept.await.context(GONE)
+    }
+
+    pub async fn close(&self) {
+        let _ = self.run(Durability::Last, |_| Ok(())).await;
+        self.0.closed().await;
     }
 }
 
 /// One transaction and at most one fsync for all writes that waited, each in its own savepoint.
 fn commit_together(db: &Connection, batch: Vec<Write>) {
-    let fsync = batch.iter().any(|write| write.durability == Durability::Fsync);
+    let fsync = batch.iter().any(|write| write.durability != Durability::Commit);
     let (works, waiters): (Vec<_>, Vec<_>) =
         batch.into_iter().map(|write| (write.work, write.committed)).unzip();
-    let mut outcomes = Vec::with_capacity(waiters.len());
     let transact = || {
         db.pragma_update(None, "synchronous", if fsync { "full" } else { "normal" })?;
-        let mut transaction = db.unchecked_transaction()?;
+        let (mut transaction, mut outcomes) = (db.unchecked_transaction()?, Vec::new());
         for work in works {
             let savepoint = transaction.savepoint()?;
             let outcome = guarded(|| work(&savepoint)).and_then(|()| Ok(savepoint.commit()?));
             // Some errors, a full disk among them, make SQLite roll the whole transaction back.
             if db.is_autocommit() {
                 outcome?;
-            } else {
-                outcomes.push(outcome);
+                bail!("the transaction was rolled back");
             }
-            ensure!(!db.is_autocommit(), "the transaction was rolled back");
+            outcomes.push(outcome);
         }
-        Ok(transaction.commit()?)
+        transaction.commit()?;
+        anyhow::Ok(outcomes)
     };
-    if let Err::<(), anyhow::Error>(error) = transact() {
-        outcomes = waiters.iter().map(|_| Err(anyhow!("{error}"))).collect();
-    }
+    let outcomes = transact().unwrap_or_else(|error| {
+        let copy = || Fault::behind(&error).map_or_else(|| anyhow!("{error:#}"), Into::into);
+        waiters.iter().map(|_| Err(copy())).collect()
+    });
     for (waiter, outcome) in waiters.into_iter().zip(outcomes) {
         drop(waiter.send(outcome));
     }

@@ -11,7 +11,6 @@ use snaga_shared::ToolStatus;
 use super::output::Body;
 use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
 use crate::exec::{Exit, Finished, OUTPUT_LIMIT, Run};
-use crate::settings::secret_variables;
 use crate::text::grouped;
 
 pub const TOOL: Tool = Tool {
@@ -86,8 +85,7 @@ impl Action for Shell {
 }
 
 fn environment(bench: &Workbench) -> Vec<(OsString, OsString)> {
-    let is_secret = |name: &OsString| secret_variables(&bench.settings).any(|secret| name == secret);
-    let inherited = bench.environment.iter().filter(|(name, _)| !is_secret(name));
+    let inherited = bench.environment.without_keys(&bench.settings);
     let own = UNATTENDED.into_iter().chain([("SNAGA_SESSION", bench.session_name.as_str())]);
     inherited
         .map(|(name, value)| (name.clone(), value.clone()))

@@ -6,6 +6,10 @@ use std::time::Duration;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use snaga_shared::Role;
+use snaga_shared::paths::Paths;
+
+use crate::link::Route;
 
 pub enum Invocation {
     Usual(Usual),
@@ -82,6 +86,22 @@ pub struct Place {
     /// Work in this folder
     #[arg(short = 'C', value_name = "DIR", global = true, default_value = ".", hide_default_value = true)]
     pub folder: PathBuf,
+    /// Use the broker on another machine, through ssh. Paths are then that machine's
+    #[arg(long, global = true, conflicts_with = "socket")]
+    pub host: Option<String>,
+    /// Use sessions that another account shares, at the socket that `share` printed
+    #[arg(long, value_name = "PATH", global = true)]
+    pub socket: Option<PathBuf>,
+}
+
+impl Place {
+    pub fn route(&self) -> std::io::Result<Route> {
+        Ok(match (&self.host, &self.socket) {
+            (Some(host), _) => Route::Ssh(host.clone()),
+            (_, Some(socket)) => Route::Guest(socket.clone()),
+            (None, None) => Route::Own(Paths::from_environment()?),
+        })
+    }
 }
 
 #[derive(Args, Default)]
@@ -135,7 +155,7 @@ pub enum Command {
     },
     /// Stop the turn
     Interrupt(Target),
-    /// Continue an interrupted turn, with this shell's environment
+    /// Continue an interrupted or paused turn, with this shell's environment
     Resume {
         #[command(flatten)]
         target: Target,
@@ -170,6 +190,39 @@ pub enum Command {
         name: Option<String>,
         #[arg(value_name = "NAME", hide = true)]
         bare: Option<String>,
+    },
+    /// Let another account on this machine into a session
+    Share {
+        #[command(flatten)]
+        target: Target,
+        #[arg(long)]
+        user: String,
+        /// watch, suggest, or drive, which lets them run commands as you
+        #[arg(long, value_parser = role, default_value = "watch")]
+        role: Role,
+    },
+    /// Shut a guest out, at once
+    Unshare {
+        #[command(flatten)]
+        target: Target,
+        /// [default: every guest]
+        #[arg(long)]
+        user: Option<String>,
+    },
+    /// Write a consistent copy of all sessions to a new file
+    Backup { file: PathBuf },
+    /// Write one session to a new file
+    Export {
+        #[command(flatten)]
+        target: Target,
+        file: PathBuf,
+    },
+    /// Add an exported session, to work in this folder, and print its name
+    Import {
+        /// Its name [default: the folder's]
+        #[arg(short = 's', value_name = "NAME")]
+        name: Option<String>,
+        file: PathBuf,
     },
     /// Let this project's .snaga/config.toml name an endpoint and widen permissions
     Trust,
@@ -254,6 +307,11 @@ pub enum Broker {
     },
     /// Stop it. Open turns go on when the next one starts
     Stop,
+    /// Move it to this binary while sessions work
+    Upgrade,
+    /// The far end of --host
+    #[command(hide = true)]
+    Bridge,
 }
 
 /// Run one turn and print the reply. What would need approval is refused.
@@ -287,6 +345,11 @@ pub struct Print {
     pub overrides: Overrides,
     /// Piped standard input is added to it
     pub prompt: Vec<String>,
+}
+
+fn role(text: &str) -> Result<Role, String> {
+    let known = [Role::Watch, Role::Suggest, Role::Drive].into_iter().find(|role| role.to_string() == text);
+    known.ok_or_else(|| "expected watch, suggest or drive".to_owned())
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

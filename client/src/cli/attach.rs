@@ -1,13 +1,12 @@
 //! The commands that end in the terminal UI.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use snaga_shared::{Role, SessionKind};
 
-use super::args::{Attach, New, Overrides};
+use super::args::{Attach, New, Overrides, Place};
 use super::shell::Shell;
 use super::stdio;
 use crate::tui::{self, Opening};
@@ -19,19 +18,19 @@ fn need_terminal() -> Result<()> {
     Ok(())
 }
 
-pub async fn open(folder: &Path, resume: bool, overrides: Overrides) -> Result<ExitCode> {
+pub async fn open(place: &Place, resume: bool, overrides: Overrides) -> Result<ExitCode> {
     need_terminal()?;
-    let mut shell = Shell::open(folder, Role::Drive).await?;
+    let mut shell = Shell::open(place, Role::Drive).await?;
     let session = shell.latest_or_new(resume, SessionKind::Interactive, overrides).await?;
     tui::run(shell.link, Opening { session: Some(session.id), role: Role::Drive, detach_others: false }).await
 }
 
-pub async fn new(folder: &Path, New { name, detached, overrides, prompt }: New) -> Result<ExitCode> {
+pub async fn new(place: &Place, New { name, detached, overrides, prompt }: New) -> Result<ExitCode> {
     if !detached {
         need_terminal()?;
     }
     let prompt = stdio::message(&prompt)?;
-    let mut shell = Shell::open(folder, Role::Drive).await?;
+    let mut shell = Shell::open(place, Role::Drive).await?;
     let session = shell.create(name, SessionKind::Interactive, overrides).await?;
     if detached {
         stdio::say(&session.name)?;
@@ -46,11 +45,11 @@ pub async fn new(folder: &Path, New { name, detached, overrides, prompt }: New) 
 }
 
 pub async fn attach(
-    folder: &Path,
+    place: &Place,
     Attach { target, read_only, detach_others, overrides }: Attach,
 ) -> Result<ExitCode> {
     let role = if read_only { Role::Watch } else { Role::Drive };
-    let mut shell = Shell::open(folder, role).await?;
+    let mut shell = Shell::open(place, role).await?;
     // Only a session that is known can take settings, so those rule the picker out.
     let may_pick = target.name.is_none() && overrides.settings.is_empty();
     let session = if may_pick { shell.latest(false).await? } else { Some(shell.find(target).await?) };

@@ -36,7 +36,10 @@ pub async fn resume(mut shell: Shell, target: Target, all: bool, overrides: Over
         shell.configure(session.id, overrides).await?;
     }
     // Connecting is enough to continue a turn that only lacked an environment.
-    sessions.retain(|session| session.state == SessionState::Interrupted);
+    sessions.retain(|session| {
+        session.state == SessionState::Interrupted
+            || (session.state == SessionState::Waiting && session.pending.is_none())
+    });
     if sessions.is_empty() {
         text::warn("no turn is waiting to be resumed");
     }

@@ -50,6 +50,7 @@ fn markdown(event: &EventKind) -> Option<String> {
             let output = fenced("text", &text.lines().map(text::plain_output).collect::<Vec<_>>().join("\n"));
             if *status == ToolStatus::Error { format!("Failed:\n\n{output}") } else { output }
         }
+        EventKind::Suggested { text, author } => format!("## {author} suggests\n\n{text}"),
         EventKind::Queued { author, text } => format!("> Queued by {author}: {}", text::fit(text, 80)),
         EventKind::ApprovalAsked(approval) => format!("> Needs approval, because {}", approval.why),
         other => format!("> {}", narration::of(other)?.text.replace('\n', "\n> ")),

@@ -8,8 +8,10 @@ mod list;
 mod log;
 mod print;
 mod send;
+mod share;
 mod shell;
 mod stdio;
+mod transfer;
 mod wait;
 
 use std::io;
@@ -18,7 +20,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use snaga_shared::{Request, Role};
 
-use self::args::{Attach, Command, Invocation, Overrides, Usual};
+use self::args::{Attach, Command, Invocation, Overrides, Place, Usual};
 use self::shell::Shell;
 use crate::text;
 
@@ -32,17 +34,25 @@ mod exit {
 /// Runs the command line. `run_broker` is what `snaga broker run` calls, before any runtime exists.
 pub fn run(run_broker: fn() -> ExitCode) -> ExitCode {
     let invocation = args::parse();
-    if let Invocation::Usual(Usual { command: Some(Command::Broker(args::Broker::Run)), .. }) = invocation {
+    if let Invocation::Usual(Usual {
+        command: Some(Command::Broker(args::Broker::Run)),
+        place: Place { host: None, socket: None, .. },
+        ..
+    }) = invocation
+    {
         return run_broker();
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
-        runtime.block_on(async {
+        let outcome = runtime.block_on(async {
             match invocation {
                 Invocation::Usual(usual) => dispatch(usual).await,
                 Invocation::Print(print) => print::run(print).await,
             }
-        })
+        });
+        // A read of standard input may never return.
+        runtime.shutdown_background();
+        outcome
     });
     outcome.unwrap_or_else(|error| {
         // The reader, such as `head`, has all that it wants.
@@ -55,16 +65,16 @@ pub fn run(run_broker: fn() -> ExitCode) -> ExitCode {
 }
 
 async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<ExitCode> {
-    let folder = &place.folder;
-    let shell = async || Shell::open(folder, Role::Drive).await;
+    let place = &place;
+    let shell = async || Shell::open(place, Role::Drive).await;
     match command {
-        None => return attach::open(folder, resume, overrides).await,
-        Some(Command::New(new)) => return attach::new(folder, new).await,
-        Some(Command::Attach(attach)) => return attach::attach(folder, attach).await,
+        None => return attach::open(place, resume, overrides).await,
+        Some(Command::New(new)) => return attach::new(place, new).await,
+        Some(Command::Attach(attach)) => return attach::attach(place, attach).await,
         Some(Command::Watch(target)) => {
             let attach =
                 Attach { target, read_only: true, detach_others: false, overrides: Overrides::default() };
-            return attach::attach(folder, attach).await;
+            return attach::attach(place, attach).await;
         }
         Some(Command::Ls { json }) => list::run(shell().await?, json).await?,
         Some(Command::Send(send)) => return send::run(shell().await?, send).await,
@@ -90,8 +100,17 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
             control::remove(shell().await?, name.or(bare).unwrap_or_default()).await?
         }
         Some(Command::Context { target, json }) => control::context(shell().await?, target, json).await?,
+        Some(Command::Share { target, user, role }) => {
+            share::grant(shell().await?, target, user, role).await?
+        }
+        Some(Command::Unshare { target, user }) => share::revoke(shell().await?, target, user).await?,
+        Some(Command::Backup { file }) => transfer::write(shell().await?, None, &file).await?,
+        Some(Command::Export { target, file }) => {
+            transfer::write(shell().await?, Some(target), &file).await?
+        }
+        Some(Command::Import { name, file }) => transfer::import(shell().await?, name, &file).await?,
         Some(Command::Trust) => control::trust(shell().await?).await?,
-        Some(Command::Broker(command)) => return broker::run(command).await,
+        Some(Command::Broker(command)) => return broker::run(place.route()?, command).await,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -57,7 +57,7 @@ async fn attempt(mut args: Print, name: &mut Option<String>, report: &mut Report
     }
     args.overrides.settings.extend(args.fast.then(|| "fast=true".to_owned()));
 
-    let mut shell = Shell::open(&args.place.folder, Role::Drive).await?;
+    let mut shell = Shell::open(&args.place, Role::Drive).await?;
     let kind = if args.ephemeral { SessionKind::Ephemeral } else { SessionKind::Oneshot };
     let session = shell.latest_or_new(args.resume, kind, args.overrides).await?;
     *name = Some(session.name);

@@ -40,6 +40,7 @@ pub async fn submit(
     unattended: bool,
 ) -> Result<Option<Seq>> {
     match shell.submit(session, text, unattended).await? {
+        Reply::Suggested { .. } => crate::text::warn("suggested; the agent gets it if a driver accepts it"),
         Reply::Begun { seq } => wait::chore(&mut shell.link, session, seq).await?,
         Reply::Stored { seq } => return Ok(Some(seq)),
         Reply::Text { text } | Reply::Switch { name: text, .. } => stdio::say(&text)?,

@@ -7,8 +7,8 @@ use snaga_shared::{
     Create, Failure, FailureCode, Find, Reply, Request, Role, SessionId, SessionInfo, SessionKind, Submit,
 };
 
-use super::args::{Overrides, Target};
-use crate::link::{Link, fresh_key};
+use super::args::{Overrides, Place, Target};
+use crate::link::{Link, Route, fresh_key};
 
 pub struct Shell {
     pub link: Link,
@@ -16,17 +16,22 @@ pub struct Shell {
 }
 
 impl Shell {
-    pub async fn open(folder: &Path, role: Role) -> Result<Self> {
-        Ok(Self { link: Link::open(role).await?, folder: folder.to_owned() })
+    pub async fn open(place: &Place, role: Role) -> Result<Self> {
+        Ok(Self { link: Link::open(place.route()?, role).await?, folder: place.folder.clone() })
     }
 
     /// Looked up late, so that a session can be reached by name from a folder that is gone.
     pub fn folder(&self) -> Result<String> {
-        let folder = std::path::absolute(&self.folder).context("cannot find the current folder")?;
-        Ok(folder
-            .to_str()
-            .with_context(|| format!("the path of {} is not UTF-8", folder.display()))?
-            .to_owned())
+        self.for_broker(&self.folder)
+    }
+
+    /// On another machine, a relative path starts from the home folder there.
+    pub fn for_broker(&self, path: &Path) -> Result<String> {
+        let path = match self.link.route {
+            Route::Ssh(_) => path.to_owned(),
+            _ => std::path::absolute(path).context("cannot find the current folder")?,
+        };
+        Ok(path.to_str().with_context(|| format!("the path {} is not UTF-8", path.display()))?.to_owned())
     }
 
     pub async fn find(&mut self, target: Target) -> Result<SessionInfo> {

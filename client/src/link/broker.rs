@@ -13,10 +13,11 @@ use snaga_shared::{process, socket};
 use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 
+use super::route::Refused;
 use super::wire::Wire;
 
 /// How long a broker that is starting, stopping or has lost its socket gets to sort itself out.
-const PATIENCE: Duration = Duration::from_secs(15);
+pub const PATIENCE: Duration = Duration::from_secs(15);
 const RETRY: Duration = Duration::from_millis(5);
 const STARTS_TRIED: usize = 3;
 
@@ -24,9 +25,9 @@ const STARTS_TRIED: usize = 3;
 const ALSO_INHERITED: [&str; 2] = ["TZ", "RUST_BACKTRACE"];
 
 /// A connection, to a new broker if need be.
-pub(super) async fn reach(paths: Paths) -> Result<Wire> {
+pub(super) async fn reach(paths: &Paths, patience: Duration) -> Result<Wire> {
     for attempt in 0..=STARTS_TRIED {
-        match find(&paths, false).await? {
+        match find(paths, false, patience).await? {
             Some(wire) => return Ok(wire),
             None if attempt < STARTS_TRIED => start().await.context("cannot start the broker")?,
             None => {}
@@ -36,7 +37,7 @@ pub(super) async fn reach(paths: Paths) -> Result<Wire> {
 }
 
 /// `None` if no broker runs.
-pub(super) async fn find(paths: &Paths, stop: bool) -> Result<Option<Wire>> {
+pub(super) async fn find(paths: &Paths, stop: bool, patience: Duration) -> Result<Option<Wire>> {
     let search = async {
         loop {
             match knock(paths, stop).await? {
@@ -46,7 +47,7 @@ pub(super) async fn find(paths: &Paths, stop: bool) -> Result<Option<Wire>> {
             }
         }
     };
-    timeout(PATIENCE, search)
+    timeout(patience, search)
         .await
         .with_context(|| format!("a broker holds {} and does not answer", paths.lock().display()))?
 }
@@ -62,11 +63,10 @@ async fn knock(paths: &Paths, stop: bool) -> Result<Option<Wire>> {
         }
         Err(error) => return Err(error).context("cannot reach the broker"),
     };
-    let mut wire = Wire::new(reader, writer);
-    match wire.greet(stop).await {
-        Ok(welcome) => welcome.refusal.map_or(Ok(Some(wire)), |refusal| bail!(refusal)),
+    match Wire::new(reader, writer).greeted(stop).await {
         // It was on its way out.
-        Err(_) => Ok(None),
+        Err(error) if !error.is::<Refused>() => Ok(None),
+        greeted => greeted.map(Some),
     }
 }
 
@@ -103,8 +103,8 @@ async fn start() -> Result<()> {
 }
 
 /// Returns once the broker is gone, and whether there was one.
-pub async fn stop() -> Result<bool> {
-    let Some(mut wire) = find(&Paths::from_environment()?, true).await? else { return Ok(false) };
+pub async fn stop(paths: &Paths) -> Result<bool> {
+    let Some(mut wire) = find(paths, true, PATIENCE).await? else { return Ok(false) };
     let closed = async { while wire.receive::<IgnoredAny>().await.is_ok() {} };
     timeout(PATIENCE, closed).await.context("the broker was asked to stop, and still runs")?;
     Ok(true)

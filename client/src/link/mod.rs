@@ -2,6 +2,8 @@
 //! asks again what was not answered, and goes on from each subscription's cursor.
 
 pub mod broker;
+mod route;
+pub mod ssh;
 mod wire;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
@@ -15,9 +17,10 @@ use futures_util::future::LocalBoxFuture;
 use snaga_shared::paths::Paths;
 use snaga_shared::{
     Call, EndReason, Failure, Identify, Message, Reply, Request, RequestId, Role, SessionInfo, Start,
-    Subscribe, Update,
+    Subscribe, Update, Variables,
 };
 
+pub use self::route::Route;
 use self::wire::Wire;
 
 /// A broker that dies this often, each time this soon, is not coming back.
@@ -40,7 +43,7 @@ enum Connection {
 }
 
 pub struct Link {
-    paths: Paths,
+    pub route: Route,
     role: Role,
     connection: Connection,
     quick_losses: u32,
@@ -60,19 +63,20 @@ pub fn fresh_key() -> Option<String> {
 
 impl Link {
     /// Starts the broker if none runs.
-    pub async fn open(role: Role) -> Result<Self> {
-        let paths = Paths::from_environment()?;
-        Self::over(broker::reach(paths.clone()).await?, paths, role)
+    pub async fn open(route: Route, role: Role) -> Result<Self> {
+        Self::over(route.open().await?, route, role)
     }
 
-    pub async fn open_if_running() -> Result<Option<Self>> {
-        let paths = Paths::from_environment()?;
-        broker::find(&paths, false).await?.map(|wire| Self::over(wire, paths, Role::Drive)).transpose()
+    pub async fn open_if_running(paths: Paths) -> Result<Option<Self>> {
+        broker::find(&paths, false, broker::PATIENCE)
+            .await?
+            .map(|wire| Self::over(wire, Route::Own(paths), Role::Drive))
+            .transpose()
     }
 
-    fn over(wire: Wire, paths: Paths, role: Role) -> Result<Self> {
+    fn over(wire: Wire, route: Route, role: Role) -> Result<Self> {
         let mut link = Self {
-            paths,
+            route,
             role,
             connection: Connection::Open { wire: Box::new(wire), since: Instant::now() },
             quick_losses: 0,
@@ -210,15 +214,14 @@ impl Link {
         if self.quick_losses >= LOSS_LIMIT || cause.kind() == io::ErrorKind::InvalidData {
             bail!("broker lost: {cause}");
         }
-        self.connection = Connection::Reopening(broker::reach(self.paths.clone()).boxed_local());
+        self.connection = Connection::Reopening(self.route.clone().reopen().boxed_local());
         Ok(Incoming::Lost)
     }
 
     /// Tells a new connection who this is, and everything that is still wanted.
     fn introduce(&mut self) -> Result<()> {
-        let bytes = |text: std::ffi::OsString| text.into_vec().into();
-        let environment =
-            Some(std::env::vars_os().map(|(name, value)| (bytes(name), bytes(value))).collect());
+        // It holds keys, and describes this machine.
+        let environment = matches!(self.route, Route::Own(_)).then(own_environment);
         self.transmit(
             IDENTIFY,
             Request::Identify(Identify { role: self.role, terminal: terminal_name(), environment }),
@@ -245,6 +248,11 @@ pub struct Ended(pub EndReason);
 
 pub fn unexpected() -> anyhow::Error {
     anyhow!("the broker gave an answer that this client does not know")
+}
+
+fn own_environment() -> Variables {
+    let bytes = |text: std::ffi::OsString| text.into_vec().into();
+    std::env::vars_os().map(|(name, value)| (bytes(name), bytes(value))).collect()
 }
 
 fn terminal_name() -> Option<String> {

@@ -9,20 +9,34 @@ use snaga_shared::{Hello, PROTOCOL, VERSION, Welcome, frame};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_util::bytes::BytesMut;
 
+use super::route::Refused;
+
 pub struct Wire {
     frames: frame::Reader<Box<dyn AsyncRead + Unpin>>,
     writer: Box<dyn AsyncWrite + Unpin>,
     unsent: BytesMut,
+    pub broker_pid: u32,
 }
 
 impl Wire {
     pub fn new(reader: impl AsyncRead + Unpin + 'static, writer: impl AsyncWrite + Unpin + 'static) -> Self {
-        Self { frames: frame::reader(Box::new(reader)), writer: Box::new(writer), unsent: BytesMut::new() }
+        Self {
+            frames: frame::reader(Box::new(reader)),
+            writer: Box::new(writer),
+            unsent: BytesMut::new(),
+            broker_pid: 0,
+        }
     }
 
-    pub async fn greet(&mut self, stop: bool) -> io::Result<Welcome> {
+    pub async fn greeted(mut self, stop: bool) -> anyhow::Result<Self> {
         self.queue(&Hello { protocol: PROTOCOL, version: VERSION.into(), stop })?;
-        self.receive().await
+        let Welcome { refusal, pid, .. } = self.receive().await?;
+        refusal.map_or(Ok(Self { broker_pid: pid, ..self }), |refusal| Err(Refused(refusal).into()))
+    }
+
+    /// Only while nothing is under way in either direction.
+    pub fn into_halves(self) -> (impl AsyncRead + Unpin, impl AsyncWrite + Unpin) {
+        (self.frames.into_inner(), self.writer)
     }
 
     /// It leaves during [`Self::receive`].

@@ -22,6 +22,9 @@ const EVENTS_AT_A_TIME: u32 = 60;
 pub struct App {
     pub link: Link,
     pub role: Role,
+    chosen_role: Role,
+    /// The agent has just stopped working.
+    pub must_ring: bool,
     pub view: View,
     pub overlay: Overlay,
     /// Why the last thing that the user did had no effect.
@@ -47,6 +50,8 @@ pub struct View {
     pub transcript: Transcript,
     pub input: Input,
     pub question: Question,
+    /// What happened while nobody looked. It goes below the first screenful.
+    news: Option<String>,
 }
 
 /// What to do with an answer.
@@ -71,6 +76,8 @@ impl App {
         let mut app = Self {
             link,
             role,
+            chosen_role: role,
+            must_ring: false,
             view: View::default(),
             overlay: Overlay::None,
             complaint: None,
@@ -196,6 +203,9 @@ impl App {
                     None => bail!(failure),
                 }
             }
+            Incoming::Answer(id, Ok(Reply::Text { text })) if Some(id) == self.view.subscription => {
+                self.view.news = Some(text)
+            }
             Incoming::Answer(id, answer) => {
                 if let Some(asked) = self.asked.remove(&id) {
                     self.on_answer(asked, answer)?;
@@ -216,6 +226,13 @@ impl App {
             }
             Update::Delta(delta) => self.view.transcript.add_delta(delta),
             Update::Status { session } => {
+                // A guest's role is the owner's to give and to change.
+                let given = session.viewers.iter().find(|viewer| viewer.you).map(|viewer| viewer.role);
+                self.role = given.unwrap_or(self.role).min(self.chosen_role);
+                self.must_ring |= self.is_moving() && session.bell && session.state != SessionState::Working;
+                if let Some(news) = self.view.news.take() {
+                    self.view.transcript.add_aside(news);
+                }
                 self.view.question.show(session.pending.as_ref().map(|approval| approval.id));
                 self.names.insert(session.id, session.name.clone());
                 (self.view.info, self.is_reconnecting) = (Some(*session), false);

@@ -19,7 +19,7 @@ impl App {
                 self.complaint = None;
                 self.on_key(key)
             }
-            Event::Paste(text) if self.role == Role::Drive => self.edit(|input| input.paste(&text)),
+            Event::Paste(text) if self.role != Role::Watch => self.edit(|input| input.paste(&text)),
             _ => Ok(()),
         }
     }
@@ -32,8 +32,8 @@ impl App {
             self.has_prefix = true;
         } else if !self.on_overlay_key(key)? && !self.on_scroll_key(key.code) {
             match self.role {
-                Role::Drive => self.on_driver_key(key)?,
-                _ => self.on_watcher_key(key),
+                Role::Watch => self.on_watcher_key(key),
+                _ => self.on_driver_key(key)?,
             }
         }
         Ok(())
@@ -116,7 +116,7 @@ impl App {
     fn on_watcher_key(&mut self, key: KeyEvent) {
         match (key.code, key.modifiers) {
             (Char('q'), NONE) | (Char('c' | 'd'), CONTROL) => self.is_detaching = true,
-            _ => self.complaint = Some("This client only watches. `snaga attach` takes part.".into()),
+            _ => self.complaint = Some("This client only watches.".into()),
         }
     }
 

@@ -98,6 +98,9 @@ async fn interact(app: &mut App, terminal: &mut Terminal) -> Result<()> {
         }
         is_stale = app.has_something_to_show();
         if is_stale && drawn_at.elapsed() >= FRAME {
+            if std::mem::take(&mut app.must_ring) {
+                terminal.ring()?;
+            }
             terminal.draw(|frame| screen::draw(frame, app))?;
             (drawn_at, is_stale) = (Instant::now(), false);
             app.page_history_in()?;

@@ -19,7 +19,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     // On the smallest screens the input matters more than the status.
     let status_rows = u16::from(left.height > 1);
     frame.render_widget(status::line(app, width), take_bottom(&mut left, status_rows));
-    if app.role == Role::Drive && app.view.info.is_some() {
+    if app.role != Role::Watch && app.view.info.is_some() {
         // One column is spared for the cursor at the end of a full line.
         let rows = app.view.input.rows(left.width.saturating_sub(PROMPT_WIDTH + 1)).min(half);
         draw_input(frame, app, take_bottom(&mut left, rows));

@@ -68,6 +68,7 @@ fn hint(app: &App, session: &SessionInfo) -> &'static str {
     match session.state {
         _ if app.has_prefix => "d detach · c new · s sessions · ? keys",
         SessionState::Working | SessionState::Waiting if app.role == Role::Drive => "Esc interrupts",
+        _ if app.role == Role::Suggest => "Enter suggests",
         _ => "Ctrl-x ? keys",
     }
 }
@@ -94,8 +95,30 @@ pub fn notices(app: &App, width: usize) -> Lines {
         if let Some(retry) = &session.retry {
             add("↻ ", &text::countdown(retry), theme::WARNING);
         }
-        if let (SessionState::Interrupted, Some(problem)) = (session.state, &session.problem) {
-            add("! ", &format!("Interrupted: {problem}. /resume continues"), theme::WARNING);
+        for waiting in session.suggestions.iter().take(QUEUED_SHOWN) {
+            let (number, author) = (waiting.seq, &waiting.author);
+            let how = if app.role == Role::Drive {
+                format!("/accept {number} or /reject {number}")
+            } else {
+                "waiting".to_owned()
+            };
+            add(
+                "? ",
+                &text::fit(
+                    &format!("{how} · {author} suggests: {}", waiting.preview),
+                    width.saturating_sub(2),
+                ),
+                theme::WARNING,
+            );
+        }
+        match (session.state, &session.problem) {
+            (SessionState::Interrupted, Some(problem)) => {
+                add("! ", &format!("Interrupted: {problem}. /resume continues"), theme::WARNING)
+            }
+            (SessionState::Waiting, Some(problem)) => {
+                add("! ", &format!("Paused: {problem}"), theme::WARNING)
+            }
+            _ => {}
         }
         if let Some(approval) = &session.pending {
             let subject = text::fit(&approval.subject, width);

@@ -1,6 +1,6 @@
 //! Takes the terminal over, and gives it back however the client ends.
 
-use std::io::{self, BufWriter, Stdout};
+use std::io::{self, BufWriter, Stdout, Write};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -36,6 +36,11 @@ impl Terminal {
             EnableBracketedPaste
         )?;
         Ok(taken)
+    }
+
+    /// It sounds with the next frame.
+    pub fn ring(&mut self) -> io::Result<()> {
+        self.0.backend_mut().write_all(b"\x07")
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {

@@ -68,3 +68,10 @@ CREATE TABLE trusted_projects (
 CREATE VIRTUAL TABLE said USING fts5 (
     text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
 );
+
+-- An index over the log's grants.
+CREATE TABLE guests (
+    uid      INTEGER NOT NULL,
+    session  INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    PRIMARY KEY (uid, session)
+) STRICT, WITHOUT ROWID;
