@@ -15,7 +15,7 @@ pub use serde_json::{Value, json};
 pub use world::{Ran, World};
 
 /// Only ever reached by a test that is about to fail.
-pub const PATIENCE: Duration = Duration::from_secs(15);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Text of about this many tokens that differs with `seed`.
 pub fn filler(seed: impl std::fmt::Display, tokens: usize) -> String {

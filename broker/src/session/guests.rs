@@ -98,7 +98,9 @@ impl Session {
             [only] => only,
             [] => return Err(NotFound.because("no such suggestion is waiting").into()),
             _ => {
-                return Err(Invalid.because("several suggestions are waiting; give the number of one").into());
+                return Err(Invalid
+                    .because("several suggestions are waiting; give the number of one")
+                    .into());
             }
         };
         let decided = Record::Decided { suggestion, accepted, by: caller.author.clone() };
