@@ -1,5 +1,6 @@
 //! A session as clients see it: one row of `snaga ls`, and the status line.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,7 @@ pub struct SessionInfo {
     pub guests: Vec<Grant>,
     /// Clients should ring when it stops working.
     pub bell: bool,
+    pub appearance: Appearance,
     pub retry: Option<Retry>,
     pub context: Option<Gauge>,
     /// A model is writing the summary for a compaction.
@@ -59,6 +61,16 @@ impl fmt::Display for SessionState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
+}
+
+/// The settings that are a client's to carry out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Appearance {
+    /// `classic`, `light` or `dark`. Empty until the session's settings have been read.
+    pub theme: String,
+    /// What the user has rebound, by the name of the action.
+    pub keys: BTreeMap<String, String>,
 }
 
 /// A person at one client. The user comes from the socket's credentials, never from the client.

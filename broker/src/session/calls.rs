@@ -90,6 +90,7 @@ impl Turn<'_> {
             workspace: self.desk.workspace.clone(),
             settings: self.desk.settings.clone(),
             environment: self.session.environment(),
+            paths: self.session.services.paths.clone(),
             store: self.session.store().clone(),
             holder: self.session.holder(),
             stop: self.stop.clone(),

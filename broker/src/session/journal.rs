@@ -41,7 +41,8 @@ pub struct Setup {
 impl Setup {
     pub fn looks_like(&self, other: &Self) -> bool {
         let shown = |setup: &Self| {
-            (setup.model.clone(), setup.budget, setup.settings.permission, setup.settings.bell)
+            let Setup { model, budget, settings } = setup;
+            (model.clone(), *budget, settings.permission, settings.bell, settings.appearance())
         };
         shown(self) == shown(other)
     }
@@ -138,6 +139,7 @@ impl Journal {
             setup.map(|setup| &setup.model).or(state.basis.as_ref().map(|basis| &basis.model)).cloned();
         info.permission = setup.map(|setup| setup.settings.permission.to_string());
         info.bell = setup.is_some_and(|setup| setup.settings.bell);
+        info.appearance = setup.map(|setup| setup.settings.appearance()).unwrap_or_default();
         info.suggestions.clone_from(&state.suggestions);
         info.guests =
             state.guests.iter().map(|guest| Grant { user: guest.user.clone(), role: guest.role }).collect();

@@ -71,6 +71,9 @@ pub fn key_of(text: &str) -> &str {
 fn needs_trust(key: &str, before: &Settings, after: &Settings) -> bool {
     matches!(key, "provider.url" | "provider.api" | "provider.key_env" | "notify.command")
         || key.starts_with("limits.")
+        || key.starts_with("paths.")
+        || after.mode > before.mode
+        || after.network > before.network
         || after.permission > before.permission
         || after.execution > before.execution
 }

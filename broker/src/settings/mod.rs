@@ -5,7 +5,9 @@ mod environment;
 mod layers;
 mod values;
 
-use snaga_shared::Usage;
+use std::collections::BTreeMap;
+
+use snaga_shared::{Appearance, Usage};
 
 pub use endpoint::Endpoint;
 pub use environment::Environment;
@@ -17,13 +19,15 @@ macro_rules! settings {
         #[derive(Clone, Debug)]
         pub struct Settings {
             $(pub $field: $type,)*
+            /// The keys of the terminal UI, by the name of their action. Only a client knows which there are.
+            pub keys: BTreeMap<String, String>,
             /// What was accepted and will not do what its writer may expect.
             pub warnings: Vec<String>,
         }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($field: $default,)* warnings: Vec::new() }
+                Self { $($field: $default,)* keys: BTreeMap::new(), warnings: Vec::new() }
             }
         }
 
@@ -34,7 +38,9 @@ macro_rules! settings {
             fn set(&mut self, key: &str, value: toml::Value) -> Option<Result<(), toml::de::Error>> {
                 match key {
                     $($key => Some(value.try_into().map(|value| self.$field = value)),)*
-                    _ => None,
+                    _ => key.strip_prefix("keys.").map(|action| {
+                        value.try_into().map(|keys| drop(self.keys.insert(action.to_owned(), keys)))
+                    }),
                 }
             }
         }
@@ -52,6 +58,11 @@ settings! {
     "provider.patience" => patience: Span = Span::seconds(12 * 3600);
     "permission" => permission: Permission = Permission::Auto;
     "execution" => execution: Execution = Execution::Sandbox;
+    "mode" => mode: Mode = Mode::Execute;
+    "network" => network: Network = Network::Restricted;
+    "paths.read" => readable_paths: Vec<String> = Vec::new();
+    "paths.write" => writable_paths: Vec<String> = Vec::new();
+    "theme" => theme: Theme = Theme::Classic;
     "shell.timeout" => shell_timeout: Span = Span::seconds(600);
     "guides.agents_md" => agents_md: bool = true;
     "approval.timeout" => approval_timeout: Option<Span> = None;
@@ -84,6 +95,10 @@ settings! {
 }
 
 impl Settings {
+    pub fn appearance(&self) -> Appearance {
+        Appearance { theme: self.theme.to_string(), keys: self.keys.clone() }
+    }
+
     /// In dollars: what the provider reported, or else what the configured prices make it.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         let priced = || {
@@ -112,8 +127,5 @@ const RESERVED: &[(&str, Option<&str>)] = &[
     ("images.tier", None),
     ("memory.index", None),
     ("memory.passive", Some("false")),
-    ("mode", Some("\"execute\"")),
-    ("network", Some("\"open\"")),
-    ("theme", Some("\"classic\"")),
     ("thinking", Some("\"fast\"")),
 ];
