@@ -5,20 +5,25 @@
 
 mod support;
 
+mod abilities;
 mod agent;
 mod approvals;
 mod broker;
 mod cli;
 mod commands;
 mod compaction;
+mod doctor;
 mod files;
 mod guides;
 mod instructions;
 mod layering;
+mod media;
 mod metering;
+mod models;
 mod overnight;
 mod protocol;
 mod providers;
+mod reach;
 mod recovery;
 mod remote;
 mod settings;
@@ -27,3 +32,4 @@ mod simulation;
 mod storage;
 mod tui;
 mod upgrade;
+mod upload;

@@ -1,4 +1,4 @@
-//! The two APIs, and servers that fail.
+//! The APIs, and servers that fail.
 
 use crate::support::*;
 
@@ -44,7 +44,7 @@ fn anthropic_gets_cache_markers_and_its_thinking_back() {
 fn thinking_never_goes_to_another_model() {
     let world = World::with_session(&["provider.api=anthropic"]);
     world.model.play(|mut exchange| {
-        if exchange.request.is_anthropic() {
+        if exchange.request.api() == Some(Api::Anthropic) {
             exchange.think("signed thought");
         }
         exchange.reply(say("ok"));
@@ -84,18 +84,54 @@ fn calls_without_ids_or_with_the_same_id_are_told_apart() {
 
 #[test]
 fn a_passing_fault_is_retried_and_its_partial_reply_discarded() {
-    let world = World::unrestricted();
-    let client = world.spawn(&["send", "--wait", "go"]);
-    world.model.next().refuse(429, "retry-after-ms: 1\r\n", "slow down");
+    for (api, failure) in [
+        ("chat", None),
+        ("anthropic", None),
+        ("responses", None),
+        ("ollama", None),
+        (
+            "responses",
+            Some(json!({"type": "response.failed", "response": {"error": {"code": "server_error"}}})),
+        ),
+        ("ollama", Some(json!({"error": "the runner has stopped"}))),
+    ] {
+        let world = World::with_session(&["permission=unrestricted", &format!("provider.api={api}")]);
+        let client = world.spawn(&["send", "--wait", "go"]);
+        world.model.next().refuse(429, "retry-after-ms: 1\r\n", "slow down");
+        let mut cut = world.model.next();
+        cut.text("discarded");
+        cut.call(0, "shell", r#"{"command":"touch ran"}"#);
+        failure.into_iter().for_each(|failure| cut.event(failure));
+        drop(cut);
+        world.model.next().reply(say("whole"));
+        assert_eq!(Ran::after(client).ok(), "whole\n");
+        assert_lacks(world.run(&["log"]).ok(), "discarded");
+        assert!(!world.project.join("ran").exists());
+    }
+}
+
+#[test]
+fn thinking_that_is_cut_before_its_signature_is_not_sent_back() {
+    let world = World::with_session(&["provider.api=anthropic", "thinking=thinking"]);
+    world.send("go");
     let mut cut = world.model.next();
-    cut.text("discarded");
-    let call = json!({"index": 0, "id": "a", "function": {"name": "shell", "arguments": "{\"command\":\"touch ran\"}"}});
-    cut.event(json!({"choices": [{"delta": {"tool_calls": [call]}}]}));
-    drop(cut);
-    world.model.next().reply(say("whole"));
-    assert_eq!(Ran::after(client).ok(), "whole\n");
-    assert_lacks(world.run(&["log"]).ok(), "discarded");
-    assert!(!world.project.join("ran").exists());
+    cut.block(
+        json!({"type": "thinking", "thinking": ""}),
+        &[json!({"type": "thinking_delta", "thinking": "unsigned"})],
+    );
+    cut.reply_ending(say("half"), "max_tokens");
+    world.wait().ok();
+    world.model.script([say("ok")]);
+    world.ask("go on");
+    assert_lacks(world.model.last().text(), "unsigned");
+}
+
+#[test]
+fn a_server_that_does_not_stream_is_understood() {
+    let world = World::with_session(&[]);
+    let body = json!({"choices": [{"message": {"content": "whole"}, "finish_reason": "stop"}]}).to_string();
+    world.model.play(move |exchange| exchange.refuse(200, "content-type: application/json\r\n", &body));
+    assert_eq!(world.ask("go"), "whole\n");
 }
 
 #[test]
@@ -121,9 +157,11 @@ fn a_silent_server_times_out() {
 
 #[test]
 fn a_reply_that_never_ends_is_bounded() {
-    let world = World::with_session(&[]);
-    world.model.play(|mut exchange| (0..100).for_each(|_| exchange.text(&"word ".repeat(20_000))));
-    assert_has(world.run(&["send", "--wait", "go"]).fails(1), "past the limit of 4,194,304 bytes");
+    for api in ["chat", "anthropic", "responses", "ollama"] {
+        let world = World::with_session(&[&format!("provider.api={api}")]);
+        world.model.play(|mut exchange| (0..100).for_each(|_| exchange.text(&"word ".repeat(20_000))));
+        assert_has(world.run(&["send", "--wait", "go"]).fails(1), "past the limit of 4,194,304 bytes");
+    }
 }
 
 #[test]

@@ -89,6 +89,16 @@ fn commands_run_against_the_far_broker_with_the_far_environment() {
 }
 
 #[test]
+fn a_file_is_uploaded_from_the_near_machine() {
+    let Some(remote) = Remote::start() else { return };
+    remote.near.write("notes.txt", "from here");
+    [&["new", "-d"][..], &["send", "/upload notes.txt"]]
+        .iter()
+        .for_each(|arguments| drop(Ran::of(&mut remote.command(arguments)).ok()));
+    assert_eq!(remote.far.read("notes.txt"), "from here");
+}
+
+#[test]
 fn the_ui_goes_on_from_its_cursor_after_the_link_drops() {
     let Some(remote) = Remote::start() else { return };
     let mut tui = Pty::spawn(&remote.command(&[]), 100, 30);

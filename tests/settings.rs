@@ -51,7 +51,7 @@ fn a_wrong_setting_is_named_with_its_file_and_line() {
         "SNAGA_API: wrong value",
     );
     assert!(world.sessions().is_empty());
-    assert_has(world.run(&["new", "-d", "-c", "images.tier=720p"]).err, "`images.tier` has no effect");
+    assert_has(world.run(&["new", "-d", "-c", "memory.index=9"]).err, "`memory.index` has no effect");
 }
 
 #[test]

@@ -86,6 +86,8 @@ fn every_request_meets_every_role() {
         ("unsubscribe", json!({"subscription": 1}), "watch"),
         ("broker", json!({}), "own"),
         ("create", json!({"workspace": project}), "own"),
+        ("doctor", json!({"folder": project}), "own"),
+        ("upload", json!({"key": "k", "offset": 0, "bytes": "x"}), "own"),
         ("trust", json!({"folder": project}), "own"),
         ("backup", json!({"file": project.join("stolen")}), "own"),
         ("import", json!({"file": "x", "workspace": project}), "own"),

@@ -31,6 +31,41 @@ pub fn preview(text: &str, chars: usize) -> String {
     line
 }
 
+/// About how many tokens `text` has. Tokenizers split where the kind of character changes, so dense text such as hashes weighs more
+/// than prose of the same length.
+pub fn weigh(text: &str) -> u64 {
+    let (mut hundredths, mut previous) = (0, b' ');
+    for byte in text.bytes() {
+        hundredths += match byte {
+            b'a'..=b'z' if previous.is_ascii_digit() => 80,
+            b'a'..=b'z' => 22,
+            b'A'..=b'Z' if !previous.is_ascii_uppercase() => 60,
+            b'0'..=b'9' if !previous.is_ascii_digit() => 100,
+            b' ' | b'\t' if byte == previous => 8,
+            b' ' => 15,
+            b'A'..=b'Z' | b'0'..=b'9' | 0x80.. => 35,
+            _ if byte == previous => 25,
+            _ => 70,
+        };
+        previous = byte;
+    }
+    u64::div_ceil(hundredths, 100)
+}
+
+/// The first word, which may be in quotes or have escaped spaces as a dropped path does, and the rest.
+pub fn first_word(text: &str) -> (String, &str) {
+    let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
+    if let Some((word, rest)) = quoted {
+        return (word.to_owned(), rest);
+    }
+    let (mut word, mut chars) = (String::new(), text.chars());
+    while let Some(c) = chars.clone().next().filter(|c| !c.is_ascii_whitespace()) {
+        chars.next();
+        word.extend(if c == '\\' { chars.next() } else { Some(c) });
+    }
+    (word, chars.as_str())
+}
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: impl ToString) -> String {
     let digits = number.to_string();

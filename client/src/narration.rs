@@ -1,6 +1,6 @@
 //! One sentence for each event that is not itself a part of the conversation.
 
-use snaga_shared::{Author, Compaction, CompactionKind, EventKind, Lifetime, Outcome, Trigger};
+use snaga_shared::{Attached, Author, Compaction, CompactionKind, EventKind, Lifetime, Outcome, Trigger};
 
 use crate::text;
 
@@ -47,6 +47,12 @@ pub fn of(event: &EventKind) -> Option<Remark> {
             (Tone::Quiet, format!("{lifetime} by {by}: {text}"))
         }
         EventKind::Unpinned { by, .. } => (Tone::Quiet, format!("An instruction was ended by {by}")),
+        EventKind::Staged { attached, by } if attached.is_empty() => {
+            (Tone::Quiet, format!("{by} dropped the attachments"))
+        }
+        EventKind::Staged { attached, by } => {
+            (Tone::Quiet, format!("For the next message, from {by}: {}", attachments(attached)))
+        }
         EventKind::Notice { text } => (Tone::Warning, text.clone()),
         EventKind::Suspended { reason } => (Tone::Warning, format!("Paused: {reason}. /resume continues")),
         EventKind::Resumed { by: None } => {
@@ -72,6 +78,13 @@ pub fn of(event: &EventKind) -> Option<Remark> {
         _ => return None,
     };
     Some(Remark { text, tone })
+}
+
+pub fn attachments(attached: &[Attached]) -> String {
+    let each = attached
+        .iter()
+        .map(|Attached { label, tokens }| format!("{label} ({} tokens)", text::thousands(*tokens)));
+    each.collect::<Vec<_>>().join("; ")
 }
 
 fn compacted(Compaction { kind, trigger, before, after, summarised, .. }: &Compaction) -> String {

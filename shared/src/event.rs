@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, Author, Role, Seq, Timestamp};
+use crate::{Approval, Attached, Author, Role, Seq, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
@@ -40,6 +40,13 @@ pub enum EventKind {
         /// The `queued` event that this delivers.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         queued: Option<Seq>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attached: Vec<Attached>,
+    },
+    /// These go with the next message. Without any, those that were waiting are dropped.
+    Staged {
+        attached: Vec<Attached>,
+        by: Author,
     },
     Assistant {
         text: String,

@@ -8,3 +8,6 @@ pub const MESSAGE: usize = 8 << 20;
 
 /// Levels of nesting in a frame. Decoding recurses, so depth costs stack.
 pub const DEPTH: usize = 32;
+
+/// Bytes in a file that a client sends.
+pub const UPLOAD: u64 = 1 << 30;

@@ -82,6 +82,14 @@ pub enum Reply {
     Answered {
         approval: Approval,
     },
+    /// A slash command needs this file from the client's machine, if it has at most `limit` bytes.
+    Fetch {
+        path: String,
+        limit: u64,
+    },
+    Checks {
+        checks: Vec<Check>,
+    },
     Menu {
         items: Vec<MenuItem>,
     },
@@ -102,12 +110,27 @@ pub struct BrokerInfo {
     pub loaded: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub found: String,
+    /// Set if what was found is a fault.
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct MenuItem {
     /// The whole input once this item is chosen.
     pub text: String,
     pub label: String,
     pub help: String,
+    /// What it is set to now.
+    pub value: String,
+    /// `text` is complete, so choosing the item can send it.
+    pub send: bool,
+    /// Why it does not apply.
+    pub unavailable: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]

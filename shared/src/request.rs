@@ -72,9 +72,22 @@ pub enum Request {
     Remove {
         session: SessionId,
     },
-    /// The menu for a slash command that is being typed.
+    /// A piece of the file that a `fetch` asked for.
+    Upload {
+        /// The key of the `send` that it is for.
+        key: String,
+        offset: u64,
+        bytes: ByteBuf,
+    },
+    /// Checks what a session in `folder` would depend on.
+    Doctor {
+        folder: String,
+    },
+    /// The menu for what is being typed.
     Complete {
         text: String,
+        #[serde(default)]
+        session: Option<SessionId>,
     },
     /// Without a role, takes `user`'s away.
     Share {
@@ -210,7 +223,7 @@ pub enum Start {
     Tail(u32),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Submit {
     pub session: SessionId,
@@ -222,6 +235,9 @@ pub struct Submit {
     /// Nobody will answer an approval in this turn, so refuse what would need one.
     #[serde(default)]
     pub unattended: bool,
+    /// The file that a `fetch` asked for has been uploaded.
+    #[serde(default)]
+    pub uploaded: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -29,6 +29,8 @@ pub struct SessionInfo {
     pub pending: Option<Approval>,
     pub queued: Vec<QueuedMessage>,
     pub suggestions: Vec<QueuedMessage>,
+    /// What will go with the next message.
+    pub staged: Vec<Attached>,
     pub guests: Vec<Grant>,
     /// Clients should ring when it stops working.
     pub bell: bool,
@@ -96,6 +98,14 @@ pub struct Viewer {
     pub role: Role,
     /// This is the subscription that receives the status.
     pub you: bool,
+}
+
+/// A file, an image or the like that goes with a message.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attached {
+    pub label: String,
+    /// An estimate.
+    pub tokens: u64,
 }
 
 /// An account that a session is shared with.

@@ -1,16 +1,20 @@
 //! A world for one test: a home, a project, a model server, and a broker once something needs it.
 
+mod exchange;
 mod model;
 mod peer;
 mod pty;
+mod request;
 mod validity;
 mod world;
 
 use std::time::{Duration, Instant};
 
-pub use model::{Exchange, Model, Reply, Request, call, calls, say, shell};
+pub use exchange::Exchange;
+pub use model::{Model, Reply, call, calls, say, shell};
 pub use peer::Peer;
 pub use pty::Pty;
+pub use request::{Api, Request};
 pub use serde_json::{Value, json};
 pub use world::{Ran, World};
 
@@ -20,6 +24,12 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Text of about this many tokens that differs with `seed`.
 pub fn filler(seed: impl std::fmt::Display, tokens: usize) -> String {
     (0..tokens / 12).map(|line| format!("filler {seed} line {line} of no use at all\n")).collect()
+}
+
+pub fn png(width: u32, height: u32) -> Vec<u8> {
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    image::GrayImage::new(width, height).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    bytes.into_inner()
 }
 
 /// Gives every summary request a useless answer, and every other a long one.

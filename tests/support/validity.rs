@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Request, Value};
+use super::{Api, Request, Value};
 
 fn require(holds: bool, fault: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(fault.to_owned()) }
@@ -24,7 +24,11 @@ pub fn check(request: &Request) -> Result<(), String> {
         request.messages().last().is_some_and(|last| last["role"] != "assistant"),
         "it ends with a prefill",
     )?;
-    if request.is_anthropic() { check_anthropic(request) } else { check_chat(request) }
+    match request.api().unwrap() {
+        Api::Chat | Api::Ollama => check_chat(request),
+        Api::Responses => check_responses(request),
+        Api::Anthropic => check_anthropic(request),
+    }
 }
 
 #[derive(Default)]
@@ -59,13 +63,51 @@ fn check_chat(request: &Request) -> Result<(), String> {
         }
         calls.require_answered()?;
         require(message["content"] != "" || message["tool_calls"].is_array(), "a message is empty")?;
+        let thought =
+            message["reasoning_content"].as_str().or(message["thinking"].as_str()).unwrap_or_default();
+        let thinker = thought.strip_prefix("a thought of ");
+        require(
+            thinker.is_none_or(|thinker| request.body["model"] == thinker),
+            "thinking is another model's",
+        )?;
         for call in items(&message["tool_calls"]) {
+            let arguments = &call["function"]["arguments"];
             let arguments =
-                serde_json::from_str(call["function"]["arguments"].as_str().unwrap()).unwrap_or_default();
+                if request.api() == Some(Api::Ollama) { arguments.clone() } else { parsed(arguments) };
             calls.open(&call["id"], &call["function"]["name"], &arguments)?;
         }
     }
     calls.require_answered()
+}
+
+fn parsed(arguments: &Value) -> Value {
+    serde_json::from_str(arguments.as_str().unwrap()).unwrap_or_default()
+}
+
+fn check_responses(request: &Request) -> Result<(), String> {
+    require(request.body["store"] == false, "it would be stored")?;
+    let mut calls = Calls::default();
+    for (index, item) in request.messages().iter().enumerate() {
+        match item["type"].as_str().unwrap_or("message") {
+            "function_call" => calls.open(&item["call_id"], &item["name"], &parsed(&item["arguments"]))?,
+            "function_call_output" => calls.answer(&item["call_id"])?,
+            "reasoning" => {
+                let expected = encrypted(request, item["summary"][0]["text"].as_str().unwrap());
+                require(item["encrypted_content"] == expected, "reasoning cannot be decrypted")?;
+                let is_followed =
+                    request.messages().get(index + 1).is_some_and(|next| next["id"].is_string());
+                require(is_followed, "reasoning comes without its following item")?;
+            }
+            _ if item["role"] == "user" => calls.require_answered()?,
+            _ => {}
+        }
+        require(item["content"] != "", "a message is empty")?;
+    }
+    calls.require_answered()
+}
+
+pub fn encrypted(request: &Request, thought: &str) -> String {
+    format!("{thought}, sealed for {}", request.body["model"])
 }
 
 fn check_anthropic(request: &Request) -> Result<(), String> {
@@ -74,6 +116,12 @@ fn check_anthropic(request: &Request) -> Result<(), String> {
         request.body.to_string().matches("\"cache_control\":").count() <= 4,
         "more than four cache markers",
     )?;
+    if let Some(budget) = request.body["thinking"]["budget_tokens"].as_u64() {
+        require(
+            (1024..request.body["max_tokens"].as_u64().unwrap()).contains(&budget),
+            "a wrong thinking budget",
+        )?;
+    }
     let mut calls = Calls::default();
     for (index, message) in request.messages().iter().enumerate() {
         require(message["role"] == ["user", "assistant"][index % 2], "roles do not alternate")?;
@@ -82,6 +130,7 @@ fn check_anthropic(request: &Request) -> Result<(), String> {
             match block["type"].as_str().unwrap() {
                 "tool_result" => calls.answer(&block["tool_use_id"])?,
                 "tool_use" => calls.open(&block["id"], &block["name"], &block["input"])?,
+                "reasoning" => return Err("a block of another API".into()),
                 "thinking" => {
                     let expected = signature(request, index, block["thinking"].as_str().unwrap());
                     require(block["signature"] == expected, "thinking is bound to a different conversation")?;

@@ -1,13 +1,14 @@
 //! Commands that change what the model remembers.
 
-use super::{Command, Effect};
+use super::{Command, Effect, Entry, Values, View};
 use crate::record::Chore;
 
 pub const COMPACT: Command = Command {
     name: "compact",
     argument: "[FOCUS]",
     help: "Compact the context now; or preview, show, undo",
-    values: &["preview", "show", "undo"],
+    values: Values::Fixed(&["preview", "show", "undo"]),
+    entry: Entry::showing(4, "Compress conversation", View::fullness).sent(),
     run: |argument, _| {
         Ok(match argument {
             "preview" => Effect::PreviewCompaction,
@@ -18,12 +19,12 @@ pub const COMPACT: Command = Command {
             }),
         })
     },
+    ..Command::PLAIN
 };
 
 pub const CLEAR: Command = Command {
     name: "clear",
-    argument: "",
     help: "Start a fresh thread; guides and pins stay",
-    values: &[],
     run: |_, _| Ok(Effect::Chore(Chore::Clear)),
+    ..Command::PLAIN
 };

@@ -2,24 +2,27 @@
 
 use snaga_shared::{ContextParts, ContextReport, Usage};
 
-use super::{Command, Effect};
+use super::{Access, Command, Effect, Entry};
 use crate::text::grouped;
 
 const BAR_CELLS: u64 = 30;
 
 pub const CONTEXT: Command = Command {
     name: "context",
-    argument: "",
     help: "Show how full the context is, and with what",
-    values: &[],
     run: |_, _| Ok(Effect::MeasureContext),
+    needs: Access::Suggest,
+    ..Command::PLAIN
 };
 
 pub const TOKENS: Command = Command {
     name: "tokens",
-    argument: "",
     help: "Show the tokens and cost so far",
-    values: &[],
+    entry: Entry::showing(11, "Usage statistics", |view| {
+        let Usage { input, output, .. } = view.state.meter.total;
+        Ok(format!("{} tokens", grouped(input.saturating_add(output))))
+    })
+    .sent(),
     run: |_, view| {
         let meter = &view.state.meter;
         let whole = format!("All {} requests", grouped(meter.requests));
@@ -29,6 +32,8 @@ pub const TOKENS: Command = Command {
             [heading.to_owned(), row("Last request", &meter.last), row(&whole, &meter.total)].join("\n"),
         ))
     },
+    needs: Access::Suggest,
+    ..Command::PLAIN
 };
 
 fn percent(part: u64, whole: u64) -> String {

@@ -3,22 +3,24 @@
 use anyhow::Result;
 use snaga_shared::Seq;
 
-use super::{Command, Effect};
+use super::{Access, Command, Effect};
 
 pub const ACCEPT: Command = Command {
     name: "accept",
     argument: "[NUMBER]",
     help: "Pass a guest's suggestion on to the agent",
-    values: &[],
     run: |number, _| decide(&ACCEPT, number, true),
+    needs: Access::Drive,
+    ..Command::PLAIN
 };
 
 pub const REJECT: Command = Command {
     name: "reject",
     argument: "[NUMBER]",
     help: "Drop a guest's suggestion",
-    values: &[],
     run: |number, _| decide(&REJECT, number, false),
+    needs: Access::Drive,
+    ..Command::PLAIN
 };
 
 fn decide(command: &Command, number: &str, accepted: bool) -> Result<Effect> {

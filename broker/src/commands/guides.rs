@@ -1,20 +1,18 @@
 use anyhow::Result;
 
 use super::{Command, Effect, View};
-use crate::context::weigh;
 use crate::knowledge::guides::{Guide, Guides};
-use crate::text::grouped;
+use crate::text::{grouped, weigh};
 
 pub const COMMAND: Command = Command {
     name: "guides",
-    argument: "",
     help: "List the SNAGA.md and AGENTS.md files that are loaded, and what they cost",
-    values: &[],
     run,
+    ..Command::PLAIN
 };
 
 fn run(_: &str, view: &View) -> Result<Effect> {
-    let View { state, config_folder, .. } = view;
+    let (state, config_folder) = (&view.state, &view.paths.config);
     let guides =
         Guides::load(config_folder, &state.workspace, view.settings()?.agents_md, &state.guide_paths());
     let tokens = |guide: &Guide| state.meter.scale.tokens(weigh(&guide.text));

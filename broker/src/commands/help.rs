@@ -1,12 +1,12 @@
-use super::{Command, Effect, commands};
+use super::{Access, COMMANDS, Command, Effect};
 
 pub const COMMAND: Command = Command {
     name: "help",
-    argument: "",
     help: "List the slash commands",
-    values: &[],
     run: |_, _| {
-        let rows = commands().map(|command| format!("- `{}`: {}\n", command.usage(), command.help));
+        let rows = COMMANDS.iter().map(|command| format!("- `{}`: {}\n", command.usage(), command.help));
         Ok(Effect::Say(rows.collect()))
     },
+    needs: Access::Suggest,
+    ..Command::PLAIN
 };

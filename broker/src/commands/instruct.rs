@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use snaga_shared::{Lifetime, Timestamp};
 
-use super::{Command, Effect, View, invalid};
+use super::{Access, Command, Effect, Values, View, invalid};
+use crate::record::Record;
 use crate::settings::Span;
 use crate::state::Instruction;
 use crate::text::{self, grouped};
@@ -15,25 +16,25 @@ pub const PIN: Command = Command {
     name: "pin",
     argument: "[TEXT]",
     help: "Give an instruction that stays until /unpin; or list them",
-    values: &[],
     run: |text, view| {
         if text.is_empty() { Ok(Effect::Say(list(view))) } else { instruct(text, Lifetime::Pinned, view) }
     },
+    ..Command::PLAIN
 };
 
 pub const ONCE: Command = Command {
     name: "once",
     argument: "TEXT",
     help: "Give an instruction for the next answer",
-    values: &[],
     run: |text, view| instruct(text, Lifetime::Turns { turns: 1 }, view),
+    needs: Access::Drive,
+    ..Command::PLAIN
 };
 
 pub const TTL: Command = Command {
     name: "ttl",
     argument: "TURNS|TIME TEXT",
     help: "Give an instruction for 3 turns, or for 20m",
-    values: &[],
     run: |argument, view| {
         let (span, text) = argument.split_once(char::is_whitespace).ok_or_else(|| TTL.misused())?;
         let lifetime = match (span.parse(), Span::try_from(toml::Value::from(span))) {
@@ -43,13 +44,15 @@ pub const TTL: Command = Command {
         };
         instruct(text.trim(), lifetime, view)
     },
+    needs: Access::Drive,
+    ..Command::PLAIN
 };
 
 pub const UNPIN: Command = Command {
     name: "unpin",
     argument: "[NUMBER|TEXT|all]",
     help: "End an instruction",
-    values: &["all"],
+    values: Values::Fixed(&["all"]),
     run: |which, view| {
         let is_meant = |(index, instruction): &(usize, &Instruction)| match which.parse::<usize>() {
             Ok(number) => number == index + 1,
@@ -59,8 +62,9 @@ pub const UNPIN: Command = Command {
             active(view).enumerate().filter(is_meant).map(|(_, instruction)| instruction.id).collect();
         let is_clear = ids.len() == 1 || (which == "all" && !ids.is_empty());
         ensure!(is_clear, invalid(format!("say which one, by its number.\n{}", list(view))));
-        Ok(Effect::Unpin(ids))
+        Ok(Effect::Log(ids.into_iter().map(|id| Record::Unpinned { id, by: view.by.clone() }).collect()))
     },
+    ..Command::PLAIN
 };
 
 fn active(view: &View) -> impl Iterator<Item = &Instruction> {
@@ -74,7 +78,7 @@ fn instruct(text: &str, lifetime: Lifetime, view: &View) -> Result<Effect> {
         bytes <= TOTAL_BYTES,
         invalid(format!("instructions hold at most {limit} bytes together; put long ones in SNAGA.md"))
     );
-    Ok(Effect::Instruct { text: text.to_owned(), lifetime })
+    Ok(Effect::Log(vec![Record::Instruction { text: text.to_owned(), lifetime, by: view.by.clone() }]))
 }
 
 fn list(view: &View) -> String {

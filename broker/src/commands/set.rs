@@ -1,30 +1,45 @@
 //! Commands that change a setting for this session.
 
-use super::{Command, Effect};
+use super::{Command, Effect, Entry, Values};
 
 pub const COMMAND: Command = Command {
     name: "set",
     argument: "KEY=VALUE",
     help: "Change a setting for this session, as -c does",
-    values: &[],
-    run: |setting, _| Ok(Effect::Configure(setting.to_owned())),
+    run: |setting, _| Ok(Effect::Configure(vec![setting.to_owned()])),
+    ..Command::PLAIN
 };
 
-pub const PERMISSION: Command = Command {
-    name: "permission",
-    argument: "[LEVEL]",
-    help: "Show or change what the agent may do unasked",
-    values: &["readonly", "approval", "auto", "unrestricted"],
-    run: |level, view| match level {
-        "" => Ok(Effect::Say(format!("The permission is `{}`.", view.settings()?.permission))),
-        _ => Ok(Effect::Configure(format!("permission={level}"))),
-    },
-};
+/// A command that is named after a setting, and shows it or chooses among its values.
+macro_rules! choice {
+    ($field:ident, $place:literal, $label:literal, $help:literal, $values:expr) => {
+        Command {
+            name: stringify!($field),
+            argument: "[VALUE]",
+            help: $help,
+            values: Values::Fixed(&$values),
+            entry: Entry::showing($place, $label, |view| Ok(view.settings()?.$field.to_string())).typed(),
+            run: |value, view| match value {
+                "" => Ok(Effect::Say(format!(
+                    "The {} is `{}`. It can be {}.",
+                    stringify!($field),
+                    view.settings()?.$field,
+                    $values.join(", ")
+                ))),
+                _ => Ok(Effect::set(stringify!($field), value)),
+            },
+            ..Command::PLAIN
+        }
+    };
+}
 
-pub const EXECUTION: Command = Command {
-    name: "execution",
-    argument: "sandbox|direct",
-    help: "Choose where commands run",
-    values: &["sandbox", "direct"],
-    run: |place, _| Ok(Effect::Configure(format!("execution={place}"))),
-};
+pub const PERMISSION: Command = choice!(
+    permission,
+    17,
+    "Permission mode",
+    "Choose what the agent may do unasked",
+    ["readonly", "approval", "auto", "unrestricted"]
+);
+
+pub const EXECUTION: Command =
+    choice!(execution, 19, "Execution environment", "Choose where commands run", ["sandbox", "direct"]);

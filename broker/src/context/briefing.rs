@@ -8,8 +8,8 @@ use snaga_shared::Seq;
 
 use super::{Budget, Scale, aside, weigh};
 use crate::model::ToolSpec;
-use crate::record::{Basis, Digest, Note, Topic};
-use crate::settings::{Endpoint, Permission};
+use crate::record::{Basis, Digest, Note, Sight, Topic};
+use crate::settings::{Endpoint, Permission, Settings};
 use crate::text::grouped;
 
 /// Tokens that must be left beside the briefing for any work to be possible.
@@ -76,12 +76,20 @@ pub struct Briefing {
 }
 
 impl Briefing {
-    pub fn new(endpoint: &Endpoint, fast: bool, tools: Vec<ToolSpec>, sections: Vec<Section>) -> Self {
-        let prompt = if fast { include_str!("prompts/fast.md") } else { include_str!("prompts/system.md") };
+    pub fn new(
+        endpoint: &Endpoint,
+        settings: &Settings,
+        tools: Vec<ToolSpec>,
+        sections: Vec<Section>,
+    ) -> Self {
+        let prompt =
+            if settings.fast { include_str!("prompts/fast.md") } else { include_str!("prompts/system.md") };
         let basis = Basis {
             api: endpoint.api,
             host: endpoint.host(),
             model: endpoint.model.clone(),
+            thinks: settings.reasoning().is_some(),
+            sight: Sight { images: endpoint.takes_images(), video: endpoint.takes_video() },
             prompt: Digest::of(prompt),
             tools: Digest::of(serde_json::json!(tools).to_string()),
         };

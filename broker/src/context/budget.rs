@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use snaga_shared::{Gauge, Timestamp, Trigger};
 
-use crate::model::ANTHROPIC_MAX_OUTPUT;
-use crate::settings::{Api, Settings, Share};
+use crate::settings::{Settings, Share};
 use crate::text::grouped;
 
 const THRESHOLD: Share = Share(0.8);
@@ -40,11 +39,10 @@ pub struct Pressure {
 }
 
 impl Budget {
-    pub fn new(settings: &Settings, api: Api, learned_window: Option<u64>) -> Self {
-        let window = settings.window.0.min(learned_window.unwrap_or(u64::MAX));
+    pub fn new(settings: &Settings, learned_window: Option<u64>) -> Self {
+        let window = settings.window().min(learned_window.unwrap_or(u64::MAX));
         let budget = settings.budget.map_or(window, |budget| budget.0.min(window));
-        let output_cap =
-            settings.max_output.map(|cap| cap.0).or((api == Api::Anthropic).then_some(ANTHROPIC_MAX_OUTPUT));
+        let output_cap = settings.main.as_ref().ok().and_then(|endpoint| endpoint.output_cap());
         let reserve = settings.headroom.0.max(output_cap.unwrap_or(0)).min(window / 4);
         let ceiling = budget.min(window - reserve);
         let trigger = settings.trigger.map_or(TRIGGER, |trigger| trigger.0);

@@ -168,6 +168,7 @@ impl Planner<'_> {
             opening: Vec::new(),
             summary: None,
             cut: old.cut.filter(|(before, _)| *before > tail),
+            media_from: old.media_from.max(self.context.last_reply()),
             ..*old
         }
     }

@@ -10,7 +10,8 @@ use super::meter::weigh_message;
 use super::{Briefing, aside, briefing, clip, weigh};
 use crate::model::{Message, ToolSpec};
 use crate::record::{
-    Bodies, Carry, Digest, Entry, Epoch, Part, Piece, Record, Reply, ToolCall, ToolResult, Topic,
+    Attachment, Bodies, Carry, Digest, Entry, Epoch, Media, Part, Piece, Record, Reply, Sight, ToolCall,
+    ToolResult, Topic, UserMessage,
 };
 use crate::text;
 
@@ -85,7 +86,10 @@ pub struct Context {
     /// The next record to fold.
     pub next: Seq,
     pub(super) items: Vec<Item>,
+    sight: Sight,
     open_calls: HashMap<Seq, String>,
+    /// Images from tools, which wait for the last result of their step.
+    held_back: Vec<Item>,
     call_ids: HashSet<String>,
 }
 
@@ -98,18 +102,24 @@ impl Context {
     pub fn open(began: Seq, epoch: &Epoch, mut bodies: Bodies) -> Result<Self> {
         let mut take = |digest| bodies.remove(digest).context("a body that the epoch names is missing");
         let (system, tools) = (take(&epoch.system)?, serde_json::from_str(&take(&epoch.basis.tools)?)?);
-        Ok(Self::new(began, system, tools, Outline { carry: epoch.carry.clone(), bodies }))
+        Ok(Self::new(began, system, tools, epoch.basis.sight, Outline { carry: epoch.carry.clone(), bodies }))
     }
 
     /// The context of an epoch that would begin after `entries`.
     pub fn draft(briefing: &Briefing, outline: Outline, entries: &[Entry]) -> Self {
         let from = entries.partition_point(|entry| entry.seq < outline.carry.tail);
-        let mut context = Self::new(Seq::END, briefing.system.clone(), briefing.tools.clone(), outline);
+        let mut context = Self::new(
+            Seq::END,
+            briefing.system.clone(),
+            briefing.tools.clone(),
+            briefing.basis.sight,
+            outline,
+        );
         entries[from..].iter().for_each(|entry| context.fold(entry.clone()));
         context
     }
 
-    fn new(began: Seq, system: String, tools: Vec<ToolSpec>, outline: Outline) -> Self {
+    fn new(began: Seq, system: String, tools: Vec<ToolSpec>, sight: Sight, outline: Outline) -> Self {
         let opening = outline.texts(|_| true).join("\n");
         let opening = (!opening.is_empty()).then_some(Item {
             seq: Seq(0),
@@ -124,7 +134,9 @@ impl Context {
             outline,
             next,
             items,
+            sight,
             open_calls: HashMap::new(),
+            held_back: Vec::new(),
             call_ids: HashSet::new(),
         }
     }
@@ -174,9 +186,7 @@ impl Context {
     pub fn fold(&mut self, Entry { seq, record, .. }: Entry) {
         self.next = seq.next();
         match record {
-            Record::User(message) => {
-                self.push(seq, Kind::Said, Message::User(self.cut(message.text, seq, seq)))
-            }
+            Record::User(message) => self.add_message(seq, &message),
             Record::Assistant(reply) if self.is_listed(seq, &reply) => {
                 self.list(seq, &text::preview(&reply.text(), LISTED_REMARK_CHARS))
             }
@@ -189,7 +199,7 @@ impl Context {
             // This epoch's system prompt has taken in what earlier notes said.
             Record::Note(note) if seq > self.began => {
                 let place =
-                    note.before.and_then(|before| self.items.iter().rposition(|item| item.seq == before));
+                    note.before.and_then(|before| self.items.iter().position(|item| item.seq == before));
                 let kind = if matches!(note.topic, Topic::Passing(_)) { Kind::Passing } else { Kind::Other };
                 let item = Item { seq, kind, message: Message::User(briefing::render_note(&note)) };
                 self.items.insert(place.unwrap_or(self.items.len()), item);
@@ -200,6 +210,24 @@ impl Context {
 
     fn push(&mut self, seq: Seq, kind: Kind, message: Message) {
         self.items.push(Item { seq, kind, message });
+    }
+
+    fn add_message(&mut self, seq: Seq, message: &UserMessage) {
+        let mut text = self.cut(message.whole_text(), seq, seq);
+        let media = message.attachments.iter().filter_map(Attachment::media);
+        let shown: Vec<_> = media.filter_map(|media| self.show(seq, media, &mut text)).collect();
+        self.push(seq, Kind::Said, Message::User(text));
+        self.items.extend(shown);
+    }
+
+    /// Where it is not to be shown, a stub for it is added to `text`.
+    fn show(&self, seq: Seq, media: &Media, text: &mut String) -> Option<Item> {
+        let can_see = if media.is_video() { self.sight.video } else { self.sight.images };
+        if can_see && seq >= self.outline.carry.media_from && self.cut_limit(seq).is_none() {
+            return Some(Item { seq, kind: Kind::Other, message: Message::Media(media.clone()) });
+        }
+        *text += &format!("\n[{}: no longer shown]", media.label);
+        None
     }
 
     fn cut_limit(&self, seq: Seq) -> Option<usize> {
@@ -237,8 +265,8 @@ impl Context {
 
     fn add_reply(&mut self, seq: Seq, Reply { parts, partial, .. }: Reply) {
         let shape = |part| match part {
-            Part::Text { text } => Some(Part::Text { text: self.cut(text, seq, seq) }),
-            // A signature binds thinking to its model and to everything before it.
+            // A seal binds a part to its model, and a signature to everything before it too.
+            Part::Text { text, .. } if seq < self.began => Some(Part::plain(self.cut(text, seq, seq))),
             Part::Thinking { .. } if seq < self.began => None,
             other => Some(other),
         };
@@ -275,6 +303,7 @@ impl Context {
         } else if limit.is_some() {
             call.arguments.clear();
         }
+        call.seal = call.seal.filter(|_| seq > self.began);
         // Some servers send no id, or the same one at every step.
         while call.id.is_empty() || !self.call_ids.insert(call.id.clone()) {
             call.id = format!("{}_{seq}", if call.id.is_empty() { "call" } else { &call.id });
@@ -283,11 +312,16 @@ impl Context {
         calls.push(call);
     }
 
-    fn add_result(&mut self, seq: Seq, ToolResult { call, status, text, .. }: ToolResult) {
+    fn add_result(&mut self, seq: Seq, ToolResult { call, status, text, image, .. }: ToolResult) {
         let Some(call_id) = self.open_calls.remove(&call) else { return };
         let stub = format!("[Left out. To read it, call {}]", clip::pointer(call, 0));
-        let text =
+        let mut text =
             if self.is_stub(call) && stub.len() < text.len() { stub } else { self.cut(text, seq, call) };
+        let image = image.filter(|_| !self.is_stub(call)).and_then(|image| self.show(seq, &image, &mut text));
+        self.held_back.extend(image);
         self.push(seq, Kind::Other, Message::Result { call_id, text, failed: status != ToolStatus::Ok });
+        if self.open_calls.is_empty() {
+            self.items.append(&mut self.held_back);
+        }
     }
 }

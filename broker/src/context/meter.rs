@@ -6,31 +6,11 @@ use snaga_shared::Usage;
 
 use crate::model::Message;
 use crate::record::{Part, Record, ToolCall};
+use crate::text::weigh;
 
 /// What a chat template puts around a message, and around a call.
 const MESSAGE: u64 = 8;
 const CALL: u64 = 30;
-
-/// Tokenizers split where the kind of character changes, so dense text such as hashes weighs more
-/// than prose of the same length.
-pub fn weigh(text: &str) -> u64 {
-    let (mut hundredths, mut previous) = (0, b' ');
-    for byte in text.bytes() {
-        hundredths += match byte {
-            b'a'..=b'z' if previous.is_ascii_digit() => 80,
-            b'a'..=b'z' => 22,
-            b'A'..=b'Z' if !previous.is_ascii_uppercase() => 60,
-            b'0'..=b'9' if !previous.is_ascii_digit() => 100,
-            b' ' | b'\t' if byte == previous => 8,
-            b' ' => 15,
-            b'A'..=b'Z' | b'0'..=b'9' | 0x80.. => 35,
-            _ if byte == previous => 25,
-            _ => 70,
-        };
-        previous = byte;
-    }
-    u64::div_ceil(hundredths, 100)
-}
 
 fn weigh_call(call: &ToolCall) -> u64 {
     CALL + weigh(&call.arguments)
@@ -43,6 +23,7 @@ fn weigh_parts(parts: &[Part]) -> u64 {
 pub(super) fn weigh_message(message: &Message) -> u64 {
     match message {
         Message::User(text) | Message::Result { text, .. } => MESSAGE + weigh(text),
+        Message::Media(media) => MESSAGE + media.weight,
         Message::Assistant { parts, calls } => weigh_parts(parts) + calls.iter().map(weigh_call).sum::<u64>(),
     }
 }
@@ -101,13 +82,17 @@ impl Meter {
 
     pub fn fold(&mut self, record: &Record) {
         let added = match record {
-            Record::User(message) => MESSAGE + weigh(&message.text),
+            Record::User(message) => {
+                let attached = message.attachments.iter().map(|attachment| attachment.shown().tokens);
+                attached.fold(MESSAGE + weigh(&message.text), u64::saturating_add)
+            }
             Record::Assistant(reply) => {
                 self.observe(reply.usage);
                 weigh_parts(&reply.parts)
             }
             Record::ToolCall(call) => weigh_call(call),
-            Record::ToolResult(result) => MESSAGE + weigh(&result.text),
+            Record::ToolResult(result) => (MESSAGE + weigh(&result.text))
+                .saturating_add(result.image.as_ref().map_or(0, |image| image.weight)),
             Record::Note(note) => MESSAGE + weigh(&super::briefing::render_note(note)),
             Record::Epoch(epoch) => {
                 epoch.compaction.iter().for_each(|compaction| self.spend(compaction.usage));

@@ -8,6 +8,7 @@ pub mod deep;
 mod fold;
 mod history;
 mod ledger;
+mod media;
 mod meter;
 pub mod report;
 pub mod shallow;
@@ -22,8 +23,11 @@ pub use briefing::{Briefing, Section};
 pub use budget::{Budget, Pressure};
 pub use fold::{Context, Outline};
 pub use history::History;
-pub use meter::{Meter, Scale, weigh};
+pub use media::{MOST_MEDIA, MOST_MEDIA_BYTES};
+pub use meter::{Meter, Scale};
 pub use working_set::paths_wanted;
+
+use crate::text::weigh;
 
 /// Marks text that comes from snaga and not from the user.
 fn aside(text: &str) -> String {

@@ -76,6 +76,7 @@ pub fn parts(context: &Context, scale: Scale, tokens: u64) -> Vec<String> {
 fn plain(message: &Message) -> String {
     match message {
         Message::User(text) => format!("User: {text}"),
+        Message::Media(media) => format!("[{}]", media.label),
         Message::Result { text, .. } => format!("Result: {text}"),
         Message::Assistant { parts, calls } => {
             let calls =

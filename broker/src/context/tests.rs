@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use snaga_shared::{Author, Outcome, Seq, Timestamp, ToolStatus, Usage};
+use snaga_shared::{Outcome, Seq, Timestamp, ToolStatus, Usage};
 
 use super::deep::{Planner, Summary};
 use super::*;
@@ -44,7 +44,7 @@ fn settings() -> impl Strategy<Value = Settings> {
     let window = prop_oneof![20 => 8_000..20_000u64, 4 => 20_000..130_000u64, 1 => Just(1_000_000)];
     (window, 0.3..1.0f64, 0..5u64, 0.0..0.6f64, 0..12u64).prop_map(
         |(window, threshold, keep_turns, keep_tail, keep_results)| Settings {
-            window: Within(window),
+            window: Some(Within(window)),
             threshold: Some(Share(threshold)),
             keep_turns: Within(keep_turns),
             keep_tail: Share(keep_tail),
@@ -67,9 +67,16 @@ struct Session {
 
 fn briefing(pins: &[Section]) -> Briefing {
     let url = "http://localhost/v1".parse().unwrap();
-    let endpoint =
-        Endpoint { api: Api::Chat, url, model: "m".into(), key: None, key_variable: String::new() };
-    Briefing::new(&endpoint, false, Vec::new(), pins.to_vec())
+    let endpoint = Endpoint {
+        api: Api::Chat,
+        url,
+        model: "m".into(),
+        key: None,
+        key_variable: String::new(),
+        profile: Default::default(),
+        found: Default::default(),
+    };
+    Briefing::new(&endpoint, &Settings::default(), Vec::new(), pins.to_vec())
 }
 
 impl Session {
@@ -91,7 +98,7 @@ impl Session {
     }
 
     fn text(&self, size: u64) -> String {
-        let (seed, bytes) = (self.history.end(), self.settings.window.0.min(150_000) * 3 * size / 1000);
+        let (seed, bytes) = (self.history.end(), self.settings.window().min(150_000) * 3 * size / 1000);
         (0..=bytes / 36).map(|line| format!("let text_{seed} = the line {line} here;\n")).collect()
     }
 
@@ -118,7 +125,7 @@ impl Session {
     }
 
     fn replan(&mut self, plan: impl Fn(Planner) -> Option<Context>) {
-        let (briefing, budget) = (briefing(&self.pins), Budget::new(&self.settings, Api::Chat, None));
+        let (briefing, budget) = (briefing(&self.pins), Budget::new(&self.settings, None));
         let Self { context, history, settings, meter, .. } = &*self;
         let planner = Planner { briefing: &briefing, context, history, settings, budget, scale: meter.scale };
         if let Some(draft) = plan(planner).filter(|draft| planner.gains(draft, meter.used())) {
@@ -131,12 +138,7 @@ impl Session {
     }
 
     fn say(&mut self, text: String) {
-        self.append(Record::User(UserMessage {
-            text,
-            author: Author::default(),
-            unattended: false,
-            queued: None,
-        }));
+        self.append(Record::User(UserMessage { text, ..UserMessage::default() }));
     }
 
     fn reply(&mut self, parts: Vec<Part>) {
@@ -153,7 +155,7 @@ impl Session {
             self.told.push((note.topic.clone(), crate::record::Digest::of(note.text.as_deref().unwrap())));
             self.append(Record::Note(note));
         }
-        let budget = Budget::new(&self.settings, Api::Chat, None);
+        let budget = Budget::new(&self.settings, None);
         if budget.trigger(self.meter.used(), &Pressure::default(), Timestamp(0)).is_some() {
             self.compact();
         }
@@ -180,7 +182,7 @@ impl Session {
         match next {
             Move::Say(size) => self.say(self.text(size)),
             Move::Answer(size) => {
-                self.reply(vec![Part::Text { text: self.text(size) }]);
+                self.reply(vec![Part::plain(self.text(size))]);
                 self.append(Record::TurnEnded { outcome: Outcome::Done, error: None, by: None });
             }
             Move::Work(sizes) => self.work(&sizes),
@@ -233,7 +235,7 @@ fn assert_paired(messages: &[Message]) {
             Message::Assistant { calls, .. } => {
                 open.extend(calls.iter().map(|call| &call.id).inspect(|id| assert!(seen.insert(*id))))
             }
-            Message::User(_) => {}
+            Message::User(_) | Message::Media(_) => {}
         }
     }
     assert!(open.is_empty(), "a call has no result");

@@ -4,22 +4,21 @@ use serde_json::{Value, json};
 use snaga_shared::{Source, Usage};
 
 use super::{
-    Assembler, CALL_ID_LENGTH, Completion, Finish, Flow, Message, ModelError, OnDelta, Request,
-    TOOL_NAME_LENGTH, arguments_object, portable,
+    Assembler, CALL_ID_LENGTH, Completion, Finish, Flow, ITEM_WEIGHT, Message, ModelError, OnDelta, Request,
+    TOOL_NAME_LENGTH, arguments_object, caption, items, parse, portable, text,
 };
 use crate::record::{Part, Reply, ToolCall};
-use crate::settings::Endpoint;
+use crate::settings::{Dialect, Effort, Endpoint};
 
 /// The version that Anthropic and every compatible server accept.
 pub const VERSION: &str = "2023-06-01";
 
-/// The API demands a cap.
-pub const DEFAULT_MAX_OUTPUT: u64 = 16_384;
+const LEAST_THINKING_BUDGET: u64 = 1024;
 
 pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in &request.messages {
-        let (role, blocks) = blocks(message);
+        let (role, blocks) = blocks(message, request);
         match turns.last_mut() {
             Some((last, content)) if *last == role => content.extend(blocks),
             _ if blocks.is_empty() => {}
@@ -33,10 +32,11 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
         block["cache_control"] = cache_marker();
     }
 
+    let max_tokens = request.max_output.or(endpoint.output_cap()).unwrap_or_default();
     let mut body = json!({
         "model": endpoint.model,
         "stream": true,
-        "max_tokens": request.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+        "max_tokens": max_tokens,
         "system": [{"type": "text", "text": request.system, "cache_control": cache_marker()}],
     });
     if !request.tools.is_empty() {
@@ -45,9 +45,36 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
             .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}))
             .collect();
     }
+    if let Some(effort) = request.reasoning {
+        ask_to_think(&mut body, effort, max_tokens, endpoint, request);
+    }
     body["messages"] =
         turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
     body
+}
+
+fn ask_to_think(body: &mut Value, effort: Effort, max_tokens: u64, endpoint: &Endpoint, request: &Request) {
+    if let Some(effort) = endpoint.found.effort_near(effort) {
+        body["output_config"] = json!({"effort": effort});
+    }
+    if endpoint.found.is_adaptive.unwrap_or(endpoint.dialect() == Some(Dialect::Anthropic)) {
+        body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+        return;
+    }
+    let budget = (max_tokens / 8 * (effort as u64 + 2)).max(LEAST_THINKING_BUDGET);
+    if budget < max_tokens && !is_in_thoughtless_round(&request.messages) {
+        body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
+    }
+}
+
+/// With a budget, a round of calls must have begun with thinking, which a compaction takes away.
+fn is_in_thoughtless_round(messages: &[&Message]) -> bool {
+    let replies = messages.iter().rev().filter_map(|message| match message {
+        Message::Assistant { parts, calls } => Some((parts, calls)),
+        _ => None,
+    });
+    let mut round = replies.take_while(|(_, calls)| !calls.is_empty()).peekable();
+    round.peek().is_some() && !round.any(|(parts, _)| parts.iter().any(|part| part.thinking().is_some()))
 }
 
 fn cache_marker() -> Value {
@@ -59,9 +86,14 @@ fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
 }
 
-fn blocks(message: &Message) -> (&'static str, Vec<Value>) {
+fn blocks(message: &Message, request: &Request) -> (&'static str, Vec<Value>) {
     match message {
         Message::User(text) => ("user", text_block(text).into_iter().collect()),
+        Message::Media(media) => {
+            let source = json!({"type": "base64", "media_type": media.mime, "data": request.base64(media)});
+            let image = json!({"type": "image", "source": source});
+            ("user", text_block(&caption(media)).into_iter().chain([image]).collect())
+        }
         Message::Result { call_id, text, failed } => {
             let id = portable(call_id, CALL_ID_LENGTH);
             (
@@ -72,7 +104,7 @@ fn blocks(message: &Message) -> (&'static str, Vec<Value>) {
         Message::Assistant { parts, calls } => {
             let mut calls = calls.iter();
             let block = |part: &Part| match part {
-                Part::Text { text } => text_block(text),
+                Part::Text { text, .. } => text_block(text),
                 Part::Thinking { text, seal: Some(Value::String(signature)) } => {
                     Some(json!({"type": "thinking", "thinking": text, "signature": signature}))
                 }
@@ -118,16 +150,9 @@ pub struct Stream {
     stop_reason: Option<String>,
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 impl Assembler for Stream {
     fn feed(&mut self, data: &str, on_delta: OnDelta) -> Result<Flow, ModelError> {
-        /// Counted for each block, so that a flood of empty ones meets the limit too.
-        const BLOCK_WEIGHT: usize = 1 << 10;
-        let event: Value =
-            serde_json::from_str(data).map_err(|cause| ModelError::unreadable(data, &cause))?;
+        let event: Value = parse(data)?;
         if !event["error"].is_null() {
             return Err(ModelError::from_stream(data));
         }
@@ -135,13 +160,20 @@ impl Assembler for Stream {
             "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" => {
                 self.blocks.push((event["index"].as_u64(), open(&event["content_block"], on_delta)));
-                return Ok(Flow::Grew(data.len() + BLOCK_WEIGHT));
+                return Ok(Flow::Grew(data.len() + ITEM_WEIGHT));
             }
             "content_block_delta" => return Ok(Flow::Grew(self.extend(&event, on_delta))),
             "message_delta" => {
                 self.count(&event["usage"]);
                 self.stop_reason =
                     event["delta"]["stop_reason"].as_str().map(str::to_owned).or(self.stop_reason.take());
+            }
+            "message" => {
+                self.count(&event["usage"]);
+                self.blocks
+                    .extend(items(&event["content"]).iter().map(|block| (None, open(block, on_delta))));
+                self.stop_reason = event["stop_reason"].as_str().map(str::to_owned);
+                return Ok(Flow::Grew(data.len()));
             }
             "message_stop" => return Ok(Flow::Ended),
             _ => {}
@@ -158,7 +190,7 @@ impl Assembler for Stream {
         };
         let mut calls = Vec::new();
         let part = |(_, block)| match block {
-            Block::Text(text) => Some(Part::Text { text }),
+            Block::Text(text) => Some(Part::plain(text)),
             Block::Thinking { text, signature } => {
                 Some(Part::Thinking { text, seal: (!signature.is_empty()).then(|| signature.into()) })
             }
@@ -230,5 +262,8 @@ impl Stream {
         for (name, count) in counts {
             *count = usage[name].as_u64().unwrap_or(*count);
         }
+        let thought = usage["output_tokens_details"]["thinking_tokens"].as_u64();
+        self.usage.reasoning = thought.unwrap_or(self.usage.reasoning);
+        self.usage.cost = usage["cost"].as_f64().or(self.usage.cost);
     }
 }

@@ -66,6 +66,15 @@ impl ModelError {
         before_the_number.iter().find_map(|words| number(self.message.split_once(words)?.1))
     }
 
+    /// Whether the server refused the request because it asked a model to think that cannot.
+    pub fn refuses_thinking(&self) -> bool {
+        let message = self.message.to_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
+        self.remedy == Remedy::None
+            && says(&["thinking", "reasoning"])
+            && says(&["not support", "unsupported", "unrecognized", "unknown"])
+    }
+
     pub(super) fn cut_short() -> Self {
         Self::passing("the stream ended before the reply did")
     }

@@ -2,20 +2,28 @@
 
 mod anthropic;
 mod chat;
+mod client;
 mod error;
+mod key;
+mod ollama;
+mod probe;
+mod responses;
 mod transport;
 
+use std::collections::HashMap;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use snaga_shared::Source;
 
-pub use anthropic::DEFAULT_MAX_OUTPUT as ANTHROPIC_MAX_OUTPUT;
+pub use client::Client;
 pub use error::{ModelError, Remedy};
-pub use transport::Client;
+pub use probe::Probes;
 
-use crate::record::{Part, Reply, ToolCall};
+use crate::record::{Digest, Media, Part, Reply, ToolCall};
+use crate::settings::Effort;
 
 /// Bytes of text, thinking and arguments in one reply: far above any model's output cap, and small
 /// enough that its events fit in a frame.
@@ -25,6 +33,8 @@ const REPLY_LIMIT: usize = 4 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     User(String),
+    /// Goes to the model as the user's, since not every API takes one in a result.
+    Media(Media),
     /// Each [`Part::Call`] stands for the next of `calls`.
     Assistant {
         parts: Vec<Part>,
@@ -45,19 +55,44 @@ pub struct ToolSpec {
 }
 
 /// What the tokens are spent on, for a gateway's accounts.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Purpose {
     Turn,
     Summary,
+    Probe,
 }
+
+impl std::fmt::Display for Purpose {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The bytes of images and videos, in base64.
+pub type Encoded = HashMap<Digest, String>;
 
 pub struct Request<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub messages: Vec<&'a Message>,
+    pub encoded: &'a Encoded,
     pub purpose: Purpose,
+    pub reasoning: Option<Effort>,
+    /// For a server that lets the request choose it.
+    pub window: u64,
     pub max_output: Option<u64>,
     pub idle_timeout: Duration,
+}
+
+impl Request<'_> {
+    fn base64(&self, media: &Media) -> &str {
+        self.encoded.get(&media.body).map_or("", String::as_str)
+    }
+
+    fn data_url(&self, media: &Media) -> String {
+        format!("data:{};base64,{}", media.mime, self.base64(media))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -82,7 +117,7 @@ pub type OnDelta<'a> = &'a mut (dyn FnMut(Source, &str) + Send);
 
 /// Builds a completion from the events of one API's stream.
 trait Assembler: Send {
-    /// Takes the data of one event.
+    /// Takes the data of one event, or the whole body from a server that does not stream.
     fn feed(&mut self, data: &str, on_delta: OnDelta) -> Result<Flow, ModelError>;
     fn finish(self: Box<Self>) -> Result<Completion, ModelError>;
 }
@@ -91,6 +126,26 @@ enum Flow {
     /// The reply grew by this many bytes.
     Grew(usize),
     Ended,
+}
+
+/// Counted for each block or call of a reply, so that a flood of empty ones meets the limit too.
+const ITEM_WEIGHT: usize = 1 << 10;
+
+fn parse<T: DeserializeOwned>(data: &str) -> Result<T, ModelError> {
+    serde_json::from_str(data).map_err(|cause| ModelError::unreadable(data, &cause))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// What stands before an image, so that the model and the user can name it.
+fn caption(media: &Media) -> String {
+    format!("[{}]", media.label)
 }
 
 /// A call's arguments for sending back. Servers refuse a history that holds broken JSON, and the

@@ -1,167 +1,97 @@
-//! HTTP and server-sent events, bounded in time and in size.
+//! HTTP and the three ways in which a reply is framed, bounded in time and in size.
 
 use std::net::IpAddr;
+use std::path::Path;
 use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Context;
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use reqwest::header::{CONTENT_TYPE, HeaderValue};
-use reqwest::{Certificate, NoProxy, Proxy, RequestBuilder, Response, StatusCode, Url, redirect};
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt, TryStreamExt, future, stream};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Certificate, ClientBuilder, NoProxy, Proxy, RequestBuilder, Response, Url, redirect};
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 use tokio_util::bytes::Bytes;
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use tokio_util::io::StreamReader;
 
-use super::{
-    Assembler, Completion, Flow, ModelError, OnDelta, Purpose, REPLY_LIMIT, Request, anthropic, chat,
-};
-use crate::settings::{Api, Endpoint, Environment};
+use super::{ModelError, REPLY_LIMIT};
+use crate::settings::{Endpoint, Environment};
 use crate::text;
 
 /// Bytes on the wire for one reply. Each token comes in an envelope of a few hundred.
 const STREAM_LIMIT: usize = 128 << 20;
-const ERROR_BODY_LIMIT: usize = 64 << 10;
+const CERTIFICATES_LIMIT: u64 = 16 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// How long the end of the body may trail the end of the reply. Reading it frees the connection for
-/// the next step, which saves a TLS handshake.
-const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
-
-/// A connection to one endpoint, with one session's proxy and certificates.
-pub struct Client {
-    http: reqwest::Client,
-    pub endpoint: Endpoint,
+pub fn builder(endpoint: &Endpoint, environment: &Environment) -> anyhow::Result<ClientBuilder> {
+    let mut builder = reqwest::Client::builder()
+        .user_agent(format!("snaga/{}", snaga_shared::VERSION))
+        .connect_timeout(CONNECT_TIMEOUT)
+        // A redirect would carry the key to a host that the user never named.
+        .redirect(redirect::Policy::none())
+        .no_proxy();
+    let proxy = proxy(&endpoint.url, environment)?;
+    let needs_tls = endpoint.url.scheme() == "https" || proxy.is_some();
+    if let Some(proxy) = proxy {
+        builder = builder.proxy(proxy);
+    }
+    if !needs_tls {
+        return Ok(builder.tls_certs_only([]));
+    }
+    let own = endpoint.profile.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
+    Ok(match environment.get("SSL_CERT_FILE") {
+        Some(file) => builder.tls_certs_only(certificates(file.as_ref())?.into_iter().chain(own)),
+        None => builder.tls_certs_merge(own),
+    })
 }
 
-impl Client {
-    /// Blocks while it loads the system's certificates, which only `https` needs.
-    pub fn new(endpoint: Endpoint, environment: &Environment) -> anyhow::Result<Self> {
-        let mut builder = reqwest::Client::builder()
-            .user_agent(format!("snaga/{}", snaga_shared::VERSION))
-            .connect_timeout(CONNECT_TIMEOUT)
-            // A redirect would carry the key to a host that the user never named.
-            .redirect(redirect::Policy::none())
-            .no_proxy();
-        if let Some(proxy) = proxy(&endpoint.url, environment)? {
-            builder = builder.proxy(proxy);
-        }
-        builder = match (endpoint.url.scheme(), environment.get("SSL_CERT_FILE")) {
-            ("http", _) => builder.tls_certs_only([]),
-            (_, Some(file)) => {
-                let bundle =
-                    std::fs::read(file).with_context(|| format!("cannot read SSL_CERT_FILE, {file}"))?;
-                builder.tls_certs_only(Certificate::from_pem_bundle(&bundle)?)
-            }
-            (_, None) => builder,
-        };
-        Ok(Self { http: builder.build().context("cannot set up HTTP")?, endpoint })
-    }
-
-    /// Dropping the future closes the connection.
-    pub async fn complete(
-        &self,
-        request: &Request<'_>,
-        on_delta: OnDelta<'_>,
-    ) -> Result<Completion, ModelError> {
-        self.exchange(request, on_delta).await.map_err(|mut error| {
-            // Some servers quote a wrong key back.
-            if let Some(key) = self.endpoint.key.as_deref().filter(|key| key.len() >= 8) {
-                error.message = error.message.replace(key, "[the key]");
-            }
-            error.message = format!("{} at {}: {}", self.endpoint.model, self.endpoint.host(), error.message);
-            error
-        })
-    }
-
-    async fn exchange(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Completion, ModelError> {
-        let (post, mut assembler) = self.prepare(request)?;
-        let idle = request.idle_timeout;
-        let response = timeout(idle, post.send()).await.map_err(|_| silence(idle))?.map_err(unreachable)?;
-        let is_no_stream = has_type(&response, "application/json") || has_type(&response, "text/html");
-        if !response.status().is_success() || is_no_stream {
-            return Err(self.refusal(response, idle).await);
-        }
-
-        let mut events = pin!(SseByteStream::new(bounded(response, idle, STREAM_LIMIT)));
-        let mut size = 0;
-        while let Some(event) = events.try_next().await.map_err(broken)? {
-            let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
-            match assembler.feed(&data, on_delta)? {
-                Flow::Grew(bytes) => size += bytes,
-                Flow::Ended => {
-                    let _ = timeout(DRAIN_TIMEOUT, events.next()).await;
-                    break;
-                }
-            }
-            if size > REPLY_LIMIT {
-                return Err(too_large(REPLY_LIMIT));
-            }
-        }
-        assembler.finish()
-    }
-
-    fn prepare(&self, request: &Request) -> Result<(RequestBuilder, Box<dyn Assembler>), ModelError> {
-        let Endpoint { api, url, key, key_variable, .. } = &self.endpoint;
-        let post = |path: &str| {
-            let mut url = url.clone();
-            url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
-            self.http.post(url)
-        };
-        let (mut post, body, (key_header, key_prefix), assembler): (_, _, _, Box<dyn Assembler>) = match api {
-            Api::Chat => (
-                post("chat/completions"),
-                chat::body(&self.endpoint, request),
-                ("authorization", "Bearer "),
-                Box::new(chat::Stream::default()),
-            ),
-            Api::Anthropic => (
-                post("messages").header("anthropic-version", anthropic::VERSION),
-                anthropic::body(&self.endpoint, request),
-                ("x-api-key", ""),
-                Box::new(anthropic::Stream::default()),
-            ),
-        };
-        if let Some(key) = key {
-            let mut value = HeaderValue::try_from(format!("{key_prefix}{key}")).map_err(|_| {
-                ModelError::lasting(format!("{key_variable} holds a character that no key has"))
-            })?;
-            value.set_sensitive(true);
-            post = post.header(key_header, value);
-        }
-        let purpose = match request.purpose {
-            Purpose::Turn => "turn",
-            Purpose::Summary => "summary",
-        };
-        let post = post.header("x-snaga-purpose", purpose).header(CONTENT_TYPE, "application/json");
-        Ok((post.body(body.to_string()), assembler))
-    }
-
-    async fn refusal(&self, response: Response, idle: Duration) -> ModelError {
-        let (status, headers, is_page) =
-            (response.status(), response.headers().clone(), has_type(&response, "text/html"));
-        let (mut chunks, mut body) = (pin!(bounded(response, idle, ERROR_BODY_LIMIT)), Vec::new());
-        while let Some(Ok(chunk)) = chunks.next().await {
-            body.extend_from_slice(&chunk);
-        }
-        let mut error = ModelError::from_response(status, &headers, &String::from_utf8_lossy(&body));
-        let variable = &self.endpoint.key_variable;
-        error.message += &match status {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if !is_page => {
-                let fault = if self.endpoint.key.is_some() { "was refused" } else { "is not set" };
-                format!(
-                    " (the key in {variable} {fault}; export the right one, then send /env refresh from that shell)"
-                )
-            }
-            StatusCode::NOT_FOUND => " (check the model's name, and that the URL ends in /v1)".to_owned(),
-            _ if status.is_success() => " (a stream of events was expected; check the URL)".to_owned(),
-            _ => String::new(),
-        };
-        error
-    }
+fn certificates(file: &Path) -> anyhow::Result<Vec<Certificate>> {
+    let read = || {
+        let found = Certificate::from_pem_bundle(&text::read_bytes(file, CERTIFICATES_LIMIT)?)?;
+        anyhow::ensure!(!found.is_empty(), "it holds none in PEM form");
+        Ok(found)
+    };
+    read().with_context(|| format!("cannot read certificates from {}", file.display()))
 }
 
-fn has_type(response: &Response, wanted: &str) -> bool {
+pub async fn send(request: RequestBuilder, idle: Duration) -> Result<Response, ModelError> {
+    timeout(idle, request.send()).await.map_err(|_| silence(idle))?.map_err(unreachable)
+}
+
+pub fn has_type(response: &Response, wanted: &str) -> bool {
     response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(wanted.as_bytes()))
+}
+
+/// As much of the body as came, and whether that is all of it.
+pub async fn read(response: Response, idle: Duration, limit: usize) -> (String, Result<(), ModelError>) {
+    let mut body = Vec::new();
+    let chunks = pin!(bounded(response, idle, limit));
+    let outcome = chunks.map_ok(|chunk| body.extend_from_slice(&chunk)).try_collect().await;
+    (String::from_utf8_lossy(&body).into_owned(), outcome)
+}
+
+/// The data of each server-sent event, or each line of NDJSON, or a JSON body whole.
+pub fn events(response: Response, idle: Duration) -> BoxStream<'static, Result<String, ModelError>> {
+    let events = if has_type(&response, "application/json") {
+        let whole = async move {
+            let (body, outcome) = read(response, idle, REPLY_LIMIT).await;
+            outcome.map(|()| body)
+        };
+        stream::once(whole).boxed()
+    } else if has_type(&response, "application/x-ndjson") {
+        let bytes = StreamReader::new(bounded(response, idle, STREAM_LIMIT).map_err(std::io::Error::other));
+        let explain = |error| match error {
+            LinesCodecError::MaxLineLengthExceeded => too_large(REPLY_LIMIT),
+            LinesCodecError::Io(error) => error.downcast().unwrap_or_else(|error| unreadable(&error)),
+        };
+        FramedRead::new(bytes, LinesCodec::new_with_max_length(REPLY_LIMIT)).map_err(explain).boxed()
+    } else {
+        let events = SseByteStream::new(bounded(response, idle, STREAM_LIMIT));
+        events.map_ok(|event| event.data.unwrap_or_default()).map_err(broken).boxed()
+    };
+    events.try_filter(|data| future::ready(!data.trim().is_empty())).boxed()
 }
 
 /// The body's chunks. Any bytes count as a sign of life, comments included.
@@ -196,7 +126,12 @@ fn root_cause(error: reqwest::Error) -> String {
 }
 
 fn unreachable(error: reqwest::Error) -> ModelError {
-    ModelError::passing(format!("cannot reach the server: {}", root_cause(error)))
+    match root_cause(error) {
+        cause if cause.contains("certificate") => ModelError::lasting(format!(
+            "cannot trust the server: {cause} (provider.ca_file names a private authority)"
+        )),
+        cause => ModelError::passing(format!("cannot reach the server: {cause}")),
+    }
 }
 
 fn silence(idle: Duration) -> ModelError {
@@ -206,7 +141,7 @@ fn silence(idle: Duration) -> ModelError {
     ))
 }
 
-fn too_large(limit: usize) -> ModelError {
+pub fn too_large(limit: usize) -> ModelError {
     ModelError::lasting(format!("the reply went past the limit of {} bytes", text::grouped(limit)))
 }
 
@@ -215,5 +150,9 @@ fn broken(error: sse_stream::Error) -> ModelError {
         sse_stream::Error::Body(cause) => cause.downcast_ref().cloned(),
         _ => None,
     };
-    ours.unwrap_or_else(|| ModelError::passing(format!("the stream is unreadable: {error}")))
+    ours.unwrap_or_else(|| unreadable(&error))
+}
+
+fn unreadable(cause: &dyn std::error::Error) -> ModelError {
+    ModelError::passing(format!("the stream is unreadable: {cause}"))
 }

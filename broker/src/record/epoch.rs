@@ -10,7 +10,7 @@ use snaga_shared::{Compaction, Seq};
 use crate::settings::Api;
 
 /// Names a body by its content, so that the store keeps equal bodies once.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Digest(String);
 
@@ -69,10 +69,19 @@ pub struct Basis {
     pub api: Api,
     pub host: String,
     pub model: String,
+    /// Whether the model is asked to think, and whether it takes images and video.
+    pub thinks: bool,
+    pub sight: Sight,
     /// The fixed text of the system prompt.
     pub prompt: Digest,
     /// The tool list, as JSON.
     pub tools: Digest,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sight {
+    pub images: bool,
+    pub video: bool,
 }
 
 /// What an epoch takes over from the log before it.
@@ -92,6 +101,8 @@ pub struct Carry {
     pub listed_before: Seq,
     /// Before this record, no text is longer than this many bytes.
     pub cut: Option<(Seq, usize)>,
+    /// Before this record, images and video are stubs.
+    pub media_from: Seq,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use snaga_shared::{Event, EventKind};
 
-use super::{Entry, Note, Part, Record, Topic, UserMessage, Verdict};
+use super::{Attachment, Entry, Note, Part, Record, Topic, UserMessage, Verdict};
 use crate::text::grouped;
 
 impl From<Entry> for Event {
@@ -18,7 +18,15 @@ impl From<Record> for EventKind {
             Record::Renamed { name, by } => Self::Renamed { name, by },
             Record::Configured { settings, by } => Self::Configured { settings, by },
             Record::Queued(UserMessage { text, author, .. }) => Self::Queued { text, author },
-            Record::User(UserMessage { text, author, queued, .. }) => Self::User { text, author, queued },
+            Record::User(UserMessage { text, author, queued, attachments, .. }) => Self::User {
+                text,
+                author,
+                queued,
+                attached: attachments.iter().map(Attachment::shown).collect(),
+            },
+            Record::Staged { attachments, by } => {
+                Self::Staged { attached: attachments.iter().map(Attachment::shown).collect(), by }
+            }
             Record::Assistant(reply) => Self::Assistant {
                 text: reply.text(),
                 thinking: reply.parts.iter().filter_map(Part::thinking).collect(),

@@ -1,6 +1,7 @@
 //! The entries of a session's log. They are stored as JSON, so this is a released format: a new
 //! field needs a default, and no name changes without a migration.
 
+mod attachment;
 mod epoch;
 mod event;
 
@@ -9,6 +10,7 @@ use snaga_shared::{
     Approval, Author, Lifetime, Outcome, Role, Seq, SessionKind, Timestamp, ToolStatus, Usage,
 };
 
+pub use attachment::*;
 pub use epoch::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +41,11 @@ pub enum Record {
     Queued(UserMessage),
     /// Opens a turn, or steers the open one.
     User(UserMessage),
+    /// These go with the next message. Without any, those that were waiting are dropped.
+    Staged {
+        attachments: Vec<Attachment>,
+        by: Author,
+    },
     /// Its calls follow it, in the same commit.
     Assistant(Reply),
     ToolCall(ToolCall),
@@ -122,7 +129,7 @@ impl Record {
     /// Its text, if it is a part of the conversation.
     pub fn said(&self) -> Option<String> {
         match self {
-            Self::User(message) => Some(message.text.clone()),
+            Self::User(message) => Some(message.whole_text()),
             Self::Assistant(reply) => Some(reply.text()),
             Self::ToolCall(call) => Some(call.argument_text()),
             Self::ToolResult(result) if !result.recalled => Some(result.text.clone()),
@@ -136,6 +143,7 @@ impl Record {
             self,
             Self::Queued(_)
                 | Self::User(_)
+                | Self::Staged { .. }
                 | Self::Instruction { .. }
                 | Self::Unpinned { .. }
                 | Self::Shared { .. }
@@ -146,7 +154,7 @@ impl Record {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UserMessage {
     pub text: String,
     pub author: Author,
@@ -156,6 +164,21 @@ pub struct UserMessage {
     /// The `Queued` record that this delivers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub queued: Option<Seq>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attachments: Vec<Attachment>,
+}
+
+impl UserMessage {
+    /// Whether what was staged has gone into it.
+    pub fn takes_staged(&self) -> bool {
+        self.queued.is_none() && !self.attachments.is_empty()
+    }
+
+    /// With the texts that are attached ahead of it, so that the user has the last word.
+    pub fn whole_text(&self) -> String {
+        let attached = self.attachments.iter().filter_map(Attachment::text);
+        attached.chain([self.text.as_str()]).collect::<Vec<_>>().join("\n\n")
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -178,7 +201,7 @@ pub struct Reply {
 impl Reply {
     /// The text that had streamed when a reply was cut off.
     pub fn partial(text: String) -> Self {
-        Self { parts: vec![Part::Text { text }], usage: Usage::default(), partial: true }
+        Self { parts: vec![Part::plain(text)], usage: Usage::default(), partial: true }
     }
 
     pub fn call_count(&self) -> usize {
@@ -195,6 +218,9 @@ impl Reply {
 pub enum Part {
     Text {
         text: String,
+        /// As for `Thinking`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        seal: Option<serde_json::Value>,
     },
     Thinking {
         text: String,
@@ -207,9 +233,13 @@ pub enum Part {
 }
 
 impl Part {
+    pub fn plain(text: String) -> Self {
+        Self::Text { text, seal: None }
+    }
+
     pub fn text(&self) -> Option<&str> {
         match self {
-            Self::Text { text } => Some(text),
+            Self::Text { text, .. } => Some(text),
             Self::Thinking { .. } | Self::Call => None,
         }
     }
@@ -288,11 +318,22 @@ pub struct ToolResult {
     /// It only repeats the history, so a search of the history passes it over.
     #[serde(default, skip_serializing_if = "is_default")]
     pub recalled: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub image: Option<Media>,
 }
 
 impl ToolResult {
     pub fn new(call: Seq, status: ToolStatus, text: impl Into<String>) -> Self {
-        Self { call, status, text: text.into(), whole: None, diff: None, file: None, recalled: false }
+        Self {
+            call,
+            status,
+            text: text.into(),
+            whole: None,
+            diff: None,
+            file: None,
+            recalled: false,
+            image: None,
+        }
     }
 }
 

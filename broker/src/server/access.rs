@@ -13,11 +13,10 @@ use crate::session::Session;
 /// What a request needs, and in which session. No wildcard, so a new one cannot be added without a decision.
 fn needs(request: &Request) -> (Access, Option<SessionId>) {
     match request {
-        Request::Identify(_)
-        | Request::List {}
-        | Request::Find(_)
-        | Request::Unsubscribe { .. }
-        | Request::Complete { .. } => (Access::Watch, None),
+        Request::Identify(_) | Request::List {} | Request::Find(_) | Request::Unsubscribe { .. } => {
+            (Access::Watch, None)
+        }
+        Request::Complete { session, .. } => (Access::Watch, *session),
         Request::Subscribe(Subscribe { session, detach_others: false, .. })
         | Request::History { session, .. }
         | Request::ReadResult { session, .. }
@@ -36,6 +35,8 @@ fn needs(request: &Request) -> (Access, Option<SessionId>) {
         | Request::Kill { .. }
         | Request::Remove { .. }
         | Request::Trust { .. }
+        | Request::Upload { .. }
+        | Request::Doctor { .. }
         | Request::Share { .. }
         | Request::Backup { .. }
         | Request::Import { .. }
@@ -54,12 +55,21 @@ impl Connection {
         self.require(role, needed).map(|()| role)
     }
 
+    pub fn access(&self, role: Role) -> Access {
+        match role {
+            Role::Drive if self.caller.guest.is_none() => Access::Own,
+            Role::Drive => Access::Drive,
+            Role::Suggest => Access::Suggest,
+            Role::Watch | Role::Unknown => Access::Watch,
+        }
+    }
+
     pub fn require(&self, role: Role, needed: Access) -> Result<()> {
-        let (held, complaint) = match role {
-            Role::Drive if self.caller.guest.is_none() => (Access::Own, ""),
-            Role::Drive => (Access::Drive, "only the owner can do that"),
-            Role::Suggest => (Access::Suggest, "this client can only suggest"),
-            Role::Watch | Role::Unknown => (Access::Watch, "this client only watches"),
+        let held = self.access(role);
+        let complaint = match held {
+            Access::Own | Access::Drive => "only the owner can do that",
+            Access::Suggest => "this client can only suggest",
+            Access::Watch => "this client only watches",
         };
         ensure!(held >= needed, Forbidden.because(complaint));
         Ok(())

@@ -9,11 +9,11 @@ use snaga_shared::{
 };
 
 use super::connection::Connection;
-use super::{Successor, diagnostics};
+use super::{Successor, diagnostics, doctor, uploads};
 use crate::record::Verdict;
 use crate::session::Session;
 use crate::store::Chunk;
-use crate::{commands, text};
+use crate::text;
 
 const SUBSCRIPTION_LIMIT: usize = 4096;
 
@@ -93,7 +93,15 @@ impl Connection {
                 .await;
             }
             Request::Upgrade { executable, key } => return self.upgrade(executable, key).await,
-            Request::Complete { text } => return Ok(Reply::Menu { items: commands::complete(&text) }),
+            Request::Complete { text, session } => return self.complete(text, session).await,
+            Request::Upload { key, offset, bytes } => {
+                uploads::receive(&registry.services.paths, &key, offset, &bytes).await?
+            }
+            Request::Doctor { folder } => {
+                return Ok(Reply::Checks {
+                    checks: doctor::examine(&registry.services, &folder, caller).await?,
+                });
+            }
             Request::Trust { folder } => {
                 return Ok(Reply::Text {
                     text: format!("Trusted {}", registry.trust(&folder, caller).await?.display()),

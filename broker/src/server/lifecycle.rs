@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::handover::Handover;
 use super::instance::Instance;
 use super::{Broker, GUEST_CONNECTIONS, Successor, diagnostics, serve};
+use crate::model::Probes;
 use crate::session::{Caller, Registry, Services, account_name};
 use crate::store::Store;
 
@@ -115,7 +116,7 @@ async fn open(paths: Paths, mut handover: Handover) -> Result<Broker> {
     let owner = account_name(rustix::process::geteuid().as_raw());
     let author = Author { user: owner.clone(), terminal: None };
     let itself = Caller { author, role: Role::Drive, guest: None, environment: None };
-    let services = Services { store: Store::open(&paths.database())?, paths };
+    let services = Services { store: Store::open(&paths.database())?, probes: Probes::default(), paths };
     Ok(Broker {
         registry: Registry::start(services, std::mem::take(&mut handover.environments), itself).await?,
         owner,

@@ -4,11 +4,13 @@ mod access;
 mod connection;
 mod diagnostics;
 mod dispatch;
+mod doctor;
 mod door;
 mod handover;
 mod instance;
 mod lifecycle;
 mod slash;
+mod uploads;
 
 use std::io;
 use std::path::PathBuf;

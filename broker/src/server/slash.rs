@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{Create, Reply, Role, SessionKind, Submit};
+use snaga_shared::{Create, Reply, Role, SessionId, SessionKind, Submit};
 use tokio::task::spawn_blocking;
 
 use super::connection::Connection;
-use crate::commands::{Effect, Invocation, View, describe_context};
+use super::uploads;
+use crate::commands::{self, Access, Effect, Invocation, View, describe_context};
 use crate::record::Verdict;
 use crate::session::Session;
 
@@ -17,30 +18,71 @@ impl Connection {
         let session = registry.open(submit.session).await?;
         let Some(invocation) = Invocation::parse(&submit.text)? else {
             return Ok(match self.caller.role {
-                Role::Drive => Reply::Stored { seq: session.submit(submit, &self.caller).await? },
+                Role::Drive => Reply::Stored { seq: session.submit(submit, Vec::new(), &self.caller).await? },
                 _ => Reply::Suggested { seq: session.suggest(submit, &self.caller).await? },
             });
         };
-        self.require(self.caller.role, invocation.needs)?;
+        self.require(self.caller.role, invocation.needs())?;
         if session.written_by(&submit.key).await?.is_some() {
             return Ok(Reply::Done);
         }
-        let config_folder = registry.services.paths.config.clone();
-        let view = View { state: session.state().await, config_folder, settings: session.settings().await };
+        let upload = submit.key.as_deref().filter(|_| submit.uploaded);
+        let upload = upload.map(|key| uploads::take(&registry.services.paths, key)).transpose()?;
+        let view = View {
+            fetched: upload.as_deref().map(Into::into),
+            ..self.view(&session, invocation.probes()).await
+        };
         let effect = spawn_blocking(move || invocation.run(&view)).await??;
-        self.carry_out(effect, &session, submit.key).await
+        self.carry_out(effect, &session, submit).await
     }
 
-    async fn carry_out(&self, effect: Effect, session: &Arc<Session>, key: Option<String>) -> Result<Reply> {
-        let caller = &self.caller;
+    pub async fn complete(&self, text: String, session: Option<SessionId>) -> Result<Reply> {
+        let (access, mut view) = (self.access(self.caller.role), None);
+        if let Some(session) = session.filter(|_| access == Access::Own) {
+            let probes = text.starts_with("/model ");
+            view = Some(self.view(&*self.broker.registry.open(session).await?, probes).await);
+        }
+        Ok(Reply::Menu {
+            items: spawn_blocking(move || commands::complete(&text, access, view.as_ref())).await?,
+        })
+    }
+
+    async fn view(&self, session: &Session, probes: bool) -> View {
+        // Without one, most commands work all the same.
+        let _ = session.ensure_environment(&self.caller).await;
+        // A model that cannot be reached must not keep anyone from switching to another.
+        let probed = if probes { session.probed_settings().await.ok() } else { None };
+        View {
+            settings: if let Some(settings) = probed { Ok(settings) } else { session.settings().await },
+            state: session.state().await,
+            by: self.caller.author.clone(),
+            paths: self.broker.registry.services.paths.clone(),
+            environment: session.environment(),
+            fetched: None,
+        }
+    }
+
+    async fn carry_out(&self, effect: Effect, session: &Arc<Session>, submit: Submit) -> Result<Reply> {
+        let (caller, key) = (&self.caller, submit.key.clone());
         match effect {
+            Effect::Log(records) => session.log(records, key).await?,
+            Effect::Fetch { path, limit } => return Ok(Reply::Fetch { path, limit }),
+            Effect::Attach { enclosures, text: Some(text) } => {
+                return Ok(Reply::Stored {
+                    seq: session.submit(Submit { text, ..submit }, enclosures, caller).await?,
+                });
+            }
+            Effect::Attach { enclosures, text: None } => session.stage(enclosures, key, caller).await?,
+            Effect::SwitchModel(name) => {
+                return Ok(Reply::Text { text: session.switch_model(&name, caller).await? });
+            }
             Effect::Say(text) => return Ok(Reply::Text { text }),
             Effect::Answer { allow, reason } => {
                 let verdict = Verdict { allow, reason, by: caller.author.clone() };
                 return Ok(Reply::Answered { approval: session.answer(None, verdict, key).await? });
             }
-            Effect::Configure(setting) => {
-                let warnings = session.configure(vec![setting], caller).await?;
+            Effect::Configure(settings) => {
+                let warnings = session.configure(settings, caller).await?;
                 if !warnings.is_empty() {
                     return Ok(Reply::Text { text: warnings.join("\n\n") });
                 }
@@ -48,8 +90,6 @@ impl Connection {
             Effect::Chore(chore) => {
                 return Ok(Reply::Begun { seq: session.ask_for(chore, key, caller).await? });
             }
-            Effect::Instruct { text, lifetime } => session.instruct(text, lifetime, key, caller).await?,
-            Effect::Unpin(ids) => session.unpin(ids, key, caller).await?,
             Effect::MeasureContext => {
                 return Ok(Reply::Text { text: describe_context(&session.measure_context(caller).await?) });
             }

@@ -105,6 +105,9 @@ impl Turn<'_> {
     /// Before a request: whichever compactions are due.
     pub async fn make_room(&mut self, mut outlook: Outlook) -> Result<Outlook> {
         outlook.briefing.check_fit(outlook.state.meter.scale, &outlook.budget)?;
+        if self.shed_media(&outlook).await? {
+            outlook = self.desk.outlook().await?;
+        }
         if self.compress(&outlook).await? {
             outlook = self.desk.outlook().await?;
         }
@@ -132,10 +135,20 @@ impl Turn<'_> {
         }
         let workable = 2 * meter.scale.tokens(outlook.briefing.weight()) + SMALLEST_WINDOW / 2;
         let window = learned.min(too_large).max(workable);
-        outlook.budget = Budget::new(&self.desk.settings, outlook.briefing.basis.api, Some(window));
+        outlook.budget = Budget::new(&self.desk.settings, Some(window));
         let has_shrunk = self.compact(&outlook, Trigger::Overflow, None).await?;
         ensure!(has_shrunk || self.stop.is_cancelled(), error);
         Ok(())
+    }
+
+    async fn shed_media(&mut self, outlook: &Outlook) -> Result<bool> {
+        let context = self.desk.context(outlook, self.context.take()).await?;
+        let Some(media_from) = context.media_to_shed() else {
+            self.context = Some(context);
+            return Ok(false);
+        };
+        let draft = self.desk.draft(outlook, Carry { media_from, ..context.outline.carry }).await?;
+        self.begin_epoch(outlook, &draft, None, outlook.state.undo).await.map(|()| true)
     }
 
     /// A shallow round, if one is due and pays for the cache that it breaks.
@@ -164,8 +177,8 @@ impl Turn<'_> {
 
     /// Returns whether the context changed.
     async fn compact(&mut self, outlook: &Outlook, trigger: Trigger, focus: Option<&str>) -> Result<bool> {
-        let client = self.client().await?;
         let context = self.desk.context(outlook, self.context.take()).await?;
+        self.session.encode_media(&context, &mut self.encoded).await?;
         let history = self.desk.history(&context).await?;
         let (planner, used) = (self.desk.planner(outlook, &context, &history), outlook.state.meter.used());
         let cannot_wait = matches!(trigger, Trigger::Headroom | Trigger::Overflow);
@@ -180,9 +193,15 @@ impl Turn<'_> {
         }
         let is_cooling = trigger != Trigger::Asked && Timestamp::now() < outlook.state.pressure.cooling_until;
         if !is_cooling && (!cannot_wait || planner.deserves_summary(&plain)) {
-            let mut summariser = Summariser { planner, client: &client, focus, usage: Usage::default() };
+            let mut summariser =
+                Summariser { planner, encoded: &self.encoded, focus, usage: Usage::default() };
             self.session.feed.edit_status(|info| info.compacting = true);
-            let written = self.stop.run_until_cancelled(summariser.write(used)).await;
+            let write = async {
+                let client =
+                    self.session.connect(planner.settings.side_endpoint()?, &mut self.client).await?;
+                summariser.write(&client, used).await
+            };
+            let written = self.stop.run_until_cancelled(write).await;
             self.session.feed.edit_status(|info| info.compacting = false);
             let Some(written) = written else { return Ok(false) };
             let summarised = written.and_then(|text| {

@@ -11,7 +11,7 @@ use crate::context::deep::Planner;
 use crate::context::{self, Briefing, Budget, Context, History, Outline, Section};
 use crate::knowledge::guides::Guides;
 use crate::record::{Carry, Entry, Epoch, Record, Topic};
-use crate::settings::{Endpoint, Permission, Settings};
+use crate::settings::{Permission, Settings};
 use crate::state::{Instruction, State};
 use crate::store::Page;
 use crate::text;
@@ -56,12 +56,8 @@ impl<'a> Desk<'a> {
         }
     }
 
-    pub fn endpoint(&self) -> Result<Endpoint> {
-        Endpoint::resolve(&self.settings, &self.session.environment())
-    }
-
     pub async fn outlook(&self) -> Result<Outlook> {
-        let (endpoint, state) = (self.endpoint()?, self.session.state().await);
+        let (endpoint, state) = (self.settings.endpoint()?, self.session.state().await);
         let date = jiff::Zoned::now().date().to_string();
         let mut sections =
             vec![Section::surroundings(&self.workspace.folder, &date, self.settings.permission)];
@@ -73,8 +69,9 @@ impl<'a> Desk<'a> {
             let topic = if *lifetime == Lifetime::Pinned { Topic::Pin(*id) } else { Topic::Passing(*id) };
             Section { topic, text: text.clone() }
         }));
-        let briefing = Briefing::new(&endpoint, self.settings.fast, tools::specs(), sections);
-        Ok(Outlook { budget: state.budget(&self.settings, &endpoint), state, briefing })
+        let tools = if endpoint.found.tools == Some(false) { Vec::new() } else { tools::specs() };
+        let briefing = Briefing::new(endpoint, &self.settings, tools, sections);
+        Ok(Outlook { budget: state.budget(&self.settings), state, briefing })
     }
 
     pub async fn epoch_at(&self, seq: Option<Seq>) -> Result<Option<Epoch>> {

@@ -73,7 +73,7 @@ impl Session {
         }
         let too_many = || Conflict.because(format!("{SUGGESTION_LIMIT} suggestions are waiting already"));
         anyhow::ensure!(locked.state.suggestions.len() < SUGGESTION_LIMIT, too_many());
-        let message = UserMessage { text, author: caller.author.clone(), unattended: false, queued: None };
+        let message = UserMessage { text, author: caller.author.clone(), ..UserMessage::default() };
         locked.commit(Commit { key, ..Record::Suggested(message).into() }).await
     }
 
@@ -107,7 +107,7 @@ impl Session {
         let mut commit = Commit { key, ..decided.into() };
         match self.store().entry(self.id, suggestion).await?.map(|entry| entry.record) {
             Some(Record::Suggested(message)) if accepted => {
-                commit.records.extend(locked.arrival(message, caller)?);
+                commit.records.extend(locked.arrival(message, caller).await?);
                 self.commit_and_run(&mut locked, commit).await.map(drop)
             }
             _ => locked.commit(commit).await.map(drop),

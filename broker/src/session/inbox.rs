@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use snaga_shared::FailureCode::{Conflict, Invalid, NotFound};
-use snaga_shared::{Approval, EndReason, Lifetime, Seq, SessionInfo, Submit, limits};
+use snaga_shared::{Approval, EndReason, Seq, SessionInfo, Submit, limits};
 
 use super::journal::{Commit, Locked};
 use super::{Caller, Session};
-use crate::knowledge::project;
+use crate::knowledge::{Enclosure, project};
 use crate::record::{Chore, Record, UserMessage, Verdict};
+use crate::settings;
 use crate::store::{Chunk, Page};
 use crate::text::{self, grouped};
 use crate::tools;
@@ -43,7 +44,7 @@ pub fn check_message(text: &str) -> Result<()> {
 
 impl Locked<'_> {
     /// The records for a message that `caller` sends or accepts.
-    pub fn arrival(&self, message: UserMessage, caller: &Caller) -> Result<Vec<Record>> {
+    pub async fn arrival(&self, mut message: UserMessage, caller: &Caller) -> Result<Vec<Record>> {
         ensure!(
             self.state.queued.len() < QUEUE_LIMIT,
             Conflict.because(format!("{QUEUE_LIMIT} messages are queued already"))
@@ -52,6 +53,7 @@ impl Locked<'_> {
             !self.state.killed || caller.guest.is_none(),
             Conflict.because("the owner has stopped this session")
         );
+        message.attachments = self.with_staged(message.attachments).await?;
         Ok(match (&self.state.turn, &self.run) {
             (None, _) => vec![Record::User(message)],
             (Some(_), Some(_)) => vec![Record::Queued(message)],
@@ -84,16 +86,24 @@ impl Session {
     pub async fn submit(
         self: &Arc<Self>,
         Submit { text, key, unattended, .. }: Submit,
+        enclosures: Vec<Enclosure>,
         caller: &Caller,
     ) -> Result<Seq> {
         check_message(&text)?;
         self.prepare_for(caller).await?;
+        let attachments = self.keep(enclosures).await?;
         let mut locked = self.lock().await;
         if let Some(seq) = self.written_by(&key).await? {
             return Ok(seq);
         }
-        let records = locked
-            .arrival(UserMessage { text, author: caller.author.clone(), unattended, queued: None }, caller)?;
+        let message = UserMessage {
+            text,
+            author: caller.author.clone(),
+            unattended,
+            attachments,
+            ..UserMessage::default()
+        };
+        let records = locked.arrival(message, caller).await?;
         self.commit_and_run(&mut locked, Commit { records, key, ..Commit::default() }).await
     }
 
@@ -117,19 +127,8 @@ impl Session {
         self.commit_and_run(&mut locked, Commit { key, ..asked.into() }).await
     }
 
-    pub async fn instruct(
-        &self,
-        text: String,
-        lifetime: Lifetime,
-        key: Option<String>,
-        caller: &Caller,
-    ) -> Result<()> {
-        let instruction = Record::Instruction { text, lifetime, by: caller.author.clone() };
-        self.commit(Commit { key, ..instruction.into() }).await.map(drop)
-    }
-
-    pub async fn unpin(&self, ids: Vec<Seq>, key: Option<String>, caller: &Caller) -> Result<()> {
-        let records = ids.into_iter().map(|id| Record::Unpinned { id, by: caller.author.clone() }).collect();
+    /// For records that need nothing else to happen.
+    pub async fn log(&self, records: Vec<Record>, key: Option<String>) -> Result<()> {
         self.commit(Commit { records, key, ..Commit::default() }).await.map(drop)
     }
 
@@ -173,6 +172,9 @@ impl Session {
         let overrides = locked.state.overrides_with(&settings);
         let checked =
             self.services.settings(&locked.state.workspace, &self.environment(), &overrides).await?;
+        if settings.iter().any(|setting| settings::key_of(setting) == "model") {
+            checked.endpoint().map_err(|error| Invalid.because(error.to_string()))?;
+        }
         if overrides != locked.state.overrides {
             locked.commit(Record::Configured { settings, by: caller.author.clone() }).await?;
         }

@@ -13,7 +13,7 @@ impl Session {
     /// The context that the next request would start from, and its tokens.
     async fn look(&self, caller: &Caller) -> Result<(Desk<'_>, Outlook, Context, u64)> {
         self.ensure_environment(caller).await?;
-        let desk = Desk::new(self, self.settings().await?).await?;
+        let desk = Desk::new(self, self.probed_settings().await?).await?;
         let outlook = desk.outlook().await?;
         let (context, meter) = (desk.context(&outlook, None).await?, &outlook.state.meter);
         if outlook.state.continues(&outlook.briefing) {

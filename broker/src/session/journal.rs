@@ -135,6 +135,7 @@ impl Journal {
         info.seq = state.seq;
         info.pending = pending.cloned();
         info.queued.clone_from(&state.queued);
+        info.staged = state.staged.iter().map(|(_, attached)| attached.clone()).collect();
         info.model =
             setup.map(|setup| &setup.model).or(state.basis.as_ref().map(|basis| &basis.model)).cloned();
         info.permission = setup.map(|setup| setup.settings.permission.to_string());

@@ -1,6 +1,7 @@
 //! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read.
 //! A task exists only while a turn runs, and the session leaves memory with its last user.
 
+mod attachments;
 mod calls;
 mod compaction;
 mod desk;
@@ -10,6 +11,7 @@ mod inbox;
 mod inspect;
 mod journal;
 mod limits;
+mod models;
 mod notify;
 mod registry;
 mod run;
@@ -27,13 +29,14 @@ use snaga_shared::{Author, Role, SessionId};
 use tokio::sync::{Mutex, Notify};
 
 pub use guests::account_name;
-pub use registry::Registry;
+pub use registry::{Registry, real_folder};
 pub use subscription::Subscription;
 
 use self::feed::Feed;
 use self::journal::Journal;
 use self::setup::EnvironmentSlot;
 use crate::exec::Holder;
+use crate::model::Probes;
 use crate::settings::Environment;
 use crate::store::Store;
 
@@ -41,6 +44,7 @@ use crate::store::Store;
 pub struct Services {
     pub paths: Paths,
     pub store: Store,
+    pub probes: Probes,
 }
 
 /// The person behind a request.

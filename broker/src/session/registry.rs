@@ -18,7 +18,6 @@ use super::setup::EnvironmentSlot;
 use super::{Caller, Services, Session};
 use crate::knowledge::project;
 use crate::record::Record;
-use crate::settings::Endpoint;
 use crate::state::State;
 use crate::store::NewSession;
 use crate::text;
@@ -124,7 +123,7 @@ impl Registry {
         let (folder, environment) =
             (real_folder(&workspace, caller)?, caller.environment.clone().unwrap_or_default());
         let settings = self.services.settings(&folder, &environment, &overrides).await?;
-        Endpoint::resolve(&settings, &environment)?;
+        settings.endpoint()?;
 
         let workspace = folder.display().to_string();
         let new = NewSession { name, stem: name_stem(&folder), workspace: workspace.clone(), kind, key };

@@ -11,7 +11,7 @@ use super::journal::Setup;
 use super::{Caller, Services, Session};
 use crate::context::Budget;
 use crate::knowledge::project;
-use crate::settings::{Api, Endpoint, Environment, Settings, Sources};
+use crate::settings::{Environment, Settings, Sources};
 
 /// Shared with the registry, which keeps it while the session is out of memory. Empty after a restart.
 pub type EnvironmentSlot = watch::Sender<Option<Arc<Environment>>>;
@@ -36,14 +36,14 @@ impl Services {
         };
         let mut settings =
             sources.load().map_err(|error| FailureCode::Invalid.because(format!("{error:#}")))?;
-        let api = Endpoint::resolve(&settings, environment).map_or(Api::Chat, |endpoint| endpoint.api);
-        settings.warnings.extend(Budget::new(&settings, api, None).warning(&settings));
+        settings.main.iter_mut().chain(&mut settings.side).for_each(|endpoint| self.probes.recall(endpoint));
+        settings.warnings.extend(Budget::new(&settings, None).warning(&settings));
         Ok(settings)
     }
 }
 
 impl Session {
-    pub(super) fn environment(&self) -> Arc<Environment> {
+    pub fn environment(&self) -> Arc<Environment> {
         self.environment.borrow().clone().unwrap_or_default()
     }
 
@@ -51,10 +51,10 @@ impl Session {
         let (state, environment) = (self.state().await, self.environment());
         let settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
         let settings = Arc::new(settings);
-        if let Ok(endpoint) = Endpoint::resolve(&settings, &environment) {
+        if let Ok(endpoint) = &settings.main {
             let setup = Setup {
-                budget: state.budget(&settings, &endpoint),
-                model: endpoint.model,
+                budget: state.budget(&settings),
+                model: endpoint.model.clone(),
                 settings: settings.clone(),
             };
             let mut locked = self.lock().await;
@@ -71,13 +71,13 @@ impl Session {
     pub async fn refresh_environment(&self, caller: &Caller) -> Result<()> {
         let (state, environment) = (self.state().await, caller.environment.clone().unwrap_or_default());
         let settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
-        Endpoint::resolve(&settings, &environment)?;
+        settings.endpoint()?;
         self.environment.send_replace(Some(environment));
         self.settings().await.map(drop)
     }
 
     /// After a restart, the owner's first client with a usable environment supplies it.
-    pub(super) async fn ensure_environment(&self, caller: &Caller) -> Result<()> {
+    pub async fn ensure_environment(&self, caller: &Caller) -> Result<()> {
         let is_there = self.environment.borrow().is_some();
         match &caller.environment {
             _ if is_there => Ok(()),

@@ -1,12 +1,10 @@
 //! One model request: bring the context up to date, stream the reply, retry, and record it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use snaga_shared::{Retry, Seq, Timestamp};
-use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
 use super::desk::Outlook;
@@ -38,6 +36,11 @@ impl Turn<'_> {
                 Some(Err(error)) if error.remedy == Remedy::Shrink && shrinks < SHRINKS_TRIED => {
                     self.shrink(error).await?
                 }
+                Some(Err(error)) if error.refuses_thinking() && outlook.briefing.basis.thinks => {
+                    self.session.services.probes.note_that_it_cannot_think(self.desk.settings.endpoint()?);
+                    self.desk.reload_settings().await;
+                    self.brief().await?;
+                }
                 Some(Err(error)) => bail!(error),
             }
             outlook = self.desk.outlook().await?;
@@ -49,11 +52,15 @@ impl Turn<'_> {
     async fn request(&mut self, outlook: &Outlook) -> Result<Option<Result<Completion, ModelError>>> {
         let client = self.client().await?;
         let context = self.desk.context(outlook, self.context.take()).await?;
+        self.session.encode_media(&context, &mut self.encoded).await?;
         let request = Request {
             system: &context.system,
             tools: &context.tools,
             messages: context.messages().collect(),
+            encoded: &self.encoded,
             purpose: Purpose::Turn,
+            reasoning: self.desk.settings.reasoning(),
+            window: outlook.budget.window,
             max_output: outlook.budget.max_output(outlook.state.meter.used()),
             idle_timeout: self.desk.settings.idle_timeout.0,
         };
@@ -63,21 +70,21 @@ impl Turn<'_> {
         answer.transpose()
     }
 
-    pub async fn client(&mut self) -> Result<Arc<Client>> {
-        let (endpoint, environment) = (self.desk.endpoint()?, self.session.environment());
-        let client = match self.client.take().filter(|client| client.endpoint == endpoint) {
-            Some(client) => client,
-            None => Arc::new(spawn_blocking(move || Client::new(endpoint, &environment)).await??),
-        };
-        Ok(self.client.insert(client).clone())
+    pub async fn client(&mut self) -> Result<Client> {
+        self.session.connect(self.desk.settings.endpoint()?, &mut self.client).await
     }
 
     /// Logs what the model and people have yet to be told.
     pub async fn brief(&mut self) -> Result<Outlook> {
+        let probe = self.stop.run_until_cancelled(self.session.probe(&self.desk.settings, &mut self.client));
+        if probe.await.transpose()? == Some(true) {
+            self.desk.reload_settings().await;
+        }
         let outlook = self.desk.outlook().await?;
         let Outlook { state, briefing, budget } = &outlook;
         let crowding = briefing.crowding(state.meter.scale, budget);
         let blindness = limits::unenforceable(state, &self.desk.settings);
+        let shortfalls = self.desk.settings.shortfalls();
         let warnings = self
             .desk
             .settings
@@ -86,6 +93,7 @@ impl Turn<'_> {
             .chain(&self.desk.guides.problems)
             .chain(&crowding)
             .chain(&blindness)
+            .chain(&shortfalls)
             .take(8);
         let notices = warnings.filter(|text| !state.has_noticed(text));
         let mut records: Vec<_> = notices.map(|text| Record::Notice { text: text.clone() }).collect();
@@ -166,8 +174,7 @@ impl Turn<'_> {
         }
     }
 
-    async fn record(&mut self, Completion { mut reply, calls, finish }: Completion) -> Result<()> {
-        reply.usage.cost = self.desk.settings.cost(&reply.usage);
+    async fn record(&mut self, Completion { reply, calls, finish }: Completion) -> Result<()> {
         let fault = match finish {
             Finish::Complete if calls.is_empty() && reply.text().trim().is_empty() => {
                 Some("The model's reply was empty.")

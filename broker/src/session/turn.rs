@@ -9,16 +9,17 @@ use tokio_util::sync::CancellationToken;
 use super::desk::Desk;
 use super::{Session, limits};
 use crate::context::Context;
-use crate::model::Client;
+use crate::model::{Client, Encoded};
 use crate::record::{Pause, Record, Reply};
 
 pub struct Turn<'a> {
     pub session: &'a Session,
     pub desk: Desk<'a>,
     pub stop: CancellationToken,
-    /// Both are made when first needed, and go with the turn, so an idle session holds neither.
+    /// These are made when first needed, and go with the turn, so an idle session holds none of them.
     pub context: Option<Context>,
-    pub client: Option<Arc<Client>>,
+    pub client: Option<Client>,
+    pub encoded: Encoded,
     /// How many replies in a row the output limit has cut off.
     pub cut_replies: u32,
     /// In the session's count of calls.
@@ -68,6 +69,7 @@ impl<'a> Turn<'a> {
             stop,
             context: None,
             client: None,
+            encoded: Encoded::new(),
             cut_replies: 0,
             no_shallow_before: 0,
         })

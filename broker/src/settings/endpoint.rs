@@ -1,91 +1,139 @@
 //! Which model to call, where, and with which key.
 
-use anyhow::{Context, Result};
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 
-use super::{Api, Environment, Settings};
+use super::{Abilities, Api, BaseUrl, Dialect, Environment, Profile, Settings};
 
 const OWN_KEY: &str = "SNAGA_API_KEY";
+pub(super) const USUAL_WINDOW: u64 = 128_000;
+
+/// Ollama sets memory aside for the whole window, so it is not asked for all that a model could do.
+const OLLAMA_WINDOW: u64 = 32_768;
+
+/// Anthropic's API demands a cap.
+const ANTHROPIC_MAX_OUTPUT: u64 = 16_384;
 
 /// A provider whose key is enough to start.
 struct Known {
+    dialect: Dialect,
     key_variable: &'static str,
     url: &'static str,
     api: Api,
     model: &'static str,
 }
 
-const KNOWN: [Known; 4] = [
+const KNOWN: [Known; 5] = [
     Known {
+        dialect: Dialect::Anthropic,
         key_variable: "ANTHROPIC_API_KEY",
         url: "https://api.anthropic.com/v1",
         api: Api::Anthropic,
         model: "claude-sonnet-5-6",
     },
-    // Later OpenAI models refuse tools with reasoning on Chat Completions.
+    // On Chat Completions, OpenAI's models refuse tools together with reasoning.
     Known {
+        dialect: Dialect::OpenAi,
         key_variable: "OPENAI_API_KEY",
         url: "https://api.openai.com/v1",
-        api: Api::Chat,
-        model: "gpt-5.2",
+        api: Api::Responses,
+        model: "gpt-5.6-terra",
     },
     Known {
+        dialect: Dialect::OpenRouter,
         key_variable: "OPENROUTER_API_KEY",
         url: "https://openrouter.ai/api/v1",
         api: Api::Chat,
         model: "openrouter/auto",
     },
     Known {
+        dialect: Dialect::DeepSeek,
         key_variable: "DEEPSEEK_API_KEY",
         url: "https://api.deepseek.com/v1",
         api: Api::Chat,
-        model: "deepseek-chat",
+        model: "deepseek-v4-flash",
+    },
+    Known {
+        dialect: Dialect::Gemini,
+        key_variable: "GEMINI_API_KEY",
+        url: "https://generativelanguage.googleapis.com/v1beta/openai",
+        api: Api::Chat,
+        model: "gemini-3.8-flash",
     },
 ];
 
-/// Not `Debug`, so that the key cannot slip into a log.
 #[derive(Clone, PartialEq)]
+pub struct Key(pub String);
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[the key]")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Endpoint {
     pub api: Api,
     pub url: Url,
     pub model: String,
-    pub key: Option<String>,
+    pub key: Option<Key>,
     /// Where the key was looked for.
     pub key_variable: String,
+    /// What the user wrote about it.
+    pub profile: Profile,
+    /// What its server says. Empty until that has been asked.
+    pub found: Abilities,
 }
 
 impl Endpoint {
-    pub fn resolve(settings: &Settings, environment: &Environment) -> Result<Self> {
-        let (url, known) = match &settings.url {
-            Some(url) => {
-                let same_origin =
-                    |known: &&Known| Url::parse(known.url).is_ok_and(|own| own.origin() == url.0.origin());
-                (url.0.clone(), KNOWN.iter().find(same_origin))
-            }
-            None => {
-                let usable = |known: &&Known| {
-                    environment.get(known.key_variable).is_some()
-                        && settings.api.is_none_or(|api| api == known.api)
-                };
-                let known = KNOWN.iter().find(usable).context(include_str!("no_model.txt").trim_end())?;
-                (Url::parse(known.url)?, Some(known))
-            }
+    /// `name` is a profile, `PROVIDER:MODEL`, or a model of the usual provider.
+    pub(super) fn resolve(
+        name: Option<&str>,
+        settings: &Settings,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let mut profile = match name.and_then(|name| settings.profiles.get(name)) {
+            Some(profile) => profile.clone(),
+            None if name.and_then(split_provider).is_some() => Profile::default(),
+            None => Profile { model: name.map(Into::into), ..settings.provider.clone() },
         };
-        let own_key_applies = settings.url.is_some() && environment.get(OWN_KEY).is_some();
-        let key_variable = match (&settings.key_env, known) {
-            (Some(named), _) if settings.url.is_some() => named.as_str(),
-            (_, Some(known)) if !own_key_applies => known.key_variable,
-            _ => OWN_KEY,
+        let model = profile.model.clone().or(name.map(Into::into));
+        let mut model = model.as_deref();
+        match model.and_then(split_provider) {
+            _ if profile.url.is_some() => {}
+            Some((known, own_name)) => {
+                let has_key = environment.get(known.key_variable).is_some();
+                let is_named = profile.key_env.is_some() || profile.key_command.is_some();
+                ensure!(has_key || is_named, "{} is not set in this session", known.key_variable);
+                profile.key_env.get_or_insert(known.key_variable.into());
+                (profile.url, model) = (Some(BaseUrl(known.url.parse()?)), Some(own_name));
+            }
+            None => profile = profile.served_by(&settings.provider),
+        }
+
+        let (url, known) = locate(&profile, environment)?;
+        // The general key is for the usual provider, and must not travel to a profile's own server.
+        let is_usual = profile.url.is_some() && profile.url == settings.provider.url;
+        let key_variable = match (&profile.key_env, known) {
+            (Some(named), _) if profile.url.is_some() => named.as_str(),
+            (_, Some(known)) if !is_usual || environment.get(OWN_KEY).is_none() => known.key_variable,
+            _ if is_usual => OWN_KEY,
+            _ => "the profile's key_env",
         };
-        let model = settings.model.as_deref().or(known.map(|known| known.model));
+        let model = model.or(known.map(|known| known.model));
+        profile.dialect = profile.dialect.or(known.map(|known| known.dialect));
         Ok(Self {
-            api: settings.api.or(known.map(|known| known.api)).unwrap_or(Api::Chat),
+            api: profile.api.or(known.map(|known| known.api)).unwrap_or(Api::Chat),
             url,
             model: model
                 .context("a server is set but no model: export SNAGA_MODEL, or set `model`")?
                 .to_owned(),
-            key: environment.get(key_variable).map(str::to_owned),
+            key: environment.get(key_variable).map(|key| Key(key.to_owned())),
             key_variable: key_variable.to_owned(),
+            profile,
+            found: Abilities::default(),
         })
     }
 
@@ -93,25 +141,138 @@ impl Endpoint {
     pub fn host(&self) -> String {
         self.url.origin().ascii_serialization()
     }
+
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.profile.dialect.or(self.found.dialect)
+    }
+
+    /// `general` is `context.window`. No setting can go past what the server serves.
+    pub fn window(&self, general: Option<u64>) -> u64 {
+        let usual = (self.api == Api::Ollama).then_some(OLLAMA_WINDOW);
+        let wanted = self.profile.window.map(|window| window.0).or(general).or(usual);
+        wanted.into_iter().chain(self.found.window).min().unwrap_or(USUAL_WINDOW)
+    }
+
+    pub fn output_cap(&self) -> Option<u64> {
+        let demanded = (self.api == Api::Anthropic).then_some(ANTHROPIC_MAX_OUTPUT);
+        let cap = self.profile.max_output.map(|cap| cap.0).or(demanded)?;
+        Some(cap.min(self.found.max_output.unwrap_or(cap)))
+    }
+
+    pub fn takes_images(&self) -> bool {
+        let all_do = matches!(self.dialect(), Some(Dialect::Anthropic | Dialect::OpenAi | Dialect::Gemini));
+        self.profile.images.or(self.found.images).unwrap_or(all_do)
+    }
+
+    /// As a video, and not only as frames.
+    pub fn takes_video(&self) -> bool {
+        self.api == Api::Chat && self.profile.video.or(self.found.video).unwrap_or(false)
+    }
+
+    /// In a clause, for people.
+    pub fn describe(&self, window: u64) -> String {
+        let abilities = [
+            (self.found.tools == Some(false), "; it cannot call tools"),
+            (self.takes_images(), "; it takes images"),
+            (self.takes_video(), "; it takes video"),
+            (self.found.thinks == Some(true), "; it can think"),
+        ];
+        let abilities: String =
+            abilities.iter().filter(|(holds, _)| *holds).map(|(_, words)| *words).collect();
+        let (Self { model, api, .. }, window) = (self, crate::text::grouped(window));
+        format!(
+            "`{model}` at {}, through the {api} API, with a window of {window} tokens{abilities}",
+            self.host()
+        )
+    }
+
+    /// What goes before the name of another model of this server, if one can be named without a profile.
+    pub fn prefix_for_others(&self, settings: &Settings) -> Option<String> {
+        if settings.provider.url.as_ref().is_some_and(|usual| usual.0 == self.url) {
+            return Some(String::new());
+        }
+        KNOWN.iter().find(|known| known.url == self.url.as_str()).map(|known| format!("{}:", known.dialect))
+    }
+
+    /// Fails with the reason, for the user.
+    pub fn check_sight(&self) -> Result<()> {
+        let model = &self.model;
+        let is_known = self.profile.images.or(self.found.images).is_some();
+        ensure!(self.takes_images() || !is_known, "{model} takes no images; /model switches to another");
+        ensure!(
+            self.takes_images(),
+            "the server does not say that {model} takes images; if it does, set `images = true` in its profile"
+        );
+        Ok(())
+    }
+}
+
+fn split_provider(name: &str) -> Option<(&'static Known, &str)> {
+    let (provider, model) = name.split_once(':')?;
+    Some((KNOWN.iter().find(|known| known.dialect.to_string() == provider)?, model))
+}
+
+fn locate(profile: &Profile, environment: &Environment) -> Result<(Url, Option<&'static Known>)> {
+    if let Some(BaseUrl(url)) = &profile.url {
+        let same_origin =
+            |known: &&Known| Url::parse(known.url).is_ok_and(|own| own.origin() == url.origin());
+        return Ok((url.clone(), KNOWN.iter().find(same_origin)));
+    }
+    let speaks = |known: &Known| {
+        profile.api.is_none_or(|api| api == known.api || (api, known.dialect) == (Api::Chat, Dialect::OpenAi))
+    };
+    let known = KNOWN.iter().find(|known| environment.get(known.key_variable).is_some() && speaks(known));
+    let known = known.context(include_str!("no_model.txt").trim_end())?;
+    Ok((known.url.parse()?, Some(known)))
+}
+
+/// The usual model of each provider whose key is set, as `model` takes it.
+pub fn models_at_hand(environment: &Environment) -> impl Iterator<Item = String> {
+    let has_key = |known: &&Known| environment.get(known.key_variable).is_some();
+    KNOWN.iter().filter(has_key).map(|known| format!("{}:{}", known.dialect, known.model))
 }
 
 /// Variables that may hold a model's key, which the agent's commands must not get.
 pub(super) fn secret_variables(settings: &Settings) -> impl Iterator<Item = &str> {
-    KNOWN.iter().map(|known| known.key_variable).chain([OWN_KEY]).chain(settings.key_env.as_deref())
+    let profiles = settings.profiles.values().chain([&settings.provider]);
+    let named = profiles.filter_map(|profile| profile.key_env.as_deref());
+    KNOWN.iter().map(|known| known.key_variable).chain([OWN_KEY]).chain(named)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::settings::BaseUrl;
 
-    fn resolve(url: Option<&str>, variables: &[(&str, &str)]) -> (String, Option<String>) {
-        let url = url.map(|url| BaseUrl(url.parse().unwrap()));
-        let settings = Settings { url, model: Some("m".into()), ..Settings::default() };
+    fn resolve_named(name: &str, url: Option<&str>, variables: &[(&str, &str)]) -> (String, Option<String>) {
+        let at = |url: Option<&str>| Profile {
+            url: url.map(|url| BaseUrl(url.parse().unwrap())),
+            ..Profile::default()
+        };
+        let profiles = [("own".into(), at(Some("http://own.example"))), ("cheap".into(), at(None))].into();
+        let settings = Settings { provider: at(url), profiles, ..Settings::default() };
         let bytes = |text: &str| snaga_shared::ByteBuf::from(text.as_bytes());
         let variables: Vec<_> = variables.iter().map(|(name, value)| (bytes(name), bytes(value))).collect();
-        let endpoint = Endpoint::resolve(&settings, &variables.into()).unwrap();
-        (endpoint.host(), endpoint.key)
+        let endpoint = Endpoint::resolve(Some(name), &settings, &variables.into()).unwrap();
+        (endpoint.host(), endpoint.key.map(|key| key.0))
+    }
+
+    fn resolve(url: Option<&str>, variables: &[(&str, &str)]) -> (String, Option<String>) {
+        resolve_named("m", url, variables)
+    }
+
+    #[test]
+    fn another_model_gets_only_the_key_of_its_own_server() {
+        let named = |name| {
+            resolve_named(
+                name,
+                Some("http://usual.example"),
+                &[(OWN_KEY, "usual"), ("OPENAI_API_KEY", "openai")],
+            )
+        };
+        assert_eq!(named("own"), ("http://own.example".into(), None));
+        assert_eq!(named("cheap"), ("http://usual.example".into(), Some("usual".into())));
+        assert_eq!(named("qwen3:8b"), named("cheap"));
+        assert_eq!(named("openai:m"), ("https://api.openai.com".into(), Some("openai".into())));
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl Environment {
             .collect()
     }
 
-    fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()
     }
 

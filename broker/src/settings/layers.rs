@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::{Environment, RESERVED, Settings};
+use super::{Endpoint, Environment, Profile, RESERVED, Settings};
 use crate::text;
 
 const FILE_LIMIT: u64 = 1 << 20;
@@ -58,7 +58,14 @@ impl Sources<'_> {
         for text in self.overrides {
             settings.assign_override(text)?;
         }
-        Ok(settings)
+        let resolve =
+            |name| Endpoint::resolve(name, &settings, self.environment).map_err(|error| format!("{error:#}"));
+        let main = resolve(settings.model.as_deref());
+        match settings.side_model.as_deref().map(|name| resolve(Some(name))).transpose() {
+            Ok(side) => settings.side = side,
+            Err(cause) => settings.warnings.push(format!("`side_model` is not used: {cause}")),
+        }
+        Ok(Settings { main, ..settings })
     }
 }
 
@@ -69,7 +76,12 @@ pub fn key_of(text: &str) -> &str {
 
 /// A cloned repository must not be able to redirect a key, lift a limit or have its own commands run.
 fn needs_trust(key: &str, before: &Settings, after: &Settings) -> bool {
-    matches!(key, "provider.url" | "provider.api" | "provider.key_env" | "notify.command")
+    let reach = |Profile { api, url, key_env, key_command, ca_file, headers, .. }: Profile| {
+        (api, url, key_env, key_command, ca_file, headers)
+    };
+    reach(before.provider.clone()) != reach(after.provider.clone())
+        || key.starts_with("models.")
+        || key == "notify.command"
         || key.starts_with("limits.")
         || key.starts_with("paths.")
         || after.mode > before.mode
@@ -89,7 +101,14 @@ impl Settings {
             });
         }
         let Some((_, as_it_is)) = RESERVED.iter().find(|(reserved, _)| reserved == key) else {
+            let table = key
+                .strip_prefix("models.")
+                .and_then(Profile::split_key)
+                .map(|(name, _)| format!("models.{name}"));
+            let table = table.as_deref().unwrap_or("provider");
+            let of_profile: Vec<_> = Profile::KEYS.iter().map(|key| format!("{table}.{key}")).collect();
             let known = Self::KEYS.iter().copied().chain(RESERVED.iter().map(|(key, _)| *key));
+            let known = known.chain(of_profile.iter().map(String::as_str));
             let misplaced = Self::KEYS.iter().find(|known| key.ends_with(&format!(".{known}")));
             let hint = misplaced.map(|known| format!("; `{known}` goes above the first [table]"));
             bail!(

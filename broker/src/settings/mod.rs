@@ -1,17 +1,22 @@
 //! Settings: their names, types and defaults. `docs/settings.md` describes each.
 
+mod abilities;
 mod endpoint;
 mod environment;
 mod layers;
+mod profile;
 mod values;
 
 use std::collections::BTreeMap;
 
-use snaga_shared::{Appearance, Usage};
+use anyhow::{Result, anyhow};
+use snaga_shared::Appearance;
 
-pub use endpoint::Endpoint;
+pub use abilities::Abilities;
+pub use endpoint::{Endpoint, Key, models_at_hand};
 pub use environment::Environment;
 pub use layers::{Sources, key_of};
+pub use profile::Profile;
 pub use values::*;
 
 macro_rules! settings {
@@ -21,13 +26,26 @@ macro_rules! settings {
             $(pub $field: $type,)*
             /// The keys of the terminal UI, by the name of their action. Only a client knows which there are.
             pub keys: BTreeMap<String, String>,
+            pub provider: Profile,
+            pub profiles: BTreeMap<String, Profile>,
+            /// What `model` and `side_model` come to in the session's environment, or why they come to nothing.
+            pub main: Result<Endpoint, String>,
+            pub side: Option<Endpoint>,
             /// What was accepted and will not do what its writer may expect.
             pub warnings: Vec<String>,
         }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($field: $default,)* keys: BTreeMap::new(), warnings: Vec::new() }
+                Self {
+                    $($field: $default,)*
+                    keys: BTreeMap::new(),
+                    provider: Profile::default(),
+                    profiles: BTreeMap::new(),
+                    main: Err("the settings could not be read".into()),
+                    side: None,
+                    warnings: Vec::new(),
+                }
             }
         }
 
@@ -38,9 +56,7 @@ macro_rules! settings {
             fn set(&mut self, key: &str, value: toml::Value) -> Option<Result<(), toml::de::Error>> {
                 match key {
                     $($key => Some(value.try_into().map(|value| self.$field = value)),)*
-                    _ => key.strip_prefix("keys.").map(|action| {
-                        value.try_into().map(|keys| drop(self.keys.insert(action.to_owned(), keys)))
-                    }),
+                    _ => self.set_in_table(key, value),
                 }
             }
         }
@@ -49,10 +65,10 @@ macro_rules! settings {
 
 settings! {
     "model" => model: Option<String> = None;
-    "provider.api" => api: Option<Api> = None;
-    "provider.url" => url: Option<BaseUrl> = None;
-    "provider.key_env" => key_env: Option<String> = None;
-    "provider.max_output" => max_output: Option<Within<1, 1_000_000>> = None;
+    "side_model" => side_model: Option<String> = None;
+    "thinking" => thinking: Thinking = Thinking::Fast;
+    "effort" => effort: Effort = Effort::Medium;
+    "images.tier" => image_tier: Tier = Tier::Original;
     "provider.idle_timeout" => idle_timeout: Span = Span::seconds(300);
     "provider.retries" => retries: Option<Within<0, 1000>> = None;
     "provider.patience" => patience: Span = Span::seconds(12 * 3600);
@@ -72,7 +88,7 @@ settings! {
     "notify.command" => notify_command: Option<String> = None;
     "notify.bell" => bell: bool = true;
     "fast" => fast: bool = false;
-    "context.window" => window: Within<4_000, 100_000_000> = Within(128_000);
+    "context.window" => window: Option<Within<4_000, 100_000_000>> = None;
     "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None;
     "context.auto" => auto_compact: bool = true;
     "context.threshold" => threshold: Option<Share> = None;
@@ -88,10 +104,6 @@ settings! {
     "shallow.keep_turns" => shallow_keep_turns: Within<0, 100_000> = Within(0);
     "shallow.every_calls" => shallow_every_calls: Within<1, 100_000> = Within(50);
     "shallow.max_per_round" => shallow_max_per_round: Within<1, 100_000> = Within(200);
-    "price.input" => input_price: Option<Amount> = None;
-    "price.output" => output_price: Option<Amount> = None;
-    "price.cached" => cached_price: Option<Amount> = None;
-    "price.cache_written" => cache_written_price: Option<Amount> = None;
 }
 
 impl Settings {
@@ -99,20 +111,53 @@ impl Settings {
         Appearance { theme: self.theme.to_string(), keys: self.keys.clone() }
     }
 
-    /// In dollars: what the provider reported, or else what the configured prices make it.
-    pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        let priced = || {
-            let (input, output) = (self.input_price?, self.output_price?);
-            let plain = usage.input.saturating_sub(usage.cached).saturating_sub(usage.cache_written);
-            let items = [
-                (plain, input),
-                (usage.cached, self.cached_price.unwrap_or(input)),
-                (usage.cache_written, self.cache_written_price.unwrap_or(input)),
-                (usage.output, output),
-            ];
-            Some(items.iter().map(|(tokens, per_million)| *tokens as f64 * per_million.0 / 1e6).sum())
-        };
-        usage.cost.or_else(priced)
+    pub fn endpoint(&self) -> Result<&Endpoint> {
+        self.main.as_ref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    pub fn window(&self) -> u64 {
+        let general = self.window.map(|window| window.0);
+        self.main
+            .as_ref()
+            .map_or(general.unwrap_or(endpoint::USUAL_WINDOW), |endpoint| endpoint.window(general))
+    }
+
+    /// For summaries, memory and reviews.
+    pub fn side_endpoint(&self) -> Result<&Endpoint> {
+        self.side.as_ref().map_or_else(|| self.endpoint(), Ok)
+    }
+
+    /// How hard the model is asked to think, if it is and can.
+    pub fn reasoning(&self) -> Option<Effort> {
+        let can = self.main.as_ref().is_ok_and(|endpoint| endpoint.found.thinks != Some(false));
+        (can && self.thinking == Thinking::Thinking).then_some(self.effort)
+    }
+
+    /// What is asked of the model that it cannot do.
+    pub fn shortfalls(&self) -> Vec<String> {
+        let Ok(Endpoint { model, found, .. }) = &self.main else { return Vec::new() };
+        let shortfalls = [
+            (found.tools == Some(false)).then(|| format!("{model} cannot call tools, so it can only talk.")),
+            (self.thinking == Thinking::Thinking && found.thinks == Some(false))
+                .then(|| format!("{model} cannot be asked to think, so it answers as it usually does.")),
+        ];
+        shortfalls.into_iter().flatten().collect()
+    }
+
+    /// The keys whose names the user chooses a part of.
+    fn set_in_table(&mut self, key: &str, value: toml::Value) -> Option<Result<(), toml::de::Error>> {
+        match key.split_once('.')? {
+            ("keys", action) => {
+                Some(value.try_into().map(|keys| drop(self.keys.insert(action.into(), keys))))
+            }
+            ("provider", key) if key != "model" => self.provider.set(key, value),
+            ("price", _) => self.provider.set(key, value),
+            ("models", key) => {
+                let (name, key) = Profile::split_key(key)?;
+                self.profiles.entry(name.into()).or_default().set(key, value)
+            }
+            _ => None,
+        }
     }
 }
 
@@ -124,8 +169,6 @@ const RESERVED: &[(&str, Option<&str>)] = &[
     ("hints.recent", Some("false")),
     ("hints.recent_count", None),
     ("hints.skills", Some("false")),
-    ("images.tier", None),
     ("memory.index", None),
     ("memory.passive", Some("false")),
-    ("thinking", Some("\"fast\"")),
 ];

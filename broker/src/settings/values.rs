@@ -10,7 +10,57 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     Chat,
+    Responses,
     Anthropic,
+    Ollama,
+}
+
+/// Whose server it is. Those that share an API still differ in what they demand and refuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    Anthropic,
+    DeepSeek,
+    Gemini,
+    LlamaCpp,
+    Ollama,
+    OpenAi,
+    OpenRouter,
+    Vllm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Thinking {
+    Fast,
+    Thinking,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl Effort {
+    pub const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
+}
+
+/// How large an image is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tier {
+    #[serde(rename = "original")]
+    Original,
+    #[serde(rename = "1080p")]
+    Large,
+    #[serde(rename = "720p")]
+    Medium,
+    #[serde(rename = "540p")]
+    Small,
 }
 
 /// In order of how much the agent may do unasked.
@@ -34,7 +84,7 @@ macro_rules! shown_by_name {
     )*};
 }
 
-shown_by_name!(Api, Execution, Mode, Network, Permission, Theme);
+shown_by_name!(Api, Dialect, Effort, Execution, Mode, Network, Permission, Theme, Thinking, Tier);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -68,7 +118,7 @@ pub enum Theme {
 }
 
 /// A whole number from `MIN` to `MAX`.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Within<const MIN: u64, const MAX: u64>(pub u64);
 
@@ -111,7 +161,7 @@ impl TryFrom<f64> for Share {
 }
 
 /// US dollars.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Amount(pub f64);
 
@@ -158,7 +208,7 @@ impl TryFrom<toml::Value> for Span {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct BaseUrl(pub Url);
 

@@ -59,8 +59,16 @@ impl State {
             }
             Record::Renamed { name, .. } => self.name.clone_from(name),
             Record::Configured { settings, .. } => self.overrides = self.overrides_with(settings),
-            Record::Queued(message) => self.queued.push(waiting(message)),
+            Record::Staged { attachments, .. } if attachments.is_empty() => self.staged.clear(),
+            Record::Staged { attachments, .. } => {
+                self.staged.extend(attachments.iter().map(|it| (seq, it.shown())))
+            }
+            Record::Queued(message) => {
+                self.queued.push(waiting(message));
+                self.staged.retain(|_| !message.takes_staged());
+            }
             Record::User(message) => {
+                self.staged.retain(|_| !message.takes_staged());
                 if self.title.is_empty() {
                     self.title = text::preview(&message.text, 60);
                 }

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::{Approval, Lifetime, QueuedMessage, Role, Seq, SessionKind, Timestamp};
+use snaga_shared::{Approval, Attached, Lifetime, QueuedMessage, Role, Seq, SessionKind, Timestamp};
 
 use crate::context::{Briefing, Budget, Meter, Pressure, Scale};
 use crate::record::{Basis, Chore, Digest, Pause, Topic, Verdict};
 use crate::settings;
-use crate::settings::{Api, Endpoint, Settings};
+use crate::settings::Settings;
 
 /// Raise it when the fold changes. A snapshot of another version is ignored, and the log folded again.
 const SNAPSHOT_VERSION: u32 = 1;
@@ -30,6 +30,8 @@ pub struct State {
     pub overrides: Vec<String>,
     pub turn: Option<OpenTurn>,
     pub queued: Vec<QueuedMessage>,
+    /// What goes with the next message, by the record that holds it.
+    pub staged: Vec<(Seq, Attached)>,
     /// Why the last turn failed.
     pub failure: Option<String>,
     pub killed: bool,
@@ -176,13 +178,14 @@ impl State {
         if self.knows(&basis.model) { self.meter.scale } else { Scale::default() }
     }
 
-    pub fn budget(&self, settings: &Settings, endpoint: &Endpoint) -> Budget {
-        Budget::new(settings, endpoint.api, self.learned_window.filter(|_| self.knows(&endpoint.model)))
+    pub fn budget(&self, settings: &Settings) -> Budget {
+        let is_same_model = settings.main.as_ref().is_ok_and(|endpoint| self.knows(&endpoint.model));
+        Budget::new(settings, self.learned_window.filter(|_| is_same_model))
     }
 
     /// The most tokens that a prompt may have.
     pub fn budget_in(&self, settings: &Settings) -> u64 {
-        Budget::new(settings, Api::Chat, self.learned_window).budget
+        self.budget(settings).budget
     }
 
     pub fn has_noticed(&self, text: &str) -> bool {

@@ -20,6 +20,19 @@ pub enum Fault {
 const ROOM_BYTES: u64 = 2 << 20;
 
 impl Store {
+    /// Reads every page, on a connection of its own so that no session waits for it.
+    pub async fn check(&self) -> anyhow::Result<()> {
+        let path = self.path.clone();
+        let check = move || {
+            let verdict: String =
+                super::schema::open_for_reading(&path)?
+                    .query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            anyhow::ensure!(verdict == "ok", "it is damaged: {verdict}");
+            Ok(())
+        };
+        tokio::task::spawn_blocking(check).await?
+    }
+
     pub fn has_room(&self) -> bool {
         rustix::fs::statvfs(&*self.path)
             .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= ROOM_BYTES)

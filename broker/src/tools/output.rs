@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Workbench;
 use crate::context::clip;
+use crate::knowledge::Enclosure;
 use crate::record::{Digest, FileUse, ToolResult};
 
 pub struct Output {
@@ -20,6 +21,7 @@ pub struct Output {
     pub footer: Option<String>,
     pub diff: Option<String>,
     pub file: Option<FileUse>,
+    pub image: Option<Enclosure>,
     /// See [`ToolResult::recalled`].
     pub recalled: bool,
     /// The command was cut off at an unknown point, as by a reboot.
@@ -40,6 +42,7 @@ impl Output {
             footer: None,
             diff: None,
             file: None,
+            image: None,
             recalled: false,
             lost_its_holder: false,
         }
@@ -74,6 +77,11 @@ impl Output {
             None if text.trim().is_empty() => text += "[no output]",
             None => {}
         }
+        let image = self.image.and_then(|image| image.attachment.media().cloned().zip(image.body));
+        let (image, bytes) = image.unzip();
+        if let Some(bytes) = bytes {
+            bench.store.keep(bench.session, bytes).await?;
+        }
         Ok(ToolResult {
             call: bench.call,
             status: self.status,
@@ -82,6 +90,7 @@ impl Output {
             diff: self.diff,
             file: self.file,
             recalled: self.recalled,
+            image,
         })
     }
 }

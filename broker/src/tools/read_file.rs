@@ -7,12 +7,13 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
 use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use crate::knowledge::image;
 use crate::record::FileUse;
 use crate::text::{self, grouped};
 
 pub const TOOL: Tool = Tool {
     name: "read_file",
-    description: "Read a text file, or a range of its lines.",
+    description: "Read a text file, a range of its lines, or an image.",
     required: &[("path", "string", "")],
     optional: &[("offset", "integer", "first line, from 1"), ("limit", "integer", "number of lines")],
     parse: parse::<ReadFile>,
@@ -41,6 +42,11 @@ impl Action for ReadFile {
 impl ReadFile {
     fn read(&self, bench: &Workbench) -> Result<Output> {
         let path = bench.workspace.resolve(&self.path);
+        if image::is_named_like_one(&path) {
+            ensure!(bench.settings.endpoint()?.takes_images(), "it is an image, which you cannot be shown");
+            let image = image::load(&path, &bench.workspace.show(&path), bench.settings.image_tier)?;
+            return Ok(Output { image: Some(image), ..Output::ok("The image follows.") });
+        }
         let file = text::open_regular(&path)?;
         let size = grouped(file.metadata()?.len());
         let mut lines = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));

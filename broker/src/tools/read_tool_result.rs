@@ -95,7 +95,7 @@ pub async fn read_stored(
             return store.chunk(session, digest, offset, length).await.map(Some);
         }
         Some(Record::ToolResult(result)) => result.text,
-        Some(Record::User(message)) => message.text,
+        Some(Record::User(message)) => message.whole_text(),
         Some(Record::Assistant(reply)) => {
             let calls = store
                 .entries(session, id.next()..Seq(id.0 + 1 + reply.call_count() as u64), Page::ALL)

@@ -226,6 +226,12 @@ pub enum Command {
     },
     /// Let this project's .snaga/config.toml name an endpoint and widen permissions
     Trust,
+    /// Check the broker, settings, database, sandbox and model; exit 1 on a fault
+    Doctor {
+        /// Print an array of {name, found, fix}
+        #[arg(long)]
+        json: bool,
+    },
     /// Manage the process that owns the sessions
     #[command(subcommand)]
     Broker(Broker),

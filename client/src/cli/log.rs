@@ -38,6 +38,9 @@ pub async fn run(mut shell: Shell, Log { target, json, follow }: Log) -> Result<
 fn markdown(event: &EventKind) -> Option<String> {
     Some(match event {
         EventKind::Created { name, workspace } => format!("# {name}\n\nIn {workspace}"),
+        EventKind::User { text, author, attached, .. } if !attached.is_empty() => {
+            format!("## {author}\n\n{text}\n\n> With {}", narration::attachments(attached))
+        }
         EventKind::User { text, author, .. } => format!("## {author}\n\n{text}"),
         EventKind::Assistant { text, partial, .. } if !text.trim().is_empty() => {
             format!("## Agent{}\n\n{text}", if *partial { " (cut off)" } else { "" })

@@ -4,6 +4,7 @@ mod args;
 mod attach;
 mod broker;
 mod control;
+mod doctor;
 mod list;
 mod log;
 mod print;
@@ -110,6 +111,7 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
         }
         Some(Command::Import { name, file }) => transfer::import(shell().await?, name, &file).await?,
         Some(Command::Trust) => control::trust(shell().await?).await?,
+        Some(Command::Doctor { json }) => return doctor::run(place, json).await,
         Some(Command::Broker(command)) => return broker::run(place.route()?, command).await,
     }
     Ok(ExitCode::SUCCESS)

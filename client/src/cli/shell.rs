@@ -88,7 +88,9 @@ impl Shell {
     }
 
     pub async fn submit(&mut self, session: SessionId, text: String, unattended: bool) -> Result<Reply> {
-        self.link.call(Request::Send(Submit { session, text, key: fresh_key(), unattended })).await
+        self.link
+            .call(Request::Send(Submit { session, text, key: fresh_key(), unattended, uploaded: false }))
+            .await
     }
 
     /// Sends a request about the target, whose answer says no more than that it is done.

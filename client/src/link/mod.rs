@@ -4,6 +4,7 @@
 pub mod broker;
 mod route;
 pub mod ssh;
+mod upload;
 mod wire;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
@@ -16,11 +17,12 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use snaga_shared::paths::Paths;
 use snaga_shared::{
-    Call, EndReason, Failure, Identify, Message, Reply, Request, RequestId, Role, SessionInfo, Start,
-    Subscribe, Update, Variables,
+    Call, EndReason, Failure, FailureCode, Identify, Message, Reply, Request, RequestId, Role, SessionInfo,
+    Start, Subscribe, Update, Variables,
 };
 
 pub use self::route::Route;
+use self::upload::{Progress, Upload};
 use self::wire::Wire;
 
 /// A broker that dies this often, each time this soon, is not coming back.
@@ -33,6 +35,8 @@ const IDENTIFY: RequestId = RequestId(0);
 pub enum Incoming {
     Answer(RequestId, Result<Reply, Failure>),
     Update(Update),
+    /// A slash command's file is on its way.
+    Progress(Progress),
     /// The connection is gone, and with it any text that was streaming. The link is reconnecting.
     Lost,
 }
@@ -49,6 +53,8 @@ pub struct Link {
     quick_losses: u32,
     last_id: RequestId,
     unanswered: BTreeMap<RequestId, Request>,
+    /// By the id of the `send` that each is for, under which its pieces go too.
+    uploads: BTreeMap<RequestId, Upload>,
     /// Each as it would be asked for again.
     subscriptions: BTreeMap<RequestId, Subscribe>,
     /// What arrived while a call waited for its answer.
@@ -82,6 +88,7 @@ impl Link {
             quick_losses: 0,
             last_id: IDENTIFY,
             unanswered: BTreeMap::new(),
+            uploads: BTreeMap::new(),
             subscriptions: BTreeMap::new(),
             backlog: VecDeque::new(),
             warned: HashSet::new(),
@@ -108,6 +115,7 @@ impl Link {
         loop {
             match self.receive().await? {
                 Incoming::Answer(answered, answer) if answered == id => return Ok(answer?),
+                Incoming::Progress(progress) => progress.show(),
                 other => self.backlog.push_back(other),
             }
         }
@@ -138,7 +146,7 @@ impl Link {
             match self.next().await? {
                 Incoming::Update(update) => return Ok(update),
                 Incoming::Answer(_, answer) => drop(answer?),
-                Incoming::Lost => {}
+                Incoming::Lost | Incoming::Progress(_) => {}
             }
         }
     }
@@ -187,11 +195,33 @@ impl Link {
         if id == IDENTIFY {
             return Ok(answer.map(|_| None)?);
         }
-        self.unanswered.remove(&id);
+        let answer = match (self.unanswered.remove(&id), self.uploads.remove(&id), answer) {
+            (Some(Request::Send(submit)), _, Ok(Reply::Fetch { path, limit })) => {
+                return Ok(Some(self.go_on(id, Upload::begin(submit, path, limit))));
+            }
+            (Some(Request::Upload { .. }), Some(upload), Ok(_)) => {
+                return Ok(Some(self.go_on(id, Ok(upload))));
+            }
+            (_, _, answer) => answer,
+        };
         if answer.is_err() {
             self.subscriptions.remove(&id);
         }
         Ok(Some(Incoming::Answer(id, answer)))
+    }
+
+    fn go_on(&mut self, id: RequestId, upload: Result<Upload>) -> Incoming {
+        let sent = upload.and_then(|mut upload| {
+            let (progress, request) = (upload.progress.clone(), upload.next()?);
+            self.transmit(id, request.clone())?;
+            self.unanswered.insert(id, request);
+            self.uploads.insert(id, upload);
+            Ok(progress)
+        });
+        sent.map_or_else(
+            |error| Incoming::Answer(id, Err(FailureCode::Invalid.because(format!("{error:#}")))),
+            Incoming::Progress,
+        )
     }
 
     /// Moves a subscription's cursor. Returns false if the subscription has been given up.

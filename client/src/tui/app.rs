@@ -120,7 +120,7 @@ impl App {
             );
             return Ok(());
         }
-        let submit = Submit { session, text: text.clone(), key: fresh_key(), unattended: false };
+        let submit = Submit { session, text: text.clone(), key: fresh_key(), ..Submit::default() };
         self.view.transcript.follow();
         self.ask(Request::Send(submit), Asked::Send(session, text))
     }
@@ -129,7 +129,7 @@ impl App {
     pub fn command(&mut self, text: &str) -> Result<()> {
         let Some(session) = self.view.session else { return Ok(()) };
         self.ask(
-            Request::Send(Submit { session, text: text.into(), key: fresh_key(), unattended: false }),
+            Request::Send(Submit { session, text: text.into(), key: fresh_key(), ..Submit::default() }),
             Asked::Other,
         )
     }
@@ -211,6 +211,7 @@ impl App {
                     self.on_answer(asked, answer)?;
                 }
             }
+            Incoming::Progress(_) => {}
             Incoming::Lost => {
                 self.is_reconnecting = true;
                 self.view.transcript.drop_streams();

@@ -163,7 +163,7 @@ impl App {
         change(&mut self.view.input);
         let text = self.view.input.shown();
         if text.starts_with('/') {
-            return self.ask(Request::Complete { text: text.clone() }, Asked::Menu(text));
+            return self.ask(Request::Complete { text: text.clone(), session: None }, Asked::Menu(text));
         }
         self.overlay = Overlay::None;
         Ok(())

@@ -1,74 +1,12 @@
-//! Chat Completions, as OpenAI and the many servers that follow it speak it.
+//! Puts a reply together from the chunks of a Chat Completions stream.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::Value;
 use snaga_shared::{Source, Usage};
 
-use super::{
-    Assembler, CALL_ID_LENGTH, Completion, Finish, Flow, Message, ModelError, OnDelta, Request,
-    TOOL_NAME_LENGTH, arguments_object, portable,
-};
+use crate::model::{Assembler, Completion, Finish, Flow, ITEM_WEIGHT, ModelError, OnDelta, parse};
 use crate::record::{Part, Reply, ToolCall};
-use crate::settings::Endpoint;
-
-pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
-    let system = json!({"role": "system", "content": request.system});
-    let messages: Vec<_> =
-        [system].into_iter().chain(request.messages.iter().copied().map(message)).collect();
-    let mut body =
-        json!({"model": endpoint.model, "stream": true, "stream_options": {"include_usage": true}});
-    if !request.tools.is_empty() {
-        body["tools"] =
-            request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
-    }
-    if let Some(cap) = request.max_output {
-        // OpenAI refuses the older name, and Ollama ignores the newer.
-        let newer = matches!(endpoint.url.host_str(), Some("api.openai.com" | "openrouter.ai"));
-        body[if newer { "max_completion_tokens" } else { "max_tokens" }] = cap.into();
-    }
-    body["messages"] = messages.into();
-    body
-}
-
-fn message(message: &Message) -> Value {
-    match message {
-        Message::User(text) => json!({"role": "user", "content": text}),
-        Message::Result { call_id, text, .. } => {
-            json!({"role": "tool", "tool_call_id": portable(call_id, CALL_ID_LENGTH), "content": text})
-        }
-        Message::Assistant { parts, calls } => {
-            let text: String = parts.iter().filter_map(Part::text).collect();
-            let mut message = json!({"role": "assistant", "content": text});
-            for part in parts {
-                match part {
-                    Part::Thinking { text, seal: Some(Value::String(field)) } => {
-                        message[field] = text.as_str().into()
-                    }
-                    Part::Thinking { seal: Some(details), .. } => {
-                        message["reasoning_details"] = details.clone()
-                    }
-                    _ => {}
-                }
-            }
-            if !calls.is_empty() {
-                message["tool_calls"] = calls.iter().map(tool_call).collect();
-            }
-            message
-        }
-    }
-}
-
-fn tool_call(call: &ToolCall) -> Value {
-    let arguments = if arguments_object(call).is_some() { &call.arguments } else { "{}" };
-    let function = json!({"name": portable(&call.name, TOOL_NAME_LENGTH), "arguments": arguments});
-    let mut sent =
-        json!({"id": portable(&call.id, CALL_ID_LENGTH), "type": "function", "function": function});
-    if let Some(seal) = &call.seal {
-        sent["extra_content"] = seal.clone();
-    }
-    sent
-}
 
 // Servers differ on which fields they leave out and which they send as null, so all are options.
 #[derive(Deserialize)]
@@ -82,6 +20,8 @@ struct Chunk {
 #[derive(Deserialize)]
 struct Choice {
     delta: Option<Delta>,
+    /// In place of `delta`, from a server that does not stream.
+    message: Option<Delta>,
     finish_reason: Option<String>,
 }
 
@@ -127,8 +67,7 @@ impl Assembler for Stream {
         if data.trim() == "[DONE]" {
             return Ok(Flow::Ended);
         }
-        let chunk: Chunk =
-            serde_json::from_str(data).map_err(|cause| ModelError::unreadable(data, &cause))?;
+        let chunk: Chunk = parse(data)?;
         if chunk.error.is_some() || chunk.object.as_deref() == Some("error") {
             return Err(ModelError::from_stream(data));
         }
@@ -143,7 +82,7 @@ impl Assembler for Stream {
             Some("content_filter") => self.finish = Some(Finish::Refused),
             Some(_) => self.finish = Some(Finish::Complete),
         }
-        Ok(Flow::Grew(choice.delta.map_or(0, |delta| self.add(delta, on_delta))))
+        Ok(Flow::Grew(choice.delta.or(choice.message).map_or(0, |delta| self.add(delta, on_delta))))
     }
 
     fn finish(self: Box<Self>) -> Result<Completion, ModelError> {
@@ -154,7 +93,7 @@ impl Assembler for Stream {
             Some(self.details.into())
         };
         let thinking = seal.is_some().then_some(Part::Thinking { text: self.thinking, seal });
-        let text = (!self.text.is_empty()).then_some(Part::Text { text: self.text });
+        let text = (!self.text.is_empty()).then_some(Part::plain(self.text));
         let parts = thinking.into_iter().chain(text).chain(self.calls.iter().map(|_| Part::Call)).collect();
         let calls = self.calls.into_iter().map(|(_, call)| call).collect();
         Ok(Completion { reply: Reply { parts, usage: self.usage, partial: false }, calls, finish })
@@ -208,8 +147,6 @@ impl Stream {
     }
 
     fn add_to_call(&mut self, piece: CallDelta) -> usize {
-        /// Counted for each call, so that a flood of empty ones meets the limit too.
-        const CALL_WEIGHT: usize = 4 << 10;
         let (id, function) = (piece.id.unwrap_or_default(), piece.function.unwrap_or_default());
         let name = function.name.unwrap_or_default();
         // A new id starts a new call whatever its index; so does a name that comes with neither.
@@ -226,7 +163,7 @@ impl Stream {
             whole => whole.map(|value| value.to_string()).unwrap_or_default(),
         };
         let (call, mut added) =
-            (&mut self.calls[at].1, arguments.len() + continued.map_or(CALL_WEIGHT, |_| 0));
+            (&mut self.calls[at].1, arguments.len() + continued.map_or(ITEM_WEIGHT, |_| 0));
         for (kept, first) in [(&mut call.id, id), (&mut call.name, name)] {
             if kept.is_empty() {
                 added += first.len();
@@ -241,20 +178,25 @@ impl Stream {
 
 fn read_usage(usage: &Value) -> Usage {
     let count = |place: &str| usage.pointer(place).and_then(Value::as_u64);
+    let (input, written) = (count("/prompt_tokens").unwrap_or(0), count("/completion_tokens").unwrap_or(0));
+    // Gemini counts thinking only in the total.
+    let unlisted = count("/total_tokens").unwrap_or(0).saturating_sub(input).saturating_sub(written);
     Usage {
-        input: count("/prompt_tokens").unwrap_or(0),
-        output: count("/completion_tokens").unwrap_or(0),
+        input,
+        output: written + unlisted,
         cached: count("/prompt_tokens_details/cached_tokens")
             .or(count("/prompt_cache_hit_tokens"))
             .unwrap_or(0),
         cache_written: count("/prompt_tokens_details/cache_write_tokens").unwrap_or(0),
-        reasoning: count("/completion_tokens_details/reasoning_tokens").unwrap_or(0),
+        reasoning: count("/completion_tokens_details/reasoning_tokens").unwrap_or(unlisted),
         cost: usage["cost"].as_f64(),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn assemble(deltas: &[Value], finish_reason: Value) -> Result<Completion, ModelError> {
@@ -303,7 +245,7 @@ mod tests {
     fn reasoning_goes_back_as_it_came() {
         let sent_back = |deltas: &[Value]| {
             let parts = assemble(deltas, "stop".into()).unwrap().reply.parts;
-            message(&Message::Assistant { parts, calls: Vec::new() })
+            super::super::assistant(&parts, &[], None)
         };
         assert_eq!(sent_back(&[json!({"reasoning_content": ""})])["reasoning_content"], "");
         let piece = |fields: Value| json!({"reasoning": "", "reasoning_details": [fields]});

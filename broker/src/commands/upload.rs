@@ -1,0 +1,66 @@
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Command, Effect, Entry, View, invalid};
+use crate::knowledge::Enclosure;
+use crate::text;
+use crate::tools::Workspace;
+
+pub const COMMAND: Command = Command {
+    name: "upload",
+    argument: "PATH [TO] [--force]",
+    help: "Copy a file from your machine into the workspace",
+    entry: Entry::at(2, "Upload file").typed(),
+    run,
+    ..Command::PLAIN
+};
+
+fn run(argument: &str, view: &View) -> Result<Effect> {
+    let unforced = argument.strip_suffix(" --force");
+    let (path, rest) = text::first_word(unforced.unwrap_or(argument));
+    let (to, rest) = text::first_word(rest.trim());
+    ensure!(
+        rest.is_empty(),
+        invalid("usage: /upload PATH [TO] [--force], with quotes around a path that has spaces")
+    );
+
+    let workspace =
+        Workspace { folder: view.state.workspace.clone(), home: None, summaries: Default::default() };
+    let mut target = workspace.resolve(&to);
+    if target.is_dir() || to.ends_with('/') {
+        target.push(Path::new(&path).file_name().ok_or_else(|| COMMAND.misused())?);
+    }
+    let shown = workspace.show(&target);
+    ensure!(workspace.contains(&target), invalid(format!("{shown} is outside the workspace")));
+    let is_free = unforced.is_some() || target.symlink_metadata().is_err();
+    ensure!(
+        is_free,
+        invalid(format!("{shown} exists already; give another name, or end with --force to replace it"))
+    );
+
+    let Some(file) = &view.fetched else {
+        return Ok(Effect::Fetch { path, limit: snaga_shared::limits::UPLOAD });
+    };
+    let size = place(file, &target, unforced.is_some()).with_context(|| format!("cannot write {shown}"))?;
+    let note = format!("<snaga>The user has uploaded {shown}.</snaga>");
+    let label = format!("uploaded {shown}, {} bytes", text::grouped(size));
+    Ok(Effect::Attach { enclosures: vec![Enclosure::text(label, note)], text: None })
+}
+
+/// It appears whole or not at all.
+fn place(file: &Path, target: &Path, may_replace: bool) -> Result<u64> {
+    let folder = target.parent().context("it is not a file")?;
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".snaga-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    let size = io::copy(&mut File::open(file)?, draft.as_file_mut())?;
+    draft.as_file().sync_data()?;
+    if may_replace { draft.persist(target) } else { draft.persist_noclobber(target) }?;
+    Ok(size)
+}

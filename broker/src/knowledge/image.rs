@@ -1,0 +1,97 @@
+//! Makes an image fit to send: upright, no larger than asked for, and in a form that every provider takes.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use image::codecs::jpeg::JpegEncoder;
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+
+use super::Enclosure;
+use crate::settings::Tier;
+use crate::text::{self, grouped};
+
+pub const FILE_LIMIT: u64 = 32 << 20;
+const MOST_PIXELS: u64 = 64_000_000;
+
+/// What the strictest provider takes: 5 MB in base64.
+const SENT_BYTES: usize = 3_700_000;
+const SENT_SIDE: u32 = 8000;
+
+/// Providers count about a token for each square of this side, and shrink what would cost more than the most.
+const PATCH: u32 = 28;
+const MOST_TOKENS: u64 = 4800;
+const JPEG_QUALITY: u8 = 85;
+
+pub fn is_named_like_one(path: &Path) -> bool {
+    ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
+}
+
+/// `name` is what the user calls the file.
+pub fn load(file: &Path, name: &str, tier: Tier) -> Result<Enclosure> {
+    let loaded =
+        text::read_bytes(file, FILE_LIMIT).map_err(Into::into).and_then(|bytes| prepare(bytes, name, tier));
+    loaded.with_context(|| format!("cannot use the image {name}"))
+}
+
+pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<Enclosure> {
+    let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
+    let format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
+    let (mut picture, orientation) = decode(&bytes, format)?;
+    picture.apply_orientation(orientation);
+
+    let (mut width, mut height) = bounds(tier, picture.width() < picture.height());
+    // Some providers refuse an animation, and none looks at EXIF.
+    let is_plain = format != ImageFormat::Gif && orientation == Orientation::NoTransforms;
+    let (mut format, mut sent) = (format, is_plain.then_some(bytes));
+    loop {
+        if picture.width() > width || picture.height() > height {
+            (picture, sent) = (picture.thumbnail(width, height), None);
+        }
+        let bytes = match sent.take() {
+            Some(bytes) => bytes,
+            None => encode(&picture, &mut format)?,
+        };
+        if bytes.len() <= SENT_BYTES {
+            let patches = u64::from(picture.width().div_ceil(PATCH) * picture.height().div_ceil(PATCH));
+            let label = format!("image {name}, {}×{}", picture.width(), picture.height());
+            return Ok(Enclosure::media(label, format.to_mime_type(), patches.min(MOST_TOKENS), bytes));
+        }
+        if std::mem::replace(&mut format, ImageFormat::Jpeg) == ImageFormat::Jpeg {
+            (width, height) = (picture.width() * 3 / 4 + 1, picture.height() * 3 / 4 + 1);
+        }
+    }
+}
+
+fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation)> {
+    let mut decoder =
+        ImageReader::with_format(Cursor::new(bytes), format).into_decoder().context("it is damaged")?;
+    let ((width, height), limit) = (decoder.dimensions(), grouped(MOST_PIXELS));
+    let pixels = u64::from(width) * u64::from(height);
+    ensure!((1..=MOST_PIXELS).contains(&pixels), "it is {width}×{height}, and the limit is {limit} pixels");
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    Ok((DynamicImage::from_decoder(decoder).context("it is damaged")?, orientation))
+}
+
+fn bounds(tier: Tier, is_portrait: bool) -> (u32, u32) {
+    let (long, short) = match tier {
+        Tier::Original => (SENT_SIDE, SENT_SIDE),
+        Tier::Large => (1920, 1080),
+        Tier::Medium => (1280, 720),
+        Tier::Small => (960, 540),
+    };
+    if is_portrait { (short, long) } else { (long, short) }
+}
+
+/// A photograph stays a JPEG. Anything else may be a screenshot, whose text a PNG keeps sharp.
+fn encode(picture: &DynamicImage, format: &mut ImageFormat) -> Result<Vec<u8>> {
+    let mut bytes = Cursor::new(Vec::new());
+    if *format == ImageFormat::Jpeg {
+        picture.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?;
+    } else {
+        *format = ImageFormat::Png;
+        picture.write_to(&mut bytes, *format)?;
+    }
+    Ok(bytes.into_inner())
+}

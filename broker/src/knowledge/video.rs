@@ -1,0 +1,114 @@
+//! A video for a model: whole where its API takes one, and otherwise as frames.
+
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Enclosure, image};
+use crate::settings::{Endpoint, Environment, Settings, Tier};
+use crate::text::{self, grouped};
+
+pub const FILE_LIMIT: u64 = 512 << 20;
+
+/// In base64, this is what fits the 20 MB that providers take inline.
+const WHOLE_LIMIT: u64 = 14 << 20;
+
+/// A rough guess, which the provider's first count replaces.
+const BYTES_IN_A_TOKEN: u64 = 500;
+
+const FRAMES: u32 = 8;
+
+/// ffmpeg would also follow a playlist that poses as a video, to wherever it points.
+const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg";
+
+pub fn is_named_like_one(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["mp4", "mov", "m4v", "webm", "mkv", "avi"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+pub fn check_use(endpoint: &Endpoint) -> Result<()> {
+    if endpoint.takes_video() { Ok(()) } else { endpoint.check_sight() }
+}
+
+/// `name` is what the user calls the file.
+pub fn load(
+    file: &Path,
+    name: &str,
+    settings: &Settings,
+    environment: &Environment,
+) -> Result<Vec<Enclosure>> {
+    let load = || {
+        let (endpoint, size) = (settings.endpoint()?, text::open_regular(file)?.metadata()?.len());
+        ensure!(
+            size <= FILE_LIMIT,
+            "it has {} bytes, and the limit is {}",
+            grouped(size),
+            grouped(FILE_LIMIT)
+        );
+        if endpoint.takes_video() && size <= WHOLE_LIMIT {
+            let bytes = text::read_bytes(file, WHOLE_LIMIT)?;
+            if let Some(mime) = mime(&bytes) {
+                return Ok(vec![Enclosure::media(
+                    format!("video {name}"),
+                    mime,
+                    1000 + size / BYTES_IN_A_TOKEN,
+                    bytes,
+                )]);
+            }
+        }
+        endpoint.check_sight()?;
+        frames(file, name, settings.image_tier, environment)
+    };
+    load().with_context(|| format!("cannot use the video {name}"))
+}
+
+fn mime(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [_, _, _, _, b'f', b't', b'y', b'p', ..] => Some("video/mp4"),
+        [0x1a, 0x45, 0xdf, 0xa3, ..] => Some("video/webm"),
+        _ => None,
+    }
+}
+
+/// Evenly spaced, each from the middle of its stretch.
+fn frames(file: &Path, name: &str, tier: Tier, environment: &Environment) -> Result<Vec<Enclosure>> {
+    let run = |program: &str, before: &[&str], after: &[&str]| {
+        let mut command = Command::new(program);
+        command.env_clear().envs(environment.get("PATH").map(|path| ("PATH", path))).stdin(Stdio::null());
+        command
+            .args(["-v", "error", "-format_whitelist", CONTAINERS])
+            .args(before)
+            .arg("-i")
+            .arg(file)
+            .args(after);
+        let ran = command.output().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                anyhow::anyhow!("this model takes it only as frames, and {program} is not installed")
+            }
+            _ => error.into(),
+        })?;
+        ensure!(ran.status.success(), "it is not a video that ffmpeg can read");
+        Ok(ran.stdout)
+    };
+    let length = run("ffprobe", &[], &["-show_entries", "format=duration", "-of", "csv=p=0"])?;
+    let seconds: f64 =
+        String::from_utf8_lossy(&length).trim().parse().ok().context("its length is not known")?;
+
+    let (tier, mut frames) = (if tier == Tier::Original { Tier::Medium } else { tier }, Vec::new());
+    for index in 0..FRAMES {
+        let at = format!("{:.1}", seconds * (f64::from(index) + 0.5) / f64::from(FRAMES));
+        let jpeg = run(
+            "ffmpeg",
+            &["-timelimit", "30", "-ss", &at],
+            &["-frames:v", "1", "-q:v", "3", "-f", "mjpeg", "-"],
+        )?;
+        // A short clip has no frame that late.
+        if !jpeg.is_empty() {
+            frames.push(image::prepare(jpeg, &format!("of {name} at {at} s"), tier)?);
+        }
+    }
+    ensure!(!frames.is_empty(), "it has no picture");
+    Ok(frames)
+}

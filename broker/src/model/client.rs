@@ -1,0 +1,181 @@
+//! One exchange with a model's server, in whichever API it speaks.
+
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use futures_util::{StreamExt, TryStreamExt};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use serde_json::Value;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use super::transport::{self, has_type};
+use super::{
+    Assembler, Completion, Flow, ModelError, OnDelta, Purpose, REPLY_LIMIT, Request, anthropic, chat, key,
+    ollama, responses,
+};
+use crate::settings::{Api, Endpoint, Environment, Key};
+
+const ERROR_BODY_LIMIT: usize = 64 << 10;
+
+/// A key from a command may be a token that soon expires.
+const KEY_LIFETIME: Duration = Duration::from_secs(5 * 60);
+
+/// How long the end of the body may trail the end of the reply. Reading it frees the connection for
+/// the next step, which saves a TLS handshake.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// A connection to one endpoint, with one session's key, proxy and certificates.
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    key: Option<Key>,
+    made: Instant,
+    pub endpoint: Endpoint,
+}
+
+impl Client {
+    pub async fn new(endpoint: Endpoint, environment: &Environment) -> Result<Self> {
+        let key = match &endpoint.profile.key_command {
+            Some(script) => Some(key::from_command(script, environment).await?),
+            None => endpoint.key.clone(),
+        };
+        let builder = transport::builder(&endpoint, environment)?.default_headers(headers(&endpoint, &key)?);
+        // It loads the system's certificates, which only `https` needs.
+        let http = spawn_blocking(|| builder.build()).await?.context("cannot set up HTTP")?;
+        Ok(Self { http, key, made: Instant::now(), endpoint })
+    }
+
+    /// This connection, if it will do for `endpoint`.
+    pub fn reused_for(self, endpoint: &Endpoint) -> Option<Self> {
+        let is_fresh = endpoint.profile.key_command.is_none() || self.made.elapsed() < KEY_LIFETIME;
+        let is_same = Endpoint { found: endpoint.found.clone(), ..self.endpoint } == *endpoint;
+        (is_fresh && is_same).then(|| Self { endpoint: endpoint.clone(), ..self })
+    }
+
+    /// Dropping the future closes the connection.
+    pub async fn complete(
+        &self,
+        request: &Request<'_>,
+        on_delta: OnDelta<'_>,
+    ) -> Result<Completion, ModelError> {
+        let mut completion = self.exchange(request, on_delta).await.map_err(|error| self.named(error))?;
+        completion.reply.usage.cost = self.endpoint.profile.cost(&completion.reply.usage);
+        Ok(completion)
+    }
+
+    fn named(&self, mut error: ModelError) -> ModelError {
+        // Some servers quote a wrong key back.
+        if let Some(Key(key)) = self.key.as_ref().filter(|key| key.0.len() >= 8) {
+            error.message = error.message.replace(key, "[the key]");
+        }
+        error.message = format!("{} at {}: {}", self.endpoint.model, self.endpoint.host(), error.message);
+        error
+    }
+
+    async fn exchange(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Completion, ModelError> {
+        let (endpoint, idle) = (&self.endpoint, request.idle_timeout);
+        let (path, body, mut assembler): (_, _, Box<dyn Assembler>) = match endpoint.api {
+            Api::Chat => ("chat/completions", chat::body(endpoint, request), Box::<chat::Stream>::default()),
+            Api::Responses => {
+                ("responses", responses::body(endpoint, request), Box::<responses::Stream>::default())
+            }
+            Api::Anthropic => {
+                ("messages", anthropic::body(endpoint, request), Box::<anthropic::Stream>::default())
+            }
+            Api::Ollama => ("/api/chat", ollama::body(endpoint, request), Box::<ollama::Stream>::default()),
+        };
+        let response = transport::send(self.request(path, Some(body), request.purpose), idle).await?;
+        if !response.status().is_success() || has_type(&response, "text/html") {
+            return Err(self.refusal(response, idle).await);
+        }
+
+        let (mut events, mut size) = (pin!(transport::events(response, idle)), 0);
+        while let Some(data) = events.try_next().await? {
+            match assembler.feed(&data, on_delta)? {
+                Flow::Grew(bytes) => size += bytes,
+                Flow::Ended => {
+                    let _ = timeout(DRAIN_TIMEOUT, events.next()).await;
+                    break;
+                }
+            }
+            if size > REPLY_LIMIT {
+                return Err(transport::too_large(REPLY_LIMIT));
+            }
+        }
+        assembler.finish()
+    }
+
+    /// A POST if it has a body. A `path` that starts with a slash lies beside `/v1`, and not below it.
+    pub(super) fn request(&self, path: &str, body: Option<Value>, purpose: Purpose) -> RequestBuilder {
+        let mut url = self.endpoint.url.clone();
+        let base = url.path().trim_end_matches('/');
+        url.set_path(&match path.strip_prefix('/') {
+            Some(path) => {
+                format!("{}/{path}", base.trim_end_matches("/v1").trim_end_matches("/v1beta/openai"))
+            }
+            None => format!("{base}/{path}"),
+        });
+        let method = if body.is_some() { Method::POST } else { Method::GET };
+        let request = self.http.request(method, url).header("x-snaga-purpose", purpose.to_string());
+        match body {
+            Some(body) => request.header(CONTENT_TYPE, "application/json").body(body.to_string()),
+            None => request,
+        }
+    }
+
+    pub(super) fn key(&self) -> Option<&str> {
+        self.key.as_ref().map(|key| key.0.as_str())
+    }
+
+    async fn refusal(&self, response: Response, idle: Duration) -> ModelError {
+        let (status, headers, is_page) =
+            (response.status(), response.headers().clone(), has_type(&response, "text/html"));
+        let (body, _) = transport::read(response, idle, ERROR_BODY_LIMIT).await;
+        let mut error = ModelError::from_response(status, &headers, &body);
+        let Endpoint { key_variable, profile, .. } = &self.endpoint;
+        error.message += &match status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if is_page => String::new(),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if profile.key_command.is_some() => {
+                " (the key from key_command was refused)".to_owned()
+            }
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                let fault = if self.key.is_some() { "was refused" } else { "is not set" };
+                format!(
+                    " (the key in {key_variable} {fault}; export the right one, then send /env refresh from that shell)"
+                )
+            }
+            StatusCode::NOT_FOUND => " (check the model's name, and that the URL ends in /v1)".to_owned(),
+            _ if status.is_success() => " (a stream of events was expected; check the URL)".to_owned(),
+            _ => String::new(),
+        };
+        error
+    }
+}
+
+/// The user's own come last, so they can replace any of these.
+fn headers(endpoint: &Endpoint, key: &Option<Key>) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    let mut set = |name: &str, text: &str| {
+        let mut value = HeaderValue::try_from(text)?;
+        value.set_sensitive(true);
+        headers.insert(HeaderName::try_from(name)?, value);
+        anyhow::Ok(())
+    };
+    if endpoint.api == Api::Anthropic {
+        set("anthropic-version", anthropic::VERSION)?;
+    }
+    match (key, endpoint.api) {
+        (None, _) => Ok(()),
+        (Some(Key(key)), Api::Anthropic) => set("x-api-key", key),
+        (Some(Key(key)), _) => set(AUTHORIZATION.as_str(), &format!("Bearer {key}")),
+    }
+    .ok()
+    .with_context(|| format!("{} holds a character that no key has", endpoint.key_variable))?;
+    for (name, text) in &endpoint.profile.headers {
+        set(name, text).with_context(|| format!("the header {name:?} cannot be sent"))?;
+    }
+    Ok(headers)
+}

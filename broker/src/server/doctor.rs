@@ -1,0 +1,111 @@
+//! `snaga doctor`: tries what a session depends on, and says how to mend what fails.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use snaga_shared::{Check, VERSION};
+
+use crate::model::{Client, Encoded, Message, Purpose, Remedy, Request};
+use crate::session::{Caller, Services, real_folder};
+use crate::settings::{Api, Dialect, Endpoint, Environment, Settings};
+use crate::text::grouped;
+
+/// A local model may have to be loaded first.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(120);
+
+/// Below this, the prompt and the tools leave little room for work.
+const WORKABLE_WINDOW: u64 = 8000;
+
+fn sound(name: &str, found: impl Into<String>) -> Check {
+    Check { name: name.into(), found: found.into(), fix: None }
+}
+
+fn fault(name: &str, found: impl std::fmt::Display, fix: &str) -> Check {
+    Check { name: name.into(), found: format!("{found:#}"), fix: Some(fix.into()) }
+}
+
+pub async fn examine(services: &Services, folder: &str, caller: &Caller) -> Result<Vec<Check>> {
+    let (folder, environment) =
+        (real_folder(folder, caller)?, caller.environment.clone().unwrap_or_default());
+    let mut checks = vec![sound("broker", format!("snaga {VERSION}, as process {}", std::process::id()))];
+    checks.push(database(services).await);
+    let settings = match services.settings(&folder, &environment, &[]).await {
+        Ok(settings) => settings,
+        Err(error) => {
+            checks.push(fault("settings", error, "correct that line; docs/settings.md lists every key"));
+            return Ok(checks);
+        }
+    };
+    checks.extend(
+        settings.warnings.iter().map(|warning| fault("settings", warning, "change or remove the setting")),
+    );
+    checks.extend(settings.warnings.is_empty().then(|| sound("settings", "all are understood")));
+    checks.push(match &settings.main {
+        Ok(endpoint) => model("model", endpoint, &settings, services, &environment).await,
+        Err(cause) => fault("model", "none can be called", cause),
+    });
+    if let Some(endpoint) = &settings.side {
+        checks.push(model("side model", endpoint, &settings, services, &environment).await);
+    }
+    Ok(checks)
+}
+
+async fn database(services: &Services) -> Check {
+    let path = services.paths.database();
+    match services.store.check().await {
+        Err(error) => {
+            fault("database", error, &format!("stop the broker, and copy a backup over {}", path.display()))
+        }
+        Ok(()) if !services.store.has_room() => {
+            fault("database", "its disk is full", "make room; `snaga rm` deletes a session")
+        }
+        Ok(()) => sound("database", format!("{} is sound", path.display())),
+    }
+}
+
+async fn model(
+    name: &str,
+    endpoint: &Endpoint,
+    settings: &Settings,
+    services: &Services,
+    environment: &Environment,
+) -> Check {
+    let mut client = match Client::new(endpoint.clone(), environment).await {
+        Ok(client) => client,
+        Err(error) => return fault(name, error, "correct the model's key, proxy or certificate settings"),
+    };
+    services.probes.ask(&client).await;
+    services.probes.recall(&mut client.endpoint);
+    let (endpoint, greeting) = (&client.endpoint, Message::User("Say OK.".into()));
+    let window = endpoint.window(settings.window.map(|window| window.0));
+    let request = Request {
+        system: "Answer in one word.",
+        tools: &[],
+        messages: vec![&greeting],
+        encoded: &Encoded::new(),
+        purpose: Purpose::Probe,
+        reasoning: None,
+        window,
+        max_output: Some(16),
+        idle_timeout: ANSWER_PATIENCE,
+    };
+    let is_on_ollama = endpoint.dialect() == Some(Dialect::Ollama) && endpoint.api != Api::Ollama;
+    match client.complete(&request, &mut |_, _| {}).await {
+        Err(error) if error.remedy == Remedy::None => {
+            fault(name, error, "check the key and the model's name; see docs/models.md")
+        }
+        Err(error) => fault(name, error, "check that the server runs, and its URL and proxy"),
+        Ok(_) if endpoint.found.tools == Some(false) => {
+            fault(name, endpoint.describe(window), "choose a model that can call tools")
+        }
+        Ok(_) if window < WORKABLE_WINDOW => {
+            let fix = if is_on_ollama {
+                "export SNAGA_API=ollama, which can set the window"
+            } else {
+                "serve it with a larger one"
+            };
+            fault(name, format!("its window has only {} tokens", grouped(window)), fix)
+        }
+        Ok(_) => sound(name, endpoint.describe(window)),
+    }
+}
