@@ -26,6 +26,7 @@ mod providers;
 mod reach;
 mod recovery;
 mod remote;
+mod search;
 mod settings;
 mod sharing;
 mod simulation;

@@ -90,6 +90,9 @@ pub enum Reply {
     Checks {
         checks: Vec<Check>,
     },
+    Hits {
+        hits: Vec<Hit>,
+    },
     Menu {
         items: Vec<MenuItem>,
     },
@@ -108,6 +111,20 @@ pub struct BrokerInfo {
     pub sessions: u64,
     /// Sessions in memory: those that work or have a client.
     pub loaded: u64,
+}
+
+/// A passage that a search of the code found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hit {
+    /// Relative to the workspace.
+    pub path: String,
+    /// From 1, and both within the passage.
+    pub start_line: u64,
+    pub end_line: u64,
+    pub score: f64,
+    /// What the passage defines.
+    pub symbol: Option<String>,
+    pub text: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

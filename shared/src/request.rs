@@ -115,6 +115,12 @@ pub enum Request {
         executable: String,
         key: String,
     },
+    /// The code in `folder` that best matches `query`.
+    Search {
+        folder: String,
+        query: String,
+        limit: u32,
+    },
     Trust {
         folder: String,
     },

@@ -1,5 +1,6 @@
 //! What the broker knows about a project, and what people hand to the agent.
 
+pub mod code;
 pub mod guides;
 pub mod image;
 pub mod project;

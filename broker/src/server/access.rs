@@ -34,6 +34,7 @@ fn needs(request: &Request) -> (Access, Option<SessionId>) {
         | Request::Rename { .. }
         | Request::Kill { .. }
         | Request::Remove { .. }
+        | Request::Search { .. }
         | Request::Trust { .. }
         | Request::Upload { .. }
         | Request::Doctor { .. }

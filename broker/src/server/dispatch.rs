@@ -11,7 +11,7 @@ use snaga_shared::{
 use super::connection::Connection;
 use super::{Successor, diagnostics, doctor, uploads};
 use crate::record::Verdict;
-use crate::session::Session;
+use crate::session::{Session, real_folder};
 use crate::store::Chunk;
 use crate::text;
 
@@ -101,6 +101,15 @@ impl Connection {
                 return Ok(Reply::Checks {
                     checks: doctor::examine(&registry.services, &folder, caller).await?,
                 });
+            }
+            Request::Search { folder, query, limit } => {
+                let hits = registry.services.search_code(
+                    real_folder(&folder, caller)?,
+                    query,
+                    limit as usize,
+                    Default::default(),
+                );
+                return Ok(Reply::Hits { hits: hits.await? });
             }
             Request::Trust { folder } => {
                 return Ok(Reply::Text {

@@ -17,9 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::handover::Handover;
 use super::instance::Instance;
 use super::{Broker, GUEST_CONNECTIONS, Successor, diagnostics, serve};
-use crate::model::Probes;
 use crate::session::{Caller, Registry, Services, account_name};
-use crate::store::Store;
 
 /// Sessions mostly wait, so more threads would only cost memory.
 const MOST_THREADS: usize = 4;
@@ -116,7 +114,7 @@ async fn open(paths: Paths, mut handover: Handover) -> Result<Broker> {
     let owner = account_name(rustix::process::geteuid().as_raw());
     let author = Author { user: owner.clone(), terminal: None };
     let itself = Caller { author, role: Role::Drive, guest: None, environment: None };
-    let services = Services { store: Store::open(&paths.database())?, probes: Probes::default(), paths };
+    let services = Services::open(paths)?;
     Ok(Broker {
         registry: Registry::start(services, std::mem::take(&mut handover.environments), itself).await?,
         owner,

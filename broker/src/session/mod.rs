@@ -15,6 +15,7 @@ mod models;
 mod notify;
 mod registry;
 mod run;
+mod services;
 mod setup;
 mod step;
 mod subscription;
@@ -24,28 +25,20 @@ mod turn;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use snaga_shared::paths::Paths;
 use snaga_shared::{Author, Role, SessionId};
 use tokio::sync::{Mutex, Notify};
 
 pub use guests::account_name;
 pub use registry::{Registry, real_folder};
+pub use services::Services;
 pub use subscription::Subscription;
 
 use self::feed::Feed;
 use self::journal::Journal;
 use self::setup::EnvironmentSlot;
 use crate::exec::Holder;
-use crate::model::Probes;
 use crate::settings::Environment;
 use crate::store::Store;
-
-/// What all sessions share.
-pub struct Services {
-    pub paths: Paths,
-    pub store: Store,
-    pub probes: Probes,
-}
 
 /// The person behind a request.
 #[derive(Clone)]

@@ -175,6 +175,18 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Find the code in this folder that best matches a description
+    Search {
+        /// Print a JSON array of {path, start_line, end_line, score, symbol, text}
+        #[arg(long)]
+        json: bool,
+        /// At most this many passages
+        #[arg(short = 'n', value_name = "N", default_value_t = 10)]
+        limit: u32,
+        /// Words, an error message or a whole bug report; - reads standard input
+        #[arg(required = true)]
+        query: Vec<String>,
+    },
     /// Rename a session
     Rename {
         #[command(flatten)]

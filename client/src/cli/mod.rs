@@ -8,6 +8,7 @@ mod doctor;
 mod list;
 mod log;
 mod print;
+mod search;
 mod send;
 mod share;
 mod shell;
@@ -110,6 +111,9 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
             transfer::write(shell().await?, Some(target), &file).await?
         }
         Some(Command::Import { name, file }) => transfer::import(shell().await?, name, &file).await?,
+        Some(Command::Search { json, limit, query }) => {
+            search::run(shell().await?, &query, limit, json).await?
+        }
         Some(Command::Trust) => control::trust(shell().await?).await?,
         Some(Command::Doctor { json }) => return doctor::run(place, json).await,
         Some(Command::Broker(command)) => return broker::run(place.route()?, command).await,

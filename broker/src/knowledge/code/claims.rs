@@ -1,0 +1,74 @@
+//! Lets one query at a time use an index. Those that wait see its progress, and can be stopped.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::Query;
+
+/// A token cannot wake a thread, so one that waits for a claim looks at its own this often.
+const STOP_DELAY: Duration = Duration::from_millis(100);
+
+/// How many of how many files have been indexed.
+type Progress = (usize, usize);
+
+#[derive(Default)]
+pub struct Claims {
+    held: Mutex<HashMap<PathBuf, Option<Progress>>>,
+    changed: Condvar,
+}
+
+pub struct Claim<'a> {
+    claims: &'a Claims,
+    pub folder: &'a Path,
+}
+
+impl Claims {
+    pub fn wait_for<'a>(&'a self, folder: &'a Path, query: &Query) -> Result<Claim<'a>> {
+        let mut told = None;
+        loop {
+            ensure!(!query.stop.is_cancelled(), super::STOPPED);
+            if let Some(claim) = self.take(folder) {
+                return Ok(claim);
+            }
+            let waited = self
+                .changed
+                .wait_timeout_while(self.held(), STOP_DELAY, |held| held.get(folder) == Some(&told));
+            let progress = waited.unwrap_or_else(PoisonError::into_inner).0.get(folder).copied().flatten();
+            if let Some((done, total)) = progress.filter(|_| progress != told) {
+                (query.on_progress)(done, total);
+            }
+            told = progress;
+        }
+    }
+
+    /// Unless it is held.
+    pub fn take<'a>(&'a self, folder: &'a Path) -> Option<Claim<'a>> {
+        let mut held = self.held();
+        (!held.contains_key(folder)).then(|| {
+            held.insert(folder.to_owned(), None);
+            Claim { claims: self, folder }
+        })
+    }
+
+    fn held(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<Progress>>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Claim<'_> {
+    pub fn announce(&self, progress: Progress) {
+        self.claims.held().insert(self.folder.to_owned(), Some(progress));
+        self.claims.changed.notify_all();
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.claims.held().remove(self.folder);
+        self.claims.changed.notify_all();
+    }
+}
