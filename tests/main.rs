@@ -26,6 +26,7 @@ mod providers;
 mod reach;
 mod recovery;
 mod remote;
+mod sandbox;
 mod search;
 mod settings;
 mod sharing;

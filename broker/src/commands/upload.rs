@@ -8,7 +8,6 @@ use anyhow::{Context, Result, ensure};
 use super::{Command, Effect, Entry, View, invalid};
 use crate::knowledge::Enclosure;
 use crate::text;
-use crate::tools::Workspace;
 
 pub const COMMAND: Command = Command {
     name: "upload",
@@ -28,8 +27,7 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         invalid("usage: /upload PATH [TO] [--force], with quotes around a path that has spaces")
     );
 
-    let workspace =
-        Workspace { folder: view.state.workspace.clone(), home: None, summaries: Default::default() };
+    let workspace = view.workspace()?;
     let mut target = workspace.resolve(&to);
     if target.is_dir() || to.ends_with('/') {
         target.push(Path::new(&path).file_name().ok_or_else(|| COMMAND.misused())?);

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use snaga_shared::Author;
 use snaga_shared::paths::Paths;
+use snaga_shared::{Author, SessionId};
 
 use crate::settings::{Endpoint, Environment, Settings};
 use crate::state::State;
+use crate::tools::Workspace;
 
 pub struct View {
     pub state: State,
     pub by: Author,
     pub paths: Paths,
+    pub session: SessionId,
     pub environment: Arc<Environment>,
     /// Most commands work while a settings file is broken.
     pub settings: Result<Arc<Settings>>,
@@ -28,6 +30,16 @@ impl View {
 
     pub(super) fn endpoint(&self) -> Result<&Endpoint> {
         self.settings()?.endpoint()
+    }
+
+    pub(super) fn workspace(&self) -> Result<Workspace> {
+        Ok(Workspace::new(
+            &self.state.workspace,
+            self.settings()?,
+            &self.paths,
+            self.session,
+            &self.environment,
+        ))
     }
 
     pub(super) fn fullness(&self) -> Result<String> {

@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::platform;
 use super::protocol::{Exit, Greeting, Order, Report, Run, Spool, VERSION};
+use super::sandbox::Scratch;
 
 /// Clients are shown the latest output, so a flood is skipped down to this much at a time.
 const LIVE_OUTPUT: u64 = 16 << 10;
@@ -26,6 +27,7 @@ const LIVE_OUTPUT: u64 = 16 << 10;
 pub struct Holder {
     socket: PathBuf,
     spool: Spool,
+    scratch: Scratch,
 }
 
 pub struct Finished {
@@ -39,12 +41,14 @@ type OnOutput<'a> = &'a (dyn Fn(&str) + Sync);
 struct Connection {
     reports: frame::Reader<OwnedReadHalf>,
     orders: OwnedWriteHalf,
+    version: u32,
 }
 
 impl Holder {
     pub fn of(paths: &Paths, session: SessionId) -> Self {
         let socket = paths.sockets().join(format!("holder-{session}.sock"));
-        Self { socket, spool: Spool(paths.data.join("spool").join(session.to_string())) }
+        let spool = Spool(paths.data.join("spool").join(session.to_string()));
+        Self { socket, spool, scratch: Scratch::of(&paths.data, session) }
     }
 
     /// Allows `call` to run once.
@@ -64,10 +68,7 @@ impl Holder {
     }
 
     pub async fn run(&self, run: Run, stop: &CancellationToken, on_output: OnOutput<'_>) -> Result<Finished> {
-        let connection = match self.connect().await? {
-            Some(connection) => connection,
-            None => self.start().await.context("cannot start the process that holds commands")?,
-        };
+        let connection = self.connect_to_launch().await?;
         Ok(self.await_exit(Some(connection), run.call, Order::Run(run), stop, on_output).await)
     }
 
@@ -81,13 +82,14 @@ impl Holder {
         Ok(self.await_exit(self.connect().await?, call, Order::Follow(call), stop, on_output).await)
     }
 
-    /// Ends everything that the session's commands left running.
+    /// Ends everything that the session's commands left running, and drops their temporary files.
     pub async fn stop_all(&self) -> Result<()> {
         if let Some(mut connection) = self.connect().await? {
             frame::write(&mut connection.orders, &Order::StopAll).await?;
             connection.reports.next().await;
         }
-        Ok(())
+        let scratch = self.scratch.clone();
+        Ok(tokio::task::spawn_blocking(move || scratch.remove()).await?)
     }
 
     /// Drops a command's files, once its result is in the log.
@@ -101,6 +103,18 @@ impl Holder {
     /// Drops all files, once the session is removed.
     pub fn forget_all(&self) {
         let _ = (fs::remove_dir_all(self.spool.folder()), fs::remove_file(&self.socket));
+    }
+
+    async fn connect_to_launch(&self) -> Result<Connection> {
+        let Some(connection) = self.connect().await? else {
+            return self.start().await.context("cannot start the process that holds commands");
+        };
+        ensure!(
+            connection.version == VERSION,
+            "another version of snaga still holds this session's background processes; nothing can start \
+             until they end, or the user runs `snaga kill`"
+        );
+        Ok(connection)
     }
 
     async fn connect(&self) -> Result<Option<Connection>> {
@@ -138,7 +152,9 @@ impl Holder {
         let mut live =
             LiveOutput { path: self.spool.output(call), shown: 0, decoder: encoding_rs::UTF_8.new_decoder() };
         let reported = async {
-            let Some(Connection { mut reports, mut orders }) = connection else { bail!("no holder runs") };
+            let Some(Connection { mut reports, mut orders, .. }) = connection else {
+                bail!("no holder runs")
+            };
             frame::write(&mut orders, &order).await?;
             let mut stopping = false;
             loop {
@@ -164,8 +180,7 @@ async fn greet(stream: UnixStream) -> Result<Option<Connection>> {
     let (reports, orders) = stream.into_split();
     let mut reports = frame::reader(reports);
     let Ok(Greeting { version }) = frame::expect(reports.next().await) else { return Ok(None) };
-    ensure!(version == VERSION, "this session's holder speaks protocol {version}, and this broker {VERSION}");
-    Ok(Some(Connection { reports, orders }))
+    Ok(Some(Connection { reports, orders, version }))
 }
 
 struct LiveOutput {

@@ -17,7 +17,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::sleep;
 
-use super::command::{Children, Job};
+use super::children::Children;
+use super::command::Job;
 use super::platform;
 use super::protocol::{Exit, Greeting, Order, Report, Run, Spool, VERSION};
 

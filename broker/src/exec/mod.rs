@@ -1,15 +1,22 @@
 //! Runs commands under a holder: a small process, one for each session with live commands, that
 //! outlives the broker. It spools their output to files, and exits when it has nothing left to hold.
 
+mod children;
 mod command;
+mod fence;
 mod handle;
 mod holder;
+mod launch;
 mod platform;
 mod protocol;
+mod sandbox;
 
+pub use fence::Fence;
 pub use handle::{Finished, Holder};
 pub use holder::run_holder;
+pub use launch::Launch;
 pub use protocol::{Exit, OUTPUT_LIMIT, Run};
+pub use sandbox::sandbox_support;
 
 /// The first argument of a holder process. The second is its spool folder.
 pub const HOLDER_FLAG: &str = "--holder";

@@ -1,15 +1,17 @@
 //! What a broker and a holder say to each other, in the same frames as clients use. A holder can be
-//! older than its broker, so this changes only together with [`VERSION`].
+//! older than its broker, so this changes only together with [`VERSION`], and `Follow`, `Stop` and
+//! `StopAll` never do.
 //!
 //! On each connection the holder sends a [`Greeting`], the broker one [`Order`], and the holder
 //! [`Report`]s until the last.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use snaga_shared::Seq;
+
+use super::Launch;
 
 pub const VERSION: u32 = 1;
 
@@ -35,9 +37,7 @@ pub enum Order {
 #[derive(Serialize, Deserialize)]
 pub struct Run {
     pub call: Seq,
-    pub script: String,
-    pub folder: PathBuf,
-    pub environment: Vec<(OsString, OsString)>,
+    pub launch: Launch,
     pub timeout: Duration,
 }
 

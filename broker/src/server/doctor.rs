@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use snaga_shared::{Check, VERSION};
+use tokio::task::spawn_blocking;
 
+use crate::exec;
 use crate::model::{Client, Encoded, Message, Purpose, Remedy, Request};
 use crate::session::{Caller, Services, real_folder};
 use crate::settings::{Api, Dialect, Endpoint, Environment, Settings};
@@ -29,6 +31,12 @@ pub async fn examine(services: &Services, folder: &str, caller: &Caller) -> Resu
         (real_folder(folder, caller)?, caller.environment.clone().unwrap_or_default());
     let mut checks = vec![sound("broker", format!("snaga {VERSION}, as process {}", std::process::id()))];
     checks.push(database(services).await);
+    checks.push(match spawn_blocking(exec::sandbox_support).await? {
+        Ok(()) => sound("sandbox", "the kernel confines commands"),
+        Err(cause) => {
+            fault("sandbox", cause, "each command asks first; docs/security.md says what the sandbox needs")
+        }
+    });
     let settings = match services.settings(&folder, &environment, &[]).await {
         Ok(settings) => settings,
         Err(error) => {

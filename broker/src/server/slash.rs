@@ -57,6 +57,7 @@ impl Connection {
             state: session.state().await,
             by: self.caller.author.clone(),
             paths: self.broker.registry.services.paths.clone(),
+            session: session.id,
             environment: session.environment(),
             fetched: None,
         }

@@ -33,10 +33,11 @@ impl Turn<'_> {
     /// Calls that only read run side by side; the others one at a time, in the model's order.
     pub async fn settle_calls(&mut self) -> Result<Option<Pause>> {
         loop {
-            let batch = self.next_batch().await?;
-            if batch.is_empty() {
+            if self.session.state().await.open_calls().is_empty() {
                 return Ok(None);
             }
+            self.desk.reload_settings().await;
+            let batch = self.next_batch().await?;
             let (mut touched, mut pause) = (Vec::new(), None);
             let settled = join_all(batch.iter().map(|pending| self.settle(pending))).await;
             for (pending, settled) in batch.iter().zip(settled) {
@@ -46,7 +47,7 @@ impl Turn<'_> {
                     touched.extend(action.touches(&self.desk.workspace));
                 }
                 self.session.commit(Record::ToolResult(result)).await?;
-                if matches!(self.effect(pending), Effect::Command) {
+                if matches!(self.effect(pending), Effect::Command { .. }) {
                     pending.bench.holder.forget(pending.bench.call);
                 }
                 pause =
@@ -56,7 +57,6 @@ impl Turn<'_> {
             if pause.is_some() {
                 return Ok(pause);
             }
-            self.desk.reload_settings().await;
         }
     }
 
@@ -183,7 +183,7 @@ impl Turn<'_> {
             }
             // Where the path really leads, which a link may hide.
             Effect::Read(path) | Effect::Write(path) => self.desk.workspace.show(path),
-            Effect::Command | Effect::None => pending.call.subject(),
+            Effect::Command { .. } | Effect::None => pending.call.subject(),
         };
         let (id, tool) = (pending.bench.call, pending.call.name.clone());
         let approval = Approval { id, tool, subject, why: why.into(), diff: diff.ok().flatten() };

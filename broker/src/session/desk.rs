@@ -39,9 +39,8 @@ pub struct Outlook {
 
 impl<'a> Desk<'a> {
     pub async fn new(session: &'a Session, settings: Arc<Settings>) -> Result<Self> {
-        let (state, home) = (session.state().await, session.environment().get("HOME").map(Into::into));
-        let workspace =
-            Workspace { folder: state.workspace.clone(), home, summaries: session.summaries_folder() };
+        let state = session.state().await;
+        let workspace = session.workspace(&settings, &state.workspace);
         let (config, agents_md) = (session.services.paths.config.clone(), settings.agents_md);
         let guides =
             spawn_blocking(move || Guides::load(&config, &state.workspace, agents_md, &state.guide_paths()))
@@ -54,6 +53,7 @@ impl<'a> Desk<'a> {
         if let Ok(settings) = self.session.settings().await {
             self.settings = settings;
         }
+        self.workspace = self.session.workspace(&self.settings, &self.workspace.folder);
     }
 
     pub async fn outlook(&self) -> Result<Outlook> {

@@ -203,7 +203,7 @@ impl Session {
         self.store().remove(self.id).await?;
         locked.removed = true;
         self.holder().forget_all();
-        let _ = std::fs::remove_dir_all(self.summaries_folder());
+        let _ = std::fs::remove_dir_all(tools::Workspace::summaries_of(&self.services.paths, self.id));
         self.feed.end(EndReason::Removed, |_| true);
         Ok(())
     }

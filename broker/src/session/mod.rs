@@ -78,12 +78,6 @@ impl Session {
         &self.services.store
     }
 
-    fn summaries_folder(&self) -> PathBuf {
-        let data = &self.services.paths.data;
-        // Tools compare real paths.
-        data.canonicalize().as_ref().unwrap_or(data).join("summaries").join(self.id.to_string())
-    }
-
     fn holder(&self) -> Holder {
         Holder::of(&self.services.paths, self.id)
     }

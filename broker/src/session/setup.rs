@@ -12,6 +12,7 @@ use super::{Caller, Services, Session};
 use crate::context::Budget;
 use crate::knowledge::project;
 use crate::settings::{Environment, Settings, Sources};
+use crate::tools::Workspace;
 
 /// Shared with the registry, which keeps it while the session is out of memory. Empty after a restart.
 pub type EnvironmentSlot = watch::Sender<Option<Arc<Environment>>>;
@@ -45,6 +46,10 @@ impl Services {
 impl Session {
     pub fn environment(&self) -> Arc<Environment> {
         self.environment.borrow().clone().unwrap_or_default()
+    }
+
+    pub(super) fn workspace(&self, settings: &Settings, folder: &Path) -> Workspace {
+        Workspace::new(folder, settings, &self.services.paths, self.id, &self.environment())
     }
 
     pub async fn settings(&self) -> Result<Arc<Settings>> {

@@ -1,6 +1,7 @@
 //! The agent's tools, one to a file. An error from a tool is a message for the model, so it says
 //! what to do instead.
 
+mod blocked;
 mod change;
 mod edit_file;
 mod find_files;
@@ -70,7 +71,7 @@ pub trait Action: Send + Sync {
     fn touches(&self, workspace: &Workspace) -> Vec<PathBuf> {
         match self.effect(workspace) {
             Effect::Read(path) | Effect::Write(path) => vec![path],
-            Effect::None | Effect::Command => Vec::new(),
+            Effect::None | Effect::Command { .. } => Vec::new(),
         }
     }
 
@@ -96,7 +97,7 @@ pub enum Effect {
     None,
     Read(PathBuf),
     Write(PathBuf),
-    Command,
+    Command { unconfined: bool },
 }
 
 impl Effect {

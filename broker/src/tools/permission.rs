@@ -1,12 +1,10 @@
 //! Whether a call runs, asks a person first, or is refused.
 
-use std::path::Path;
-
 use super::{Effect, Workspace};
+use crate::exec::Fence;
 use crate::settings::Permission;
 
-/// What is written in these runs later with the user's rights, or changes the agent's own.
-const PROTECTED: [&str; 2] = [".git", ".snaga"];
+const EVERY_CHANGE: &str = "every change needs approval";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -16,25 +14,35 @@ pub enum Decision {
 }
 
 pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) -> Decision {
-    let is_protected = |path: &Path| {
-        let inside = path.strip_prefix(&workspace.folder).unwrap_or(path);
-        inside.iter().any(|name| PROTECTED.iter().any(|protected| name.eq_ignore_ascii_case(protected)))
+    let fence = &workspace.fence;
+    let decision = match effect {
+        Effect::None => Decision::Run,
+        Effect::Read(path) if path.starts_with(&workspace.summaries) => Decision::Run,
+        Effect::Read(path) => fence.may_read(path).map_or_else(Decision::Ask, |()| Decision::Run),
+        Effect::Write(path) => change(permission, fence, fence.may_write(path).err()),
+        Effect::Command { unconfined: true } => {
+            change(permission, fence, Some("it runs outside the sandbox"))
+        }
+        Effect::Command { unconfined: false } => match (fence.read_only(), fence.unenforced()) {
+            (None, beyond) => change(permission, fence, beyond),
+            (Some(_), None) => Decision::Run,
+            // Only a person can tell whether it changes something.
+            (Some(why), Some(_)) if permission == Permission::Unrestricted => Decision::Refuse(why),
+            (Some(_), Some(why)) => Decision::Ask(why),
+        },
     };
-    match (permission, effect) {
-        (Permission::Unrestricted, _) | (_, Effect::None) => Decision::Run,
-        (_, Effect::Command) => Decision::Ask("commands run without a sandbox"),
-        (_, Effect::Read(path)) if workspace.contains(path) || path.starts_with(&workspace.summaries) => {
-            Decision::Run
-        }
-        (_, Effect::Read(_)) => Decision::Ask("it reads outside the working folder"),
-        (Permission::Readonly, Effect::Write(_)) => Decision::Refuse("the permission is readonly"),
-        (_, Effect::Write(path)) if !workspace.contains(path) => {
-            Decision::Ask("it writes outside the working folder")
-        }
-        (_, Effect::Write(path)) if is_protected(path) => {
-            Decision::Ask("it changes git's or snaga's own files")
-        }
-        (Permission::Approval, Effect::Write(_)) => Decision::Ask("every change needs approval"),
-        (Permission::Auto, Effect::Write(_)) => Decision::Run,
+    match (decision, permission) {
+        (Decision::Ask(_), Permission::Unrestricted) => Decision::Run,
+        (decision, _) => decision,
+    }
+}
+
+/// `beyond` says why the change is not within the fence.
+fn change(permission: Permission, fence: &Fence, beyond: Option<&'static str>) -> Decision {
+    match (fence.read_only(), beyond) {
+        (Some(why), _) => Decision::Refuse(why),
+        (None, Some(why)) => Decision::Ask(why),
+        (None, None) if permission == Permission::Approval => Decision::Ask(EVERY_CHANGE),
+        (None, None) => Decision::Run,
     }
 }

@@ -1,16 +1,15 @@
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use snaga_shared::ToolStatus;
 
 use super::output::Body;
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
-use crate::exec::{Exit, Finished, OUTPUT_LIMIT, Run};
+use super::{Action, Effect, Output, Parameter, Tool, Workbench, Workspace, blocked, parse};
+use crate::exec::{Exit, Finished, Launch, OUTPUT_LIMIT, Run};
 use crate::text::grouped;
 
 pub const TOOL: Tool = Tool {
@@ -18,34 +17,51 @@ pub const TOOL: Tool = Tool {
     description: "Run a bash command in the working folder, with no terminal or input. Each call is a new shell. \
                   Start a server with `&` and redirect its output to a file.",
     required: &[("command", "string", "")],
-    optional: &[("timeout", "integer", "seconds")],
+    optional: &[("timeout", "integer", "seconds"), UNCONFINED],
     parse: parse::<Shell>,
 };
 
-/// Linux passes no longer argument to a program.
-const SCRIPT_LIMIT: usize = (128 << 10) - 1;
+pub const UNCONFINED: Parameter = ("unconfined", "boolean", "ask to leave the sandbox");
+
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 const WORDS_TRIED_AS_PATHS: usize = 64;
-
-/// Nobody is there to page or to type a password.
-const UNATTENDED: [(&str, &str); 4] =
-    [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0"), ("TERM", "dumb")];
 
 #[derive(Deserialize)]
 struct Shell {
     command: String,
     timeout: Option<f64>,
+    unconfined: Option<bool>,
+}
+
+impl Shell {
+    fn is_unconfined(&self) -> bool {
+        self.unconfined == Some(true)
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        let words = self.command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
+        words.filter(|word| !word.is_empty()).take(WORDS_TRIED_AS_PATHS)
+    }
+
+    fn report(&self, finished: Finished, bench: &Workbench) -> Output {
+        let printed = finished.output.as_deref().map(blocked::last_lines).unwrap_or_default();
+        let mut output = describe(finished);
+        let has_failed = output.status == ToolStatus::Error;
+        let note = blocked::explain(self.words(), &printed, has_failed, bench);
+        if let (Some(footer), Some(note), false) = (&mut output.footer, note, self.is_unconfined()) {
+            *footer += &format!("; {note}");
+        }
+        output
+    }
 }
 
 impl Action for Shell {
     fn effect(&self, _: &Workspace) -> Effect {
-        Effect::Command
+        Effect::Command { unconfined: self.is_unconfined() }
     }
 
     fn touches(&self, workspace: &Workspace) -> Vec<PathBuf> {
-        let words = self.command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
-        let words = words.filter(|word| !word.is_empty()).take(WORDS_TRIED_AS_PATHS);
-        words.filter_map(|word| workspace.folder.join(word).canonicalize().ok()).collect()
+        self.words().filter_map(|word| workspace.folder.join(word).canonicalize().ok()).collect()
     }
 
     fn prepare(&self, bench: &Workbench) -> Result<()> {
@@ -54,23 +70,16 @@ impl Action for Shell {
 
     fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            let limit = grouped(SCRIPT_LIMIT);
-            ensure!(
-                self.command.len() <= SCRIPT_LIMIT,
-                "A command holds at most {limit} bytes. Use write_file for long text."
-            );
             let asked = self.timeout.filter(|&seconds| seconds > 0.0).map(|seconds| {
                 Duration::try_from_secs_f64(seconds)
                     .map_or(LONGEST_TIMEOUT, |asked| asked.min(LONGEST_TIMEOUT))
             });
             let run = Run {
                 call: bench.call,
-                script: self.command.clone(),
-                folder: bench.workspace.folder.clone(),
-                environment: environment(&bench),
+                launch: launch(&self.command, self.is_unconfined(), &bench)?,
                 timeout: asked.unwrap_or(bench.settings.shell_timeout.0),
             };
-            bench.holder.run(run, &bench.stop, &*bench.on_output).await.map(describe)
+            Ok(self.report(bench.holder.run(run, &bench.stop, &*bench.on_output).await?, &bench))
         })
     }
 
@@ -79,19 +88,15 @@ impl Action for Shell {
             return self.run(bench);
         }
         Box::pin(async move {
-            bench.holder.follow(bench.call, &bench.stop, &*bench.on_output).await.map(describe)
+            Ok(self.report(bench.holder.follow(bench.call, &bench.stop, &*bench.on_output).await?, &bench))
         })
     }
 }
 
-fn environment(bench: &Workbench) -> Vec<(OsString, OsString)> {
-    let inherited = bench.environment.without_keys(&bench.settings);
-    let own = UNATTENDED.into_iter().chain([("SNAGA_SESSION", bench.session_name.as_str())]);
-    inherited
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .chain(own.map(|(name, value)| (name.into(), value.into())))
-        .chain([("PWD".into(), bench.workspace.folder.clone().into())])
-        .collect()
+pub fn launch(script: &str, unconfined: bool, bench: &Workbench) -> Result<Launch> {
+    let Workbench { workspace, session_name, environment, settings, .. } = bench;
+    let launch = Launch::new(script, &workspace.folder, session_name, environment, settings)?.unattended();
+    Ok(if unconfined { launch } else { launch.within(&workspace.fence) })
 }
 
 fn describe(Finished { exit, output }: Finished) -> Output {

@@ -1,14 +1,17 @@
 //! Paths as the model writes them, and where they really lead.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::WalkBuilder;
+use snaga_shared::SessionId;
+use snaga_shared::paths::Paths;
 use tokio_util::sync::CancellationToken;
 
-/// No system opens a path with more components, so a link past them leads nowhere.
-const DEEPEST_PATH: usize = 2048;
+use crate::exec::Fence;
+use crate::settings::{Environment, Settings};
 
 #[derive(Clone)]
 pub struct Workspace {
@@ -16,9 +19,31 @@ pub struct Workspace {
     pub home: Option<PathBuf>,
     /// Where this session's summaries are left, which the agent may read unasked.
     pub summaries: PathBuf,
+    pub fence: Arc<Fence>,
 }
 
 impl Workspace {
+    /// It looks at the file system, so make one for each use.
+    pub fn new(
+        folder: &Path,
+        settings: &Settings,
+        paths: &Paths,
+        session: SessionId,
+        environment: &Environment,
+    ) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            home: environment.get("HOME").map(Into::into),
+            summaries: Self::summaries_of(paths, session),
+            fence: Arc::new(Fence::new(settings, folder, paths, session, environment)),
+        }
+    }
+
+    pub fn summaries_of(Paths { data, .. }: &Paths, session: SessionId) -> PathBuf {
+        // Tools compare real paths.
+        data.canonicalize().as_ref().unwrap_or(data).join("summaries").join(session.to_string())
+    }
+
     pub fn check(&self) -> Result<()> {
         let folder = self.folder.display();
         ensure!(self.folder.is_dir(), "The working folder {folder} no longer exists. Tell the user.");
@@ -31,17 +56,7 @@ impl Workspace {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.folder.join(path),
         };
-        let mut real = PathBuf::new();
-        let mut components = written.components();
-        for component in components.by_ref().take(DEEPEST_PATH) {
-            match component {
-                Component::ParentDir => drop(real.pop()),
-                name => real.push(name),
-            }
-            real = real.canonicalize().unwrap_or(real);
-        }
-        real.extend(components);
-        real
+        self.fence.resolve(&written)
     }
 
     pub fn contains(&self, real: &Path) -> bool {
@@ -50,7 +65,8 @@ impl Workspace {
 
     /// Relative where it is inside.
     pub fn show(&self, real: &Path) -> String {
-        let relative = real.strip_prefix(&self.folder).unwrap_or(real);
+        let name = self.fence.name_of(real);
+        let relative = name.strip_prefix(&self.folder).unwrap_or(&name);
         if relative.as_os_str().is_empty() { ".".to_owned() } else { relative.display().to_string() }
     }
 
@@ -64,10 +80,14 @@ impl Workspace {
         let (start, stop) = (self.resolve(start), stop.clone());
         start.metadata().with_context(|| format!("Cannot search {}", self.show(&start)))?;
         let glob = glob.map(matcher).transpose()?;
+        // A search that begins beyond the fence was approved.
+        let fence = self.fence.may_read_real(&start).is_ok().then(|| self.fence.clone());
+        let is_fenced_off =
+            move |path: &Path| fence.as_ref().is_some_and(|it| it.may_read_real(path).is_err());
         let walk = WalkBuilder::new(&start)
             .hidden(false)
             .require_git(false)
-            .filter_entry(|entry| entry.file_name() != ".git")
+            .filter_entry(move |entry| entry.file_name() != ".git" && !is_fenced_off(entry.path()))
             .sort_by_file_name(Ord::cmp)
             .build();
         let entries = walk.take_while(move |_| !stop.is_cancelled()).flatten();

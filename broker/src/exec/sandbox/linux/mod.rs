@@ -1,0 +1,98 @@
+//! The sandbox on Linux. A holder's commands share user, network and IPC namespaces and a Landlock
+//! domain, so they can reach and signal each other and nothing else. Each has mounts of its own.
+//!
+//! Children here allocate between `fork` and `exec`. glibc and musl both keep `malloc` usable there,
+//! and nothing else that they call takes a lock.
+
+mod mounts;
+mod namespaces;
+mod restrict;
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use landlock::ABI;
+
+use super::{Access, Confinement, Scratch};
+use namespaces::Namespaces;
+
+/// What a shell exits with when it cannot run a command.
+const CANNOT_RUN: i32 = 126;
+
+pub struct Sandbox {
+    namespaces: Arc<Namespaces>,
+    landlock: ABI,
+    /// A Landlock domain is entered only by birth, so a thread that is in it starts every command.
+    to_launcher: mpsc::Sender<Command>,
+    launched: mpsc::Receiver<io::Result<Child>>,
+}
+
+impl Sandbox {
+    /// The first command decides which caches get a private layer.
+    pub fn new(first: &Confinement) -> Result<Self> {
+        let (to_launcher, commands) = mpsc::channel::<Command>();
+        let ((started, launched), (restricted, is_restricted)) = (mpsc::channel(), mpsc::channel());
+        thread::Builder::new().name("launcher".into()).spawn(move || {
+            let _ = restricted.send(restrict::this_thread());
+            commands.into_iter().try_for_each(|mut command| {
+                let child = command.spawn();
+                // It holds the child's ends of pipes.
+                drop(command);
+                started.send(child)
+            })
+        })?;
+        mounts::prepare(first).context("cannot create the private temporary folder")?;
+        let namespaces = Arc::new(Namespaces::create(first)?);
+        Ok(Self { namespaces, landlock: is_restricted.recv()??, to_launcher, launched })
+    }
+
+    pub fn probe() -> Result<()> {
+        let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let mounts = [("/dev/null", Access::Device), ("/run", Access::Hidden), ("/tmp", Access::Private)];
+        let confinement = Confinement {
+            mounts: mounts.map(|(path, access)| (path.into(), access)).into(),
+            is_offline: true,
+            scratch: Scratch(folder.path().canonicalize()?),
+            terms: String::new(),
+        };
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", ":"]).env_clear().stdin(Stdio::null()).stderr(Stdio::piped());
+        let ended = Self::new(&confinement)?.spawn(command, &confinement)?.wait_with_output()?;
+        ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr).trim());
+        Ok(())
+    }
+
+    /// If the child cannot confine itself, it says why on its standard error and runs nothing.
+    pub fn spawn(&self, mut command: Command, confinement: &Confinement) -> Result<Child> {
+        let (namespaces, confinement, landlock) =
+            (self.namespaces.clone(), confinement.clone(), self.landlock);
+        let folder = PathBuf::from(command.get_current_dir().unwrap_or(Path::new("/")));
+        let confine = move || {
+            namespaces.enter(confinement.is_offline).context("cannot enter its namespaces")?;
+            mounts::apply(&confinement)?;
+            rustix::process::chdir(&folder).context("cannot enter the working folder")?;
+            restrict::this_command(&confinement, landlock)
+        };
+        let in_child = move || {
+            let Err(error): Result<()> = confine() else { return Ok(()) };
+            let message = format!("snaga: cannot set up the sandbox: {error:#}\n");
+            let _ = rustix::io::write(rustix::stdio::stderr(), message.as_bytes());
+            // SAFETY: `_exit` runs none of the parent's clean-up.
+            unsafe { libc::_exit(CANNOT_RUN) }
+        };
+        // SAFETY: see the top of this file.
+        unsafe { command.pre_exec(in_child) };
+        self.to_launcher.send(command).map_err(|_| anyhow!("the sandbox's thread has ended"))?;
+        Ok(self.launched.recv()??)
+    }
+}
+
+/// The result of a system call that rustix lacks.
+fn checked(returned: impl Into<libc::c_long>) -> io::Result<()> {
+    if returned.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}

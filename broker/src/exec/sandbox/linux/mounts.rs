@@ -1,0 +1,156 @@
+//! The file system as one command sees it: all read-only, then a mount for each rule.
+
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RDONLY};
+use rustix::fs::CWD;
+use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, move_mount, open_tree};
+
+use super::{Access, Confinement, Scratch, checked};
+
+/// A read-only mount does not stop writes to a device, and root owns the disks.
+const WRITABLE: u64 = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+const READ_ONLY: u64 = WRITABLE | MOUNT_ATTR_RDONLY;
+const DEVICE: u64 = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
+
+impl Scratch {
+    fn empty_file(&self) -> PathBuf {
+        self.0.join("empty")
+    }
+
+    fn layer(&self, cache: &Path) -> PathBuf {
+        self.0.join(&blake3::hash(cache.as_os_str().as_encoded_bytes()).to_hex()[..16])
+    }
+}
+
+pub fn prepare(Confinement { scratch, .. }: &Confinement) -> io::Result<()> {
+    fs::create_dir_all(&scratch.0)?;
+    File::options().append(true).create(true).open(scratch.empty_file()).map(drop)
+}
+
+/// Mounts a writable layer over each cache, beside it for now. A cache that the kernel cannot layer
+/// stays read-only.
+pub fn layer_caches(Confinement { mounts, scratch, .. }: &Confinement) {
+    for (cache, _) in mounts.iter().filter(|(_, access)| *access == Access::Cache) {
+        let _ = layer(cache, &scratch.layer(cache));
+    }
+}
+
+fn layer(cache: &Path, folder: &Path) -> io::Result<()> {
+    let [upper, work, merged] = ["upper", "work", "merged"].map(|name| folder.join(name));
+    [&upper, &work, &merged].into_iter().try_for_each(fs::create_dir_all)?;
+    // Without `volatile` each unmount syncs the whole disk. With it, this mark forbids the next mount.
+    let _ = fs::remove_dir_all(work.join("work/incompat"));
+    // By descriptor, since a path may hold the commas and colons that separate options.
+    let open = [File::open(cache)?, File::open(upper)?, File::open(work)?];
+    let [lower, upper, work] = open.each_ref().map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()));
+    let options =
+        CString::new(format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,volatile"))?;
+    Ok(mount("overlay", merged, "overlay", MountFlags::empty(), options.as_c_str())?)
+}
+
+enum Step {
+    Attach { tree: OwnedFd, is_folder: bool },
+    Cover,
+    Pin,
+}
+
+pub fn apply(Confinement { mounts, scratch, .. }: &Confinement) -> Result<()> {
+    let failed = |path: &Path| format!("cannot mount {}", path.display());
+    // All sources are taken first, while nothing is hidden or read-only.
+    let mut steps = Vec::new();
+    for (path, access) in mounts {
+        steps.extend(plan(path, *access, scratch).with_context(|| failed(path))?.map(|step| (path, step)));
+    }
+    restrict(File::open("/")?, READ_ONLY, libc::AT_RECURSIVE).context("cannot make the system read-only")?;
+    own_terminals().context("cannot mount /dev/pts")?;
+
+    let mut covers = Vec::new();
+    for (path, step) in steps {
+        let done = match step {
+            Step::Attach { tree, is_folder } => attach(tree, path, is_folder),
+            Step::Cover => cover(path).map(|cover| covers.push(cover)),
+            Step::Pin => copy(path).and_then(|tree| attach(tree, path, true)),
+        };
+        done.with_context(|| failed(path))?;
+    }
+    // Only now, since they hold the mount points of what shows within them.
+    Ok(covers.into_iter().try_for_each(|cover| restrict(cover, READ_ONLY, 0))?)
+}
+
+/// `None` if there is nothing to mount, or nothing that this user could reach.
+fn plan(path: &Path, access: Access, scratch: &Scratch) -> io::Result<Option<Step>> {
+    let Ok(is_folder) = fs::symlink_metadata(path).map(|found| found.is_dir()) else { return Ok(None) };
+    let (source, limits) = match access {
+        Access::System => return Ok(None),
+        Access::Pinned => return Ok(Some(Step::Pin)),
+        Access::Hidden if is_folder => return Ok(Some(Step::Cover)),
+        Access::Hidden => (scratch.empty_file(), READ_ONLY),
+        Access::Read | Access::Reserved(_) => (path.to_owned(), READ_ONLY),
+        Access::Write => (path.to_owned(), WRITABLE),
+        Access::Device => (path.to_owned(), DEVICE),
+        Access::Private => {
+            fs::create_dir_all(scratch.private(path)).map(|()| (scratch.private(path), WRITABLE))?
+        }
+        Access::Cache => {
+            let (folder, device) = (scratch.layer(path), |path: &Path| Some(path.metadata().ok()?.dev()));
+            let is_layered =
+                device(&folder.join("merged")).is_some_and(|merged| Some(merged) != device(&folder));
+            if is_layered { (folder.join("merged"), WRITABLE) } else { (path.to_owned(), READ_ONLY) }
+        }
+    };
+    let tree = copy(&source)?;
+    restrict(&tree, limits, libc::AT_RECURSIVE)?;
+    Ok(Some(Step::Attach { tree, is_folder }))
+}
+
+/// Of a link, it takes the link itself.
+fn copy(path: &Path) -> io::Result<OwnedFd> {
+    let clone = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
+    Ok(open_tree(CWD, path, clone | OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW)?)
+}
+
+fn attach(tree: OwnedFd, path: &Path, is_folder: bool) -> io::Result<()> {
+    ensure_mount_point(path, is_folder)?;
+    Ok(move_mount(tree, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+}
+
+fn cover(path: &Path) -> io::Result<File> {
+    ensure_mount_point(path, true)?;
+    mount("hidden", path, "tmpfs", MountFlags::empty(), c"mode=755")?;
+    File::open(path)
+}
+
+/// One is missing only within a hidden or private folder.
+fn ensure_mount_point(path: &Path, is_folder: bool) -> io::Result<()> {
+    match path.parent() {
+        _ if fs::symlink_metadata(path).is_ok() => Ok(()),
+        Some(folder) if !is_folder => {
+            fs::create_dir_all(folder).and_then(|()| File::create_new(path).map(drop))
+        }
+        _ => fs::create_dir_all(path),
+    }
+}
+
+/// Commands can open terminals, and see none of the user's.
+fn own_terminals() -> io::Result<()> {
+    mount("devpts", "/dev/pts", "devpts", MountFlags::NOSUID | MountFlags::NOEXEC, c"ptmxmode=666")?;
+    Ok(mount_bind("/dev/pts/ptmx", "/dev/ptmx")?)
+}
+
+/// It also cuts the tree off from mounts that appear later, which would be writable.
+fn restrict(tree: impl AsFd, limits: u64, depth: libc::c_int) -> io::Result<()> {
+    let change =
+        libc::mount_attr { attr_set: limits, attr_clr: 0, propagation: libc::MS_PRIVATE as _, userns_fd: 0 };
+    let (tree, flags) = (tree.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | depth);
+    // SAFETY: the descriptor is open, and the call only reads the string and `change`, whose size it is told.
+    checked(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, tree, c"".as_ptr(), flags, &change, size_of_val(&change))
+    })
+}

@@ -1,0 +1,46 @@
+//! A session's private temporary folders and its changes to caches.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use snaga_shared::SessionId;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Scratch(pub(super) PathBuf);
+
+impl Scratch {
+    pub fn of(data: &Path, session: SessionId) -> Self {
+        Self(data.join("scratch").join(session.to_string()))
+    }
+
+    /// Where a path in a temporary folder really is.
+    pub fn private(&self, path: &Path) -> PathBuf {
+        self.0.join("private").join(path.strip_prefix("/").unwrap_or(path))
+    }
+
+    /// The reverse.
+    pub fn name_of(&self, real: &Path) -> Option<PathBuf> {
+        Some(Path::new("/").join(real.strip_prefix(self.0.join("private")).ok()?))
+    }
+
+    /// Shared by all sessions.
+    pub(super) fn locks(&self) -> PathBuf {
+        self.0.with_file_name("locks")
+    }
+
+    pub fn remove(&self) {
+        // Go's cache and overlayfs leave folders that their owner may not change.
+        fn open_up(folder: &Path) {
+            let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            folders.for_each(|entry| open_up(&entry.path()));
+        }
+        if fs::remove_dir_all(&self.0).is_err() {
+            open_up(&self.0);
+            let _ = fs::remove_dir_all(&self.0);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Networks, sockets and other processes.
+
+use std::net::TcpListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+
+use super::{question, read};
+use crate::support::*;
+
+fn python(code: &str) -> String {
+    format!("python3 -c 'import ctypes, socket; {code}' 2>&1 | tail -1")
+}
+
+fn connect(socket: impl std::fmt::Display) -> String {
+    python(&format!(r#"socket.socket(socket.AF_UNIX).connect("{socket}"); print("connected")"#))
+}
+
+#[test]
+fn a_restricted_network_has_no_way_out_and_an_open_one_is_the_hosts() {
+    let (world, server) = (World::with_session(&[]), TcpListener::bind("127.0.0.1:0").unwrap());
+    let dial = format!("echo > /dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());
+    assert_has(world.output(&dial), "the sandbox has no network");
+    assert_eq!(world.output("tail -n+3 /proc/net/route /proc/net/dev | grep -E '^ *(eth|en|wl)'; true"), "");
+    world.configure("network = 'open'\nmode = 'plan'");
+    assert_eq!(world.output(&dial), "");
+    server.accept().unwrap();
+}
+
+#[test]
+fn later_commands_reach_a_server_and_can_stop_it() {
+    let world = World::with_session(&[]);
+    world.write("page", "served\n");
+    let serve = "mkfifo up; python3 -um http.server -b 127.0.0.1 0 > up 2> /dev/null & echo $!; head -1 up";
+    let started = world.output(serve);
+    let numbers: Vec<u32> = started.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    world.crash_broker();
+    assert_eq!(world.output(&format!("curl -sS http://127.0.0.1:{}/page", numbers[1])), "served\n");
+    assert_eq!(world.output(&format!("kill {}", numbers[0])), "");
+    eventually("the server ends", || !is_alive(numbers[0]));
+}
+
+#[test]
+fn the_broker_its_keys_and_its_data_are_out_of_reach() {
+    let world = World::new();
+    // In the foreground it has the key in its own environment.
+    let mut broker = world.spawn(&["broker", "run"]);
+    eventually("it serves", || world.run(&["broker", "status"]).code == 0);
+    world.create("s", &["paths.write=['~', '~/home/data/run']"]);
+    let (pid, data) = (broker.id(), world.home.join("data").display().to_string());
+
+    let seen = world.output(&format!("env; cat /proc/{{{pid},$PPID}}/environ; ls -A /proc/{pid}/root{data}"));
+    assert_lacks(&seen, "the-secret-key");
+    assert_eq!(seen.matches("Permission denied").count(), 3, "{seen}");
+    assert_has(question(&world, read("/proc/self/environ")), "a process's file");
+    assert!(world.output(&format!("ls -A {data}")).starts_with("[exit 0; the sandbox hides"));
+    assert_eq!(question(&world, read(&format!("{data}/snaga.db"))), "it is snaga's own data");
+    assert_has(world.output(&connect(world.socket().display())), "FileNotFoundError");
+    for attempt in
+        [format!("kill -0 {pid}"), "kill -0 $PPID".into(), format!("prlimit --pid {pid} --core=0:")]
+    {
+        assert_has(world.output(&attempt), "Operation not permitted");
+    }
+    world.run(&["broker", "stop"]).ok();
+    broker.wait().unwrap();
+}
+
+#[test]
+fn the_sockets_and_pipes_of_other_programs_are_out_of_reach() {
+    let (world, shared) = (World::with_session(&["network=open"]), tempfile::tempdir_in("/tmp").unwrap());
+    let (in_tmp, name) = (shared.path().join("socket"), world.root.display().to_string());
+    let _listeners = [
+        UnixListener::bind(&in_tmp).unwrap(),
+        UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap(),
+        UnixListener::bind(world.project.join("socket")).unwrap(),
+    ];
+    assert_has(world.output(&connect(in_tmp.display())), "FileNotFoundError");
+    assert_has(world.output(&connect(format!("\\0{name}"))), "PermissionError");
+    assert_eq!(world.output(&connect("socket")), "connected\n");
+    assert_eq!(
+        world.output("cd /run; find . -mindepth 1 ! -type d ! -name '*resolv.conf' ! -name current-system"),
+        ""
+    );
+    assert_eq!(world.output("cd /dev/pts; ls"), "ptmx\n");
+
+    let landlock: u32 =
+        world.output(&python("print(ctypes.CDLL(None).syscall(444, 0, 0, 1))")).trim().parse().unwrap();
+    Ran::of(world.program("mkfifo").arg("../pipe")).ok();
+    let _at_home = UnixListener::bind(world.root.join("socket")).unwrap();
+    assert_eq!(world.output("exec 3<> ../pipe").contains("Permission denied"), landlock >= 7);
+    assert_eq!(world.output(&connect("../socket")).contains("PermissionError"), landlock >= 9);
+}
+
+#[test]
+fn keyrings_and_sockets_that_no_namespace_holds_are_refused() {
+    let world = World::with_session(&[]);
+    assert_has(world.output(&python("socket.socket(socket.AF_VSOCK)")), "PermissionError");
+    let (keyctl, io_uring_setup) = (if cfg!(target_arch = "x86_64") { 250 } else { 219 }, 425);
+    for call in [keyctl, io_uring_setup] {
+        // With arguments that the kernel itself would refuse in another way.
+        let code =
+            format!("ctypes.CDLL(None, use_errno=True).syscall({call}, -1, 0); print(ctypes.get_errno())");
+        assert_eq!(world.output(&python(&code)), "1\n");
+    }
+}
