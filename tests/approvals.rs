@@ -48,7 +48,7 @@ fn each_permission_allows_asks_or_refuses() {
 
 #[test]
 fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
-    let world = World::with_session(&[]);
+    let world = World::with_session(&["permission=approval"]);
     world.model.script([shell("echo approved > proof"), say("finished")]);
     world.run(&["send", "--wait", "go"]).fails(3);
     let (mut driver, watcher) = (world.tui(&["attach"]), world.tui(&["watch"]));
@@ -68,7 +68,7 @@ fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
 
 #[test]
 fn the_first_answer_wins_and_the_next_is_told_whose_it_was() {
-    let world = World::with_session(&[]);
+    let world = World::with_session(&["permission=approval"]);
     world.model.script([
         calls([("shell", json!({"command": "touch one"})), ("shell", json!({"command": "touch two"}))]),
         say("ok"),
@@ -99,9 +99,8 @@ fn an_edit_is_shown_as_a_diff_and_a_doomed_one_asks_nobody() {
 
 #[test]
 fn an_answer_that_comes_too_late_does_not_approve_the_next_call() {
-    let world = World::with_session(&[]);
-    world
-        .model
+    let world = World::with_session(&["permission=approval"]);
+    world.model
         .script([calls(["true", "touch unseen"].map(|command| ("shell", json!({"command": command}))))]);
     world.run(&["send", "--wait", "go"]).fails(3);
     let mut slow = world.tui(&["attach"]);

@@ -60,6 +60,11 @@ pub fn rough(span: Duration) -> String {
     }
 }
 
+/// `1 line`, `2 lines`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// `950`, `1.2k`, `104k`.
 pub fn thousands(number: u64) -> String {
     match number {

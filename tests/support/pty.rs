@@ -1,5 +1,6 @@
 //! The real client on a real pty, seen through a terminal emulator.
 
+use std::cell::Cell;
 use std::io::{Read, Write};
 use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex};
@@ -8,9 +9,13 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use super::PATIENCE;
 
+const END_OF_FRAME: &[u8] = b"\x1b[?2026l";
+
 struct Seen {
     parser: vt100::Parser,
     raw: Vec<u8>,
+    /// At least this many have been drawn.
+    frames: usize,
     is_closed: bool,
 }
 
@@ -37,6 +42,7 @@ impl Pty {
         let seen = Seen {
             parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
             raw: Vec::new(),
+            frames: 0,
             is_closed: false,
         };
         let seen = Arc::new((Mutex::new(seen), Condvar::new()));
@@ -48,6 +54,7 @@ impl Pty {
                 let mut seen = shared.0.lock().unwrap();
                 seen.parser.process(&buffer[..count]);
                 seen.raw.extend(&buffer[..count]);
+                seen.frames += usize::from(seen.raw.ends_with(END_OF_FRAME));
                 seen.is_closed = count == 0;
                 shared.1.notify_all();
                 if seen.is_closed {
@@ -75,6 +82,35 @@ impl Pty {
         self.press("\r");
     }
 
+    /// The row and column at which `text` starts, in a row without wide characters before it.
+    pub fn find(screen: &vt100::Screen, text: &str) -> Option<(u16, u16)> {
+        let place = |(row, line): (u16, &str)| Some((row, line[..line.find(text)?].chars().count() as u16));
+        (0..).zip(text_of(screen).lines()).find_map(place)
+    }
+
+    /// Where `text` comes to stand, as a mouse report has it.
+    #[track_caller]
+    fn aim_at(&self, text: &str) -> String {
+        let place = Cell::new(None);
+        self.until(text, |screen| {
+            place.set(Self::find(screen, text));
+            place.get().is_some()
+        });
+        place.get().map(|(row, column)| format!("{};{}", column + 1, row + 1)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, text: &str) {
+        let place = self.aim_at(text);
+        self.press(&format!("\x1b[<0;{place}M\x1b[<0;{place}m"));
+    }
+
+    #[track_caller]
+    pub fn hover(&mut self, text: &str) {
+        let place = self.aim_at(text);
+        self.press(&format!("\x1b[<35;{place}M"));
+    }
+
     /// The emulator keeps its size, since it cannot follow the client down to one cell.
     pub fn resize(&self, cols: u16, rows: u16) {
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
@@ -83,9 +119,8 @@ impl Pty {
     /// Waits for a whole frame of which `holds` is true, and returns its text.
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> String {
-        let is_shown = |seen: &Seen| {
-            (seen.is_closed || seen.raw.ends_with(b"\x1b[?2026l")) && holds(seen.parser.screen())
-        };
+        let is_shown =
+            |seen: &Seen| (seen.is_closed || seen.raw.ends_with(END_OF_FRAME)) && holds(seen.parser.screen());
         let (lock, changed) = &*self.seen;
         let (seen, _) = changed
             .wait_timeout_while(lock.lock().unwrap(), PATIENCE, |seen| !seen.is_closed && !is_shown(seen))
@@ -110,15 +145,31 @@ impl Pty {
         String::from_utf8_lossy(&self.seen.0.lock().unwrap().raw).into_owned()
     }
 
+    pub fn frames(&self) -> usize {
+        self.seen.0.lock().unwrap().frames
+    }
+
+    fn is_cooked(&self) -> bool {
+        format!("{:?}", self.master.get_termios().unwrap().local_flags).contains("ICANON")
+    }
+
+    /// Waits until the client has left the terminal to another program.
+    pub fn until_lent(&self) {
+        super::eventually("the terminal is lent", || {
+            self.is_cooked() && !self.seen.0.lock().unwrap().parser.screen().alternate_screen()
+        });
+    }
+
     /// Waits for the client to say `farewell` and exit, with the terminal as it found it.
     #[track_caller]
     pub fn ends(&mut self, farewell: &str) -> u32 {
         self.until(farewell, |screen| !screen.alternate_screen() && screen.contents().contains(farewell));
-        self.until("the usual modes", |screen| !screen.bracketed_paste() && !screen.hide_cursor());
-        assert!(
-            format!("{:?}", self.master.get_termios().unwrap().local_flags).contains("ICANON"),
-            "raw mode is still on"
-        );
+        self.until("the usual modes", |screen| {
+            !screen.bracketed_paste()
+                && !screen.hide_cursor()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+        });
+        assert!(self.is_cooked(), "raw mode is still on");
         self.child.wait().unwrap().exit_code()
     }
 }

@@ -1,108 +1,128 @@
-//! What the terminal UI knows, and how the broker's messages change it.
+//! What the terminal UI knows, and what it asks of the broker.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use snaga_shared::{
-    Failure, Reply, Request, RequestId, Role, SessionId, SessionInfo, SessionState, Start, Submit, Subscribe,
-    Update, limits,
+    Appearance, Request, RequestId, Role, Seq, SessionId, SessionState, Submit, Subscribe, limits,
 };
 
 use super::Opening;
-use super::input::Input;
-use super::overlay::Overlay;
-use super::question::Question;
-use super::transcript::Transcript;
-use crate::link::{Ended, Incoming, Link, fresh_key};
+use super::canvas::Pointer;
+use super::keys::Keymap;
+use super::overlay::{Overlay, Overview};
+use super::render::Highlighter;
+use super::sessions::{Lookout, Roster};
+use super::theme::{Depth, Palette};
+use super::view::{EVENTS_AT_A_TIME, View};
+use crate::link::{Link, fresh_key};
+use crate::narration::{Remark, Tone};
 
-/// About a screenful, and about one more for each page after it.
-const EVENTS_AT_A_TIME: u32 = 60;
+/// Few events are messages, so a search for earlier ones takes larger pages.
+const EVENTS_SEARCHED: u32 = 500;
 
 pub struct App {
     pub link: Link,
     pub role: Role,
-    chosen_role: Role,
-    /// The agent has just stopped working.
-    pub must_ring: bool,
+    pub chosen_role: Role,
     pub view: View,
+    /// The sessions that have been on screen, and the latest of them.
+    pub parked: HashMap<SessionId, View>,
+    pub previous: Option<SessionId>,
+    pub roster: Roster,
+    pub lookout: Lookout,
     pub overlay: Overlay,
-    /// Why the last thing that the user did had no effect.
-    pub complaint: Option<String>,
+    /// What came of the last thing that the user did. The next key takes it away.
+    pub remark: Option<Remark>,
+    pub appearance: Appearance,
+    pub keymap: Keymap,
+    pub palette: Palette,
+    pub highlighter: Highlighter,
+    pub pointer: Pointer,
+    pub effects: Vec<Effect>,
+    pub asked: HashMap<RequestId, Asked>,
     pub has_prefix: bool,
+    pub has_mouse: bool,
     pub is_reconnecting: bool,
     pub is_detaching: bool,
-    pub previous: Option<SessionId>,
-    /// Of the sessions that are not on screen.
-    drafts: HashMap<SessionId, Input>,
-    names: HashMap<SessionId, String>,
-    asked: HashMap<RequestId, Asked>,
     detach_others: bool,
 }
 
-/// The session on screen.
-#[derive(Default)]
-pub struct View {
-    pub session: Option<SessionId>,
-    subscription: Option<RequestId>,
-    /// It arrives after the events that fill the first screen.
-    pub info: Option<SessionInfo>,
-    pub transcript: Transcript,
-    pub input: Input,
-    pub question: Question,
-    /// What happened while nobody looked. It goes below the first screenful.
-    news: Option<String>,
+/// What only the terminal can do. It is done before the next frame.
+pub enum Effect {
+    Ring,
+    Copy(String),
+    CaptureMouse(bool),
+    Redraw,
+    Suspend,
+    Edit,
 }
 
 /// What to do with an answer.
+#[derive(PartialEq)]
 pub enum Asked {
     /// The text goes back into the input if it is refused.
     Send(SessionId, String),
-    History(SessionId),
+    /// Events for the transcript, for the input's history, and for the overview.
+    Older(SessionId),
+    Sent(SessionId),
+    Preview(SessionId),
+    /// Completions of this text.
     Menu(String),
-    Sessions(Pick),
+    /// Text for the open panel.
+    Panel,
+    Sessions,
     Other,
-}
-
-#[derive(Clone, Copy)]
-pub enum Pick {
-    ByHand,
-    Step(isize),
-    Number(usize),
 }
 
 impl App {
     pub fn new(link: Link, Opening { session, role, detach_others }: Opening) -> Result<Self> {
+        let appearance = Appearance::default();
         let mut app = Self {
+            lookout: Lookout::new(&link.route),
             link,
             role,
             chosen_role: role,
-            must_ring: false,
             view: View::default(),
-            overlay: Overlay::None,
-            complaint: None,
+            parked: HashMap::new(),
+            previous: None,
+            roster: Roster::default(),
+            overlay: Overlay::Overview(Box::new(Overview::new(None))),
+            remark: None,
+            keymap: Keymap::default(),
+            palette: Palette::new(&appearance.theme, Depth::detect()),
+            appearance,
+            highlighter: Highlighter::default(),
+            pointer: Pointer::default(),
+            effects: Vec::new(),
+            asked: HashMap::new(),
             has_prefix: false,
+            has_mouse: true,
             is_reconnecting: false,
             is_detaching: false,
-            previous: None,
-            drafts: HashMap::new(),
-            names: HashMap::new(),
-            asked: HashMap::new(),
             detach_others,
         };
         match session {
             Some(session) => app.show(session)?,
-            None => app.ask(Request::List {}, Asked::Sessions(Pick::ByHand))?,
+            None => app.list_sessions()?,
         }
         Ok(app)
     }
 
     pub fn has_something_to_show(&self) -> bool {
-        self.view.info.is_some() || matches!(self.overlay, Overlay::Sessions { .. })
+        self.view.info.is_some() || (matches!(self.overlay, Overlay::Overview(_)) && !self.roster.is_empty())
     }
 
     pub fn is_moving(&self) -> bool {
         self.view.info.as_ref().is_some_and(|session| session.state == SessionState::Working)
+    }
+
+    pub fn complain(&mut self, text: impl Into<String>) {
+        self.remark = Some(Remark { text: text.into(), tone: Tone::Error });
+    }
+
+    pub fn tell(&mut self, text: impl Into<String>) {
+        self.remark = Some(Remark { text: text.into(), tone: Tone::Quiet });
     }
 
     pub fn ask(&mut self, request: Request, asked: Asked) -> Result<()> {
@@ -110,27 +130,33 @@ impl App {
         Ok(())
     }
 
+    /// Unless the same has been asked and is not yet answered.
+    fn ask_once(&mut self, request: Request, asked: Asked) -> Result<()> {
+        if self.asked.values().any(|open| *open == asked) { Ok(()) } else { self.ask(request, asked) }
+    }
+
+    pub fn list_sessions(&mut self) -> Result<()> {
+        self.ask_once(Request::List {}, Asked::Sessions)
+    }
+
     pub fn send(&mut self, text: String) -> Result<()> {
         let Some(session) = self.view.session else { return Ok(()) };
         if text.len() > limits::MESSAGE {
-            self.give_back(
-                session,
-                &text,
-                format!("the message is past the limit of {} MiB", limits::MESSAGE >> 20),
-            );
+            self.view.input.give_back(&text);
+            self.complain(format!("the message is past the limit of {} MiB", limits::MESSAGE >> 20));
             return Ok(());
         }
-        let submit = Submit { session, text: text.clone(), key: fresh_key(), ..Submit::default() };
+        self.view.input.history.add_sent(&text);
         self.view.transcript.follow();
-        self.ask(Request::Send(submit), Asked::Send(session, text))
+        self.command(&text.clone(), Asked::Send(session, text))
     }
 
-    /// A slash command that a key stands for, so a refusal leaves the input alone.
-    pub fn command(&mut self, text: &str) -> Result<()> {
+    /// Sends a text that need not come from the input, such as the slash command that a key stands for.
+    pub fn command(&mut self, text: &str, asked: Asked) -> Result<()> {
         let Some(session) = self.view.session else { return Ok(()) };
         self.ask(
             Request::Send(Submit { session, text: text.into(), key: fresh_key(), ..Submit::default() }),
-            Asked::Other,
+            asked,
         )
     }
 
@@ -139,35 +165,48 @@ impl App {
         if self.view.session == Some(session) {
             return Ok(());
         }
-        let detach_others = std::mem::take(&mut self.detach_others);
+        let mut view = self.parked.remove(&session).unwrap_or_default();
         let subscribe = Subscribe {
             session,
-            from: Start::Tail(EVENTS_AT_A_TIME),
+            from: view.resume(self.roster.get(session).map_or(Seq(0), |info| info.seq)),
             attach: true,
-            detach_others,
+            detach_others: std::mem::take(&mut self.detach_others),
             deltas: true,
         };
-        let subscription = Some(self.link.ask(Request::Subscribe(subscribe))?);
-        let input = self.drafts.remove(&session).unwrap_or_default();
-        let left = std::mem::replace(
-            &mut self.view,
-            View { session: Some(session), subscription, input, ..View::default() },
-        );
+        (view.session, view.subscription) =
+            (Some(session), Some(self.link.ask(Request::Subscribe(subscribe))?));
+        let left = std::mem::replace(&mut self.view, view);
         if let Some((session, subscription)) = left.session.zip(left.subscription) {
             self.link.ask(Request::Unsubscribe { subscription })?;
-            self.drafts.insert(session, left.input);
+            self.parked.insert(session, left.park());
             self.previous = Some(session);
         }
         Ok(())
     }
 
-    pub fn page_history_in(&mut self) -> Result<()> {
-        let is_asked = self.asked.values().any(|asked| matches!(asked, Asked::History(_)));
-        match self.view.session.zip(self.view.transcript.wants_older()).filter(|_| !is_asked) {
-            Some((session, before)) => self
-                .ask(Request::History { session, before, limit: EVENTS_AT_A_TIME }, Asked::History(session)),
-            None => Ok(()),
+    /// Asks for what the frame that was just drawn could have used.
+    pub fn fetch_what_is_missing(&mut self) -> Result<()> {
+        if let Some(session) = self.view.session {
+            if let Some(before) = self.view.transcript.wants_older() {
+                let request = Request::History { session, before, limit: EVENTS_AT_A_TIME };
+                self.ask_once(request, Asked::Older(session))?;
+            }
+            let is_wanted = self.view.input.wants_history() || self.overlay.wants_history();
+            if let Some(before) = self.view.input.history.unseen_before().filter(|_| is_wanted) {
+                let request = Request::History { session, before, limit: EVENTS_SEARCHED };
+                self.ask_once(request, Asked::Sent(session))?;
+            }
         }
+        let mut previewed = None;
+        if let Overlay::Overview(overview) = &self.overlay
+            && let Some(info) = overview.preview.session().and_then(|session| self.roster.get(session))
+        {
+            previewed = Some(info.id);
+            if let Some(request) = overview.preview.missing(info) {
+                self.ask_once(request, Asked::Preview(info.id))?;
+            }
+        }
+        self.lookout.watch(self.roster.worth_watching(self.view.session), previewed)
     }
 
     pub async fn finish_sending(&mut self) -> Result<()> {
@@ -178,127 +217,17 @@ impl App {
         Ok(())
     }
 
-    /// Drafts, and messages that the broker never confirmed, each with its session's name.
+    /// Messages that the broker never confirmed, and drafts, each with its session's name.
     pub fn unsent(&self) -> impl Iterator<Item = (&str, String)> {
-        let unconfirmed = self.asked.values().filter_map(|asked| match asked {
-            Asked::Send(session, text) if !text.starts_with('/') => Some((session, text.clone())),
-            _ => None,
+        let unsent = self.parked.values().chain([&self.view]).flat_map(|view| {
+            let unconfirmed = self.asked.values().filter_map(|asked| match asked {
+                Asked::Send(to, text) if Some(*to) == view.session && !text.starts_with('/') => {
+                    Some(text.clone())
+                }
+                _ => None,
+            });
+            unconfirmed.chain(view.input.drafts()).map(|text| (view.name.as_str(), text))
         });
-        let drafts = self.drafts.iter().chain(self.view.session.as_ref().zip(Some(&self.view.input)));
-        let unsent = unconfirmed.chain(drafts.map(|(session, input)| (session, input.text())));
-        unsent
-            .filter(|(_, text)| !text.trim().is_empty())
-            .map(|(session, text)| (self.names.get(session).map_or("", String::as_str), text))
-    }
-
-    pub fn on_incoming(&mut self, incoming: Incoming) -> Result<()> {
-        match incoming {
-            Incoming::Update(update) => self.on_update(update)?,
-            Incoming::Answer(id, Err(failure)) if Some(id) == self.view.subscription => {
-                match self.previous.take() {
-                    Some(session) => {
-                        self.show(session)?;
-                        (self.previous, self.complaint) = (None, Some(failure.message));
-                    }
-                    None => bail!(failure),
-                }
-            }
-            Incoming::Answer(id, Ok(Reply::Text { text })) if Some(id) == self.view.subscription => {
-                self.view.news = Some(text)
-            }
-            Incoming::Answer(id, answer) => {
-                if let Some(asked) = self.asked.remove(&id) {
-                    self.on_answer(asked, answer)?;
-                }
-            }
-            Incoming::Progress(_) => {}
-            Incoming::Lost => {
-                self.is_reconnecting = true;
-                self.view.transcript.drop_streams();
-            }
-        }
-        Ok(())
-    }
-
-    fn on_update(&mut self, update: Update) -> Result<()> {
-        match update {
-            Update::Events { events } => {
-                events.into_iter().for_each(|event| self.view.transcript.add(Arc::unwrap_or_clone(event)))
-            }
-            Update::Delta(delta) => self.view.transcript.add_delta(delta),
-            Update::Status { session } => {
-                // A guest's role is the owner's to give and to change.
-                let given = session.viewers.iter().find(|viewer| viewer.you).map(|viewer| viewer.role);
-                self.role = given.unwrap_or(self.role).min(self.chosen_role);
-                self.must_ring |= self.is_moving() && session.bell && session.state != SessionState::Working;
-                if let Some(news) = self.view.news.take() {
-                    self.view.transcript.add_aside(news);
-                }
-                self.view.question.show(session.pending.as_ref().map(|approval| approval.id));
-                self.names.insert(session.id, session.name.clone());
-                (self.view.info, self.is_reconnecting) = (Some(*session), false);
-            }
-            Update::Ended { reason } => bail!(Ended(reason)),
-            Update::Unknown => {}
-        }
-        Ok(())
-    }
-
-    fn on_answer(&mut self, asked: Asked, answer: Result<Reply, Failure>) -> Result<()> {
-        match (asked, answer) {
-            (Asked::Send(session, text), Err(failure)) => self.give_back(session, &text, failure.message),
-            (Asked::History(_), Err(failure)) => bail!(failure),
-            (_, Err(failure)) => self.complaint = Some(failure.message),
-            (Asked::History(session), Ok(Reply::Events { events })) if self.view.session == Some(session) => {
-                self.view.transcript.add_older(events);
-            }
-            (Asked::Menu(typed), Ok(Reply::Menu { items })) if typed == self.view.input.shown() => {
-                // A value is chosen on purpose; a name is completed by default.
-                let chosen = (!typed.contains(' ')).then_some(0);
-                self.overlay =
-                    if items.is_empty() { Overlay::None } else { Overlay::Menu { typed, items, chosen } };
-            }
-            (Asked::Sessions(pick), Ok(Reply::Sessions { sessions })) => self.pick(sessions, pick)?,
-            (_, Ok(Reply::Text { text })) => self.view.transcript.add_aside(text),
-            (_, Ok(Reply::Switch { session, .. })) => self.show(session)?,
-            (_, Ok(Reply::Detach)) => self.is_detaching = true,
-            (_, Ok(_)) => {}
-        }
-        Ok(())
-    }
-
-    fn give_back(&mut self, session: SessionId, text: &str, complaint: String) {
-        let input = if self.view.session == Some(session) {
-            &mut self.view.input
-        } else {
-            self.drafts.entry(session).or_default()
-        };
-        let typed_since = std::mem::take(input).text();
-        input.paste(text);
-        if !typed_since.is_empty() {
-            input.break_line();
-            input.paste(&typed_since);
-        }
-        self.complaint = Some(complaint);
-    }
-
-    fn pick(&mut self, mut sessions: Vec<SessionInfo>, pick: Pick) -> Result<()> {
-        // One-shots come last, so that scripts do not renumber the sessions that people use.
-        sessions.sort_by_key(|session| session.oneshot);
-        let current = sessions.iter().position(|session| Some(session.id) == self.view.session).unwrap_or(0);
-        let usual = sessions.iter().filter(|session| !session.oneshot).count().max(1);
-        let number = match pick {
-            Pick::ByHand => {
-                self.overlay = Overlay::sessions(sessions, self.view.session);
-                return Ok(());
-            }
-            Pick::Step(by) => (current as isize + by).rem_euclid(usual as isize) as usize,
-            Pick::Number(number) => number,
-        };
-        match sessions.get(number) {
-            Some(session) => self.show(session.id)?,
-            None => self.complaint = Some(format!("there is no session {number}")),
-        }
-        Ok(())
+        unsent.filter(|(_, text)| !text.trim().is_empty())
     }
 }

@@ -1,39 +1,43 @@
-//! The terminal UI. `app` holds what is known, `keys` changes it, and `screen` draws it.
+//! The terminal UI. `app` holds what is known, `incoming` and `dispatch` change it, and `screen` draws it.
 
 mod app;
-mod blocks;
+mod canvas;
+mod chrome;
+mod dispatch;
+mod incoming;
 mod input;
 mod keys;
-mod markdown;
+mod mouse;
 mod overlay;
 mod question;
+mod render;
 mod screen;
-mod status;
+mod sessions;
 mod terminal;
 mod theme;
 mod transcript;
-mod wrap;
+mod view;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use crossterm::event::EventStream;
-use futures_util::{FutureExt, StreamExt};
+use crossterm::event::Event;
+use futures_util::FutureExt;
 use snaga_shared::signals::Signals;
 use snaga_shared::{EndReason, Role, SessionId};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use self::app::App;
+use self::app::{App, Effect};
 use self::terminal::Terminal;
 use crate::link::{Ended, Link};
 use crate::text;
 
-/// A flood is drawn this often, and anything after a quiet spell at once.
+/// A flood is drawn this often. A key, and anything after a quiet spell, is drawn at once.
 const FRAME: Duration = Duration::from_millis(8);
 
-/// However fast they come, keys get their turn after this many.
-const MESSAGES_AT_A_TIME: usize = 256;
+/// However fast messages come, keys get their turn after this long.
+const MESSAGES_TURN: Duration = Duration::from_millis(2);
 
 /// The spinner and the countdown move this often. An idle client has no timer.
 const TICK: Duration = Duration::from_millis(250);
@@ -78,33 +82,56 @@ pub async fn run(link: Link, opening: Opening) -> Result<ExitCode> {
 
 /// Returns when the user detaches. Every other end is an error that names its cause.
 async fn interact(app: &mut App, terminal: &mut Terminal) -> Result<()> {
-    let mut events = EventStream::new();
     let (mut drawn_at, mut is_stale) = (Instant::now() - FRAME, false);
     while !app.is_detaching {
         let due = if is_stale { Some(drawn_at + FRAME) } else { app.is_moving().then(|| drawn_at + TICK) };
+        let mut is_urgent = false;
         tokio::select! {
-            event = events.next() => match event {
-                Some(Ok(event)) => app.on_terminal_event(event)?,
-                // The terminal is gone.
-                None | Some(Err(_)) => break,
-            },
+            biased;
+            events = terminal.events() => {
+                // Without any, the terminal is gone.
+                let Some(events) = events else { break };
+                is_urgent = events.iter().any(Event::is_key);
+                events.into_iter().try_for_each(|event| app.on_terminal_event(event))?;
+            }
+            () = app.highlighter.progress() => {}
+            news = app.lookout.next() => app.on_news(news)?,
             incoming = app.link.next() => app.on_incoming(incoming?)?,
             () = sleep_until(due.unwrap_or(drawn_at)), if due.is_some() => {}
         }
         // What arrived together is drawn together.
-        for _ in 0..MESSAGES_AT_A_TIME {
-            let Some(incoming) = app.link.next().now_or_never() else { break };
+        let began = Instant::now();
+        while began.elapsed() < MESSAGES_TURN
+            && let Some(incoming) = app.link.next().now_or_never()
+        {
             app.on_incoming(incoming?)?;
         }
+        for effect in std::mem::take(&mut app.effects) {
+            carry_out(effect, app, terminal).await?;
+        }
         is_stale = app.has_something_to_show();
-        if is_stale && drawn_at.elapsed() >= FRAME {
-            if std::mem::take(&mut app.must_ring) {
-                terminal.ring()?;
-            }
+        if is_stale && (is_urgent || drawn_at.elapsed() >= FRAME) {
             terminal.draw(|frame| screen::draw(frame, app))?;
             (drawn_at, is_stale) = (Instant::now(), false);
-            app.page_history_in()?;
+            app.fetch_what_is_missing()?;
         }
+        // Under a flood nothing above ever waits, and only a wait lets signals and timers be noticed.
+        tokio::task::yield_now().await;
+    }
+    Ok(())
+}
+
+async fn carry_out(effect: Effect, app: &mut App, terminal: &mut Terminal) -> Result<()> {
+    match effect {
+        Effect::Ring => terminal.ring()?,
+        Effect::Copy(text) => terminal.copy(&text)?,
+        Effect::CaptureMouse(is_on) => terminal.capture_mouse(is_on)?,
+        Effect::Redraw => terminal.forget_contents(),
+        Effect::Suspend => terminal.suspend().await?,
+        Effect::Edit => match terminal.lend(input::external::edit(&app.view.input.text())).await? {
+            Ok(edited) => app.edit(|input| input.set(&edited))?,
+            Err(error) => app.complain(format!("{error:#}")),
+        },
     }
     Ok(())
 }

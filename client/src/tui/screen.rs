@@ -2,57 +2,78 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span, Text};
+use ratatui::text::Span;
 use snaga_shared::Role;
 
 use super::app::App;
+use super::canvas::{Canvas, Target};
+use super::chrome::{bar, gauge, notices, status};
+use super::keys::Action;
 use super::overlay::Overlay;
-use super::{status, theme};
+use super::theme;
 
 const PROMPT: &str = "› ";
 const PROMPT_WIDTH: u16 = 2;
 
+/// With fewer rows to spare, the rule under the input and then the session bar give way to the transcript.
+const ROWS_FOR_FRAME: usize = 18;
+const ROWS_FOR_BAR: usize = 8;
+
 pub fn draw(frame: &mut Frame, app: &mut App) {
-    let mut left = frame.area();
-    let (width, half) = (usize::from(left.width), (left.height / 2).max(1));
+    let mut canvas = Canvas::new(frame.buffer_mut(), std::mem::take(&mut app.pointer));
+    if let Overlay::Overview(overview) = &mut app.overlay {
+        let remark = notices::remark(app.remark.as_ref(), canvas.width());
+        overview.draw(&mut canvas, &app.roster, &app.keymap, &mut app.highlighter, remark);
+    } else {
+        draw_session(&mut canvas, app);
+    }
+    app.palette.paint(canvas.buffer);
+    app.pointer = canvas.pointer;
+    if let Some(cursor) = canvas.cursor {
+        frame.set_cursor_position(cursor);
+    }
+}
 
+fn draw_session(canvas: &mut Canvas, app: &mut App) {
+    let most_input_rows = (canvas.free_rows() / 2).max(1);
+    if canvas.free_rows() >= ROWS_FOR_BAR {
+        bar::draw(canvas, &app.roster, app.view.session);
+    }
     // On the smallest screens the input matters more than the status.
-    let status_rows = u16::from(left.height > 1);
-    frame.render_widget(status::line(app, width), take_bottom(&mut left, status_rows));
-    if app.role != Role::Watch && app.view.info.is_some() {
-        // One column is spared for the cursor at the end of a full line.
-        let rows = app.view.input.rows(left.width.saturating_sub(PROMPT_WIDTH + 1)).min(half);
-        draw_input(frame, app, take_bottom(&mut left, rows));
-    } else if app.view.info.is_some() {
-        frame.render_widget(
-            Span::styled("  watching, read-only · q leaves", theme::QUIET),
-            take_bottom(&mut left, 1),
-        );
+    if canvas.free_rows() > 1 {
+        status::draw(canvas, app);
     }
-    let label = if app.view.transcript.is_following() { "" } else { "── more below · End follows " };
-    frame.render_widget(
-        Line::styled(format!("{label}{}", "─".repeat(width)), theme::QUIET),
-        take_bottom(&mut left, 1),
-    );
+    if canvas.free_rows() >= ROWS_FOR_FRAME {
+        canvas.rule();
+    }
+    draw_input(canvas, app, most_input_rows);
 
-    let overlay = app.overlay.lines(width, usize::from(left.height).min(14));
-    for lines in [overlay, status::notices(app, width)] {
-        let area = take_bottom(&mut left, lines.len().try_into().unwrap_or(u16::MAX));
-        frame.render_widget(Text::from(lines), area);
+    let rule = canvas.rule();
+    if let Some(context) = app.view.info.as_ref().and_then(|session| session.context) {
+        gauge::draw(canvas, rule, context);
     }
-    frame.render_widget(Text::from(app.view.transcript.window(width, left.height.into())), left);
+    match &mut app.overlay {
+        Overlay::Menu(menu) => menu.draw(canvas, &app.keymap),
+        Overlay::Panel(panel) => panel.draw(canvas, &app.keymap, &mut app.highlighter),
+        Overlay::None | Overlay::Overview(_) => {}
+    }
+    canvas.stack(notices::rows(app, canvas.width()));
+
+    app.view.transcript.draw(canvas, &app.keymap, &mut app.highlighter);
+    if !app.view.transcript.is_following() {
+        let hint = app.keymap.hint(Action::Follow, "follows").map(|hint| format!("· {hint} "));
+        let label = Span::styled(format!(" ↓ more below {}", hint.unwrap_or_default()), theme::ACCENT);
+        canvas.button(rule, 1, label.into(), Target::Action(Action::Follow));
+    }
 }
 
-fn draw_input(frame: &mut Frame, app: &mut App, area: Rect) {
-    frame.render_widget(Span::styled(PROMPT, theme::ACCENT.bold()), area);
-    let text_area =
-        Rect { x: area.x + PROMPT_WIDTH, width: area.width.saturating_sub(PROMPT_WIDTH + 1), ..area };
-    let has_focus = !matches!(app.overlay, Overlay::Sessions { .. });
-    app.view.input.draw(frame, text_area, has_focus);
-}
-
-fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
-    let height = rows.min(area.height);
-    area.height -= height;
-    Rect { y: area.bottom(), height, ..*area }
+fn draw_input(canvas: &mut Canvas, app: &mut App, most_rows: usize) {
+    if app.role == Role::Watch {
+        let (row, hint) = (canvas.take(1), app.keymap.hints(&[(Action::StopWatching, "leaves")]));
+        return canvas.line(row, Span::styled(format!("  watching, read-only · {hint}"), theme::QUIET));
+    }
+    let (area, cursor) = app.view.input.draw(canvas, PROMPT_WIDTH, most_rows);
+    canvas.line(Rect { x: 0, width: area.x, ..area }, Span::styled(PROMPT, theme::ACCENT.bold()));
+    canvas.target(area, Target::Input);
+    canvas.cursor = Some(cursor);
 }

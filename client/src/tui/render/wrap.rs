@@ -1,16 +1,10 @@
-//! Breaks styled text into screen lines. Everything in the transcript passes through here, and is
-//! made safe for the terminal on the way.
+//! Breaks styled prose into rows, and puts margins before rows.
 
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
-use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
+use ratatui::text::Span;
 
+use super::{Row, Rows, TAB, columns, pieces};
 use crate::text;
-
-const TAB: &str = "    ";
-
-pub type Lines = Vec<Line<'static>>;
 
 /// What stands before a block's first line, and before each of the others.
 #[derive(Clone, Default)]
@@ -23,7 +17,7 @@ impl Margin {
     /// A marker, with the following lines indented under the text.
     pub fn hanging(marker: impl Into<String>, style: Style) -> Self {
         let first = Span::styled(marker.into(), style);
-        Self { rest: " ".repeat(first.width()).into(), first }
+        Self { rest: Span::styled(" ".repeat(first.width()), style), first }
     }
 
     pub fn repeating(marker: &'static str, style: Style) -> Self {
@@ -35,25 +29,25 @@ impl Margin {
         width.saturating_sub(self.first.width()).max(1)
     }
 
-    pub fn around(&self, mut lines: Lines) -> Lines {
-        for (index, line) in lines.iter_mut().enumerate() {
-            line.spans.insert(0, if index == 0 { &self.first } else { &self.rest }.clone());
+    pub fn around(&self, mut rows: Rows) -> Rows {
+        for (index, row) in rows.iter_mut().enumerate() {
+            row.spans.insert(0, if index == 0 { &self.first } else { &self.rest }.clone());
         }
-        lines
+        rows
     }
 
-    pub fn wrap(&self, spans: &[Span], width: usize) -> Lines {
+    pub fn wrap(&self, spans: &[Span], width: usize) -> Rows {
         self.around(wrap(spans, self.inside(width)))
     }
 
-    pub fn text(&self, text: &str, style: Style, width: usize) -> Lines {
+    pub fn text(&self, text: &str, style: Style, width: usize) -> Rows {
         self.wrap(&[Span::styled(text, style)], width)
     }
 }
 
 /// Breaks at spaces where it can, and within a word where it must.
-pub fn wrap(spans: &[Span], width: usize) -> Lines {
-    let mut page = Page { done: Vec::new(), line: Line::default(), used: 0, width };
+pub fn wrap(spans: &[Span], width: usize) -> Rows {
+    let mut page = Page { done: Vec::new(), line: Row::default(), used: 0, width };
     for span in spans {
         for (index, line) in text::clean(&span.content).replace('\t', TAB).split('\n').enumerate() {
             if index > 0 {
@@ -67,8 +61,8 @@ pub fn wrap(spans: &[Span], width: usize) -> Lines {
 }
 
 struct Page {
-    done: Lines,
-    line: Line<'static>,
+    done: Rows,
+    line: Row,
     used: usize,
     width: usize,
 }
@@ -76,11 +70,16 @@ struct Page {
 impl Page {
     fn add_word(&mut self, word: &str, style: Style) {
         let letters = word.trim_end_matches(' ');
-        let columns = letters.width();
-        if columns <= self.width {
-            self.add(letters, columns, style);
+        let needed = columns(letters);
+        if needed <= self.width {
+            self.add(letters, needed, style);
         } else {
-            letters.graphemes(true).for_each(|grapheme| self.add(grapheme, grapheme.width(), style));
+            // It breaks anyway, so it may as well begin on this row.
+            let room = self.width.saturating_sub(self.used);
+            let (head, rest) = letters.split_at(pieces(letters, room).next().map_or(0, str::len));
+            for piece in [head].into_iter().chain(pieces(rest, self.width)) {
+                self.add(piece, columns(piece), style);
+            }
         }
         // A space at the edge is swallowed by the break.
         if letters.len() < word.len() && self.used < self.width {
@@ -120,7 +119,7 @@ mod tests {
             let lines = wrap(&[Span::raw(&text)], width);
             prop_assert!(lines.iter().all(|line| line.width() <= width));
             let letters = |text: &str| text.split_whitespace().collect::<String>();
-            prop_assert_eq!(letters(&lines.iter().map(Line::to_string).collect::<String>()), letters(&text));
+            prop_assert_eq!(letters(&lines.iter().flat_map(|row| &row.spans).map(Span::to_string).collect::<String>()), letters(&text));
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Markdown as screen lines.
+//! Markdown as rows of the screen.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
-use super::theme;
-use super::wrap::{Lines, Margin, wrap};
+use super::{Margin, Row, Rows, code, table, wrap};
+use crate::tui::theme;
 
 /// Deeper lists and quotes get no more indentation, which also bounds the recursion.
 const DEEPEST: usize = 12;
@@ -14,7 +14,7 @@ fn parser(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
 }
 
-pub fn render(text: &str, width: usize) -> Lines {
+pub fn render(text: &str, width: usize) -> Rows {
     Renderer { events: parser(text), depth: 0 }.blocks(width, true)
 }
 
@@ -33,6 +33,34 @@ pub fn settled(text: &str) -> usize {
     text[..starts[0]].rfind('\n').map_or(0, |end| end + 1)
 }
 
+pub struct CodeBlock {
+    pub language: String,
+    pub code: String,
+}
+
+impl CodeBlock {
+    /// Reads on to the end of the block that has just started.
+    fn read(kind: &CodeBlockKind, events: &mut Parser) -> Self {
+        let language = match kind {
+            CodeBlockKind::Fenced(info) => info.split([' ', ',', ':', '{']).next().unwrap_or_default(),
+            CodeBlockKind::Indented => "",
+        };
+        let texts = events
+            .map_while(|event| if let Event::Text(text) = event { Some(text.into_string()) } else { None });
+        Self { language: language.into(), code: texts.collect() }
+    }
+}
+
+pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
+    let (mut events, mut blocks) = (parser(text), Vec::new());
+    while let Some(event) = events.next() {
+        if let Event::Start(Tag::CodeBlock(kind)) = event {
+            blocks.push(CodeBlock::read(&kind, &mut events));
+        }
+    }
+    blocks
+}
+
 struct Renderer<'a> {
     events: Parser<'a>,
     depth: usize,
@@ -49,11 +77,11 @@ struct Inline<'a> {
 
 impl<'a> Renderer<'a> {
     /// Up to the end of the enclosing block. `spaced` puts a blank line between blocks.
-    fn blocks(&mut self, width: usize, spaced: bool) -> Lines {
-        let (mut lines, mut inline, mut flattened) = (Lines::new(), Inline::default(), 0);
-        let mut add = |block: Lines| {
-            lines.extend((spaced && !lines.is_empty() && !block.is_empty()).then(Line::default));
-            lines.extend(block);
+    fn blocks(&mut self, width: usize, spaced: bool) -> Rows {
+        let (mut rows, mut inline, mut flattened) = (Rows::new(), Inline::default(), 0);
+        let mut add = |block: Rows| {
+            rows.extend((spaced && !rows.is_empty() && !block.is_empty()).then(Row::default));
+            rows.extend(block);
         };
         self.depth += 1;
         while let Some(event) = self.events.next() {
@@ -62,90 +90,59 @@ impl<'a> Renderer<'a> {
             match event {
                 Event::Start(_) if self.depth > DEEPEST => flattened += 1,
                 Event::Start(tag) => add(self.block(tag, width)),
-                Event::Rule => add(vec![Line::styled("─".repeat(width), theme::QUIET)]),
+                Event::Rule => add(vec![[Span::styled("─".repeat(width), theme::RULE)].into()]),
                 _ if flattened > 0 => flattened -= 1,
                 _ => break,
             }
         }
         self.depth -= 1;
         add(inline.finish(width));
-        lines
+        rows
     }
 
-    fn block(&mut self, tag: Tag, width: usize) -> Lines {
-        let styled =
-            |lines: Lines, style: Style| lines.into_iter().map(|line| restyle(line, style)).collect();
+    fn block(&mut self, tag: Tag, width: usize) -> Rows {
         match tag {
-            Tag::Heading { .. } => styled(self.blocks(width, false), theme::STRONG),
+            Tag::Heading { level, .. } => {
+                let style = if level <= HeadingLevel::H2 { theme::ACCENT.bold() } else { theme::STRONG };
+                self.blocks(width, false).into_iter().map(|row| row.styled(style)).collect()
+            }
             Tag::BlockQuote(_) => self.within(&Margin::repeating("│ ", theme::QUIET), width, true),
-            Tag::CodeBlock(_) => {
-                styled(self.within(&Margin::hanging("  ", theme::PLAIN), width, false), theme::ACCENT)
+            Tag::CodeBlock(kind) => {
+                let CodeBlock { language, code } = CodeBlock::read(&kind, &mut self.events);
+                code::block(&language, &code, width)
             }
             Tag::List(first) => self.list(first, width),
-            Tag::Table(_) => self.table(width),
+            Tag::Table(alignments) => self.table(&alignments, width),
             _ => self.blocks(width, false),
         }
     }
 
-    fn within(&mut self, margin: &Margin, width: usize, spaced: bool) -> Lines {
+    fn within(&mut self, margin: &Margin, width: usize, spaced: bool) -> Rows {
         margin.around(self.blocks(margin.inside(width), spaced))
     }
 
-    fn list(&mut self, mut number: Option<u64>, width: usize) -> Lines {
-        let mut lines = Lines::new();
+    fn list(&mut self, mut number: Option<u64>, width: usize) -> Rows {
+        let mut rows = Rows::new();
         while let Some(Event::Start(Tag::Item)) = self.events.next() {
             let marker = number.map_or("• ".to_owned(), |number| format!("{number}. "));
             number = number.map(|number| number + 1);
-            lines.extend(self.within(&Margin::hanging(marker, theme::QUIET), width, false));
+            rows.extend(self.within(&Margin::hanging(marker, theme::QUIET), width, false));
         }
-        lines
+        rows
     }
 
-    fn table(&mut self, width: usize) -> Lines {
-        const GAP: usize = 2;
-        let mut rows: Vec<Vec<Vec<Span>>> = Vec::new();
+    fn table(&mut self, alignments: &[Alignment], width: usize) -> Rows {
+        let mut records = Vec::new();
         while let Some(Event::Start(_)) = self.events.next() {
-            let mut row = Vec::new();
+            let mut cells = Vec::new();
             while let Some(Event::Start(_)) = self.events.next() {
-                row.push(self.blocks(usize::MAX, false).into_iter().flat_map(|line| line.spans).collect());
+                let spans = self.blocks(usize::MAX, false).into_iter().flat_map(|row| row.spans).collect();
+                cells.push(Row { spans, code: None });
             }
-            rows.push(row);
+            records.push(cells);
         }
-        let natural = |column: usize| {
-            rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.iter().map(Span::width).sum()).max()
-        };
-        let widths = share((0..).map_while(natural).collect(), width, GAP);
-
-        let mut lines = Lines::new();
-        for (index, row) in rows.iter().enumerate() {
-            let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| wrap(cell, width)).collect();
-            for at in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
-                let padded = cells.iter().zip(&widths).flat_map(|(cell, width)| {
-                    let line = cell.get(at).cloned().unwrap_or_default();
-                    let padding = Span::raw(" ".repeat((width + GAP).saturating_sub(line.width())));
-                    line.spans.into_iter().chain([padding])
-                });
-                lines.push(restyle(padded.collect(), if index == 0 { theme::STRONG } else { theme::PLAIN }));
-            }
-            if index == 0 {
-                let rules: Vec<_> = widths.iter().map(|&width| "─".repeat(width)).collect();
-                lines.push(Span::styled(rules.join(&" ".repeat(GAP)), theme::QUIET).into());
-            }
-        }
-        lines
+        table::render(&records, alignments, width)
     }
-}
-
-/// Narrows the widest columns until the table fits.
-fn share(natural: Vec<usize>, width: usize, gap: usize) -> Vec<usize> {
-    let total = |cap: usize| natural.iter().map(|&column| column.min(cap) + gap).sum::<usize>();
-    let cap = (2..=width).rev().find(|&cap| total(cap) <= width + gap).unwrap_or(2);
-    natural.iter().map(|&column| column.clamp(1, cap)).collect()
-}
-
-/// On the spans, so that a margin added later keeps its own style.
-fn restyle(line: Line<'static>, style: Style) -> Line<'static> {
-    line.spans.into_iter().map(|span| Span::styled(span.content, style.patch(span.style))).collect()
 }
 
 impl<'a> Inline<'a> {
@@ -181,12 +178,12 @@ impl<'a> Inline<'a> {
         None
     }
 
-    fn finish(&mut self, width: usize) -> Lines {
+    fn finish(&mut self, width: usize) -> Rows {
         let spans = std::mem::take(&mut self.spans);
-        let mut lines = wrap(&spans, width);
-        // Code ends with a line break, and no text at all still gives one line.
-        lines.pop_if(|last| last.spans.is_empty());
-        lines
+        let mut rows = wrap(&spans, width);
+        // HTML ends with a line break, and no text at all still gives one line.
+        rows.pop_if(|last| last.spans.is_empty());
+        rows
     }
 }
 
@@ -195,14 +192,15 @@ mod tests {
     use super::*;
 
     fn drawn(text: &str, width: usize) -> String {
-        render(text, width).iter().map(|line| line.to_string().trim_end().to_owned() + "\n").collect()
+        let lines = render(text, width).into_iter().map(ratatui::text::Line::from);
+        lines.map(|line| line.to_string().trim_end().to_owned() + "\n").collect()
     }
 
     #[test]
     fn blocks_are_laid_out() {
         let text = "# Plan\n\n1. one *two* three\n   - [x] deep\n2. see [it](u)\n\n> said\n\n```\nif a:\n\n\tb\n```\n\n|a|b|\n|-|-|\n|long cell text|2|";
         let expected = "Plan\n\n1. one two\n   three\n   • [x] deep\n2. see it (u)\n\n│ said\n\n  if a:\n\n      b\n\n\
-                        a            b\n───────────  ─\nlong cell    2\ntext\n";
+                        a          │ b\n───────────┼──\nlong cell  │ 2\ntext       │\n";
         assert_eq!(drawn(text, 14), expected);
     }
 

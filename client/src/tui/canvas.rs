@@ -1,0 +1,120 @@
+//! One frame while it is drawn. Its parts take their rows from the bottom up, and say where they can
+//! be clicked.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Widget};
+use snaga_shared::SessionId;
+
+use super::keys::Action;
+use super::render::Rows;
+use super::theme;
+use super::transcript::BlockKey;
+
+/// What a click reaches.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Action(Action),
+    Session(SessionId),
+    /// A block of the transcript that folds.
+    Block(BlockKey),
+    /// A part of the open overlay, by a number of the overlay's own.
+    Item(usize),
+    Input,
+}
+
+/// Where the mouse is, and what the last frame put within its reach.
+#[derive(Default)]
+pub struct Pointer {
+    pub at: Option<Position>,
+    /// It has moved since its button went down.
+    pub is_dragging: bool,
+    targets: Vec<(Rect, Target)>,
+}
+
+impl Pointer {
+    /// The target that was drawn last at the mouse, with its area.
+    pub fn target(&self) -> Option<(Rect, Target)> {
+        self.targets.iter().rfind(|(area, _)| self.at.is_some_and(|at| area.contains(at))).copied()
+    }
+}
+
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    /// The terminal's own cursor is used, because an input method follows it.
+    pub cursor: Option<Position>,
+    pub pointer: Pointer,
+    free: Rect,
+}
+
+impl<'a> Canvas<'a> {
+    pub fn new(buffer: &'a mut Buffer, pointer: Pointer) -> Self {
+        Self { free: buffer.area, buffer, cursor: None, pointer: Pointer { targets: Vec::new(), ..pointer } }
+    }
+
+    pub fn width(&self) -> usize {
+        self.free.width.into()
+    }
+
+    pub fn free_rows(&self) -> usize {
+        self.free.height.into()
+    }
+
+    /// The lowest rows that are free, or as many as there are.
+    pub fn take(&mut self, rows: usize) -> Rect {
+        let height = rows.min(self.free_rows()) as u16;
+        self.free.height -= height;
+        Rect { y: self.free.bottom(), height, ..self.free }
+    }
+
+    /// Makes `area` clickable until the next frame.
+    pub fn target(&mut self, area: Rect, target: Target) {
+        self.pointer.targets.push((area, target));
+    }
+
+    /// Draws `label` from `column` of `row` on, and returns the area that it takes.
+    pub fn label(&mut self, row: Rect, column: usize, label: Line) -> Rect {
+        let [x, width] = [column, label.width()].map(|it| it.min(row.width.into()) as u16);
+        let area = Rect { x: row.x + x, width: width.min(row.width - x), ..row };
+        Clear.render(area, self.buffer);
+        self.line(area, label);
+        area
+    }
+
+    pub fn button(&mut self, row: Rect, column: usize, label: Line, target: Target) {
+        let area = self.label(row, column, label);
+        self.target(area, target);
+    }
+
+    pub fn line<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
+        line.into().render(area, self.buffer);
+    }
+
+    pub fn lines<'l>(&mut self, area: Rect, lines: impl IntoIterator<Item = impl Into<Line<'l>>>) {
+        area.rows().zip(lines).for_each(|(row, line)| self.line(row, line));
+    }
+
+    /// Takes as many rows as these need.
+    pub fn stack(&mut self, rows: Rows) {
+        let area = self.take(rows.len());
+        self.lines(area, rows);
+    }
+
+    /// Takes a row for a horizontal line.
+    pub fn rule(&mut self) -> Rect {
+        let row = self.take(1);
+        self.line(row, Span::styled("─".repeat(row.width.into()), theme::RULE));
+        row
+    }
+
+    /// Takes a row for the top edge of an overlay. Returns the title's area.
+    pub fn heading(&mut self, title: Line, hint: &str) -> Rect {
+        let (row, hint) = (self.rule(), Span::styled(format!(" {hint} "), theme::QUIET));
+        let column = self.width().saturating_sub(hint.width() + 1);
+        if hint.width() > 2 && column > title.width() + 4 {
+            self.label(row, column, hint.into());
+        }
+        self.label(row, 1, [" ".into()].into_iter().chain(title).chain([" ".into()]).collect())
+    }
+}

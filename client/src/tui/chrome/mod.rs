@@ -1,0 +1,6 @@
+//! The rows around the input that say how things stand.
+
+pub mod bar;
+pub mod gauge;
+pub mod notices;
+pub mod status;

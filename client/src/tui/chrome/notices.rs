@@ -1,0 +1,74 @@
+//! The rows above the input that say what the session waits for.
+
+use ratatui::style::Style;
+use snaga_shared::{Approval, Role, SessionInfo, SessionState};
+
+use crate::narration::{Remark, Tone};
+use crate::text;
+use crate::tui::app::App;
+use crate::tui::render::{Margin, Rows};
+use crate::tui::theme;
+
+const QUEUED_SHOWN: usize = 3;
+
+pub fn rows(app: &App, width: usize) -> Rows {
+    let mut rows = app.view.info.as_ref().map_or_else(Rows::new, |session| waiting(session, app.role, width));
+    if let Some(pending) = app.view.info.as_ref().and_then(|session| session.pending.as_ref()) {
+        let how = match app.role {
+            Role::Drive => "y Enter allows · n Enter denies · /deny REASON",
+            _ => "a driver can answer",
+        };
+        rows.extend(approval(pending, how, width));
+    }
+    rows.extend(remark(app.remark.as_ref(), width));
+    rows
+}
+
+pub fn approval(Approval { tool, subject, why, .. }: &Approval, how: &str, width: usize) -> Rows {
+    let mut rows =
+        notice("? ", &format!("Allow {tool}: {}", text::fit(subject, width)), theme::WARNING.bold(), width);
+    rows.extend(notice("  ", &format!("{how}  ({why})"), theme::WARNING, width));
+    rows
+}
+
+pub fn remark(remark: Option<&Remark>, width: usize) -> Rows {
+    remark.map_or_else(Rows::new, |Remark { text, tone }| {
+        notice(if matches!(tone, Tone::Quiet) { "◦ " } else { "! " }, text, theme::of_tone(*tone), width)
+    })
+}
+
+fn notice(marker: &str, text: &str, style: Style, width: usize) -> Rows {
+    Margin::hanging(marker, style).text(&text::fit(text, 3 * width), style, width)
+}
+
+fn waiting(session: &SessionInfo, role: Role, width: usize) -> Rows {
+    let mut rows = Rows::new();
+    let mut add = |marker, text: String, style| rows.extend(notice(marker, &text, style, width));
+    let one_row = |text: String| text::fit(&text, width.saturating_sub(2));
+    for queued in session.queued.iter().take(QUEUED_SHOWN) {
+        add("↳ ", one_row(format!("queued by {}: {}", queued.author, queued.preview)), theme::QUIET);
+    }
+    if session.queued.len() > QUEUED_SHOWN {
+        add("↳ ", format!("and {} more", session.queued.len() - QUEUED_SHOWN), theme::QUIET);
+    }
+    if let Some(retry) = &session.retry {
+        add("↻ ", text::countdown(retry), theme::WARNING);
+    }
+    for suggestion in session.suggestions.iter().take(QUEUED_SHOWN) {
+        let (number, author) = (suggestion.seq, &suggestion.author);
+        let how = if role == Role::Drive {
+            format!("/accept {number} or /reject {number}")
+        } else {
+            "waiting".into()
+        };
+        add("? ", one_row(format!("{how} · {author} suggests: {}", suggestion.preview)), theme::WARNING);
+    }
+    match (session.state, &session.problem) {
+        (SessionState::Interrupted, Some(problem)) => {
+            add("! ", format!("Interrupted: {problem}. /resume continues"), theme::WARNING)
+        }
+        (SessionState::Waiting, Some(problem)) => add("! ", format!("Paused: {problem}"), theme::WARNING),
+        _ => {}
+    }
+    rows
+}

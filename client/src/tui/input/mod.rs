@@ -1,0 +1,283 @@
+//! The message that is being written.
+
+mod buffer;
+mod chips;
+pub mod external;
+mod history;
+mod layout;
+
+use ratatui::layout::{Position, Rect};
+use snaga_shared::Event;
+
+use self::buffer::{Buffer, Motion};
+use self::chips::Chips;
+pub use self::history::History;
+use self::history::Place;
+use self::layout::Layout;
+use super::canvas::Canvas;
+use super::keys::Action;
+
+/// The broker is asked to complete nothing longer.
+const COMMAND_BYTES: usize = 1024;
+
+#[derive(Default)]
+pub struct Input {
+    pub history: History,
+    buffer: Buffer,
+    chips: Chips,
+    cut: String,
+    streak: Streak,
+    /// The earlier message on show, and the draft that it stands in for.
+    recalled: Option<(Place, String)>,
+    /// The columns that it was last drawn in, and the first byte on screen.
+    width: Option<usize>,
+    top: usize,
+}
+
+/// What the last key leaves for the next one to go on with.
+#[derive(Clone, Copy, Default)]
+enum Streak {
+    #[default]
+    None,
+    /// Cuts in a row are yanked together.
+    Cutting,
+    /// The column that Up and Down return to after a short line.
+    Column(usize),
+    /// Steps into the past that wait for a page of history.
+    Recalling(usize),
+}
+
+impl Input {
+    pub fn is_empty(&self) -> bool {
+        self.buffer.text().is_empty()
+    }
+
+    /// As it will be sent.
+    pub fn text(&self) -> String {
+        self.chips.unpack(self.buffer.text())
+    }
+
+    /// The draft, if it is a slash command that is being typed.
+    pub fn command(&self) -> Option<&str> {
+        Some(self.buffer.text()).filter(|text| text.starts_with('/') && text.len() <= COMMAND_BYTES)
+    }
+
+    /// All that would be lost with this client.
+    pub fn drafts(&self) -> impl Iterator<Item = String> {
+        self.recalled.iter().map(|(_, draft)| self.chips.unpack(draft)).chain([self.text()])
+    }
+
+    /// Hands the text over to be sent. A draft that a recalled message stood in for comes back.
+    pub fn take(&mut self) -> String {
+        let text = self.text();
+        let draft = self.recalled.take().map(|(_, draft)| self.chips.unpack(&draft));
+        (self.buffer, self.chips) = Default::default();
+        self.insert(&draft.unwrap_or_default());
+        text
+    }
+
+    pub fn set(&mut self, text: &str) {
+        let packed = self.chips.pack(text);
+        self.buffer.replace(0..self.buffer.text().len(), &packed);
+    }
+
+    /// Puts a refused message back, above whatever has been typed since.
+    pub fn give_back(&mut self, text: &str) {
+        let packed = self.chips.pack(text) + if self.is_empty() { "" } else { "\n" };
+        self.buffer.replace(0..0, &packed);
+        self.buffer.go_to(usize::MAX);
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        self.streak = Streak::None;
+        self.buffer.insert(&self.chips.pack(text));
+    }
+
+    pub fn type_char(&mut self, c: char) {
+        self.streak = Streak::None;
+        if chips::is_chip(c) { self.insert(&c.to_string()) } else { self.buffer.type_char(c) }
+    }
+
+    /// Returns whether the action is one of editing.
+    pub fn perform(&mut self, action: Action) -> bool {
+        let was_cutting = matches!(std::mem::take(&mut self.streak), Streak::Cutting);
+        match action {
+            Action::Left => self.go(Motion::Left),
+            Action::Right => self.go(Motion::Right),
+            Action::WordLeft => self.go(Motion::WordLeft),
+            Action::WordRight => self.go(Motion::WordRight),
+            Action::LineStart => self.go(Motion::LineStart),
+            Action::LineEnd => self.go(Motion::LineEnd),
+            Action::Newline => self.buffer.type_char('\n'),
+            Action::Backspace => drop(self.buffer.remove_to(self.buffer.reach(Motion::Left))),
+            Action::Delete => drop(self.buffer.remove_to(self.buffer.reach(Motion::Right))),
+            Action::CutWordLeft => self.cut(Motion::WordLeft, Motion::Left, was_cutting),
+            Action::CutWordRight => self.cut(Motion::WordRight, Motion::Right, was_cutting),
+            Action::CutToSpace => self.cut(Motion::SpaceLeft, Motion::Left, was_cutting),
+            Action::CutToStart => self.cut(Motion::LineStart, Motion::Left, was_cutting),
+            Action::CutToEnd => self.cut(Motion::LineEnd, Motion::Right, was_cutting),
+            Action::Yank => self.insert(&self.cut.clone()),
+            Action::Transpose => self.buffer.transpose(),
+            Action::Undo => self.buffer.undo(),
+            Action::Redo => self.buffer.redo(),
+            Action::Clear if !self.is_empty() => {
+                self.show_draft();
+                self.set("");
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn go(&mut self, motion: Motion) {
+        self.buffer.go_to(self.buffer.reach(motion));
+    }
+
+    /// Where `motion` leads nowhere, `at_least` takes the line break.
+    fn cut(&mut self, motion: Motion, at_least: Motion, was_cutting: bool) {
+        let from = self.buffer.cursor();
+        let to =
+            Some(self.buffer.reach(motion)).filter(|&to| to != from).unwrap_or(self.buffer.reach(at_least));
+        let cut = self.chips.unpack(&self.buffer.remove_to(to));
+        match was_cutting {
+            true => self.cut.insert_str(if to < from { 0 } else { self.cut.len() }, &cut),
+            false if cut.is_empty() => return,
+            false => self.cut = cut,
+        }
+        self.streak = Streak::Cutting;
+    }
+
+    pub fn up(&mut self) {
+        if let Streak::Recalling(steps) = self.streak {
+            self.streak = Streak::Recalling(steps + 1);
+        } else if !self.change_row(-1) {
+            self.recall_older(1);
+        }
+    }
+
+    pub fn down(&mut self) {
+        if !self.change_row(1) {
+            self.streak = Streak::None;
+            let newer = self.recalled.as_ref().and_then(|(place, _)| self.history.after(*place));
+            match newer.map(|(place, text)| (place, text.to_owned())) {
+                Some((place, text)) => self.show_recalled(place, &text),
+                None => self.show_draft(),
+            }
+        }
+    }
+
+    /// Returns whether there is such a row.
+    fn change_row(&mut self, by: isize) -> bool {
+        let layout = self.layout();
+        let (row, column) = layout.place(self.buffer.cursor());
+        let column = if let Streak::Column(wanted) = self.streak { wanted } else { column };
+        let Some(byte) = row.checked_add_signed(by).and_then(|row| layout.byte(row, column)) else {
+            return false;
+        };
+        self.buffer.go_to(byte);
+        self.streak = Streak::Column(column);
+        true
+    }
+
+    fn recall_older(&mut self, steps: usize) {
+        self.streak = Streak::None;
+        for left in (1..=steps).rev() {
+            let Some((place, text)) = self.history.before(self.recalled.as_ref().map(|(place, _)| *place))
+            else {
+                self.streak = self.history.unseen_before().map_or(Streak::None, |_| Streak::Recalling(left));
+                return;
+            };
+            let text = text.to_owned();
+            self.show_recalled(place, &text);
+        }
+    }
+
+    fn show_recalled(&mut self, place: Place, text: &str) {
+        let draft = self.recalled.take().map_or_else(|| self.buffer.text().to_owned(), |(_, draft)| draft);
+        self.recalled = Some((place, draft));
+        self.set(text);
+    }
+
+    fn show_draft(&mut self) {
+        if let Some((_, draft)) = self.recalled.take() {
+            self.buffer.replace(0..self.buffer.text().len(), &draft);
+        }
+    }
+
+    pub fn wants_history(&self) -> bool {
+        matches!(self.streak, Streak::Recalling(_))
+    }
+
+    pub fn add_older(&mut self, events: &[Event]) {
+        self.history.add_older(events);
+        if let Streak::Recalling(steps) = self.streak {
+            self.recall_older(steps);
+        }
+    }
+
+    fn layout(&self) -> Layout<'_> {
+        Layout::new(&self.buffer, &self.chips, self.width.unwrap_or(usize::MAX / 2))
+    }
+
+    /// A click, counted from the first character on screen.
+    pub fn point_at(&mut self, at: Position) {
+        let layout = self.layout();
+        if let Some(byte) = layout.byte(layout.place(self.top).0 + usize::from(at.y), at.x.into()) {
+            self.buffer.go_to(byte);
+        }
+    }
+
+    /// Takes up to `most_rows` from the canvas. Returns the text's area, and the cursor's place on screen.
+    pub fn draw(&mut self, canvas: &mut Canvas, indent: u16, most_rows: usize) -> (Rect, Position) {
+        // One column is spared for the cursor at the end of a full line.
+        self.width = Some(canvas.width().saturating_sub(usize::from(indent) + 1));
+        let layout = self.layout();
+        let rows = canvas.take(layout.height().min(most_rows));
+        let indent = indent.min(rows.width.saturating_sub(1));
+        let area = Rect { x: rows.x + indent, width: rows.width - indent, ..rows };
+
+        let (height, (row, column)) = (usize::from(area.height).max(1), layout.place(self.buffer.cursor()));
+        let top = layout
+            .place(self.top)
+            .0
+            .min(layout.height() - height)
+            .clamp((row + 1).saturating_sub(height), row);
+        canvas.lines(area, layout.lines(top));
+        self.top = layout.byte(top, 0).unwrap_or(0);
+        let column = column.min(area.width.saturating_sub(1).into());
+        (area, Position::new(area.x + column as u16, area.y + (row - top) as u16))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::tui::keys::ACTIONS;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_editing_can_be_undone_and_redone(
+            steps in prop::collection::vec(("[a한e\u{301}ل\u{100000} \r\n\t]{0,4}", any::<Index>()), 0..40),
+            width in 0..9usize,
+        ) {
+            let mut input = Input { width: Some(width), ..Input::default() };
+            for (typed, index) in &steps {
+                typed.chars().for_each(|c| input.type_char(c));
+                if index.index(2) == 0 { input.up() } else { input.down() }
+                input.perform(index.get(ACTIONS).action);
+            }
+            input.type_char('.');
+            let edited = input.text();
+            (0..300).for_each(|_| input.buffer.undo());
+            prop_assert!(input.is_empty());
+            (0..300).for_each(|_| input.buffer.redo());
+            prop_assert_eq!(input.text(), edited);
+        }
+    }
+}

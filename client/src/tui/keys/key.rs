@@ -1,0 +1,97 @@
+//! One key, as a terminal reports it, a setting names it and a hint shows it.
+
+use std::fmt;
+
+use crossterm::event::KeyCode::{self, Char};
+use crossterm::event::{KeyEvent, KeyModifiers};
+
+const MODIFIERS: [(&str, KeyModifiers); 3] =
+    [("Ctrl-", KeyModifiers::CONTROL), ("Alt-", KeyModifiers::ALT), ("Shift-", KeyModifiers::SHIFT)];
+
+const NAMES: [(&str, KeyCode); 16] = [
+    ("Enter", KeyCode::Enter),
+    ("Esc", KeyCode::Esc),
+    ("Tab", KeyCode::Tab),
+    ("Backspace", KeyCode::Backspace),
+    ("Delete", KeyCode::Delete),
+    ("Insert", KeyCode::Insert),
+    ("Up", KeyCode::Up),
+    ("Down", KeyCode::Down),
+    ("Left", KeyCode::Left),
+    ("Right", KeyCode::Right),
+    ("Home", KeyCode::Home),
+    ("End", KeyCode::End),
+    ("PgUp", KeyCode::PageUp),
+    ("PgDn", KeyCode::PageDown),
+    ("Space", Char(' ')),
+    ("Comma", Char(',')),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key {
+    code: KeyCode,
+    modifiers: KeyModifiers,
+}
+
+impl Key {
+    /// Keys that a terminal cannot tell apart become the same key.
+    fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
+        let has_control = modifiers.contains(KeyModifiers::CONTROL);
+        let code = match code {
+            KeyCode::BackTab => KeyCode::Tab,
+            Char('4') if has_control => Char('\\'),
+            Char('5') if has_control => Char(']'),
+            Char('6') if has_control => Char('^'),
+            Char('7' | '/') if has_control => Char('_'),
+            Char(c) if has_control => Char(c.to_ascii_lowercase()),
+            Char(c) if modifiers.contains(KeyModifiers::SHIFT) => Char(c.to_ascii_uppercase()),
+            other => other,
+        };
+        Self {
+            code,
+            modifiers: if matches!(code, Char(_)) { modifiers - KeyModifiers::SHIFT } else { modifiers },
+        }
+    }
+
+    /// Such as `ctrl-g`, `alt-enter`, `f5` or `?`.
+    pub fn parse(mut name: &str) -> Option<Self> {
+        let mut modifiers = KeyModifiers::NONE;
+        while let Some((rest, modifier)) =
+            MODIFIERS.iter().find_map(|(prefix, modifier)| Some((without(prefix, name)?, *modifier)))
+        {
+            (name, modifiers) = (rest, modifiers | modifier);
+        }
+        let named = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, code)| *code);
+        let function = || without("f", name)?.parse().ok().filter(|n| (1..=24).contains(n)).map(KeyCode::F);
+        Some(Self::new(name.parse().ok().map(Char).or(named).or_else(function)?, modifiers))
+    }
+
+    /// The character that it types.
+    pub fn typed(self) -> Option<char> {
+        self.code.as_char().filter(|_| self.modifiers.is_empty())
+    }
+}
+
+fn without<'a>(prefix: &str, text: &'a str) -> Option<&'a str> {
+    text.split_at_checked(prefix.len())
+        .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))
+        .map(|(_, rest)| rest)
+}
+
+impl From<KeyEvent> for Key {
+    fn from(event: KeyEvent) -> Self {
+        Self::new(event.code, event.modifiers)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (prefix, _) in MODIFIERS.iter().filter(|(_, modifier)| self.modifiers.contains(*modifier)) {
+            f.write_str(prefix)?;
+        }
+        match NAMES.iter().find(|(_, code)| *code == self.code) {
+            Some((name, _)) => f.write_str(name),
+            None => self.code.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Code as rows. It is laid out plain, and each row remembers which part of which snippet it shows.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::{Margin, Row, Rows, TAB, pieces};
+use crate::text;
+use crate::tui::theme;
+
+/// What a snippet has beyond either of these stays plain.
+const HIGHLIGHTED_LINES: usize = 2000;
+const HIGHLIGHTED_BYTES: usize = 64 << 10;
+
+/// Stands for a line together with all before it, which decide its colours. So the lines of a snippet
+/// keep their keys, and their colours, while it grows.
+pub type LineKey = u64;
+
+pub struct Snippet {
+    /// A name or a file extension.
+    pub language: String,
+    pub lines: Vec<(LineKey, String)>,
+}
+
+#[derive(Clone)]
+pub struct Excerpt {
+    pub snippet: Arc<Snippet>,
+    pub line: usize,
+    /// The byte of the line at which the row begins.
+    pub start: usize,
+}
+
+impl Snippet {
+    pub fn new<'a>(language: &str, lines: impl Iterator<Item = &'a str>) -> Arc<Self> {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let (mut key, mut bytes) = (hasher.hash_one(language), 0);
+        let keyed = lines.take(if language.is_empty() { 0 } else { HIGHLIGHTED_LINES }).map_while(|line| {
+            bytes += line.len();
+            (bytes <= HIGHLIGHTED_BYTES).then(|| {
+                key = hasher.hash_one((key, line));
+                (key, visible(line))
+            })
+        });
+        Arc::new(Self { language: language.into(), lines: keyed.collect() })
+    }
+
+    /// The rows of the snippet's line `number`, which reads `text`.
+    pub fn rows(self: &Arc<Self>, number: usize, text: &str, style: Style, width: usize) -> Rows {
+        let (text, mut start) = (visible(text), 0);
+        let row = |piece: &str| {
+            let code =
+                (number < self.lines.len()).then(|| Excerpt { snippet: self.clone(), line: number, start });
+            start += piece.len();
+            Row { spans: vec![Span::styled(piece.to_owned(), style)], code }
+        };
+        pieces(&text, width).chain(text.is_empty().then_some("")).map(row).collect()
+    }
+}
+
+fn visible(line: &str) -> String {
+    text::clean(line).replace('\t', TAB)
+}
+
+pub fn block(language: &str, code: &str, width: usize) -> Rows {
+    let margin = Margin::repeating("  ", theme::SURFACE);
+    let inside = margin.inside(width);
+    // A line that is still streaming would flicker between plain and coloured.
+    let snippet = Snippet::new(language, code[..code.rfind('\n').map_or(0, |end| end + 1)].lines());
+    let label = Span::styled(text::fit(language, inside), theme::QUIET.patch(theme::SURFACE).italic());
+    let body = code.lines().enumerate().flat_map(|(at, line)| snippet.rows(at, line, theme::SURFACE, inside));
+    margin.around((!language.is_empty()).then(|| [label].into()).into_iter().chain(body).collect())
+}

@@ -1,0 +1,88 @@
+//! Text as rows of the screen. Everything in the transcript passes through here, and is made safe for
+//! the terminal on the way.
+
+pub mod code;
+pub mod diff;
+mod highlight;
+pub mod markdown;
+mod syntax;
+mod table;
+mod wrap;
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use self::code::Excerpt;
+pub use self::highlight::Highlighter;
+pub use self::wrap::{Margin, wrap};
+
+pub const TAB: &str = "    ";
+
+pub type Rows = Vec<Row>;
+
+#[derive(Clone, Default)]
+pub struct Row {
+    pub spans: Vec<Span<'static>>,
+    /// The code that the last span shows. It is highlighted only while it is on screen.
+    pub code: Option<Excerpt>,
+}
+
+impl Row {
+    pub fn width(&self) -> usize {
+        self.spans.iter().map(|span| columns(&span.content)).sum()
+    }
+
+    /// Goes under each span's own style, so a margin that is added later is not touched.
+    pub fn styled(mut self, style: Style) -> Self {
+        self.spans.iter_mut().for_each(|span| span.style = style.patch(span.style));
+        self
+    }
+
+    /// Carries the last span's background on to `width`.
+    pub fn filled(mut self, width: usize) -> Self {
+        if let Some(background) = self.spans.last().and_then(|span| span.style.bg) {
+            let padding = " ".repeat(width.saturating_sub(self.width()));
+            self.spans.push(Span::styled(padding, Style::new().bg(background)));
+        }
+        self
+    }
+}
+
+impl<const N: usize> From<[Span<'static>; N]> for Row {
+    fn from(spans: [Span<'static>; N]) -> Self {
+        Self { spans: spans.into(), code: None }
+    }
+}
+
+impl From<Row> for Line<'static> {
+    fn from(row: Row) -> Self {
+        row.spans.into()
+    }
+}
+
+/// Of text without controls. Counted cell by cell as it is drawn, so an Arabic ligature is not one column.
+pub fn columns(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+}
+
+/// Cuts text without controls into pieces of at most `width` columns, or of one character that is wider.
+fn pieces(mut text: &str, width: usize) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let bytes = text.as_bytes();
+        let end = if bytes[..bytes.len().min(width.saturating_add(1))].is_ascii() {
+            bytes.len().min(width.max(1))
+        } else {
+            let mut used = 0;
+            let mut past = text.grapheme_indices(true).filter(|(at, grapheme)| {
+                used += grapheme.width();
+                used > width && *at > 0
+            });
+            past.next().map_or(text.len(), |(at, _)| at)
+        };
+        let piece;
+        (piece, text) = text.split_at(end);
+        Some(piece).filter(|piece| !piece.is_empty())
+    })
+}

@@ -1,0 +1,135 @@
+//! Takes the terminal over, lends it to other programs, and gives it back however the client ends.
+
+mod keyboard;
+mod output;
+
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
+    EnableMouseCapture, Event,
+};
+use crossterm::terminal::{
+    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+};
+use crossterm::{cursor, execute, queue};
+use ratatui::Frame;
+use ratatui::backend::CrosstermBackend;
+use rustix::process::{self, Signal};
+
+use self::keyboard::Keyboard;
+use self::output::Output;
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+pub struct Terminal {
+    /// Never dropped: ratatui's own clean-up panics when the terminal has been closed.
+    screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<Output>>>,
+    keyboard: Keyboard,
+    has_mouse: bool,
+    /// What the terminal shows is unknown, so the next frame is drawn in full.
+    is_damaged: bool,
+}
+
+impl Terminal {
+    pub fn enter() -> io::Result<Self> {
+        let (report, drawer) = (std::panic::take_hook(), thread::current().id());
+        std::panic::set_hook(Box::new(move |panic| {
+            // The client outlives a panic of the highlighter, and must keep its screen then.
+            if thread::current().id() == drawer {
+                // First, so that the message lands on the screen that stays.
+                restore();
+                report(panic);
+            }
+        }));
+        let screen = ManuallyDrop::new(ratatui::Terminal::new(CrosstermBackend::new(Output::default()))?);
+        let mut terminal = Self { screen, keyboard: Keyboard::default(), has_mouse: true, is_damaged: true };
+        terminal.take()?;
+        Ok(terminal)
+    }
+
+    fn take(&mut self) -> io::Result<()> {
+        IS_TAKEN.store(true, Ordering::Relaxed);
+        terminal::enable_raw_mode()?;
+        self.is_damaged = true;
+        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange)?;
+        self.capture_mouse(self.has_mouse)
+    }
+
+    /// Gives the terminal back for as long as `borrower` runs.
+    pub async fn lend<T>(&mut self, borrower: impl Future<Output = T>) -> io::Result<T> {
+        self.keyboard.release();
+        restore();
+        let outcome = borrower.await;
+        self.take().map(|()| outcome)
+    }
+
+    /// Returns when the shell continues this job, or at once if there is no shell to do so.
+    pub async fn suspend(&mut self) -> io::Result<()> {
+        Ok(self.lend(async { process::kill_current_process_group(Signal::TSTP) }).await??)
+    }
+
+    /// What has arrived, once something has. Nothing means that the terminal is gone. Cancel-safe.
+    pub async fn events(&mut self) -> Option<Vec<Event>> {
+        self.keyboard.events().await
+    }
+
+    pub fn capture_mouse(&mut self, has_mouse: bool) -> io::Result<()> {
+        self.has_mouse = has_mouse;
+        match has_mouse {
+            true => execute!(io::stdout(), EnableMouseCapture),
+            false => execute!(io::stdout(), DisableMouseCapture),
+        }
+    }
+
+    pub fn forget_contents(&mut self) {
+        self.is_damaged = true;
+    }
+
+    /// It sounds with the next frame.
+    pub fn ring(&mut self) -> io::Result<()> {
+        self.screen.backend_mut().write_all(b"\x07")
+    }
+
+    /// It is copied with the next frame.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        queue!(self.screen.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        queue!(self.screen.backend_mut(), BeginSynchronizedUpdate)?;
+        if std::mem::take(&mut self.is_damaged) {
+            // Unlike `clear`, this asks the terminal nothing.
+            let size = self.screen.size()?;
+            self.screen.resize(size.into())?;
+        }
+        self.screen.draw(draw)?;
+        execute!(self.screen.backend_mut(), EndSynchronizedUpdate)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+fn restore() {
+    if IS_TAKEN.swap(false, Ordering::Relaxed) {
+        // There is nobody to tell if the terminal is gone.
+        let _ = execute!(
+            io::stdout(),
+            EndSynchronizedUpdate,
+            DisableMouseCapture,
+            DisableFocusChange,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
+        let _ = terminal::disable_raw_mode();
+    }
+}

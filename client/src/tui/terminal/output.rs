@@ -1,0 +1,70 @@
+//! Gathers what is written to the terminal. Crossterm names even the first sixteen colours in the
+//! syntax of the 256, so they are respelled here in the one that every colour terminal knows.
+
+use std::io::{self, Write};
+
+#[derive(Default)]
+pub struct Output(Vec<u8>);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(respell(&String::from_utf8_lossy(&std::mem::take(&mut self.0))).as_bytes())?;
+        stdout.flush()
+    }
+}
+
+fn respell(written: &str) -> String {
+    const START: &str = "\x1b[";
+    let mut pieces = written.split(START);
+    let mut respelled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (numbers, rest) = piece.split_at(piece.find(char::is_alphabetic).unwrap_or(0));
+        respelled.push_str(START);
+        if rest.starts_with('m') && numbers.contains("8;5;") {
+            respelled.push_str(&shorten(&numbers.split(';').collect::<Vec<_>>()).join(";"));
+        } else {
+            respelled.push_str(numbers);
+        }
+        respelled.push_str(rest);
+    }
+    respelled
+}
+
+fn shorten(mut numbers: &[&str]) -> Vec<String> {
+    let mut short = Vec::new();
+    while !numbers.is_empty() {
+        let (length, basic) = match *numbers {
+            [layer @ ("38" | "48"), "5", index, ..] => (3, basic(layer, index)),
+            ["38" | "48", "2", _, _, _, ..] => (5, None),
+            _ => (1, None),
+        };
+        short.push(basic.map_or_else(|| numbers[..length].join(";"), |code| code.to_string()));
+        numbers = &numbers[length..];
+    }
+    short
+}
+
+fn basic(layer: &str, index: &str) -> Option<u8> {
+    let foreground = match index.parse().ok()? {
+        normal @ 0..8 => 30 + normal,
+        bright @ 8..16 => 90 + bright - 8,
+        _ => return None,
+    };
+    Some(if layer == "48" { foreground + 10 } else { foreground })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_sixteen_colours_are_respelled() {
+        assert_eq!(respell("a\x1b[38;5;6;48;5;15m38;5;1m\x1b[38;5;1H"), "a\x1b[36;107m38;5;1m\x1b[38;5;1H");
+        assert_eq!(respell("\x1b[38;2;38;5;1;48;5;22m"), "\x1b[38;2;38;5;1;48;5;22m");
+    }
+}

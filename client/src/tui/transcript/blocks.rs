@@ -1,0 +1,118 @@
+//! How each event looks in the transcript.
+
+use ratatui::text::Span;
+use snaga_shared::{Author, EventKind};
+
+use crate::tui::keys::{Action, Keymap};
+use crate::tui::render::{Margin, Row, Rows, markdown};
+use crate::tui::theme;
+use crate::{narration, text};
+
+/// Of a pasted log or file, the start is enough to recognise it by.
+const MESSAGE_ROWS: usize = 12;
+const UNFOLDED_BYTES: usize = 256 << 10;
+const THINKING_ROWS: usize = 3;
+
+/// Thinking is laid out anew with each word, so even unfolded it shows no more until it has ended.
+const THINKING_BYTES: usize = 16 << 10;
+
+/// What rows depend on, besides their content.
+#[derive(Default, PartialEq)]
+pub struct Look {
+    pub width: usize,
+    unfold: Option<String>,
+    welcome: String,
+}
+
+impl Look {
+    pub fn new(width: usize, keymap: &Keymap) -> Self {
+        let welcome =
+            [(Action::Detach, "detaches, and the agent keeps working"), (Action::Help, "lists the keys")];
+        Self { width, unfold: keymap.hint(Action::Fold, "unfolds"), welcome: keymap.hints(&welcome) }
+    }
+
+    /// Stands for what is folded away.
+    pub fn folded(&self, what: &str) -> Row {
+        let hint = self.unfold.as_ref().map(|hint| format!(" · {hint}")).unwrap_or_default();
+        [Span::styled(format!("… {what}{hint}"), theme::QUIET.italic())].into()
+    }
+}
+
+pub fn spaced(mut rows: Rows) -> Rows {
+    rows.extend((!rows.is_empty()).then(Row::default));
+    rows
+}
+
+pub fn indent() -> Margin {
+    Margin::hanging("  ", theme::PLAIN)
+}
+
+pub fn event(kind: &EventKind, look: &Look, is_unfolded: bool) -> Rows {
+    match kind {
+        EventKind::Created { workspace, .. } => {
+            let about = Span::styled(format!(" in {workspace}\n{}", look.welcome), theme::QUIET);
+            indent().wrap(&[Span::styled("snaga", theme::ACCENT.bold()), about], look.width)
+        }
+        EventKind::User { text, author, .. } => message(text.trim_end(), author, look, is_unfolded),
+        EventKind::Assistant { text, .. } => reply(text, look.width),
+        other => remark(other, look.width),
+    }
+}
+
+pub fn remark(kind: &EventKind, width: usize) -> Rows {
+    narration::of(kind).map_or_else(Rows::new, |remark| {
+        let style = theme::of_tone(remark.tone);
+        Margin::hanging("◦ ", style).text(&remark.text, style, width)
+    })
+}
+
+fn message(text: &str, author: &Author, look: &Look, is_unfolded: bool) -> Rows {
+    let margin = Margin::repeating("▌ ", theme::ACCENT);
+    // No row that is worth reading has more bytes.
+    let most = if is_unfolded { UNFOLDED_BYTES } else { MESSAGE_ROWS * 4 * look.width };
+    let shown = &text[..text.floor_char_boundary(most)];
+    let spans = [Span::styled(format!("{author}\n"), theme::ACCENT), Span::styled(shown, theme::STRONG)];
+    let mut rows = Margin::default().wrap(&spans, margin.inside(look.width));
+    if shown.len() < text.len() || (!is_unfolded && rows.len() > MESSAGE_ROWS + 2) {
+        let size =
+            format!("{}, {} KB in all", text::count(text.lines().count(), "line"), text.len().div_ceil(1000));
+        if is_unfolded {
+            rows.push(
+                [Span::styled(format!("… {size}, which `snaga log` has"), theme::QUIET.italic())].into(),
+            );
+        } else {
+            rows.truncate(MESSAGE_ROWS + 1);
+            rows.push(look.folded(&size));
+        }
+    }
+    margin.around(rows).into_iter().map(|row| row.styled(theme::SURFACE)).collect()
+}
+
+pub fn reply(text: &str, width: usize) -> Rows {
+    indent().around(markdown::render(text, indent().inside(width)))
+}
+
+/// What a slash command answered, which only this client sees.
+pub fn aside(text: &str, width: usize) -> Rows {
+    let margin = Margin::repeating("┆ ", theme::QUIET);
+    margin.around(markdown::render(text, margin.inside(width)))
+}
+
+/// While it streams: its last rows.
+pub fn thinking(text: &str, look: &Look, is_unfolded: bool) -> Rows {
+    let bytes = if is_unfolded { THINKING_BYTES } else { 4 * THINKING_ROWS * look.width };
+    let mut rows = thought(&text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..], look, true);
+    rows.split_off(if is_unfolded { 0 } else { rows.len().saturating_sub(THINKING_ROWS) })
+}
+
+/// Once it has ended: all of it, or one row.
+pub fn thought(text: &str, look: &Look, is_unfolded: bool) -> Rows {
+    match (text.trim(), is_unfolded) {
+        ("", _) => Rows::new(),
+        (text, true) => indent().text(text, theme::QUIET.italic(), look.width),
+        (text, false) => {
+            let words = text::count(text.split_whitespace().count(), "word");
+            indent().around(vec![look.folded(&format!("thinking, {words}"))])
+        }
+    }
+}

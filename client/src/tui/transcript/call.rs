@@ -1,0 +1,140 @@
+//! A tool call, with what has happened to it since.
+
+use std::collections::BTreeMap;
+
+use ratatui::text::Span;
+use snaga_shared::{EventKind, Seq, ToolStatus};
+
+use super::blocks::{self, Look, indent};
+use crate::text;
+use crate::tui::render::{Margin, Rows, TAB, diff};
+use crate::tui::theme;
+
+/// What a folded call shows.
+const COMMAND_ROWS: usize = 4;
+const OUTPUT_LINES: usize = 6;
+const DIFF_LINES: usize = 40;
+
+const LIVE_BYTES: usize = 16 << 10;
+
+/// The call that an event is about.
+pub fn of(event: &EventKind) -> Option<Seq> {
+    match event {
+        EventKind::ApprovalAsked(approval) => Some(approval.id),
+        EventKind::ApprovalAnswered { id: call, .. }
+        | EventKind::ToolStarted { call }
+        | EventKind::ToolResult { call, .. } => Some(*call),
+        _ => None,
+    }
+}
+
+/// It may arrive before the call does, when history is paged in.
+#[derive(Default)]
+pub struct Progress {
+    events: BTreeMap<Seq, EventKind>,
+    live_output: String,
+}
+
+impl Progress {
+    pub fn add(&mut self, seq: Seq, event: EventKind) {
+        if matches!(event, EventKind::ToolResult { .. }) {
+            self.live_output = String::new();
+        }
+        self.events.insert(seq, event);
+    }
+
+    pub fn add_output(&mut self, reset: bool, more: &str) {
+        let output = &mut self.live_output;
+        let dropped = if reset { output.len() } else { output.len().saturating_sub(LIVE_BYTES) };
+        output.drain(..output.ceil_char_boundary(dropped));
+        output.push_str(more);
+    }
+
+    pub fn reaches(&self, seq: Seq) -> bool {
+        self.events.range(seq..).next().is_some()
+    }
+
+    pub fn rows(&self, name: &str, subject: &str, look: &Look, is_unfolded: bool) -> Rows {
+        let (bullet, pending, change) = match self.events.values().next_back() {
+            Some(EventKind::ToolResult { status: ToolStatus::Ok, diff, .. }) => (theme::GOOD, None, diff),
+            Some(EventKind::ToolResult { status: ToolStatus::Error, diff, .. }) => (theme::BAD, None, diff),
+            Some(EventKind::ToolResult { diff, .. }) => (theme::WARNING, None, diff),
+            Some(EventKind::ApprovalAsked(approval)) => (theme::WARNING, Some(approval), &approval.diff),
+            _ => (theme::QUIET, None, &None),
+        };
+        // Whoever is asked sees all of it, and the path as it really is.
+        let subject = pending.map_or(subject, |approval| &approval.subject).trim_end();
+        let inside = indent().inside(look.width);
+        let fold = Fold { look, is_open: is_unfolded || pending.is_some(), width: inside };
+
+        let mut heading = vec![Span::styled(format!("{name} "), theme::STRONG), subject.into()];
+        heading.extend(change.iter().flat_map(|change| diff::summary(change)));
+        let mut rows = Margin::hanging("● ", bullet).wrap(&heading, look.width);
+        let hidden = fold.hidden(rows.len(), COMMAND_ROWS);
+        rows.truncate(rows.len() - hidden);
+
+        let mut details = fold.marker(hidden);
+        for event in self.events.values() {
+            details.extend(match event {
+                EventKind::ToolResult { diff: Some(_), .. } => Rows::new(),
+                EventKind::ToolResult { status: ToolStatus::Ok, text, .. }
+                    if name == "read_file" && !fold.is_open =>
+                {
+                    vec![
+                        [Span::styled(
+                            format!("└ {}", text::count(text.lines().count(), "line")),
+                            theme::QUIET,
+                        )]
+                        .into(),
+                    ]
+                }
+                // The bullet's colour says that it went well.
+                EventKind::ToolResult { text, .. } => {
+                    fold.output(text.strip_suffix("[exit 0]").unwrap_or(text))
+                }
+                other => blocks::remark(other, inside),
+            });
+        }
+        details.extend(change.iter().flat_map(|change| fold.diff(change, subject)));
+        details.extend(fold.output(&self.live_output));
+        rows.extend(indent().around(details));
+        rows
+    }
+}
+
+struct Fold<'a> {
+    look: &'a Look,
+    is_open: bool,
+    width: usize,
+}
+
+impl Fold<'_> {
+    /// A single line is never hidden, since its marker would take as much room.
+    fn hidden(&self, total: usize, shown: usize) -> usize {
+        if self.is_open || total <= shown + 1 { 0 } else { total - shown }
+    }
+
+    fn marker(&self, hidden: usize) -> Rows {
+        Rows::from_iter((hidden > 0).then(|| self.look.folded(&text::count(hidden, "more line"))))
+    }
+
+    /// The end is where a command says how it went.
+    fn output(&self, text: &str) -> Rows {
+        let (margin, text) = (Margin::hanging("└ ", theme::QUIET), text.trim_end());
+        let (hidden, inside) = (self.hidden(text.lines().count(), OUTPUT_LINES), margin.inside(self.width));
+        let shown = text.lines().skip(hidden).flat_map(|line| {
+            let line = text::plain_output(line).replace('\t', TAB);
+            let line = if self.is_open { line } else { text::fit(&line, 3 * inside) };
+            Margin::default().text(&line, theme::QUIET, inside)
+        });
+        margin.around(self.marker(hidden).into_iter().chain(shown).collect())
+    }
+
+    fn diff(&self, change: &str, path: &str) -> Rows {
+        let lines: Vec<_> = change.lines().collect();
+        let hidden = self.hidden(lines.len(), DIFF_LINES);
+        let mut rows = diff::render(&lines[..lines.len() - hidden], path, self.width);
+        rows.extend(self.marker(hidden));
+        rows
+    }
+}
