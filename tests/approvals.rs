@@ -100,7 +100,8 @@ fn an_edit_is_shown_as_a_diff_and_a_doomed_one_asks_nobody() {
 #[test]
 fn an_answer_that_comes_too_late_does_not_approve_the_next_call() {
     let world = World::with_session(&["permission=approval"]);
-    world.model
+    world
+        .model
         .script([calls(["true", "touch unseen"].map(|command| ("shell", json!({"command": command}))))]);
     world.run(&["send", "--wait", "go"]).fails(3);
     let mut slow = world.tui(&["attach"]);

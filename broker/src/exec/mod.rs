@@ -1,6 +1,7 @@
 //! Runs commands under a holder: a small process, one for each session with live commands, that
 //! outlives the broker. It spools their output to files, and exits when it has nothing left to hold.
 
+pub mod checkpoints;
 mod children;
 mod command;
 mod fence;

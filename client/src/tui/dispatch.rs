@@ -213,7 +213,10 @@ impl App {
         let changed = change(&mut self.view.input);
         match self.view.input.command().map(str::to_owned) {
             after if after == before => {}
-            Some(text) => self.ask(Request::Complete { text: text.clone(), session: self.view.session }, Asked::Menu(text))?,
+            Some(text) => self.ask(
+                Request::Complete { text: text.clone(), session: self.view.session },
+                Asked::Menu(text),
+            )?,
             None => self.overlay = Overlay::None,
         }
         Ok(changed)

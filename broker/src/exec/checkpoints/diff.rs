@@ -1,0 +1,91 @@
+//! Edits as a unified diff.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use similar::TextDiff;
+
+use super::edits::{Edit, Edits};
+use super::store::Store;
+use super::tree::Node;
+use crate::text;
+
+/// Past this a file's diff is still right, and only less minimal.
+const FILE_PATIENCE: Duration = Duration::from_millis(200);
+
+/// Past this the remaining files are left out.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+const CUT: &str = "[the rest of this diff is too long to show]\n";
+
+pub fn unified(store: &Store, edits: &Edits, limit: usize) -> Result<String> {
+    let deadline = Instant::now() + PATIENCE;
+    let mut edits = edits.notable().flat_map(|(path, history)| history.edits().map(move |edit| (path, edit)));
+    let mut diff = String::new();
+    while diff.len() <= limit && Instant::now() < deadline {
+        let Some((path, edit)) = edits.next() else { return Ok(diff) };
+        diff += &section(store, path, edit)?;
+    }
+    let fitting = text::head(&diff, limit.saturating_sub(CUT.len()));
+    let whole_lines = &fitting[..fitting.rfind('\n').map_or(0, |end| end + 1)];
+    Ok(format!("{whole_lines}{}", text::head(CUT, limit)))
+}
+
+/// What hunks cannot tell goes before them in brackets, where `patch` passes over it.
+fn section(store: &Store, path: &Path, edit: &Edit) -> Result<String> {
+    let remark = |remark: String| format!("[{}: {remark}]\n", shown(path));
+    if let Some(why) = edit.skip() {
+        return Ok(remark(format!("changed, but not kept: {why}")));
+    }
+    let (before, after) = (edit.before.as_ref(), edit.after.as_ref());
+    let heading = match (before.map(described), after.map(described)) {
+        (Some(was), Some(is)) if was != is => remark(format!("was {was}, now {is}")),
+        (None, Some(is)) => remark(format!("added {is}")),
+        (Some(was), None) => remark(format!("removed {was}")),
+        _ => String::new(),
+    };
+    let (old, new) = (contents(store, before)?, contents(store, after)?);
+    let body = match (as_text(&old), as_text(&new)) {
+        _ if old == new => String::new(),
+        (Some(old), Some(new)) => {
+            let lines = TextDiff::configure().timeout(FILE_PATIENCE).diff_lines(old, new);
+            lines.unified_diff().header(&label("a", path, before), &label("b", path, after)).to_string()
+        }
+        _ => remark(format!("binary, {} bytes, now {}", text::grouped(old.len()), text::grouped(new.len()))),
+    };
+    Ok(heading + &body)
+}
+
+fn label(side: &str, path: &Path, node: Option<&Node>) -> String {
+    match node {
+        Some(Node::File { .. }) => shown(&Path::new(side).join(path)),
+        _ => "/dev/null".to_owned(),
+    }
+}
+
+fn contents(store: &Store, node: Option<&Node>) -> Result<Vec<u8>> {
+    match node {
+        Some(Node::File { bytes, .. }) => store.file(*bytes),
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn as_text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+fn described(node: &Node) -> String {
+    match node {
+        Node::File { mode, .. } => format!("a file with mode {mode:03o}"),
+        Node::Folder { mode, .. } => format!("a folder with mode {mode:03o}"),
+        Node::Link { target } => format!("a link to {}", shown(target.as_os_str().as_ref())),
+        Node::Skipped { .. } | Node::Ignored => "something not kept".to_owned(),
+    }
+}
+
+/// Quoted and escaped if it could break a line or is not text.
+fn shown(path: &Path) -> String {
+    let plain = path.to_str().filter(|path| !path.contains(char::is_control));
+    plain.map_or_else(|| format!("{path:?}"), str::to_owned)
+}
