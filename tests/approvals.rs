@@ -3,52 +3,68 @@
 use crate::support::*;
 
 #[test]
-fn each_permission_allows_asks_or_refuses() {
-    let world = World::with_session(&[]);
+fn each_mode_and_permission_allows_asks_or_refuses() {
+    let world = World::with_session(&["context.auto=false"]);
     world.write("inside", "a");
     world.write("../outside", "a");
+    world.write("../.ssh/key", "a");
     std::os::unix::fs::symlink(&world.root, world.project.join("link")).unwrap();
     let (read, write) = (
         |path| call("read_file", json!({"path": path})),
         |path| call("write_file", json!({"path": path, "content": "b"})),
     );
-    // In the order readonly, approval, auto, unrestricted.
+    // In the order readonly, approval, auto, unrestricted, while the mode is execute.
     let table = [
         (read("inside"), "run run run run"),
-        (read("~/outside"), "ask ask ask run"),
-        (call("grep", json!({"pattern": "a", "path": "link/outside"})), "ask ask ask run"),
+        (read("~/outside"), "run run run run"),
+        (read("~/.ssh/key"), "ask ask ask run"),
+        (call("grep", json!({"pattern": "a", "path": "link/.ssh"})), "ask ask ask run"),
         (write("inside"), "refuse ask run run"),
         (write("new/../../outside"), "refuse ask ask run"),
         (write("new/../link/outside"), "refuse ask ask run"),
         (write(".git/hooks/pre-commit"), "refuse ask ask run"),
         (write(".snaga/notes"), "refuse ask ask run"),
-        (shell("true"), "ask ask ask run"),
+        (shell("touch made"), "blocked ask run run"),
+        (call("shell", json!({"command": "true", "unconfined": true})), "refuse ask ask run"),
     ];
-    for (column, permission) in ["readonly", "approval", "auto", "unrestricted"].into_iter().enumerate() {
-        world.send(&format!("/permission {permission}"));
-        for (reply, expected) in &table {
-            world.model.script([reply.clone(), say("ok")]);
-            let was_asked = world.run(&["send", "--wait", "go"]).code == 3;
-            if was_asked {
-                world.run(&["deny"]).ok();
-                world.wait().ok();
-            }
-            let was_refused = world.model.last().results().last().unwrap().starts_with("Refused");
-            let outcome = if was_asked {
-                "ask"
-            } else if was_refused {
-                "refuse"
-            } else {
-                "run"
-            };
-            assert_eq!(Some(outcome), expected.split(' ').nth(column), "{permission}: {:?}", reply.calls);
+    let permissions = ["readonly", "approval", "auto", "unrestricted"];
+    for (mode, column) in
+        ["execute", "plan", "ask"].into_iter().flat_map(|mode| (0..4).map(move |at| (mode, at)))
+    {
+        world.send(&format!("/set mode={mode}"));
+        world.send(&format!("/permission {}", permissions[column]));
+        for (reply, row) in &table {
+            let row: Vec<_> = row.split(' ').collect();
+            // The other modes change nothing, whatever the permission, and read as it allows.
+            let expected = if mode == "execute" || row[0] == "ask" { row[column] } else { row[0] };
+            assert_eq!(
+                outcome(&world, reply),
+                expected,
+                "{mode}, {}: {:?}",
+                permissions[column],
+                reply.calls
+            );
         }
+    }
+}
+
+fn outcome(world: &World, reply: &Reply) -> &'static str {
+    world.model.script([reply.clone(), say("ok")]);
+    if world.run(&["send", "--wait", "go"]).code == 3 {
+        world.run(&["deny"]).ok();
+        world.wait().ok();
+        return "ask";
+    }
+    match *world.model.last().results().last().unwrap() {
+        told if told.starts_with("Refused") => "refuse",
+        told if told.contains("Read-only file system") => "blocked",
+        _ => "run",
     }
 }
 
 #[test]
 fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
-    let world = World::with_session(&["permission=approval"]);
+    let world = World::asking();
     world.model.script([shell("echo approved > proof"), say("finished")]);
     world.run(&["send", "--wait", "go"]).fails(3);
     let (mut driver, watcher) = (world.tui(&["attach"]), world.tui(&["watch"]));
@@ -68,7 +84,7 @@ fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
 
 #[test]
 fn the_first_answer_wins_and_the_next_is_told_whose_it_was() {
-    let world = World::with_session(&["permission=approval"]);
+    let world = World::asking();
     world.model.script([
         calls([("shell", json!({"command": "touch one"})), ("shell", json!({"command": "touch two"}))]),
         say("ok"),
@@ -87,7 +103,7 @@ fn the_first_answer_wins_and_the_next_is_told_whose_it_was() {
 
 #[test]
 fn an_edit_is_shown_as_a_diff_and_a_doomed_one_asks_nobody() {
-    let world = World::with_session(&["permission=approval"]);
+    let world = World::asking();
     world.write("a.txt", "old\n");
     let edit = |old| call("edit_file", json!({"path": "a.txt", "old": old, "new": "new"}));
     world.model.script([edit("missing"), edit("old")]);
@@ -99,7 +115,7 @@ fn an_edit_is_shown_as_a_diff_and_a_doomed_one_asks_nobody() {
 
 #[test]
 fn an_answer_that_comes_too_late_does_not_approve_the_next_call() {
-    let world = World::with_session(&["permission=approval"]);
+    let world = World::asking();
     world
         .model
         .script([calls(["true", "touch unseen"].map(|command| ("shell", json!({"command": command}))))]);

@@ -21,7 +21,10 @@ fn print_answers_on_stdout_and_takes_piped_input() {
 fn print_reports_json_and_refuses_what_would_need_approval() {
     let world = World::new();
     let write = ("write_file", json!({"path": "a.txt", "content": "a"}));
-    world.model.script([calls([write, ("shell", json!({"command": "touch ran"}))]), say("partly")]);
+    world.model.script([
+        calls([write, ("shell", json!({"command": "touch ran", "unconfined": true}))]),
+        say("partly"),
+    ]);
     let ran = world.run(&["-p", "--json", "go"]);
     let report = ran.json();
     assert_eq!((ran.code, &report["status"], &report["text"]), (3, &json!("refused"), &json!("partly")));
@@ -64,7 +67,7 @@ fn an_ephemeral_session_is_gone_even_if_its_client_is_killed() {
 
 #[test]
 fn wait_tells_each_state_by_its_exit_status() {
-    let world = World::with_session(&[]);
+    let world = World::asking();
     world.wait().ok();
     world.send("go");
     let exchange = world.model.next();
@@ -115,7 +118,7 @@ fn removing_a_session_deletes_all_that_only_it_used() {
 
 #[test]
 fn ls_shows_what_a_session_is_about() {
-    let world = World::with_session(&[]);
+    let world = World::asking();
     world.write(".git/HEAD", "ref: refs/heads/fix/parser\n");
     world.model.script([shell("make")]);
     world.send("Fix the\nparser");

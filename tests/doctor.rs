@@ -19,8 +19,8 @@ fn each_fault_is_named_with_its_fix() {
 
     world.model.play(|exchange| exchange.refuse(401, "", "no"));
     assert_has(diagnosis(&world), "fix: check the key");
-    world.configure("\nmodle = 'x'");
-    assert_has(diagnosis(&world), "config.toml:2: unknown setting `modle`; did you mean `model`?");
+    world.configure("\nmodell = 'x'");
+    assert_has(diagnosis(&world), "config.toml:2: unknown setting `modell`; did you mean `model`?");
     world.run(&["broker", "stop"]).ok();
     world.write(world.home.join("data/snaga.db"), "not a database at all, but long enough to be read as one");
     assert_has(diagnosis(&world), "FAULT broker: cannot start the broker");

@@ -49,7 +49,9 @@ fn the_history_is_valid_whichever_apis_it_goes_through() {
                 "/compact".into(),
                 "/compact undo".into(),
             ];
-            world.send(&commands[dice.usize(..8).saturating_sub(3)]);
+            // A compaction may find that its summary gains nothing.
+            let ran = world.run(&["send", &commands[dice.usize(..8).saturating_sub(3)]]);
+            assert!(ran.code == 0 || ran.err.contains("larger than what it would replace"), "{}", ran.err);
             world.ask(&if dice.u8(..4) == 0 {
                 format!("/image dot.png turn {turn}")
             } else {
@@ -165,7 +167,8 @@ fn a_profile_has_its_own_server_headers_cap_and_prices() {
     let request = other.last();
     assert_eq!([&request.headers["authorization"], &request.headers["x-team"]], ["Bearer big-secret", "red"]);
     assert_eq!((&request.body["model"], &request.body["max_tokens"]), (&json!("large"), &json!(99)));
-    assert_eq!(world.events_of("assistant")[0]["usage"]["cost"], request.tokens() as f64 * 1000.0 / 1e6);
+    let cost = world.events_of("assistant")[0]["usage"]["cost"].as_f64().unwrap();
+    assert_eq!((cost * 1000.0).round() as u64, request.tokens());
 
     assert_has(world.run(&["send", "/model openai:gpt"]).fails(1), "OPENAI_API_KEY is not set");
     world.send("/model scripted");

@@ -72,7 +72,7 @@ fn an_agent_that_repeats_a_failing_call_is_told_and_then_stopped() {
 
 #[test]
 fn an_unanswered_approval_is_denied_in_time_and_work_goes_on() {
-    let world = World::with_session(&["approval.timeout=0.1"]);
+    let world = World::with_session(&[ASKING, "approval.timeout=0.1"]);
     world.model.script([shell("touch ran"), say("went on")]);
     world.send("go");
     world.follower().events_until(|event| event["type"] == "turn_ended");
@@ -84,7 +84,7 @@ fn an_unanswered_approval_is_denied_in_time_and_work_goes_on() {
 fn a_detached_user_is_told_by_their_command_and_an_attached_one_by_the_bell() {
     let world = World::new();
     world.configure("notify.command = 'cat >> \"told$SNAGA_API_KEY\"'");
-    world.create("s", &[]);
+    world.create("s", &[ASKING]);
     let told = |count: usize| {
         eventually("the command has run", || {
             std::fs::read_to_string(world.project.join("told"))

@@ -8,7 +8,7 @@ use crate::support::*;
 
 #[test]
 fn the_state_is_the_fold_of_the_log() {
-    let world = World::with_session(&[]);
+    let world = World::asking();
     world.model.script([shell("touch approved"), say("ok")]);
     world.run(&["send", "--wait", "go"]).fails(3);
     world.send("queued");

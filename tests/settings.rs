@@ -74,7 +74,9 @@ fn a_project_widens_nothing_before_it_is_trusted() {
         format!("permission = 'unrestricted'\nprovider.url = '{}'", elsewhere.url),
     );
     let run = || Ran::of(world.command(&["-p", "go"]).env_remove("SNAGA_BASE_URL"));
-    [&world.model, &elsewhere].iter().for_each(|model| model.script([shell("touch ran"), say("ok")]));
+    [&world.model, &elsewhere].iter().for_each(|model| {
+        model.script([call("shell", json!({"command": "touch ran", "unconfined": true})), say("ok")])
+    });
     assert_has(run().fails(3), "config.toml:2: `provider.url` is ignored until you run `snaga trust`");
     assert!(elsewhere.requests().is_empty() && !world.project.join("ran").exists());
     world.run(&["trust"]).ok();

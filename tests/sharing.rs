@@ -86,6 +86,7 @@ fn every_request_meets_every_role() {
         ("unsubscribe", json!({"subscription": 1}), "watch"),
         ("broker", json!({}), "own"),
         ("create", json!({"workspace": project}), "own"),
+        ("search", json!({"folder": project, "query": "q", "limit": 1}), "own"),
         ("doctor", json!({"folder": project}), "own"),
         ("upload", json!({"key": "k", "offset": 0, "bytes": "x"}), "own"),
         ("trust", json!({"folder": project}), "own"),

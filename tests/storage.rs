@@ -150,7 +150,7 @@ fn an_imported_session_has_its_history_and_none_of_its_authority() {
     assert_eq!(other.run(&["import", "-s", "s", file.to_str().unwrap()]).ok(), "s\n");
     assert!(other.events().starts_with(&world.events()));
     assert_eq!((&other.info()["state"], &other.info()["workspace"]), (&json!("idle"), &json!(other.project)));
-    assert_eq!(other.send("/permission"), "The permission is `auto`.\n");
+    assert_has(other.send("/permission"), "The permission is `auto`.");
     assert_has_its_past(&other, &large_result);
     assert!(!other.project.join("never").exists());
 

@@ -7,6 +7,7 @@ mod server;
 mod session;
 
 mod commands;
+
 mod jobs;
 mod tools;
 

@@ -77,7 +77,7 @@ fn the_sockets_and_pipes_of_other_programs_are_out_of_reach() {
     assert_has(world.output(&connect(format!("\\0{name}"))), "PermissionError");
     assert_eq!(world.output(&connect("socket")), "connected\n");
     assert_eq!(
-        world.output("cd /run; find . -mindepth 1 ! -type d ! -name '*resolv.conf' ! -name current-system"),
+        world.output("cd /ru[n]; find . -mindepth 1 ! -type d ! -name '*resolv.conf' ! -name current-system"),
         ""
     );
     assert_eq!(world.output("cd /dev/pts; ls"), "ptmx\n");

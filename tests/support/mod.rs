@@ -16,10 +16,11 @@ pub use peer::Peer;
 pub use pty::Pty;
 pub use request::{Api, Request};
 pub use serde_json::{Value, json};
-pub use world::{Ran, World};
+pub use world::{ASKING, Ran, World};
 
-/// Only ever reached by a test that is about to fail.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+/// Only ever reached by a test that is about to fail. `SNAGA_TEST_IMPATIENT` has it fail sooner.
+pub const PATIENCE: Duration =
+    Duration::from_secs(if option_env!("SNAGA_TEST_IMPATIENT").is_some() { 10 } else { 60 });
 
 /// Text of about this many tokens that differs with `seed`.
 pub fn filler(seed: impl std::fmt::Display, tokens: usize) -> String {

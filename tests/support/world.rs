@@ -1,13 +1,16 @@
 //! The folders and the commands of one test.
 
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::{fs, thread};
 
 use tempfile::TempDir;
 
-use super::{Model, Peer, Pty, Reply, Value, json, say};
+use super::{Model, PATIENCE, Peer, Pty, Reply, Value, json, say};
+
+pub const ASKING: &str = "permission=approval";
 
 pub struct World {
     pub root: PathBuf,
@@ -29,7 +32,12 @@ impl Ran {
     }
 
     pub fn after(child: Child) -> Self {
-        let output = child.wait_with_output().unwrap();
+        let (pid, (done, ended)) = (child.id(), mpsc::channel());
+        thread::spawn(move || done.send(child.wait_with_output().unwrap()));
+        let output = ended.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+            super::kill(pid);
+            panic!("a command never ended: {:?}", ended.recv().unwrap())
+        });
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
     }
@@ -73,6 +81,11 @@ impl World {
     /// With a session named `s` whose agent need not ask.
     pub fn unrestricted() -> Self {
         Self::with_session(&["permission=unrestricted"])
+    }
+
+    /// With a session named `s` whose agent must ask before every change.
+    pub fn asking() -> Self {
+        Self::with_session(&[ASKING])
     }
 
     pub fn create(&self, name: &str, settings: &[&str]) {

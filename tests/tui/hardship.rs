@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn escape_sequences_never_reach_the_terminal() {
-    let world = World::with_session(&["notify.bell=false"]);
+    let world = World::with_session(&[ASKING, "notify.bell=false"]);
     let evil = "\x1b]52;c;ZXZpbA==\x07\x1b[?1049l\u{9b}31m";
     let tui = world.tui(&["attach"]);
     world.write("evil", evil);
@@ -21,7 +21,7 @@ fn escape_sequences_never_reach_the_terminal() {
 
 #[test]
 fn any_size_of_terminal_works() {
-    let world = World::with_session(&[]);
+    let world = World::asking();
     world
         .model
         .script([Reply { text: "| 한 | b |\n|-|-|\n| c | d |\n\n- > 1. deep".into(), ..shell("true") }]);
@@ -40,7 +40,7 @@ fn any_size_of_terminal_works() {
 
 #[test]
 fn every_overlay_outlasts_a_storm_of_resizes_and_the_draft_with_it() {
-    let world = World::with_session(&[]);
+    let world = World::asking();
     world.create("other", &[]);
     world
         .model

@@ -23,7 +23,7 @@ fn steady(screen: String, world: &World) -> String {
     let message = world.events_of("user").remove(0);
     let user = message["author"]["user"].as_str().unwrap();
     let steady_line =
-        |line: &str| match line.split_once("s  ").filter(|(before, _)| before.contains(" idle ")) {
+        |line: &str| match line.rsplit_once("s  ").filter(|(before, _)| before.contains(" idle ")) {
             _ if line.starts_with('─') && line.contains('%') => "─ GAUGE ─\n".to_owned(),
             _ if line.starts_with("▌ ") && line.ends_with(user) => "▌ USER\n".to_owned(),
             Some((before, about)) => {

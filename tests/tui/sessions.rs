@@ -46,7 +46,7 @@ fn a_session_keeps_its_scroll_position_and_misses_nothing_while_another_is_shown
 #[test]
 fn the_bar_follows_the_other_sessions_without_a_key_and_leaves_their_replies_unread() {
     let world = World::with_session(&[]);
-    ["api", "web", "old"].iter().for_each(|name| world.create(name, &[]));
+    ["api", "web", "old"].iter().for_each(|name| world.create(name, &[ASKING]));
     let mut tui = world.tui(&["attach", "-t", "s"]);
     tui.shows("0 s  1 api  2 web  3 old\n");
     let exchange = send_to(&world, "api");
@@ -71,7 +71,7 @@ fn the_bar_follows_the_other_sessions_without_a_key_and_leaves_their_replies_unr
 #[test]
 fn the_overview_puts_who_waits_first_takes_the_answer_and_previews_live() {
     let world = World::with_session(&[]);
-    world.create("api", &[]);
+    world.create("api", &[ASKING]);
     let mut tui = world.tui(&["attach", "-t", "s"]);
     send_to(&world, "api").reply(shell("touch proof"));
     tui.shows("1 api ?");
@@ -95,7 +95,7 @@ fn the_overview_puts_who_waits_first_takes_the_answer_and_previews_live() {
 
 #[test]
 fn an_answer_in_the_overview_never_reaches_a_later_call() {
-    let world = World::with_session(&[]);
+    let world = World::asking();
     send_to(&world, "s").reply(calls(["true", "touch unseen"].map(|it| ("shell", json!({"command": it})))));
     let mut tui = world.tui(&["attach"]);
     tui.press("\x18s");
@@ -111,7 +111,7 @@ fn an_answer_in_the_overview_never_reaches_a_later_call() {
 #[test]
 fn a_full_bar_keeps_the_session_on_screen_and_the_one_that_waits() {
     let world = World::new();
-    (0..9).for_each(|number| world.create(&format!("session-{number}"), &[]));
+    (0..9).for_each(|number| world.create(&format!("session-{number}"), &[ASKING]));
     send_to(&world, "session-8").reply(shell("true"));
     let tui = Pty::spawn(&world.command(&["attach", "-t", "session-5"]), 50, 12);
     tui.shows("0 session-0  5 session-5  8 session-8 ?  +6");
@@ -121,7 +121,7 @@ fn a_full_bar_keeps_the_session_on_screen_and_the_one_that_waits() {
 fn a_new_session_joins_the_bar_when_the_terminal_gains_focus_and_a_stopped_one_leaves_it() {
     let world = world_after(1);
     let mut tui = world.tui(&["attach"]);
-    world.create("late", &[]);
+    world.create("late", &[ASKING]);
     eventually("it is listed", || {
         tui.press("\x1b[I");
         tui.shows("›").contains("1 late")

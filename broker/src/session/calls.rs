@@ -90,7 +90,6 @@ impl Turn<'_> {
             workspace: self.desk.workspace.clone(),
             settings: self.desk.settings.clone(),
             environment: self.session.environment(),
-            paths: self.session.services.paths.clone(),
             store: self.session.store().clone(),
             holder: self.session.holder(),
             stop: self.stop.clone(),

@@ -22,7 +22,6 @@ use anyhow::{Context, Result, anyhow};
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use snaga_shared::paths::Paths;
 use snaga_shared::{Seq, SessionId};
 use tokio_util::sync::CancellationToken;
 
@@ -118,7 +117,6 @@ pub struct Workbench {
     pub environment: Arc<Environment>,
     /// Bytes of a result that the model gets at once.
     pub result_limit: usize,
-    pub paths: Paths,
     pub store: Store,
     pub holder: Holder,
     pub stop: CancellationToken,

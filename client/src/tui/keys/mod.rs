@@ -123,7 +123,7 @@ mod tests {
         let (keymap, _) = Keymap::with(&settings.into());
         let actions = |name| keymap.actions(parse(name).unwrap()[0]);
         assert_eq!(actions("ctrl-e"), [Action::Editor]);
-        assert_eq!(actions("ctrl-c"), [Action::Clear, Action::Interrupt]);
+        assert_eq!(actions("ctrl-c"), [Action::Clear, Action::Interrupt, Action::StopWatching]);
         assert_eq!(actions("ctrl-g"), []);
     }
 }

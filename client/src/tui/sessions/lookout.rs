@@ -103,7 +103,7 @@ impl Lookout {
                         self.give_up();
                         return News::Gone;
                     }
-                    Ok(Incoming::Update(_) | Incoming::Answer(..)) => {}
+                    Ok(Incoming::Update(_) | Incoming::Answer(..) | Incoming::Progress(_)) => {}
                     // The main link meets the same fate, and deals with it.
                     Ok(Incoming::Lost) | Err(_) => self.give_up(),
                 },

@@ -16,7 +16,6 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use landlock::ABI;
 
 use super::{Access, Confinement, Scratch};
 use namespaces::Namespaces;
@@ -26,7 +25,6 @@ const CANNOT_RUN: i32 = 126;
 
 pub struct Sandbox {
     namespaces: Arc<Namespaces>,
-    landlock: ABI,
     /// A Landlock domain is entered only by birth, so a thread that is in it starts every command.
     to_launcher: mpsc::Sender<Command>,
     launched: mpsc::Receiver<io::Result<Child>>,
@@ -48,7 +46,8 @@ impl Sandbox {
         })?;
         mounts::prepare(first).context("cannot create the private temporary folder")?;
         let namespaces = Arc::new(Namespaces::create(first)?);
-        Ok(Self { namespaces, landlock: is_restricted.recv()??, to_launcher, launched })
+        is_restricted.recv()??;
+        Ok(Self { namespaces, to_launcher, launched })
     }
 
     pub fn probe() -> Result<()> {
@@ -69,14 +68,13 @@ impl Sandbox {
 
     /// If the child cannot confine itself, it says why on its standard error and runs nothing.
     pub fn spawn(&self, mut command: Command, confinement: &Confinement) -> Result<Child> {
-        let (namespaces, confinement, landlock) =
-            (self.namespaces.clone(), confinement.clone(), self.landlock);
+        let mounts = self.namespaces.mounts_for(confinement).context("cannot set up the sandbox")?;
+        let (namespaces, confinement) = (self.namespaces.clone(), confinement.clone());
         let folder = PathBuf::from(command.get_current_dir().unwrap_or(Path::new("/")));
         let confine = move || {
-            namespaces.enter(confinement.is_offline).context("cannot enter its namespaces")?;
-            mounts::apply(&confinement)?;
+            namespaces.enter(&mounts, confinement.is_offline).context("cannot enter its namespaces")?;
             rustix::process::chdir(&folder).context("cannot enter the working folder")?;
-            restrict::this_command(&confinement, landlock)
+            restrict::this_command(&confinement)
         };
         let in_child = move || {
             let Err(error): Result<()> = confine() else { return Ok(()) };

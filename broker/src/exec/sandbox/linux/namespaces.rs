@@ -2,7 +2,7 @@
 //! unconfined commands: a short-lived child creates them, and descriptors keep them.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 
@@ -22,62 +22,91 @@ pub struct Namespaces {
 
 impl Namespaces {
     pub fn create(first: &Confinement) -> Result<Self> {
-        let (ours, mut theirs) = UnixStream::pair()?;
-        // SAFETY: the child never returns, and what it calls is safe there; see the parent module.
-        let forked = unsafe { libc::fork() };
-        checked(forked)?;
-        let Some(founder) = Pid::from_raw(forked) else {
-            drop(ours);
-            if let Err(error) = found(&mut theirs, first) {
-                let _ = writeln!(theirs, "{error:#}");
-            }
-            // SAFETY: `_exit` runs none of the parent's clean-up.
-            unsafe { libc::_exit(0) }
+        let found = |line: &Line| {
+            let kinds =
+                UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWNET;
+            // SAFETY: only unsharing the descriptor table is unsafe.
+            unsafe { unshare_unsafe(kinds) }.context("cannot create a user namespace")?;
+            line.end_step()?;
+            raise_loopback().context("cannot set up a network namespace")?;
+            mounts::layer_caches(first);
+            line.end_step()
         };
-        drop(theirs);
-        let namespaces = Self::take_from(founder, &ours);
-        process::kill_process(founder, Signal::KILL)?;
-        rustix::io::retry_on_intr(|| process::waitpid(Some(founder), WaitOptions::empty()))?;
-        namespaces
+        with_founder(found, |founder, line| {
+            line.await_step()?;
+            map_identities(founder).context("cannot map the user into a namespace")?;
+            line.end_step()?;
+            let open = |kind| open(founder, kind);
+            Ok(Self { user: open("user")?, mount: open("mnt")?, ipc: open("ipc")?, network: open("net")? })
+        })
     }
 
-    fn take_from(founder: Pid, mut line: &UnixStream) -> Result<Self> {
-        let mut answers = BufReader::new(line).lines();
-        let mut await_step = || {
-            let complaint = answers.next().context("the process that creates namespaces died")??;
-            ensure!(complaint.is_empty(), complaint);
-            Ok(())
+    /// The mount namespace of one command, which cannot make its own: Landlock forbids it to mount.
+    pub fn mounts_for(&self, confinement: &Confinement) -> Result<File> {
+        let found = |line: &Line| {
+            self.enter(&self.mount, false)?;
+            // SAFETY: only unsharing the descriptor table is unsafe.
+            unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?;
+            mounts::apply(confinement)?;
+            line.end_step()
         };
-        await_step()?;
-        map_identities(founder).context("cannot map the user into a namespace")?;
-        line.write_all(b"\n")?;
-        await_step()?;
-        let open = |kind| File::open(format!("/proc/{founder}/ns/{kind}"));
-        Ok(Self { user: open("user")?, mount: open("mnt")?, ipc: open("ipc")?, network: open("net")? })
+        with_founder(found, |founder, line| line.await_step().and_then(|()| open(founder, "mnt")))
     }
 
-    /// Moves a single-threaded process in, and gives it a copy of the mounts.
-    pub fn enter(&self, is_offline: bool) -> io::Result<()> {
+    /// Moves a single-threaded process in.
+    pub fn enter(&self, mounts: &File, is_offline: bool) -> io::Result<()> {
         for namespace in
-            [&self.user, &self.mount, &self.ipc].into_iter().chain(is_offline.then_some(&self.network))
+            [&self.user, mounts, &self.ipc].into_iter().chain(is_offline.then_some(&self.network))
         {
             move_into_link_name_space(namespace.as_fd(), None)?;
         }
-        // SAFETY: only unsharing the descriptor table is unsafe.
-        Ok(unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?)
+        Ok(())
     }
 }
 
-/// After each step it sends an empty line, and waits.
-fn found(line: &mut UnixStream, first: &Confinement) -> Result<()> {
-    let mut end_step = || line.write_all(b"\n").and_then(|()| line.read_exact(&mut [0]));
-    let kinds = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWNET;
-    // SAFETY: only unsharing the descriptor table is unsafe.
-    unsafe { unshare_unsafe(kinds) }.context("cannot create a user namespace")?;
-    end_step()?;
-    raise_loopback().context("cannot set up a network namespace")?;
-    mounts::layer_caches(first);
-    Ok(end_step()?)
+fn open(founder: Pid, kind: &str) -> Result<File> {
+    Ok(File::open(format!("/proc/{founder}/ns/{kind}"))?)
+}
+
+/// Two processes take turns over it. An empty line ends a turn, and any other is an error.
+struct Line(UnixStream);
+
+impl Line {
+    fn await_step(&self) -> Result<()> {
+        let complaint =
+            BufReader::new(&self.0).lines().next().context("the process that creates namespaces died")??;
+        ensure!(complaint.is_empty(), complaint);
+        Ok(())
+    }
+
+    fn end_step(&self) -> Result<()> {
+        (&self.0).write_all(b"\n")?;
+        self.await_step()
+    }
+}
+
+/// Runs `found` in a child, which lives until `take` has what it needs.
+fn with_founder<T>(
+    found: impl FnOnce(&Line) -> Result<()>,
+    take: impl FnOnce(Pid, &Line) -> Result<T>,
+) -> Result<T> {
+    let [ours, theirs] = <[_; 2]>::from(UnixStream::pair()?).map(Line);
+    // SAFETY: the child never returns, and what it calls is safe there; see the parent module.
+    let forked = unsafe { libc::fork() };
+    checked(forked)?;
+    let Some(founder) = Pid::from_raw(forked) else {
+        drop(ours);
+        if let Err(error) = found(&theirs) {
+            let _ = writeln!(&theirs.0, "{error:#}");
+        }
+        // SAFETY: `_exit` runs none of the parent's clean-up.
+        unsafe { libc::_exit(0) }
+    };
+    drop(theirs);
+    let taken = take(founder, &ours);
+    process::kill_process(founder, Signal::KILL)?;
+    rustix::io::retry_on_intr(|| process::waitpid(Some(founder), WaitOptions::empty()))?;
+    taken
 }
 
 /// Everyone keeps their number. Only root may map others, and needs to for a project that is another's.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use landlock::{
-    ABI, Access as _, AccessFs, LandlockStatus, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus,
-    Scope, path_beneath_rules,
+    ABI, Access as _, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
+    path_beneath_rules,
 };
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 use seccompiler::{
@@ -25,16 +25,17 @@ const KEPT_BY_ROOT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::SETUID);
 
-/// What all of a holder's commands inherit. Returns the kernel's version of Landlock.
-pub fn this_thread() -> Result<ABI> {
-    let status = Ruleset::default().scope(Scope::from_all(ABI::V6))?.create()?.restrict_self()?;
-    let (RulesetStatus::FullyEnforced, LandlockStatus::Available { effective_abi, .. }) =
-        (status.ruleset, status.landlock)
-    else {
-        bail!("it takes Linux 6.12 or later, with Landlock enabled");
-    };
-    seccompiler::apply_filter(&system_call_filter()?).context("cannot install a seccomp filter")?;
-    Ok(effective_abi)
+/// What all of a holder's commands inherit.
+pub fn this_thread() -> Result<()> {
+    // Within a domain that does not allow it, no later one can move a file to another folder.
+    let ruleset =
+        Ruleset::default().scope(Scope::from_all(ABI::V6))?.handle_access(AccessFs::Refer)?.create()?;
+    let status = ruleset.add_rules(path_beneath_rules(["/"], AccessFs::Refer))?.restrict_self()?;
+    ensure!(
+        status.ruleset == RulesetStatus::FullyEnforced,
+        "it takes Linux 6.12 or later, with Landlock enabled"
+    );
+    seccompiler::apply_filter(&system_call_filter()?).context("cannot install a seccomp filter")
 }
 
 fn system_call_filter() -> Result<BpfProgram> {
@@ -65,11 +66,8 @@ fn system_call_filter() -> Result<BpfProgram> {
 }
 
 /// The last step before `exec`.
-pub fn this_command(confinement: &Confinement, landlock: ABI) -> Result<()> {
-    // Earlier, a domain within the shared one cannot move a file to another folder.
-    if landlock >= ABI::V7 {
-        write_only_where_mounted(confinement).context("cannot apply Landlock")?;
-    }
+pub fn this_command(confinement: &Confinement) -> Result<()> {
+    write_only_where_mounted(confinement).context("cannot apply Landlock")?;
     // With `no_new_privs`, which Landlock has set, not even root regains any at `exec`.
     let kept = if rustix::process::geteuid().is_root() { KEPT_BY_ROOT } else { CapabilitySet::empty() };
     let sets = CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
