@@ -31,7 +31,7 @@ fn each_mode_and_permission_allows_asks_or_refuses() {
     for (mode, column) in
         ["execute", "plan", "ask"].into_iter().flat_map(|mode| (0..4).map(move |at| (mode, at)))
     {
-        world.send(&format!("/set mode={mode}"));
+        world.send(&format!("/mode {mode}"));
         world.send(&format!("/permission {}", permissions[column]));
         for (reply, row) in &table {
             let row: Vec<_> = row.split(' ').collect();

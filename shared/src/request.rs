@@ -172,7 +172,7 @@ pub enum Find {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Create {
     pub workspace: String,
@@ -182,6 +182,12 @@ pub struct Create {
     pub kind: SessionKind,
     #[serde(default)]
     pub settings: Vec<String>,
+    /// Gives it a git worktree of its own.
+    #[serde(default)]
+    pub worktree: bool,
+    /// Lets it start sub-agents.
+    #[serde(default)]
+    pub multi: bool,
     /// Makes a resend harmless: the same key gives the same session.
     #[serde(default)]
     pub key: Option<String>,
@@ -246,7 +252,7 @@ pub struct Submit {
     pub uploaded: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
     pub session: SessionId,
@@ -254,6 +260,9 @@ pub struct Answer {
     #[serde(default)]
     pub approval: Option<Seq>,
     pub allow: bool,
+    /// Also allows exactly this for the rest of the session.
+    #[serde(default)]
+    pub always: bool,
     /// Passed on to the model with a refusal.
     #[serde(default)]
     pub reason: Option<String>,

@@ -20,7 +20,15 @@ pub struct SessionInfo {
     pub branch: Option<String>,
     pub model: Option<String>,
     pub permission: Option<String>,
+    pub mode: Option<String>,
     pub oneshot: bool,
+    /// It can start sub-agents.
+    pub multi: bool,
+    /// The session whose sub-agent it is.
+    pub lead: Option<SessionId>,
+    pub todos: Vec<Todo>,
+    /// A line each on the goal, the workflow and the like.
+    pub progress: Vec<String>,
     pub last_activity: Timestamp,
     /// Replies that no client has been shown, up to 999.
     pub unread: u64,
@@ -71,6 +79,7 @@ impl fmt::Display for SessionState {
 pub struct Appearance {
     /// `classic`, `light` or `dark`. Empty until the session's settings have been read.
     pub theme: String,
+    pub git_bar: bool,
     /// What the user has rebound, by the name of the action.
     pub keys: BTreeMap<String, String>,
 }
@@ -108,6 +117,26 @@ pub struct Attached {
     pub tokens: u64,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Todo {
+    pub text: String,
+    pub done: bool,
+}
+
+/// The repository that a session works in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GitStatus {
+    pub branch: String,
+    /// Commits, against its upstream.
+    pub ahead: u64,
+    pub behind: u64,
+    /// Lines, against the last commit.
+    pub added: u64,
+    pub removed: u64,
+    pub untracked: u64,
+}
+
 /// An account that a session is shared with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grant {
@@ -115,8 +144,8 @@ pub struct Grant {
     pub role: Role,
 }
 
-/// A question for a person: may this tool call run?
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What a turn waits for a person to answer: may this tool call run, or a question of the agent's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     /// The `seq` of the tool call.
     pub id: Seq,
@@ -126,6 +155,12 @@ pub struct Approval {
     pub why: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// `subject` is a question, and the next message answers it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub question: bool,
+    /// The sub-agent that asks, and to which the answer goes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

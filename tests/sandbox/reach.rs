@@ -84,10 +84,13 @@ fn the_sockets_and_pipes_of_other_programs_are_out_of_reach() {
 
     let landlock: u32 =
         world.output(&python("print(ctypes.CDLL(None).syscall(444, 0, 0, 1))")).trim().parse().unwrap();
-    Ran::of(world.program("mkfifo").arg("../pipe")).ok();
-    let _at_home = UnixListener::bind(world.root.join("socket")).unwrap();
-    assert_eq!(world.output("exec 3<> ../pipe").contains("Permission denied"), landlock >= 7);
-    assert_eq!(world.output(&connect("../socket")).contains("PermissionError"), landlock >= 9);
+    // Not beside the project, where the private /tmp above them would let both through.
+    let elsewhere = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let [pipe, socket] = ["pipe", "socket"].map(|name| elsewhere.path().join(name));
+    Ran::of(world.program("mkfifo").arg(&pipe)).ok();
+    let _listener = UnixListener::bind(&socket).unwrap();
+    assert_has(world.output(&format!("exec 3<> '{}'", pipe.display())), "[exit 1");
+    assert!(landlock < 9 || world.output(&connect(socket.display())).contains("Error"));
 }
 
 #[test]

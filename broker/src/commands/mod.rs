@@ -57,7 +57,10 @@ const COMMANDS: &[Command] = &[
     model::THINKING,
     set::COMMAND,
     set::EXECUTION,
+    set::MODE,
+    set::NETWORK,
     set::PERMISSION,
+    set::THEME,
     upload::COMMAND,
 ];
 

@@ -33,6 +33,24 @@ macro_rules! choice {
     };
 }
 
+pub const MODE: Command = choice!(
+    mode,
+    8,
+    "Work mode",
+    "Have the agent do the work, plan it, or only answer",
+    ["execute", "plan", "ask"]
+);
+
+pub const THEME: Command = choice!(theme, 9, "Theme", "Choose the colours", ["classic", "light", "dark"]);
+
+pub const NETWORK: Command = choice!(
+    network,
+    18,
+    "Network permission",
+    "Choose whether commands reach the network",
+    ["restricted", "open"]
+);
+
 pub const PERMISSION: Command = choice!(
     permission,
     17,

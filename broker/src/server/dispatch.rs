@@ -58,7 +58,7 @@ impl Connection {
                 });
             }
             Request::Send(submit) => return self.send(submit).await,
-            Request::Answer(Answer { session, approval, allow, reason }) => {
+            Request::Answer(Answer { session, approval, allow, reason, .. }) => {
                 let verdict = Verdict { allow, reason, by: caller.author.clone() };
                 return Ok(Reply::Answered {
                     approval: registry.open(session).await?.answer(approval, verdict, None).await?,

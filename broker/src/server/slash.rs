@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{Create, Reply, Role, SessionId, SessionKind, Submit};
+use snaga_shared::{Create, Reply, Role, SessionId, Submit};
 use tokio::task::spawn_blocking;
 
 use super::connection::Connection;
@@ -108,8 +108,7 @@ impl Connection {
             Effect::Kill => session.kill(caller).await?,
             Effect::New { name } => {
                 let workspace = session.state().await.workspace.display().to_string();
-                let create =
-                    Create { workspace, name, kind: SessionKind::Interactive, settings: Vec::new(), key };
+                let create = Create { workspace, name, key, ..Create::default() };
                 let (new, _) = self.broker.registry.create(create, caller).await?;
                 return Ok(Reply::Switch { session: new.id, name: new.state().await.name });
             }

@@ -185,7 +185,8 @@ impl Turn<'_> {
             Effect::Command { .. } | Effect::None => pending.call.subject(),
         };
         let (id, tool) = (pending.bench.call, pending.call.name.clone());
-        let approval = Approval { id, tool, subject, why: why.into(), diff: diff.ok().flatten() };
+        let approval =
+            Approval { id, tool, subject, why: why.into(), diff: diff.ok().flatten(), ..Approval::default() };
         self.session.commit(Record::ApprovalAsked(approval)).await.map(|_| None)
     }
 

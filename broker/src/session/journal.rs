@@ -42,7 +42,7 @@ impl Setup {
     pub fn looks_like(&self, other: &Self) -> bool {
         let shown = |setup: &Self| {
             let Setup { model, budget, settings } = setup;
-            (model.clone(), *budget, settings.permission, settings.bell, settings.appearance())
+            (model.clone(), *budget, settings.permission, settings.mode, settings.bell, settings.appearance())
         };
         shown(self) == shown(other)
     }
@@ -139,6 +139,7 @@ impl Journal {
         info.model =
             setup.map(|setup| &setup.model).or(state.basis.as_ref().map(|basis| &basis.model)).cloned();
         info.permission = setup.map(|setup| setup.settings.permission.to_string());
+        info.mode = setup.map(|setup| setup.settings.mode.to_string());
         info.bell = setup.is_some_and(|setup| setup.settings.bell);
         info.appearance = setup.map(|setup| setup.settings.appearance()).unwrap_or_default();
         info.suggestions.clone_from(&state.suggestions);

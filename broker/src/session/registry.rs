@@ -118,7 +118,7 @@ impl Registry {
 
     /// Also returns the warnings that its settings raise.
     pub async fn create(&self, create: Create, caller: &Caller) -> Result<(Arc<Session>, Vec<String>)> {
-        let Create { workspace, name, kind, settings: overrides, key } = create;
+        let Create { workspace, name, kind, settings: overrides, key, .. } = create;
         name.as_deref().map(check_name).transpose()?;
         let (folder, environment) =
             (real_folder(&workspace, caller)?, caller.environment.clone().unwrap_or_default());

@@ -79,6 +79,7 @@ settings! {
     "paths.read" => readable_paths: Vec<String> = Vec::new();
     "paths.write" => writable_paths: Vec<String> = Vec::new();
     "theme" => theme: Theme = Theme::Classic;
+    "git_bar" => git_bar: bool = true;
     "shell.timeout" => shell_timeout: Span = Span::seconds(600);
     "guides.agents_md" => agents_md: bool = true;
     "approval.timeout" => approval_timeout: Option<Span> = None;
@@ -108,7 +109,7 @@ settings! {
 
 impl Settings {
     pub fn appearance(&self) -> Appearance {
-        Appearance { theme: self.theme.to_string(), keys: self.keys.clone() }
+        Appearance { theme: self.theme.to_string(), git_bar: self.git_bar, keys: self.keys.clone() }
     }
 
     pub fn endpoint(&self) -> Result<&Endpoint> {

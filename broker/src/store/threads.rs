@@ -93,6 +93,8 @@ impl Writer {
                 commit_together(&db, std::mem::take(&mut batch));
             }
             let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, damage.is_found());
+            // A log left behind would be played onto whatever backup takes the file's place.
+            let _ = (!damage.is_found()).then(|| db.execute_batch("PRAGMA wal_checkpoint(truncate)"));
             // Before the queue closes, which is what `close` waits for.
             drop(db);
         };

@@ -244,6 +244,11 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(hide = true)]
+    Manual,
     /// Manage the process that owns the sessions
     #[command(subcommand)]
     Broker(Broker),

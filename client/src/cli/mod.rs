@@ -7,6 +7,7 @@ mod control;
 mod doctor;
 mod list;
 mod log;
+mod manual;
 mod print;
 mod search;
 mod send;
@@ -114,6 +115,8 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
         Some(Command::Search { json, limit, query }) => {
             search::run(shell().await?, &query, limit, json).await?
         }
+        Some(Command::Completions { shell }) => manual::completions(shell)?,
+        Some(Command::Manual) => manual::man_page()?,
         Some(Command::Trust) => control::trust(shell().await?).await?,
         Some(Command::Doctor { json }) => return doctor::run(place, json).await,
         Some(Command::Broker(command)) => return broker::run(place.route()?, command).await,

@@ -59,8 +59,14 @@ impl Shell {
         kind: SessionKind,
         overrides: Overrides,
     ) -> Result<SessionInfo> {
-        let create =
-            Create { workspace: self.folder()?, name, kind, settings: overrides.settings, key: fresh_key() };
+        let create = Create {
+            workspace: self.folder()?,
+            name,
+            kind,
+            settings: overrides.settings,
+            key: fresh_key(),
+            ..Create::default()
+        };
         self.link.session(Request::Create(create)).await
     }
 

@@ -195,7 +195,7 @@ impl App {
             Some((session, id)) if allow || deny => {
                 self.view.question.answered = Some(id);
                 self.ask(
-                    Request::Answer(Answer { session, approval: Some(id), allow, reason: None }),
+                    Request::Answer(Answer { session, approval: Some(id), allow, ..Answer::default() }),
                     Asked::Other,
                 )
             }

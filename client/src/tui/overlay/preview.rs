@@ -66,7 +66,7 @@ impl Preview {
     pub fn take_answer(&mut self) -> Option<Answer> {
         let (session, (id, allow)) = self.session.zip(self.answer.take())?;
         self.question.answered = Some(id);
-        Some(Answer { session, approval: Some(id), allow, reason: None })
+        Some(Answer { session, approval: Some(id), allow, ..Answer::default() })
     }
 
     /// Takes all the rows that are left.
