@@ -157,7 +157,7 @@ fn whatever_is_larger_than_the_window_is_cut_and_can_be_fetched() {
 }
 
 #[test]
-fn a_compaction_asked_for_during_a_call_waits_for_its_result() {
+fn a_chore_asked_for_during_a_call_waits_for_its_result() {
     let world = rambling(&["permission=unrestricted"]);
     chat(&world, 0..6);
     world.model.script([shell(&format!("echo started; {}", world.gate()))]);

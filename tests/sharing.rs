@@ -102,6 +102,9 @@ fn every_request_meets_every_role() {
         ("context", json!({}), "watch"),
         ("send", text("hello"), "suggest"),
         ("answer", json!({"allow": true}), "drive"),
+        ("type", json!({"terminal": 1}), "drive"),
+        ("fork", json!({}), "own"),
+        ("send", text("!true"), "own"),
         ("interrupt", json!({}), "drive"),
         ("subscribe", json!({"from": {"tail": 1}, "detach_others": true}), "own"),
         ("configure", json!({"settings": ["permission=unrestricted"]}), "own"),
@@ -122,7 +125,8 @@ fn every_request_meets_every_role() {
         let name = item["text"].as_str().unwrap().trim();
         let least = match name {
             "/context" | "/detach" | "/help" | "/tokens" => "suggest",
-            "/accept" | "/approve" | "/deny" | "/interrupt" | "/once" | "/reject" | "/ttl" => "drive",
+            "/accept" | "/approve" | "/deny" | "/interrupt" | "/once" | "/reject" | "/terminal" | "/ttl"
+            | "/unqueue" => "drive",
             _ => "own",
         };
         requests.push((

@@ -11,6 +11,7 @@ mod commands;
 mod jobs;
 mod tools;
 
+mod services;
 mod state;
 
 mod context;

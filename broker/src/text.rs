@@ -73,6 +73,23 @@ pub fn grouped(number: impl ToString) -> String {
     groups.join(",")
 }
 
+/// `1 turn`, `2 turns`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A block of Markdown that no run of backticks in `text` can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').fold(2, |longest, run| run.len().max(longest)) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// The local date and time of day.
+pub fn when(at: snaga_shared::Timestamp) -> String {
+    let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
+    at.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
 /// Opens a file, and refuses a folder, a device or a pipe, where reading could block or never end.
 pub fn open_regular(path: &Path) -> io::Result<File> {
     let found = path.metadata()?;

@@ -22,6 +22,17 @@ pub fn of(event: &EventKind) -> Option<Remark> {
     let (tone, text) = match event {
         EventKind::Renamed { name, by } => (Tone::Quiet, format!("Renamed to {name} by {by}")),
         EventKind::Configured { settings, by } => (Tone::Quiet, format!("{by} set {}", settings.join(", "))),
+        EventKind::Remark { text, .. } if !text.is_empty() => (Tone::Quiet, text.clone()),
+        EventKind::Concluded { text, failed } => {
+            (if *failed { Tone::Warning } else { Tone::Quiet }, text.clone())
+        }
+        EventKind::Withdrawn { by, .. } => (Tone::Quiet, format!("{by} took a queued message back")),
+        EventKind::ApprovalAnswered { allow: true, reason: Some(answer), by, .. } => {
+            (Tone::Quiet, format!("{by} answered: {answer}"))
+        }
+        EventKind::ApprovalAnswered { always: true, by, .. } => {
+            (Tone::Quiet, format!("Approved by {by}, for always"))
+        }
         EventKind::ApprovalAnswered { allow: true, by, .. } => (Tone::Quiet, format!("Approved by {by}")),
         EventKind::ApprovalAnswered { allow: false, by, .. } => (Tone::Warning, format!("Denied by {by}")),
         EventKind::TurnEnded { outcome: Outcome::Interrupted, by: who, .. } => {

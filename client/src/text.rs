@@ -82,8 +82,7 @@ pub fn clock(at: Timestamp) -> String {
 
 /// What a session is held up by, if anything.
 pub fn pending(session: &SessionInfo) -> Option<String> {
-    let approval =
-        session.pending.as_ref().map(|approval| format!("approve {}: {}", approval.tool, approval.subject));
+    let approval = session.pending.as_ref().map(ToString::to_string);
     let retry = || session.retry.as_ref().map(countdown);
     let queued = || (!session.queued.is_empty()).then(|| format!("{} queued", session.queued.len()));
     let suggested =

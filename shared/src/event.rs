@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, Attached, Author, Role, Seq, Timestamp};
+use crate::{Approval, Attached, Author, Role, Seq, Timestamp, Todo};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
@@ -42,6 +42,9 @@ pub enum EventKind {
         queued: Option<Seq>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         attached: Vec<Attached>,
+        /// No person wrote it: it tells the agent of a verdict, a report or the like.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        automatic: bool,
     },
     /// These go with the next message. Without any, those that were waiting are dropped.
     Staged {
@@ -67,6 +70,8 @@ pub enum EventKind {
     ApprovalAnswered {
         id: Seq,
         allow: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        always: bool,
         by: Author,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
@@ -98,11 +103,29 @@ pub enum EventKind {
     Epoch {
         model: String,
     },
-    /// A person asked for work on the context. `compaction` or `not_compacted` answers it.
-    CompactionAsked {
+    /// A person asked for work other than an answer. `compaction`, `not_compacted` or `concluded` ends it.
+    ChoreAsked {
         by: Author,
     },
     Compaction(Compaction),
+    /// What came of an undo, a review or the like, as Markdown.
+    Concluded {
+        text: String,
+        failed: bool,
+    },
+    /// A line for people, `about` a checkpoint, a terminal, the goal and so on. It may be empty.
+    Remark {
+        about: String,
+        text: String,
+    },
+    Todos {
+        todos: Vec<Todo>,
+    },
+    /// A queued message was taken back.
+    Withdrawn {
+        queued: Seq,
+        by: Author,
+    },
     /// The context stays as it was: there was nothing to gain, or the attempt `failed`.
     NotCompacted {
         reason: String,

@@ -61,7 +61,7 @@ pub enum Reply {
     Shared {
         socket: Option<String>,
     },
-    /// Work on the context was asked for at `seq`. A `compaction` or `not_compacted` event follows.
+    /// A chore was asked for at `seq`. A `compaction`, `not_compacted` or `concluded` event follows.
     Begun {
         seq: Seq,
     },
@@ -78,6 +78,14 @@ pub enum Reply {
     Switch {
         session: SessionId,
         name: String,
+    },
+    /// A slash command asks the client to show a terminal.
+    Terminal {
+        terminal: Seq,
+    },
+    /// A slash command hands this text back for the input.
+    Draft {
+        text: String,
     },
     Answered {
         approval: Approval,
@@ -189,11 +197,26 @@ pub enum Update {
         session: Box<SessionInfo>,
     },
     Delta(Delta),
+    Screen(Screen),
     Ended {
         reason: EndReason,
     },
     #[serde(other)]
     Unknown,
+}
+
+/// What a terminal shows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Screen {
+    pub terminal: Seq,
+    pub rows: u16,
+    pub columns: u16,
+    /// Escape sequences that draw it on an empty terminal of that size.
+    pub drawing: String,
+    pub text: String,
+    /// How its command ended. No screen follows this one.
+    pub ending: Option<String>,
 }
 
 /// Text that is still streaming. The event that completes it takes its place.

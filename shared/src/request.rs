@@ -26,6 +26,7 @@ pub enum Request {
     List {},
     Find(Find),
     Create(Create),
+    Fork(Fork),
     /// Overrides settings, each written `KEY=VALUE`, for the rest of the session.
     Configure {
         session: SessionId,
@@ -52,6 +53,7 @@ pub enum Request {
     },
     Send(Submit),
     Answer(Answer),
+    Type(Keys),
     Interrupt {
         session: SessionId,
         /// Answer once the turn has ended, and not at once.
@@ -193,6 +195,28 @@ pub struct Create {
     pub key: Option<String>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fork {
+    pub session: SessionId,
+    /// How many turns it keeps. Without it, all.
+    pub turns: Option<usize>,
+    pub name: Option<String>,
+    pub worktree: bool,
+    pub key: Option<String>,
+}
+
+/// What a person types into a terminal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    pub session: SessionId,
+    pub terminal: Seq,
+    pub text: String,
+    /// Rows and columns to resize it to.
+    pub size: Option<(u16, u16)>,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionKind {
@@ -217,12 +241,15 @@ pub struct Subscribe {
     /// Sends text while it streams, and not only once it is in the log.
     #[serde(default)]
     pub deltas: bool,
+    /// Sends this terminal's screens, and nothing else.
+    #[serde(default)]
+    pub terminal: Option<Seq>,
 }
 
 impl Subscribe {
     /// Events and status, for a client that is not a viewer.
     pub fn events(session: SessionId, from: Start) -> Self {
-        Self { session, from, attach: false, detach_others: false, deltas: false }
+        Self { session, from, attach: false, detach_others: false, deltas: false, terminal: None }
     }
 }
 

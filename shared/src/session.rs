@@ -27,6 +27,9 @@ pub struct SessionInfo {
     /// The session whose sub-agent it is.
     pub lead: Option<SessionId>,
     pub todos: Vec<Todo>,
+    pub terminals: Vec<Terminal>,
+    /// Kept up to date while a client is attached and `appearance.git_bar` is set.
+    pub git: Option<GitStatus>,
     /// A line each on the goal, the workflow and the like.
     pub progress: Vec<String>,
     pub last_activity: Timestamp,
@@ -123,6 +126,15 @@ pub struct Todo {
     pub done: bool,
 }
 
+/// A command that runs on a pty.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Terminal {
+    pub id: Seq,
+    pub command: String,
+    /// The agent started it, and is told when it ends.
+    pub is_agents: bool,
+}
+
 /// The repository that a session works in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -213,4 +225,21 @@ pub struct ContextParts {
     pub summary: u64,
     pub messages: u64,
     pub tool_results: u64,
+}
+
+impl fmt::Display for Todo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}] {}", if self.done { 'x' } else { ' ' }, self.text)
+    }
+}
+
+impl fmt::Display for Approval {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.agent.iter().try_for_each(|agent| write!(f, "for {agent}, "))?;
+        if self.question {
+            write!(f, "answer: {}", self.subject)
+        } else {
+            write!(f, "approve {}: {}", self.tool, self.subject)
+        }
+    }
 }

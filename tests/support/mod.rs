@@ -11,7 +11,7 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use exchange::Exchange;
-pub use model::{Model, Reply, call, calls, say, shell};
+pub use model::{Model, Reply, call, calls, say, shell, write};
 pub use peer::Peer;
 pub use pty::Pty;
 pub use request::{Api, Request};

@@ -30,6 +30,10 @@ pub fn call(name: &str, arguments: Value) -> Reply {
     calls([(name, arguments)])
 }
 
+pub fn write(path: &str, content: &str) -> Reply {
+    call("write_file", json!({"path": path, "content": content}))
+}
+
 pub fn shell(command: &str) -> Reply {
     call("shell", json!({"command": command}))
 }

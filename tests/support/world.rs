@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use tempfile::TempDir;
 
-use super::{Model, PATIENCE, Peer, Pty, Reply, Value, json, say};
+use super::{Model, PATIENCE, Peer, Pty, Reply, Request, Value, json, say};
 
 pub const ASKING: &str = "permission=approval";
 
@@ -257,6 +257,24 @@ impl World {
 
     pub fn configure(&self, toml: impl AsRef<[u8]>) {
         self.write(self.home.join("config.toml"), toml);
+    }
+
+    /// Makes the project a repository, with all its files in one commit.
+    pub fn commit_all(&self) {
+        self.git("init -q -b main . && git add -A && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m first");
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> String {
+        Ran::of(self.program("sh").args(["-c", &format!("git {arguments}")])).ok()
+    }
+
+    /// Has the model answer `text` with these replies and then a last word.
+    #[track_caller]
+    pub fn turn(&self, text: &str, replies: impl IntoIterator<Item = Reply>) -> Request {
+        self.model.script(replies.into_iter().chain([say("done")]));
+        self.ask(text);
+        self.model.last()
     }
 
     /// A command that waits until [`Self::open_gate`].

@@ -1,11 +1,16 @@
 //! The slash forms of what a key or a subcommand also does.
 
-use super::{Access, Command, Effect, Entry, given};
+use super::{Access, Command, Effect, Entry, Values, given};
 
 pub const APPROVE: Command = Command {
     name: "approve",
-    help: "Allow the call that waits for approval",
-    run: |_, _| Ok(Effect::Answer { allow: true, reason: None }),
+    argument: "[always]",
+    help: "Allow the call that waits for approval; or exactly this call from now on",
+    values: Values::Fixed(&["always"]),
+    run: |how, _| match how {
+        "" | "always" => Ok(Effect::Answer { allow: true, always: !how.is_empty(), reason: None }),
+        _ => Err(APPROVE.misused()),
+    },
     needs: Access::Drive,
     ..Command::PLAIN
 };
@@ -14,7 +19,7 @@ pub const DENY: Command = Command {
     name: "deny",
     argument: "[REASON]",
     help: "Refuse the call that waits for approval, and tell the agent why",
-    run: |reason, _| Ok(Effect::Answer { allow: false, reason: given(reason) }),
+    run: |reason, _| Ok(Effect::Answer { allow: false, always: false, reason: given(reason) }),
     needs: Access::Drive,
     ..Command::PLAIN
 };
@@ -63,5 +68,24 @@ pub const RESUME: Command = Command {
     name: "resume",
     help: "Continue an interrupted turn",
     run: |_, _| Ok(Effect::Resume),
+    ..Command::PLAIN
+};
+
+pub const UNQUEUE: Command = Command {
+    name: "unqueue",
+    help: "Take your latest queued message back",
+    run: |_, _| Ok(Effect::Withdraw),
+    needs: Access::Drive,
+    ..Command::PLAIN
+};
+
+pub const PROCEED: Command = Command {
+    name: "proceed",
+    argument: "[AMENDMENT]",
+    help: "Accept the plan, and have the agent carry it out",
+    run: |amendment, _| {
+        let text = format!("Carry out the plan. {amendment}").trim_end().to_owned();
+        Ok(Effect::Start { settings: vec!["mode=execute".into()], records: Vec::new(), text })
+    },
     ..Command::PLAIN
 };

@@ -24,9 +24,29 @@ pub enum Effect {
     },
     Answer {
         allow: bool,
+        always: bool,
         reason: Option<String>,
     },
     Chore(Chore),
+    CloseTerminal(Seq),
+    Fork {
+        turns: Option<usize>,
+        name: Option<String>,
+        worktree: bool,
+    },
+    /// To this folder.
+    Move(String),
+    OpenTerminal(Option<String>),
+    ShowTerminal(Seq),
+    /// Sends `text` as a message, after these settings and with these records.
+    Start {
+        settings: Vec<String>,
+        records: Vec<Record>,
+        text: String,
+    },
+    /// To the session whose name starts so.
+    Switch(String),
+    Withdraw,
     Decide {
         suggestion: Option<Seq>,
         accepted: bool,
@@ -47,6 +67,12 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// `lines` as a list, or else `none`.
+    pub(super) fn list(lines: impl IntoIterator<Item = String>, none: &str) -> Self {
+        let list: String = lines.into_iter().map(|line| format!("- {line}\n")).collect();
+        Self::Say(if list.is_empty() { none.into() } else { list })
+    }
+
     pub(super) fn set(key: &str, value: &str) -> Self {
         Self::Configure(vec![format!("{key}={value}")])
     }

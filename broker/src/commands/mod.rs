@@ -1,7 +1,9 @@
 //! Slash commands. Each is a table entry and one function that says what should happen, so every
 //! client has all of them and none of them can touch a session directly.
 
+mod approvals;
 mod attach;
+mod checkpoints;
 mod compact;
 mod context;
 mod control;
@@ -13,7 +15,10 @@ mod help;
 mod instruct;
 mod menu;
 mod model;
+mod paths;
+mod sessions;
 mod set;
+mod terminal;
 mod upload;
 mod view;
 
@@ -29,9 +34,14 @@ pub use view::View;
 use crate::text;
 
 const COMMANDS: &[Command] = &[
+    approvals::COMMAND,
     attach::DROP,
     attach::IMAGE,
     attach::VIDEO,
+    checkpoints::DIFF,
+    checkpoints::REDO,
+    checkpoints::REWIND,
+    checkpoints::UNDO,
     compact::CLEAR,
     compact::COMPACT,
     context::CONTEXT,
@@ -42,8 +52,10 @@ const COMMANDS: &[Command] = &[
     control::INTERRUPT,
     control::KILL,
     control::NEW,
+    control::PROCEED,
     control::RENAME,
     control::RESUME,
+    control::UNQUEUE,
     env::COMMAND,
     guests::ACCEPT,
     guests::REJECT,
@@ -55,12 +67,19 @@ const COMMANDS: &[Command] = &[
     instruct::UNPIN,
     model::MODEL,
     model::THINKING,
+    paths::COMMAND,
+    sessions::FORK,
+    sessions::SWITCH,
+    sessions::WORKSPACE,
+    set::CHECKPOINTS,
     set::COMMAND,
     set::EXECUTION,
+    set::GIT_BAR,
     set::MODE,
     set::NETWORK,
     set::PERMISSION,
     set::THEME,
+    terminal::COMMAND,
     upload::COMMAND,
 ];
 
@@ -165,4 +184,15 @@ fn split(text: &str) -> Option<(&str, Option<&str>)> {
 
 fn given(argument: &str) -> Option<String> {
     (!argument.is_empty()).then(|| argument.to_owned())
+}
+
+/// The first word, and the rest.
+fn verb(argument: &str) -> (&str, &str) {
+    argument.split_once(char::is_whitespace).map_or((argument, ""), |(verb, rest)| (verb, rest.trim()))
+}
+
+/// Whether the argument has this flag, and the argument without it.
+fn flag(argument: &str, flag: &str) -> (bool, String) {
+    let (flags, rest): (Vec<_>, Vec<_>) = argument.split_whitespace().partition(|word| *word == flag);
+    (!flags.is_empty(), rest.join(" "))
 }

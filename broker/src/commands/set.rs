@@ -61,3 +61,39 @@ pub const PERMISSION: Command = choice!(
 
 pub const EXECUTION: Command =
     choice!(execution, 19, "Execution environment", "Choose where commands run", ["sandbox", "direct"]);
+
+/// A command that turns a setting on or off. Without a word, it turns it over.
+macro_rules! switch {
+    ($name:literal, $field:ident, $place:literal, $label:literal, $help:literal) => {
+        Command {
+            name: $name,
+            argument: "[on|off]",
+            help: $help,
+            values: Values::Fixed(&["on", "off"]),
+            entry: Entry::showing($place, $label, |view| {
+                Ok(if view.settings()?.$field { "on" } else { "off" }.to_owned())
+            })
+            .sent(),
+            run: |value, view| {
+                let is_on = match value {
+                    "" => !view.settings()?.$field,
+                    "on" | "off" => value == "on",
+                    _ => return Err(super::invalid(concat!("usage: /", $name, " [on|off]"))),
+                };
+                Ok(Effect::set(stringify!($field), &is_on.to_string()))
+            },
+            ..Command::PLAIN
+        }
+    };
+}
+
+pub const CHECKPOINTS: Command = switch!(
+    "checkpoints",
+    checkpoints,
+    21,
+    "Version control",
+    "Snapshot the files around each turn, for /undo"
+);
+
+pub const GIT_BAR: Command =
+    switch!("gitbar", git_bar, 22, "Git status bar", "Show the branch and its changes above the input");

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use snaga_shared::paths::Paths;
-use snaga_shared::{Author, SessionId};
+use snaga_shared::{Author, Seq, SessionId};
 
+use crate::knowledge::turns::{PastTurn, turns};
+use crate::record::Entry;
+use crate::services::Services;
 use crate::settings::{Endpoint, Environment, Settings};
 use crate::state::State;
 use crate::tools::Workspace;
@@ -14,7 +16,7 @@ use crate::tools::Workspace;
 pub struct View {
     pub state: State,
     pub by: Author,
-    pub paths: Paths,
+    pub services: Arc<Services>,
     pub session: SessionId,
     pub environment: Arc<Environment>,
     /// Most commands work while a settings file is broken.
@@ -36,10 +38,23 @@ impl View {
         Ok(Workspace::new(
             &self.state.workspace,
             self.settings()?,
-            &self.paths,
+            &self.services.paths,
             self.session,
             &self.environment,
         ))
+    }
+
+    /// A command runs on a thread of its own, so it can wait for the store.
+    pub(super) fn wait<T>(&self, work: impl Future<Output = T>) -> T {
+        tokio::runtime::Handle::current().block_on(work)
+    }
+
+    pub(super) fn latest(&self, kinds: &'static [&'static str], count: usize) -> Result<Vec<Entry>> {
+        self.wait(self.services.store.latest(self.session, Seq(0)..Seq::END, kinds, count))
+    }
+
+    pub(super) fn turns(&self) -> Result<Vec<PastTurn>> {
+        self.wait(turns(&self.services.store, self.session, |seq| self.state.is_undone(seq)))
     }
 
     pub(super) fn fullness(&self) -> Result<String> {

@@ -9,7 +9,7 @@ use snaga_shared::Seq;
 use super::{Budget, Scale, aside, weigh};
 use crate::model::ToolSpec;
 use crate::record::{Basis, Digest, Note, Sight, Topic};
-use crate::settings::{Endpoint, Permission, Settings};
+use crate::settings::{Endpoint, Mode, Settings};
 use crate::text::grouped;
 
 /// Tokens that must be left beside the briefing for any work to be possible.
@@ -27,10 +27,18 @@ pub struct Section {
 }
 
 impl Section {
-    pub fn surroundings(workspace: &Path, date: &str, permission: Permission) -> Self {
+    pub fn surroundings(workspace: &Path, date: &str, Settings { permission, mode, .. }: &Settings) -> Self {
         let (folder, system) = (workspace.display(), std::env::consts::OS);
-        let text =
-            format!("Working folder: {folder}\nSystem: {system}\nDate: {date}\nPermission: {permission}");
+        let mode = match mode {
+            Mode::Execute => "execute",
+            Mode::Plan => {
+                "plan. Investigate, change nothing, and end with a plan for the user to accept or amend."
+            }
+            Mode::Ask => "ask. Answer the user's questions, and change nothing.",
+        };
+        let text = format!(
+            "Working folder: {folder}\nSystem: {system}\nDate: {date}\nPermission: {permission}\nMode: {mode}"
+        );
         Self { topic: Topic::Surroundings, text }
     }
 

@@ -10,8 +10,8 @@ use super::meter::weigh_message;
 use super::{Briefing, aside, briefing, clip, weigh};
 use crate::model::{Message, ToolSpec};
 use crate::record::{
-    Attachment, Bodies, Carry, Digest, Entry, Epoch, Media, Part, Piece, Record, Reply, Sight, ToolCall,
-    ToolResult, Topic, UserMessage,
+    Attachment, Bodies, Carry, Digest, Entry, Epoch, Media, Origin, Part, Piece, Record, Reply, Sight,
+    ToolCall, ToolResult, Topic, UserMessage,
 };
 use crate::text;
 
@@ -88,7 +88,9 @@ pub struct Context {
     pub(super) items: Vec<Item>,
     sight: Sight,
     open_calls: HashMap<Seq, String>,
-    /// Images from tools, which wait for the last result of their step.
+    /// What the model is told of calls that it did not make, ahead of their results.
+    asides: HashMap<Seq, String>,
+    /// Images from tools and results of such calls, which wait for the last result of the step.
     held_back: Vec<Item>,
     call_ids: HashSet<String>,
 }
@@ -136,6 +138,7 @@ impl Context {
             items,
             sight,
             open_calls: HashMap::new(),
+            asides: HashMap::new(),
             held_back: Vec::new(),
             call_ids: HashSet::new(),
         }
@@ -191,6 +194,10 @@ impl Context {
                 self.list(seq, &text::preview(&reply.text(), LISTED_REMARK_CHARS))
             }
             Record::Assistant(reply) => self.add_reply(seq, reply),
+            Record::ToolCall(call) if call.origin != Origin::Model => {
+                let who = if call.origin == Origin::User { "The user ran" } else { "A check of your work" };
+                self.asides.insert(seq, format!("{who}: {}", text::head(&call.subject(), 1000)));
+            }
             Record::ToolCall(call) => self.add_call(seq, call),
             Record::ToolResult(result) => self.add_result(seq, result),
             Record::TurnEnded { outcome: Outcome::Interrupted, .. } => {
@@ -214,6 +221,9 @@ impl Context {
 
     fn add_message(&mut self, seq: Seq, message: &UserMessage) {
         let mut text = self.cut(message.whole_text(), seq, seq);
+        if message.automatic {
+            text = aside(&text);
+        }
         let media = message.attachments.iter().filter_map(Attachment::media);
         let shown: Vec<_> = media.filter_map(|media| self.show(seq, media, &mut text)).collect();
         self.push(seq, Kind::Said, Message::User(text));
@@ -313,13 +323,17 @@ impl Context {
     }
 
     fn add_result(&mut self, seq: Seq, ToolResult { call, status, text, image, .. }: ToolResult) {
-        let Some(call_id) = self.open_calls.remove(&call) else { return };
         let stub = format!("[Left out. To read it, call {}]", clip::pointer(call, 0));
         let mut text =
             if self.is_stub(call) && stub.len() < text.len() { stub } else { self.cut(text, seq, call) };
         let image = image.filter(|_| !self.is_stub(call)).and_then(|image| self.show(seq, &image, &mut text));
         self.held_back.extend(image);
-        self.push(seq, Kind::Other, Message::Result { call_id, text, failed: status != ToolStatus::Ok });
+        if let Some(call_id) = self.open_calls.remove(&call) {
+            self.push(seq, Kind::Other, Message::Result { call_id, text, failed: status != ToolStatus::Ok });
+        } else if let Some(heading) = self.asides.remove(&call) {
+            let message = Message::User(format!("{}\n<output>\n{text}\n</output>", aside(&heading)));
+            self.held_back.push(Item { seq, kind: Kind::Other, message });
+        }
         if self.open_calls.is_empty() {
             self.items.append(&mut self.held_back);
         }

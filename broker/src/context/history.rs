@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use snaga_shared::Seq;
+use snaga_shared::{Seq, Todo};
 
 use crate::record::{Entry, Record, ToolCall, ToolResult};
 
@@ -14,6 +14,7 @@ pub struct History {
     pub files: Vec<(String, bool)>,
     /// The present text of the files that [`super::paths_wanted`] names, where they could be read.
     pub texts: HashMap<String, String>,
+    pub todos: Vec<Todo>,
 }
 
 /// A call with its result.

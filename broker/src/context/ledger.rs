@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use snaga_shared::ToolStatus;
+use snaga_shared::{Todo, ToolStatus};
 
 use super::history::Exchange;
 use super::{History, aside, clip, weigh};
@@ -16,7 +16,8 @@ pub(super) fn render(history: &History, room: u64) -> Option<String> {
     let files = |changed: bool| {
         history.files.iter().filter(|file| file.1 == changed).map(|file| file.0.clone()).collect()
     };
-    let sections: [(&str, Vec<String>); 4] = [
+    let sections: [(&str, Vec<String>); 5] = [
+        ("Your to-do list:", history.todos.iter().map(Todo::to_string).collect()),
         ("Files that you changed:", files(true)),
         ("The open steps of your last plan:", open_plan(history)),
         ("Commands that failed the last time they ran:", failures(history)),

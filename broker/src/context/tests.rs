@@ -205,7 +205,7 @@ impl Session {
                 id: "same".into(),
                 name: "shell".into(),
                 arguments,
-                seal: None,
+                ..ToolCall::default()
             }))
         };
         let calls: Vec<_> = sizes.iter().map(|(argument, _)| call(*argument)).collect();

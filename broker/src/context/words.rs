@@ -53,7 +53,9 @@ fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
     let (mut said, mut open_from) = (Vec::<Said>::new(), 0);
     for Entry { seq, record, .. } in &history.entries {
         match record {
-            Record::User(message) if *seq < before => said.push(Said::open(*seq, &message.text)),
+            Record::User(message) if *seq < before && !message.automatic => {
+                said.push(Said::open(*seq, &message.text))
+            }
             Record::ApprovalAnswered { call, verdict: Verdict { reason: Some(text), .. } }
                 if *seq < before =>
             {

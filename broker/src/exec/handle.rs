@@ -10,14 +10,14 @@ use anyhow::{Context, Result, bail, ensure};
 use futures_util::StreamExt;
 use snaga_shared::paths::{self, Paths};
 use snaga_shared::socket::{self, ShortPath};
-use snaga_shared::{Seq, SessionId, frame, process};
+use snaga_shared::{Screen, Seq, SessionId, frame, process};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio_util::sync::CancellationToken;
 
-use super::platform;
-use super::protocol::{Exit, Greeting, Order, Report, Run, Spool, VERSION};
+use super::protocol::{Exit, Greeting, Input, Order, Report, Run, Spool, VERSION};
 use super::sandbox::Scratch;
+use super::{Launch, platform};
 
 /// Clients are shown the latest output, so a flood is skipped down to this much at a time.
 const LIVE_OUTPUT: u64 = 16 << 10;
@@ -42,6 +42,35 @@ struct Connection {
     reports: frame::Reader<OwnedReadHalf>,
     orders: OwnedWriteHalf,
     version: u32,
+}
+
+impl Connection {
+    async fn carry_out(mut self, order: &Order) -> Result<()> {
+        frame::write(&mut self.orders, order).await?;
+        match frame::expect(self.reports.next().await)? {
+            Report::Ended(Exit::Failed(cause)) => bail!(cause),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A terminal's screen as it is, and then as it changes.
+pub struct Screens {
+    id: Seq,
+    connection: Option<Connection>,
+    spool: Spool,
+}
+
+impl Screens {
+    /// Cancel-safe.
+    pub async fn next(&mut self) -> Screen {
+        if let Some(connection) = &mut self.connection
+            && let Ok(Report::Screen(screen)) = frame::expect(connection.reports.next().await)
+        {
+            return screen;
+        }
+        self.spool.read_screen(self.id)
+    }
 }
 
 impl Holder {
@@ -80,6 +109,23 @@ impl Holder {
         on_output: OnOutput<'_>,
     ) -> Result<Finished> {
         Ok(self.await_exit(self.connect().await?, call, Order::Follow(call), stop, on_output).await)
+    }
+
+    pub async fn open_terminal(&self, id: Seq, launch: Launch) -> Result<()> {
+        self.connect_to_launch().await?.carry_out(&Order::Open(id, launch)).await
+    }
+
+    pub async fn control_terminal(&self, id: Seq, input: Input) -> Result<()> {
+        let connection = self.connect().await?.with_context(|| format!("terminal {id} is not open"))?;
+        connection.carry_out(&Order::Control(id, input)).await
+    }
+
+    pub async fn watch_terminal(&self, id: Seq) -> Result<Screens> {
+        let mut connection = self.connect().await?;
+        if let Some(Connection { orders, .. }) = &mut connection {
+            frame::write(orders, &Order::Watch(id)).await?;
+        }
+        Ok(Screens { id, connection, spool: self.spool.clone() })
     }
 
     /// Ends everything that the session's commands left running, and drops their temporary files.
@@ -159,15 +205,16 @@ impl Holder {
             let mut stopping = false;
             loop {
                 tokio::select! {
-                    report = reports.next() => match frame::expect(report)? {
-                        Report::Grew => on_output(&live.read().unwrap_or_default()),
-                        Report::Ended(exit) => return Ok(exit),
-                    },
-                    () = stop.cancelled(), if !stopping => {
-                        stopping = true;
-                        frame::write(&mut orders, &Order::Stop).await?;
-                    }
-                }
+                                    report = reports.next() => match frame::expect(report)? {
+                                        Report::Grew => on_output(&live.read().unwrap_or_default()),
+                                        Report::Ended(exit) => return Ok(exit),
+                Report::Screen(_) => {}
+                                    },
+                                    () = stop.cancelled(), if !stopping => {
+                                        stopping = true;
+                                        frame::write(&mut orders, &Order::Stop).await?;
+                                    }
+                                }
             }
         };
         let exit = reported.await.unwrap_or_else(|_| self.spool.read_exit(call));

@@ -15,20 +15,28 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, LocalSet};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::children::Children;
 use super::command::Job;
 use super::platform;
 use super::protocol::{Exit, Greeting, Order, Report, Run, Spool, VERSION};
+use super::pty::Pty;
 
 /// Between two reports of more output.
 const REPORT_PAUSE: Duration = Duration::from_millis(25);
 
+/// For a program that does not read what is typed.
+const TYPING_PATIENCE: Duration = Duration::from_secs(2);
+
 /// Holds one session's commands. Standard input is its listening socket.
 pub fn run_holder(spool: PathBuf) -> ExitCode {
-    let holder =
-        Rc::new(Holder { spool: Spool(spool), children: Children::default(), jobs: RefCell::default() });
+    let holder = Rc::new(Holder {
+        spool: Spool(spool),
+        children: Children::default(),
+        jobs: RefCell::default(),
+        terminals: RefCell::default(),
+    });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.and_then(|runtime| LocalSet::new().block_on(&runtime, holder.serve())) {
         Ok(()) => ExitCode::SUCCESS,
@@ -43,6 +51,7 @@ struct Holder {
     spool: Spool,
     children: Children,
     jobs: RefCell<HashMap<Seq, Job>>,
+    terminals: RefCell<HashMap<Seq, Rc<Pty>>>,
 }
 
 impl Holder {
@@ -66,6 +75,10 @@ impl Holder {
                 return Ok(());
             }
         }
+    }
+
+    fn terminal(&self, id: Seq) -> Option<Rc<Pty>> {
+        self.terminals.borrow().get(&id).cloned()
     }
 
     async fn obey(self: Rc<Self>, stream: UnixStream) -> io::Result<()> {
@@ -92,6 +105,30 @@ impl Holder {
                     None => self.spool.read_exit(call),
                 }
             }
+            Order::Open(id, launch) => match Pty::open(id, &launch, &self.children) {
+                Ok((pty, exited)) => {
+                    let pty = Rc::new(pty);
+                    self.terminals.borrow_mut().insert(id, pty.clone());
+                    // This task keeps the holder alive, whether or not the broker still listens.
+                    let _ = frame::write(&mut reports, &Report::Ended(Exit::Code(0))).await;
+                    drop((orders, reports));
+                    pty.run(exited, &self.spool, &self.children).await;
+                    self.terminals.borrow_mut().remove(&id);
+                    return Ok(());
+                }
+                Err(error) => Exit::Failed(format!("{error:#}")),
+            },
+            Order::Watch(id) => {
+                let Some(pty) = self.terminal(id) else { return Ok(()) };
+                return tokio::select! { shown = show(&pty, &mut reports) => shown, _ = orders.next() => Ok(()), };
+            }
+            Order::Control(id, input) => match self.terminal(id) {
+                Some(pty) => match timeout(TYPING_PATIENCE, pty.control(input)).await {
+                    Ok(Ok(())) => Exit::Code(0),
+                    _ => Exit::Failed("its command does not read what is typed".into()),
+                },
+                None => Exit::Failed(format!("terminal {id} is not open")),
+            },
             Order::Stop | Order::StopAll => {
                 self.jobs.borrow().values().for_each(|job| job.stop.cancel());
                 self.children.end(&platform::descendants(&[rustix::process::getpid()])).await;
@@ -133,5 +170,18 @@ async fn follow(
     tokio::select! {
         exit = report => exit,
         lost = listen => lost,
+    }
+}
+
+async fn show(pty: &Pty, reports: &mut OwnedWriteHalf) -> io::Result<()> {
+    let mut changes = pty.ending.subscribe();
+    loop {
+        let has_ended = changes.borrow_and_update().is_some();
+        frame::write(reports, &Report::Screen(pty.screen())).await?;
+        if has_ended {
+            return Ok(());
+        }
+        sleep(REPORT_PAUSE).await;
+        changes.changed().await.map_err(io::Error::other)?;
     }
 }

@@ -10,13 +10,14 @@ mod holder;
 mod launch;
 mod platform;
 mod protocol;
+mod pty;
 mod sandbox;
 
 pub use fence::Fence;
-pub use handle::{Finished, Holder};
+pub use handle::{Finished, Holder, Screens};
 pub use holder::run_holder;
 pub use launch::Launch;
-pub use protocol::{Exit, OUTPUT_LIMIT, Run};
+pub use protocol::{Exit, Input, MOST_TERMINALS, Run};
 pub use sandbox::sandbox_support;
 
 /// The first argument of a holder process. The second is its spool folder.

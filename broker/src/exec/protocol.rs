@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::Seq;
+use snaga_shared::{Screen, Seq};
 
 use super::Launch;
 
@@ -17,6 +17,9 @@ pub const VERSION: u32 = 1;
 
 /// A command that prints more than this is stopped, before it fills the disk.
 pub const OUTPUT_LIMIT: u64 = 1 << 30;
+
+/// In one session.
+pub const MOST_TERMINALS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct Greeting {
@@ -32,6 +35,18 @@ pub enum Order {
     Stop,
     /// Ends every process, those in the background too.
     StopAll,
+    /// Starts a command on a pty.
+    Open(Seq, Launch),
+    /// Reports a terminal's screen at each change.
+    Watch(Seq),
+    Control(Seq, Input),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Input {
+    Keys(String),
+    Resize { rows: u16, columns: u16 },
+    Close,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +60,7 @@ pub struct Run {
 pub enum Report {
     /// There is more in the output file.
     Grew,
+    Screen(Screen),
     Ended(Exit),
 }
 
@@ -59,6 +75,26 @@ pub enum Exit {
     Failed(String),
     /// The holder died, or never got the order.
     Unknown,
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit {code}"),
+            Self::Signal(signal) => write!(f, "killed by signal {signal}"),
+            Self::TimedOut(after) => write!(
+                f,
+                "timed out after {} and was stopped; give a longer timeout if it needs one",
+                humantime::format_duration(*after)
+            ),
+            Self::Stopped => f.write_str("interrupted by the user"),
+            Self::TooMuchOutput => {
+                write!(f, "stopped after printing {} bytes", crate::text::grouped(OUTPUT_LIMIT))
+            }
+            Self::Failed(cause) => f.write_str(cause),
+            Self::Unknown => f.write_str("its outcome is unknown"),
+        }
+    }
 }
 
 /// The folder in which a session's commands leave their output and exit status.
@@ -84,6 +120,21 @@ impl Spool {
     /// Written before the exit is reported, for a broker that was not there to hear it.
     pub fn exit(&self, call: Seq) -> PathBuf {
         self.0.join(format!("{call}.exit"))
+    }
+
+    /// A terminal's last screen, for a broker that was not there to see it.
+    pub fn screen(&self, terminal: Seq) -> PathBuf {
+        self.0.join(format!("{terminal}.screen"))
+    }
+
+    pub fn read_screen(&self, terminal: Seq) -> Screen {
+        let saved =
+            std::fs::read(self.screen(terminal)).ok().and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
+        saved.unwrap_or_else(|| Screen {
+            terminal,
+            ending: Some(Exit::Unknown.to_string()),
+            ..Screen::default()
+        })
     }
 
     pub fn read_exit(&self, call: Seq) -> Exit {

@@ -1,9 +1,11 @@
 //! What the broker knows about a project, and what people hand to the agent.
 
 pub mod code;
+pub mod git;
 pub mod guides;
 pub mod image;
 pub mod project;
+pub mod turns;
 pub mod video;
 
 use crate::record::{Attachment, Digest, Media};

@@ -1,6 +1,6 @@
 //! The repository that a folder belongs to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::text;
 
@@ -12,13 +12,35 @@ pub fn root(workspace: &Path) -> &Path {
 /// The checked-out branch, or the start of the commit's id. It reads two small files, where running
 /// git for each row of a listing would take milliseconds.
 pub fn branch(workspace: &Path) -> Option<String> {
-    let read = |path: &Path| text::read_authored(path, 4096).ok().flatten();
-    let root = root(workspace);
-    // In a worktree or a submodule, `.git` is a file that names the real folder.
-    let git = match read(&root.join(".git")) {
-        Some(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
-        None => root.join(".git"),
-    };
-    let head = read(&git.join("HEAD"))?;
+    let head = read(&git_folder(workspace)?.join("HEAD"))?;
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(text::head(head.trim(), 8)).to_owned())
+}
+
+/// What a repository's worktrees share their memory and trust by: the root of the main one.
+pub fn home(workspace: &Path) -> PathBuf {
+    let main = || {
+        let own = git_folder(workspace)?;
+        // The pointer comes with the project, so the repository must point back.
+        let back = Path::new(read(&own.join("gitdir"))?.trim()).canonicalize().ok()?;
+        let common = own.join(read(&own.join("commondir"))?.trim()).canonicalize().ok()?;
+        let is_linked = back == root(workspace).join(".git")
+            && own.canonicalize().ok()?.starts_with(common.join("worktrees"));
+        is_linked.then(|| {
+            if common.ends_with(".git") { common.with_file_name("").components().collect() } else { common }
+        })
+    };
+    main().unwrap_or_else(|| root(workspace).to_owned())
+}
+
+/// In a worktree or a submodule, `.git` is a file that names the real folder.
+fn git_folder(workspace: &Path) -> Option<PathBuf> {
+    let root = root(workspace);
+    match read(&root.join(".git")) {
+        Some(link) => Some(root.join(link.strip_prefix("gitdir:")?.trim())),
+        None => Some(root.join(".git")),
+    }
+}
+
+fn read(path: &Path) -> Option<String> {
+    text::read_authored(path, 4096).ok().flatten()
 }

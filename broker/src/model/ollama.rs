@@ -95,6 +95,7 @@ impl Assembler for Stream {
             let arguments = arguments.filter(|it| !it.is_null()).map(Value::to_string).unwrap_or_default();
             added += ITEM_WEIGHT + name.len() + arguments.len();
             self.calls.push(ToolCall {
+                origin: Default::default(),
                 id: text(&call["id"]).into(),
                 name: name.into(),
                 arguments,

@@ -182,7 +182,7 @@ fn part(item: &Value, calls: &mut Vec<ToolCall>) -> Option<Part> {
         "function_call" => {
             let field = |name: &str| text(&item[name]).to_owned();
             let (id, name, arguments) = (field("call_id"), field("name"), field("arguments"));
-            calls.push(ToolCall { id, name, arguments, seal: seal(item, &["id"]) });
+            calls.push(ToolCall { id, name, arguments, seal: seal(item, &["id"]), ..ToolCall::default() });
             Part::Call
         }
         _ => return None,

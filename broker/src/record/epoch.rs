@@ -114,13 +114,23 @@ pub enum Piece {
     WorkingSet,
 }
 
-/// Work on the context that a person asks for.
+/// Work that a person asks for, other than an answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Chore {
-    Compact { focus: Option<String> },
+    Compact {
+        focus: Option<String>,
+    },
     Undo,
     Clear,
+    /// Takes back the turn that began at `turn`, and all after it.
+    Rewind {
+        turn: Seq,
+        overwrite: bool,
+    },
+    Redo {
+        overwrite: bool,
+    },
 }
 
 /// Something that the model is told once, and again whenever it changes.

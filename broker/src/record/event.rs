@@ -1,6 +1,6 @@
 //! A record's public form.
 
-use snaga_shared::{Event, EventKind};
+use snaga_shared::{Event, EventKind, Terminal};
 
 use super::{Attachment, Entry, Note, Part, Record, Topic, UserMessage, Verdict};
 use crate::text::grouped;
@@ -18,7 +18,8 @@ impl From<Record> for EventKind {
             Record::Renamed { name, by } => Self::Renamed { name, by },
             Record::Configured { settings, by } => Self::Configured { settings, by },
             Record::Queued(UserMessage { text, author, .. }) => Self::Queued { text, author },
-            Record::User(UserMessage { text, author, queued, attachments, .. }) => Self::User {
+            Record::User(UserMessage { text, author, queued, attachments, automatic, .. }) => Self::User {
+                automatic,
                 text,
                 author,
                 queued,
@@ -37,8 +38,8 @@ impl From<Record> for EventKind {
                 Self::ToolCall { subject: call.subject(), name: call.name, arguments: call.arguments }
             }
             Record::ApprovalAsked(approval) => Self::ApprovalAsked(approval),
-            Record::ApprovalAnswered { call, verdict: Verdict { allow, by, reason } } => {
-                Self::ApprovalAnswered { id: call, allow, by, reason }
+            Record::ApprovalAnswered { call, verdict: Verdict { allow, always, by, reason } } => {
+                Self::ApprovalAnswered { id: call, allow, always, by, reason }
             }
             Record::ToolStarted { call } => Self::ToolStarted { call },
             Record::ToolResult(result) => Self::ToolResult {
@@ -50,7 +51,28 @@ impl From<Record> for EventKind {
                 changed: result.file.filter(|file| file.changed).map(|file| file.path),
             },
             Record::TurnEnded { outcome, error, by } => Self::TurnEnded { outcome, error, by },
-            Record::ChoreAsked { by, .. } => Self::CompactionAsked { by },
+            Record::ChoreAsked { by, .. } => Self::ChoreAsked { by },
+            Record::Concluded { text, failed, .. } => Self::Concluded { text, failed },
+            Record::Withdrawn { queued, by } => Self::Withdrawn { queued, by },
+            Record::Todos { todos } => Self::Todos { todos },
+            Record::Snapshot { .. } | Record::Checkpoint { .. } => remark("checkpoint", String::new()),
+            Record::Rewound { .. } => remark("undo", String::new()),
+            Record::Redone => remark("redo", String::new()),
+            Record::RulesDropped { by } => {
+                remark("approvals", format!("{by} took back all that was always allowed"))
+            }
+            Record::TerminalOpened(Terminal { id, command, .. }) => {
+                remark("terminal", format!("Terminal {id} runs {command}"))
+            }
+            Record::TerminalEnded { id, ending } => {
+                remark("terminal", format!("Terminal {id} ended: {ending}"))
+            }
+            Record::Moved { workspace, by } => {
+                remark("workspace", format!("{by} moved this session to {workspace}"))
+            }
+            Record::Forked { workspace, from, .. } => {
+                remark("fork", format!("Forked from {from}, to work in {workspace}"))
+            }
             Record::NotCompacted { reason, failed, .. } => Self::NotCompacted { reason, failed },
             Record::WindowLearned { tokens } => Self::Notice {
                 text: format!(
@@ -80,4 +102,8 @@ impl From<Record> for EventKind {
             Record::Reopened => Self::Reopened,
         }
     }
+}
+
+fn remark(about: &str, text: String) -> EventKind {
+    EventKind::Remark { about: about.into(), text }
 }

@@ -2,15 +2,19 @@
 //! field needs a default, and no name changes without a migration.
 
 mod attachment;
+mod conversation;
 mod epoch;
 mod event;
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use snaga_shared::{
-    Approval, Author, Lifetime, Outcome, Role, Seq, SessionKind, Timestamp, ToolStatus, Usage,
+    Approval, Author, Lifetime, Outcome, Role, Seq, SessionKind, Terminal, Timestamp, Todo, Usage,
 };
 
 pub use attachment::*;
+pub use conversation::*;
 pub use epoch::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,6 +45,10 @@ pub enum Record {
     Queued(UserMessage),
     /// Opens a turn, or steers the open one.
     User(UserMessage),
+    Withdrawn {
+        queued: Seq,
+        by: Author,
+    },
     /// These go with the next message. Without any, those that were waiting are dropped.
     Staged {
         attachments: Vec<Attachment>,
@@ -53,6 +61,10 @@ pub enum Record {
     ApprovalAnswered {
         call: Seq,
         verdict: Verdict,
+    },
+    /// Approvals that were given for always no longer hold.
+    RulesDropped {
+        by: Author,
     },
     /// On disk before a call has any effect, so that it never runs twice.
     ToolStarted {
@@ -70,6 +82,51 @@ pub enum Record {
     ChoreAsked {
         chore: Chore,
         by: Author,
+    },
+    /// Ends a chore that is not a compaction.
+    Concluded {
+        chore: Chore,
+        text: String,
+        failed: bool,
+        usage: Usage,
+    },
+    /// The workspace before the agent changes it. A `Checkpoint` follows, once it has.
+    Snapshot {
+        before: Digest,
+        /// Ignored files that it holds all the same.
+        also: Vec<String>,
+    },
+    Checkpoint {
+        workspace: String,
+        span: Option<Span>,
+    },
+    /// These records are no longer a part of the conversation.
+    Rewound {
+        gap: Range<Seq>,
+        /// What that did to the files.
+        span: Option<Span>,
+    },
+    /// Reverses the latest `Rewound`.
+    Redone,
+    Todos {
+        todos: Vec<Todo>,
+    },
+    TerminalOpened(Terminal),
+    TerminalEnded {
+        id: Seq,
+        ending: String,
+    },
+    Moved {
+        workspace: String,
+        by: Author,
+    },
+    /// The records before it are those of the session `from`.
+    Forked {
+        name: String,
+        workspace: String,
+        from: String,
+        /// Those that `from` has now, so that a permission which was taken back stays so.
+        settings: Vec<String>,
     },
     NotCompacted {
         reason: String,
@@ -146,38 +203,13 @@ impl Record {
                 | Self::Staged { .. }
                 | Self::Instruction { .. }
                 | Self::Unpinned { .. }
+                | Self::Rewound { .. }
+                | Self::Snapshot { .. }
                 | Self::Shared { .. }
                 | Self::Suggested(_)
                 | Self::ApprovalAnswered { .. }
                 | Self::ToolStarted { .. }
         )
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct UserMessage {
-    pub text: String,
-    pub author: Author,
-    /// Nobody will answer an approval.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub unattended: bool,
-    /// The `Queued` record that this delivers.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub queued: Option<Seq>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub attachments: Vec<Attachment>,
-}
-
-impl UserMessage {
-    /// Whether what was staged has gone into it.
-    pub fn takes_staged(&self) -> bool {
-        self.queued.is_none() && !self.attachments.is_empty()
-    }
-
-    /// With the texts that are attached ahead of it, so that the user has the last word.
-    pub fn whole_text(&self) -> String {
-        let attached = self.attachments.iter().filter_map(Attachment::text);
-        attached.chain([self.text.as_str()]).collect::<Vec<_>>().join("\n\n")
     }
 }
 
@@ -189,164 +221,5 @@ pub struct Pause {
     pub at_limit: bool,
 }
 
-/// A model's reply, as it was received.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Reply {
-    pub parts: Vec<Part>,
-    pub usage: Usage,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub partial: bool,
-}
-
-impl Reply {
-    /// The text that had streamed when a reply was cut off.
-    pub fn partial(text: String) -> Self {
-        Self { parts: vec![Part::plain(text)], usage: Usage::default(), partial: true }
-    }
-
-    pub fn call_count(&self) -> usize {
-        self.parts.iter().filter(|part| **part == Part::Call).count()
-    }
-
-    pub fn text(&self) -> String {
-        self.parts.iter().filter_map(Part::text).collect()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Part {
-    Text {
-        text: String,
-        /// As for `Thinking`.
-        #[serde(default, skip_serializing_if = "is_default")]
-        seal: Option<serde_json::Value>,
-    },
-    Thinking {
-        text: String,
-        /// What the provider needs back, in its own terms. Sent only within the epoch that made it.
-        #[serde(default, skip_serializing_if = "is_default")]
-        seal: Option<serde_json::Value>,
-    },
-    /// The place of the next `ToolCall` record among the other parts.
-    Call,
-}
-
-impl Part {
-    pub fn plain(text: String) -> Self {
-        Self::Text { text, seal: None }
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        match self {
-            Self::Text { text, .. } => Some(text),
-            Self::Thinking { .. } | Self::Call => None,
-        }
-    }
-
-    pub fn thinking(&self) -> Option<&str> {
-        match self {
-            Self::Thinking { text, .. } => Some(text),
-            Self::Text { .. } | Self::Call => None,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ToolCall {
-    /// The provider's id. Everywhere else a call goes by its `seq`.
-    pub id: String,
-    pub name: String,
-    pub arguments: String,
-    /// As for [`Part::Thinking`].
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub seal: Option<serde_json::Value>,
-}
-
-impl ToolCall {
-    /// Its arguments' values, one after the other and without JSON's escapes.
-    pub fn argument_text(&self) -> String {
-        let Ok(serde_json::Value::Object(arguments)) = serde_json::from_str(&self.arguments) else {
-            return self.arguments.clone();
-        };
-        let values =
-            arguments.values().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-        values.collect::<Vec<_>>().join("\n")
-    }
-
-    /// The argument that tells a reader what the call is about.
-    pub fn subject(&self) -> String {
-        let arguments: serde_json::Value = serde_json::from_str(&self.arguments).unwrap_or_default();
-        let keys = ["command", "pattern", "query", "path", "id"];
-        keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default().to_owned()
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verdict {
-    pub allow: bool,
-    pub by: Author,
-    pub reason: Option<String>,
-}
-
-impl Verdict {
-    /// Stands where a person's name would.
-    const TIMEOUT: &str = "approval.timeout";
-
-    pub fn expired() -> Self {
-        Self { allow: false, by: Author { user: Self::TIMEOUT.into(), terminal: None }, reason: None }
-    }
-
-    pub fn is_expired(&self) -> bool {
-        self.by.user == Self::TIMEOUT
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ToolResult {
-    pub call: Seq,
-    pub status: ToolStatus,
-    /// What the model is given.
-    pub text: String,
-    /// The whole output, where `text` is clipped.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub whole: Option<Digest>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub diff: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub file: Option<FileUse>,
-    /// It only repeats the history, so a search of the history passes it over.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub recalled: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub image: Option<Media>,
-}
-
-impl ToolResult {
-    pub fn new(call: Seq, status: ToolStatus, text: impl Into<String>) -> Self {
-        Self {
-            call,
-            status,
-            text: text.into(),
-            whole: None,
-            diff: None,
-            file: None,
-            recalled: false,
-            image: None,
-        }
-    }
-}
-
-/// The part of a file that a call read or changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FileUse {
-    /// Relative to the workspace, or absolute outside it.
-    pub path: String,
-    /// First and last line, counted from 1.
-    pub lines: (u64, u64),
-    pub changed: bool,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
+/// Snapshots of a workspace, before and after a change.
+pub type Span = (Digest, Digest);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use snaga_shared::FailureCode::{Forbidden, NotFound};
-use snaga_shared::{Answer, Find, Request, Role, SessionId, SessionInfo, Submit, Subscribe};
+use snaga_shared::{Answer, Find, Keys, Request, Role, SessionId, SessionInfo, Submit, Subscribe};
 
 use super::connection::Connection;
 use crate::commands::Access;
@@ -23,12 +23,13 @@ fn needs(request: &Request) -> (Access, Option<SessionId>) {
         | Request::Context { session } => (Access::Watch, Some(*session)),
         // A slash command is checked again, by its own entry.
         Request::Send(Submit { session, .. }) => (Access::Suggest, Some(*session)),
-        Request::Answer(Answer { session, .. }) | Request::Interrupt { session, .. } => {
-            (Access::Drive, Some(*session))
-        }
+        Request::Answer(Answer { session, .. })
+        | Request::Type(Keys { session, .. })
+        | Request::Interrupt { session, .. } => (Access::Drive, Some(*session)),
         Request::Broker {}
         | Request::Subscribe(_)
         | Request::Create(_)
+        | Request::Fork(_)
         | Request::Configure { .. }
         | Request::Resume { .. }
         | Request::Rename { .. }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{FutureExt, StreamExt};
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use snaga_shared::{
-    Author, Call, CallId, EndReason, Failure, FailureCode, Hello, Message, PROTOCOL, RequestId, Role,
+    Author, Call, CallId, EndReason, Failure, FailureCode, Hello, Message, PROTOCOL, RequestId, Role, Screen,
     SessionId, Update, VERSION, Welcome, frame, socket,
 };
 use tokio::io::AsyncWriteExt;
@@ -19,6 +19,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Broker;
+use crate::exec::Screens;
 use crate::session::{Caller, Subscription, account_name};
 use crate::text;
 
@@ -37,7 +38,7 @@ pub struct Connection {
     pub chosen_role: Role,
     pub subscriptions: HashMap<RequestId, AbortOnDropHandle<()>>,
     /// It starts to send once its reply has gone.
-    pub new_subscription: Option<Subscription>,
+    pub new_subscription: Option<Followed>,
     /// Sessions that end with this connection.
     pub ephemeral: Vec<SessionId>,
     /// Sessions whose log says that this guest has joined.
@@ -176,14 +177,34 @@ impl Connection {
     }
 }
 
-async fn forward(id: RequestId, mut subscription: Subscription, outbox: Outbox) {
+pub enum Followed {
+    Session(Subscription),
+    /// The session is followed too, since its end, or that of a guest's access, is the end of this.
+    Terminal(Box<Screens>, Subscription),
+}
+
+impl Followed {
+    async fn next(&mut self) -> Result<Vec<Update>> {
+        match self {
+            Self::Session(subscription) => subscription.next().await,
+            Self::Terminal(screens, subscription) => tokio::select! {
+                 biased;
+                 reason = subscription.ended() => Ok(vec![Update::Ended { reason: reason? }]),
+                 screen = screens.next() => Ok(vec![Update::Screen(screen)]),
+            },
+        }
+    }
+}
+
+async fn forward(id: RequestId, mut subscription: Followed, outbox: Outbox) {
     loop {
         let updates = subscription.next().await.unwrap_or_else(|error| {
             log::error!("a subscription failed: {error:#}");
             vec![Update::Ended { reason: EndReason::Failed }]
         });
         for update in updates {
-            let is_last = matches!(update, Update::Ended { .. });
+            let is_last =
+                matches!(update, Update::Ended { .. } | Update::Screen(Screen { ending: Some(_), .. }));
             if outbox.send(Message::Update { subscription: id, update }).await.is_err() || is_last {
                 return;
             }

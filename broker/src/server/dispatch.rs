@@ -5,11 +5,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::FailureCode::{Conflict, Forbidden, Invalid};
 use snaga_shared::{
-    Answer, BrokerInfo, Identify, PROTOCOL, Reply, Request, Role, SessionKind, Start, Subscribe, VERSION,
+    Answer, BrokerInfo, Identify, Keys, PROTOCOL, Reply, Request, Role, SessionKind, Start, Subscribe,
+    VERSION,
 };
 
-use super::connection::Connection;
+use super::connection::{Connection, Followed};
 use super::{Successor, diagnostics, doctor, uploads};
+use crate::exec::Input;
+use crate::knowledge::code::Query;
 use crate::record::Verdict;
 use crate::session::{Session, real_folder};
 use crate::store::Chunk;
@@ -37,6 +40,20 @@ impl Connection {
                 self.ephemeral.extend(is_ephemeral.then_some(session.id));
                 return describe(&session, warnings).await;
             }
+            Request::Fork(fork) => {
+                let (session, size) = registry.fork(fork, caller).await?;
+                return describe(&session, vec![size]).await;
+            }
+            Request::Type(Keys { session, terminal, text, size }) => {
+                let holder = registry.open(session).await?.holder();
+                for input in size
+                    .map(|(rows, columns)| Input::Resize { rows, columns })
+                    .into_iter()
+                    .chain([Input::Keys(text)])
+                {
+                    holder.control_terminal(terminal, input).await?;
+                }
+            }
             Request::Configure { session, settings } => {
                 let session = registry.open(session).await?;
                 return describe(&session, session.configure(settings, caller).await?).await;
@@ -58,8 +75,8 @@ impl Connection {
                 });
             }
             Request::Send(submit) => return self.send(submit).await,
-            Request::Answer(Answer { session, approval, allow, reason, .. }) => {
-                let verdict = Verdict { allow, reason, by: caller.author.clone() };
+            Request::Answer(Answer { session, approval, allow, always, reason }) => {
+                let verdict = Verdict { allow, always, reason, by: caller.author.clone() };
                 return Ok(Reply::Answered {
                     approval: registry.open(session).await?.answer(approval, verdict, None).await?,
                 });
@@ -103,12 +120,13 @@ impl Connection {
                 });
             }
             Request::Search { folder, query, limit } => {
-                let hits = registry.services.search_code(
-                    real_folder(&folder, caller)?,
-                    query,
-                    limit as usize,
-                    Default::default(),
-                );
+                let (folder, limit) = (real_folder(&folder, caller)?, limit as usize);
+                let hits = registry.services.blocking(move |services| {
+                    services.indexes.search(
+                        &folder,
+                        &Query { text: &query, limit, on_progress: &|_, _| {}, stop: &Default::default() },
+                    )
+                });
                 return Ok(Reply::Hits { hits: hits.await? });
             }
             Request::Trust { folder } => {
@@ -143,10 +161,17 @@ impl Connection {
             || Conflict.because(format!("a connection holds at most {SUBSCRIPTION_LIMIT} subscriptions"));
         ensure!(self.subscriptions.len() < SUBSCRIPTION_LIMIT, too_many());
         let session = self.broker.registry.open(subscribe.session).await?;
+        if let Some(terminal) = subscribe.terminal {
+            let quiet = Subscribe::events(session.id, Start::Tail(0));
+            let screens = session.holder().watch_terminal(terminal).await?;
+            self.new_subscription =
+                Some(Followed::Terminal(Box::new(screens), session.subscribe(&quiet, &self.caller).await?));
+            return Ok(Reply::Done);
+        }
         let is_return =
             subscribe.attach && matches!(subscribe.from, Start::Tail(_)) && self.caller.guest.is_none();
         let news = if is_return { session.while_away().await? } else { None };
-        self.new_subscription = Some(session.subscribe(&subscribe, &self.caller).await?);
+        self.new_subscription = Some(Followed::Session(session.subscribe(&subscribe, &self.caller).await?));
         Ok(news.map_or(Reply::Done, |text| Reply::Text { text }))
     }
 

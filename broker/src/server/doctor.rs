@@ -8,7 +8,8 @@ use tokio::task::spawn_blocking;
 
 use crate::exec;
 use crate::model::{Client, Encoded, Message, Purpose, Remedy, Request};
-use crate::session::{Caller, Services, real_folder};
+use crate::services::Services;
+use crate::session::{Caller, real_folder};
 use crate::settings::{Api, Dialect, Endpoint, Environment, Settings};
 use crate::text::grouped;
 

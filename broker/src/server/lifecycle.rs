@@ -17,7 +17,8 @@ use tokio_util::sync::CancellationToken;
 use super::handover::Handover;
 use super::instance::Instance;
 use super::{Broker, GUEST_CONNECTIONS, Successor, diagnostics, serve};
-use crate::session::{Caller, Registry, Services, account_name};
+use crate::services::Services;
+use crate::session::{Caller, Registry, account_name};
 
 /// Sessions mostly wait, so more threads would only cost memory.
 const MOST_THREADS: usize = 4;

@@ -3,22 +3,31 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{Create, Reply, Role, SessionId, Submit};
+use snaga_shared::{Create, Find, Fork, Reply, Role, SessionId, Submit};
 use tokio::task::spawn_blocking;
 
 use super::connection::Connection;
 use super::uploads;
 use crate::commands::{self, Access, Effect, Invocation, View, describe_context};
-use crate::record::Verdict;
-use crate::session::Session;
+use crate::exec::Input;
+use crate::record::{Record, Verdict};
+use crate::session::{Session, real_folder};
 
 impl Connection {
     pub async fn send(&self, submit: Submit) -> Result<Reply> {
         let registry = &self.broker.registry;
         let session = registry.open(submit.session).await?;
+        if let Some(command) = submit.text.strip_prefix('!').filter(|command| !command.trim().is_empty()) {
+            self.require(self.caller.role, Access::Own)?;
+            return Ok(Reply::Stored {
+                seq: session.run_for_user(command.trim(), submit.key, &self.caller).await?,
+            });
+        }
         let Some(invocation) = Invocation::parse(&submit.text)? else {
             return Ok(match self.caller.role {
-                Role::Drive => Reply::Stored { seq: session.submit(submit, Vec::new(), &self.caller).await? },
+                Role::Drive => {
+                    Reply::Stored { seq: session.submit(submit, Vec::new(), Vec::new(), &self.caller).await? }
+                }
                 _ => Reply::Suggested { seq: session.suggest(submit, &self.caller).await? },
             });
         };
@@ -56,7 +65,7 @@ impl Connection {
             settings: if let Some(settings) = probed { Ok(settings) } else { session.settings().await },
             state: session.state().await,
             by: self.caller.author.clone(),
-            paths: self.broker.registry.services.paths.clone(),
+            services: self.broker.registry.services.clone(),
             session: session.id,
             environment: session.environment(),
             fetched: None,
@@ -70,7 +79,7 @@ impl Connection {
             Effect::Fetch { path, limit } => return Ok(Reply::Fetch { path, limit }),
             Effect::Attach { enclosures, text: Some(text) } => {
                 return Ok(Reply::Stored {
-                    seq: session.submit(Submit { text, ..submit }, enclosures, caller).await?,
+                    seq: session.submit(Submit { text, ..submit }, enclosures, Vec::new(), caller).await?,
                 });
             }
             Effect::Attach { enclosures, text: None } => session.stage(enclosures, key, caller).await?,
@@ -78,8 +87,8 @@ impl Connection {
                 return Ok(Reply::Text { text: session.switch_model(&name, caller).await? });
             }
             Effect::Say(text) => return Ok(Reply::Text { text }),
-            Effect::Answer { allow, reason } => {
-                let verdict = Verdict { allow, reason, by: caller.author.clone() };
+            Effect::Answer { allow, always, reason } => {
+                let verdict = Verdict { allow, always, reason, by: caller.author.clone() };
                 return Ok(Reply::Answered { approval: session.answer(None, verdict, key).await? });
             }
             Effect::Configure(settings) => {
@@ -103,6 +112,34 @@ impl Connection {
             Effect::Decide { suggestion, accepted } => {
                 session.decide(suggestion, accepted, key, caller).await?
             }
+            Effect::Start { settings, records, text } => {
+                session.configure(settings, caller).await?;
+                return Ok(Reply::Stored {
+                    seq: session.submit(Submit { text, ..submit }, Vec::new(), records, caller).await?,
+                });
+            }
+            Effect::Fork { turns, name, worktree } => {
+                let (fork, note) = self
+                    .broker
+                    .registry
+                    .fork(Fork { session: session.id, turns, name, worktree, key }, caller)
+                    .await?;
+                fork.log(vec![Record::Notice { text: note }], None).await?;
+                return Ok(Reply::Switch { session: fork.id, name: fork.state().await.name });
+            }
+            Effect::Switch(name) => {
+                let other = self.find(Find::Prefix(name)).await?;
+                return Ok(Reply::Switch { session: other.id, name: other.state().await.name });
+            }
+            Effect::Move(folder) => session.move_to(real_folder(&folder, caller)?, key, caller).await?,
+            Effect::OpenTerminal(command) => {
+                return Ok(Reply::Terminal { terminal: session.open_terminal(command, key, caller).await? });
+            }
+            Effect::ShowTerminal(terminal) => return Ok(Reply::Terminal { terminal }),
+            Effect::CloseTerminal(terminal) => {
+                session.holder().control_terminal(terminal, Input::Close).await?
+            }
+            Effect::Withdraw => return Ok(Reply::Draft { text: session.withdraw(key, caller).await? }),
             Effect::Detach => return Ok(Reply::Detach),
             Effect::Interrupt => session.interrupt(&caller.author, true).await,
             Effect::Kill => session.kill(caller).await?,

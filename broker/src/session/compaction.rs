@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use snaga_shared::{Compaction, CompactionKind, Seq, Timestamp, Trigger, Usage};
+use snaga_shared::{Compaction, CompactionKind, Timestamp, Trigger, Usage};
 
 use super::desk::Outlook;
-use super::journal::Commit;
 use super::turn::Turn;
 use crate::context::deep::{Planner, Summary};
 use crate::context::{Budget, Context, shallow};
@@ -23,21 +22,6 @@ const SHALLOW_PATIENCE: u64 = 10;
 const SMALLEST_WINDOW: u64 = 4000;
 
 impl Turn<'_> {
-    /// Begins an epoch with a drafted context.
-    pub async fn begin_epoch(
-        &self,
-        outlook: &Outlook,
-        draft: &Context,
-        compaction: Option<Compaction>,
-        undo: Option<Seq>,
-    ) -> Result<()> {
-        let Outlook { state, briefing, .. } = outlook;
-        let (epoch, bodies) = draft.epoch(briefing, compaction, undo);
-        let notes = briefing.notes(&epoch.sections, state.unsent()).into_iter().map(Record::Note);
-        let records = [Record::Epoch(Box::new(epoch))].into_iter().chain(notes).collect();
-        self.session.commit(Commit { records, bodies, key: None }).await.map(drop)
-    }
-
     async fn adopt(
         &self,
         outlook: &Outlook,
@@ -62,7 +46,7 @@ impl Turn<'_> {
             }
             _ => outlook.state.epoch,
         };
-        self.begin_epoch(outlook, draft, Some(compaction), undo).await
+        self.session.commit(outlook.epoch(draft, Some(compaction), undo)).await.map(drop)
     }
 
     async fn decline(&self, reason: String) -> Result<()> {
@@ -74,32 +58,45 @@ impl Turn<'_> {
 
     pub async fn do_chore(&mut self, chore: Chore) -> Result<()> {
         let outlook = self.brief().await?;
-        match chore {
+        let concluded = match chore.clone() {
+            Chore::Rewind { turn, overwrite } => self.rewind(outlook, turn, overwrite).await,
+            Chore::Redo { overwrite } => self.redo(outlook, overwrite).await,
             Chore::Compact { focus } => {
-                self.compact(&outlook, Trigger::Asked, focus.as_deref()).await.map(drop)
+                return self.compact(&outlook, Trigger::Asked, focus.as_deref()).await.map(drop);
             }
-            Chore::Clear => {
-                let start = outlook.state.chore.as_ref().map_or(outlook.state.seq, |(asked, _)| *asked);
-                let draft = self
-                    .desk
-                    .draft(&outlook, Carry { thread: start, tail: start, ..Carry::default() })
-                    .await?;
-                self.adopt(&outlook, &draft, CompactionKind::Clear, Trigger::Asked, None).await
-            }
-            Chore::Undo => {
-                let Some(earlier) = self.desk.epoch_at(outlook.state.undo).await? else {
-                    return self.decline("There is no compaction to undo.".into()).await;
-                };
-                let draft = self.desk.draft(&outlook, earlier.carry).await?;
-                let (tokens, ceiling) =
-                    (outlook.state.meter.scale.tokens(draft.weight()), outlook.budget.ceiling);
-                if tokens >= ceiling {
-                    let [tokens, ceiling] = [tokens, ceiling].map(grouped);
-                    return self.decline(format!("The earlier context does not fit: {tokens} tokens, and a request takes {ceiling}.")).await;
-                }
-                self.adopt(&outlook, &draft, CompactionKind::Undo, Trigger::Asked, None).await
-            }
+            Chore::Clear => return self.clear(outlook).await,
+            Chore::Undo => return self.undo_compaction(outlook).await,
+        };
+        let Err(error) = concluded else { return Ok(()) };
+        let text = format!("Not done: {error:#}.");
+        self.session
+            .commit(Record::Concluded { chore, text, failed: true, usage: Usage::default() })
+            .await
+            .map(drop)
+    }
+
+    async fn clear(&self, outlook: Outlook) -> Result<()> {
+        let start = outlook.state.chore.as_ref().map_or(outlook.state.seq, |(asked, _)| *asked);
+        let draft =
+            self.desk.draft(&outlook, Carry { thread: start, tail: start, ..Carry::default() }).await?;
+        self.adopt(&outlook, &draft, CompactionKind::Clear, Trigger::Asked, None).await
+    }
+
+    async fn undo_compaction(&self, outlook: Outlook) -> Result<()> {
+        let Some(earlier) = self.desk.epoch_at(outlook.state.undo).await? else {
+            return self.decline("There is no compaction to undo.".into()).await;
+        };
+        let draft = self.desk.draft(&outlook, earlier.carry).await?;
+        let (tokens, ceiling) = (outlook.state.meter.scale.tokens(draft.weight()), outlook.budget.ceiling);
+        if tokens >= ceiling {
+            let [tokens, ceiling] = [tokens, ceiling].map(grouped);
+            return self
+                .decline(format!(
+                    "The earlier context does not fit: {tokens} tokens, and a request takes {ceiling}."
+                ))
+                .await;
         }
+        self.adopt(&outlook, &draft, CompactionKind::Undo, Trigger::Asked, None).await
     }
 
     /// Before a request: whichever compactions are due.
@@ -148,7 +145,7 @@ impl Turn<'_> {
             return Ok(false);
         };
         let draft = self.desk.draft(outlook, Carry { media_from, ..context.outline.carry }).await?;
-        self.begin_epoch(outlook, &draft, None, outlook.state.undo).await.map(|()| true)
+        self.session.commit(outlook.epoch(&draft, None, outlook.state.undo)).await.map(|_| true)
     }
 
     /// A shallow round, if one is due and pays for the cache that it breaks.

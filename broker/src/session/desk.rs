@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use snaga_shared::{Lifetime, Seq, Timestamp};
+use snaga_shared::{Compaction, Lifetime, Seq, Timestamp};
 use tokio::task::spawn_blocking;
 
 use super::Session;
+use super::journal::Commit;
 use crate::context::deep::Planner;
 use crate::context::{self, Briefing, Budget, Context, History, Outline, Section};
 use crate::knowledge::guides::Guides;
@@ -37,6 +38,19 @@ pub struct Outlook {
     pub budget: Budget,
 }
 
+impl Outlook {
+    /// What begins an epoch with a drafted context.
+    pub fn epoch(&self, draft: &Context, compaction: Option<Compaction>, undo: Option<Seq>) -> Commit {
+        let (epoch, bodies) = draft.epoch(&self.briefing, compaction, undo);
+        let notes = self.briefing.notes(&epoch.sections, self.state.unsent()).into_iter().map(Record::Note);
+        Commit {
+            records: [Record::Epoch(Box::new(epoch))].into_iter().chain(notes).collect(),
+            bodies,
+            key: None,
+        }
+    }
+}
+
 impl<'a> Desk<'a> {
     pub async fn new(session: &'a Session, settings: Arc<Settings>) -> Result<Self> {
         let state = session.state().await;
@@ -59,8 +73,7 @@ impl<'a> Desk<'a> {
     pub async fn outlook(&self) -> Result<Outlook> {
         let (endpoint, state) = (self.settings.endpoint()?, self.session.state().await);
         let date = jiff::Zoned::now().date().to_string();
-        let mut sections =
-            vec![Section::surroundings(&self.workspace.folder, &date, self.settings.permission)];
+        let mut sections = vec![Section::surroundings(&self.workspace.folder, &date, &self.settings)];
         let guides = self.guides.loaded.iter();
         sections.extend(
             guides.map(|guide| Section { topic: Topic::Guide(guide.path.clone()), text: guide.text.clone() }),
@@ -69,7 +82,8 @@ impl<'a> Desk<'a> {
             let topic = if *lifetime == Lifetime::Pinned { Topic::Pin(*id) } else { Topic::Passing(*id) };
             Section { topic, text: text.clone() }
         }));
-        let tools = if endpoint.found.tools == Some(false) { Vec::new() } else { tools::specs() };
+        let tools =
+            if endpoint.found.tools == Some(false) { Vec::new() } else { tools::specs(&self.settings) };
         let briefing = Briefing::new(endpoint, &self.settings, tools, sections);
         Ok(Outlook { budget: state.budget(&self.settings), state, briefing })
     }
@@ -82,8 +96,10 @@ impl<'a> Desk<'a> {
         }
     }
 
-    async fn entries_from(&self, seq: Seq) -> Result<Vec<Entry>> {
-        self.session.store().entries(self.session.id, seq..Seq::END, Page::ALL).await
+    async fn entries_from(&self, seq: Seq, state: &State) -> Result<Vec<Entry>> {
+        let mut entries = self.session.store().entries(self.session.id, seq..Seq::END, Page::ALL).await?;
+        entries.retain(|entry| !state.is_undone(entry.seq));
+        Ok(entries)
     }
 
     /// The context of the session's epoch. With the one from an earlier step, only what is new is read.
@@ -100,7 +116,10 @@ impl<'a> Desk<'a> {
                 None => return self.draft(outlook, Carry::default()).await,
             },
         };
-        self.entries_from(context.next).await?.into_iter().for_each(|entry| context.fold(entry));
+        self.entries_from(context.next, &outlook.state)
+            .await?
+            .into_iter()
+            .for_each(|entry| context.fold(entry));
         Ok(context)
     }
 
@@ -108,7 +127,7 @@ impl<'a> Desk<'a> {
     pub async fn draft(&self, outlook: &Outlook, carry: Carry) -> Result<Context> {
         let (bodies, entries) = (
             self.session.store().bodies(Outline::digests(&carry)).await?,
-            self.entries_from(carry.tail).await?,
+            self.entries_from(carry.tail, &outlook.state).await?,
         );
         Ok(Context::draft(&outlook.briefing, Outline { carry, bodies }, &entries))
     }
@@ -116,12 +135,18 @@ impl<'a> Desk<'a> {
     pub async fn history(&self, context: &Context) -> Result<History> {
         let (store, id, Carry { thread, tail, .. }) =
             (self.session.store(), self.session.id, &context.outline.carry);
+        let state = self.session.state().await;
         let mut recent = store.entries_before(id, *tail, LOOKBACK).await?;
         recent.retain(|entry| entry.seq >= *thread);
         let mut entries = store.words(id, *thread..recent.first().map_or(*tail, |first| first.seq)).await?;
-        entries.extend(recent.into_iter().chain(self.entries_from(*tail).await?));
-        let mut history =
-            History { entries, files: store.files_used(id, *thread).await?, ..History::default() };
+        entries.extend(recent.into_iter().chain(self.entries_from(*tail, &state).await?));
+        entries.retain(|entry| !state.is_undone(entry.seq));
+        let mut history = History {
+            entries,
+            files: store.files_used(id, *thread).await?,
+            todos: state.todos,
+            ..History::default()
+        };
 
         let (workspace, may_leave) =
             (self.workspace.clone(), self.settings.permission == Permission::Unrestricted);

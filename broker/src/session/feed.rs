@@ -154,6 +154,10 @@ impl Feed {
         self.0.borrow().followers.iter().any(|follower| follower.viewer.is_some() && follower.guest.is_none())
     }
 
+    pub fn has_viewer(&self) -> bool {
+        self.0.borrow().followers.iter().any(|follower| follower.viewer.is_some())
+    }
+
     pub fn is_followed(&self) -> bool {
         !self.0.borrow().followers.is_empty()
     }

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use snaga_shared::FailureCode::{Conflict, Invalid, NotFound};
-use snaga_shared::{Approval, EndReason, Seq, SessionInfo, Submit, limits};
+use snaga_shared::{EndReason, Seq, SessionInfo, Submit, limits};
 
 use super::journal::{Commit, Locked};
 use super::{Caller, Session};
 use crate::knowledge::{Enclosure, project};
-use crate::record::{Chore, Record, UserMessage, Verdict};
+use crate::record::{Chore, Origin, Record, ToolCall, UserMessage, Verdict};
 use crate::settings;
-use crate::store::{Chunk, Page};
+use crate::store::Chunk;
 use crate::text::{self, grouped};
 use crate::tools;
+
+const INTERRUPTED: &str = "the session has an interrupted turn; /resume or /interrupt it first";
 
 const QUEUE_LIMIT: usize = 100;
 const NAME_LIMIT: usize = 64;
@@ -82,11 +84,13 @@ impl Session {
         }
     }
 
-    /// Stores a message. It starts a turn, or steers the open one at its next step.
+    /// Stores a message. It answers the agent's question, starts a turn, or steers the open one at its next step.
+    /// `records` go ahead of it, in the same commit.
     pub async fn submit(
         self: &Arc<Self>,
         Submit { text, key, unattended, .. }: Submit,
         enclosures: Vec<Enclosure>,
+        mut records: Vec<Record>,
         caller: &Caller,
     ) -> Result<Seq> {
         check_message(&text)?;
@@ -96,6 +100,17 @@ impl Session {
         if let Some(seq) = self.written_by(&key).await? {
             return Ok(seq);
         }
+        let question = locked.state.pending_approvals().find(|it| it.question).map(|it| it.id);
+        if let Some(call) =
+            question.filter(|_| attachments.is_empty() && records.is_empty() && locked.run.is_some())
+        {
+            let verdict =
+                Verdict { allow: true, always: false, by: caller.author.clone(), reason: Some(text) };
+            let answered =
+                locked.commit(Commit { key, ..Record::ApprovalAnswered { call, verdict }.into() }).await;
+            self.answered.notify_waiters();
+            return answered;
+        }
         let message = UserMessage {
             text,
             author: caller.author.clone(),
@@ -103,8 +118,10 @@ impl Session {
             attachments,
             ..UserMessage::default()
         };
-        let records = locked.arrival(message, caller).await?;
-        self.commit_and_run(&mut locked, Commit { records, key, ..Commit::default() }).await
+        let ahead = records.len() as u64;
+        records.extend(locked.arrival(message, caller).await?);
+        let first = self.commit_and_run(&mut locked, Commit { records, key, ..Commit::default() }).await?;
+        Ok(Seq(first.0 + ahead))
     }
 
     /// Has a task do it: at once, or between two steps of the open turn.
@@ -117,9 +134,15 @@ impl Session {
         self.ensure_environment(caller).await?;
         let mut locked = self.lock().await;
         let obstacle = match (&locked.state.turn, &locked.run) {
-            _ if locked.state.chore.is_some() => Some("a compaction is already under way"),
-            (Some(_), None) => Some("the session has an interrupted turn; /resume or /interrupt it first"),
-            (Some(_), Some(_)) if chore == Chore::Clear => Some("the agent is working; interrupt it first"),
+            _ if locked.state.chore.is_some() => {
+                Some("a compaction, an undo or a review is already under way")
+            }
+            (Some(_), None) => Some(INTERRUPTED),
+            (Some(_), Some(_))
+                if matches!(chore, Chore::Clear | Chore::Rewind { .. } | Chore::Redo { .. }) =>
+            {
+                Some("the agent is working; interrupt it first")
+            }
             _ => None,
         };
         obstacle.map_or(Ok(()), |obstacle| Err(Conflict.because(obstacle)))?;
@@ -127,42 +150,45 @@ impl Session {
         self.commit_and_run(&mut locked, Commit { key, ..asked.into() }).await
     }
 
+    /// Runs a command of the owner's, as they would in a shell, and shows its result to the agent.
+    pub async fn run_for_user(
+        self: &Arc<Self>,
+        command: &str,
+        key: Option<String>,
+        caller: &Caller,
+    ) -> Result<Seq> {
+        self.ensure_environment(caller).await?;
+        let mut locked = self.lock().await;
+        if let Some(seq) = self.written_by(&key).await? {
+            return Ok(seq);
+        }
+        ensure!(locked.state.turn.is_none() || locked.run.is_some(), Conflict.because(INTERRUPTED));
+        let call = ToolCall::aside(
+            Origin::User,
+            "shell",
+            serde_json::json!({"command": command, "unconfined": true}),
+        );
+        self.commit_and_run(&mut locked, Commit { key, ..Record::ToolCall(call).into() }).await
+    }
+
+    /// Takes the caller's latest queued message back, and returns its text.
+    pub async fn withdraw(&self, key: Option<String>, caller: &Caller) -> Result<String> {
+        let mut locked = self.lock().await;
+        let own = locked.state.queued.iter().rfind(|queued| queued.author.user == caller.author.user);
+        let queued = own.ok_or_else(|| Conflict.because("no message of yours is queued"))?.seq;
+        let entry = self.store().entry(self.id, queued).await?;
+        let Some(Record::Queued(message)) = entry.map(|entry| entry.record) else {
+            bail!("record {queued} should be a message")
+        };
+        locked
+            .commit(Commit { key, ..Record::Withdrawn { queued, by: caller.author.clone() }.into() })
+            .await?;
+        Ok(message.text)
+    }
+
     /// For records that need nothing else to happen.
     pub async fn log(&self, records: Vec<Record>, key: Option<String>) -> Result<()> {
         self.commit(Commit { records, key, ..Commit::default() }).await.map(drop)
-    }
-
-    /// The first answer wins. A later one is told who gave it.
-    pub async fn answer(&self, id: Option<Seq>, verdict: Verdict, key: Option<String>) -> Result<Approval> {
-        let mut locked = self.lock().await;
-        let pending =
-            locked.state.pending_approvals().find(|approval| id.is_none_or(|id| id == approval.id)).cloned();
-        let Some(approval) = pending else { return Err(self.why_not_pending(id).await?) };
-        let reason = verdict.reason.as_deref().map(|reason| text::head(reason, 16 << 10).to_owned());
-        let answered = Record::ApprovalAnswered { call: approval.id, verdict: Verdict { reason, ..verdict } };
-        locked.commit(Commit { key, ..answered.into() }).await?;
-        self.answered.notify_waiters();
-        Ok(approval)
-    }
-
-    async fn why_not_pending(&self, id: Option<Seq>) -> Result<anyhow::Error> {
-        let Some(id) = id else { return Ok(Conflict.because("no approval is pending").into()) };
-        let later =
-            self.store().entries(self.id, id..Seq::END, Page { entries: 256, bytes: 16 << 20 }).await?;
-        let answered = later.into_iter().find_map(|entry| match entry.record {
-            Record::ApprovalAnswered { call, verdict } if call == id => Some(verdict),
-            _ => None,
-        });
-        let failure = match answered {
-            Some(Verdict { allow: true, by, .. }) => {
-                Conflict.because(format!("{by} has already approved that"))
-            }
-            Some(Verdict { allow: false, by, .. }) => {
-                Conflict.because(format!("{by} has already denied that"))
-            }
-            None => NotFound.because(format!("no approval with the id {id} is pending")),
-        };
-        Ok(failure.into())
     }
 
     /// Returns the warnings that the new settings raise.

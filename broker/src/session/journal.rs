@@ -87,25 +87,29 @@ impl Commit {
                 bodies: self.bodies,
                 key: self.key,
                 snapshot,
-                turn_open: next.turn.is_some(),
+                is_live: next.is_live(),
             },
             next,
         ))
     }
 }
 
+pub async fn fold_until(store: &Store, session: SessionId, mut state: State, last: Seq) -> Result<State> {
+    while state.seq < last {
+        let page = Page { entries: 1024, bytes: 4 << 20 };
+        let entries = store.entries(session, state.seq.next()..last.next(), page).await?;
+        anyhow::ensure!(!entries.is_empty(), "the log ends early");
+        entries.iter().for_each(|entry| state.fold(entry));
+    }
+    Ok(state)
+}
+
 impl Journal {
     /// `None` if there is no such session.
     pub async fn load(store: &Store, session: SessionId) -> Result<Option<Self>> {
         let Some(stored) = store.stored(session).await? else { return Ok(None) };
-        let mut state = stored.snapshot.as_deref().and_then(State::from_snapshot).unwrap_or_default();
-        while state.seq < stored.head {
-            let page = Page { entries: 1024, bytes: 4 << 20 };
-            let entries = store.entries(session, state.seq.next()..Seq::END, page).await?;
-            anyhow::ensure!(!entries.is_empty(), "the log ends early");
-            entries.iter().for_each(|entry| state.fold(entry));
-        }
-        Ok(Some(Self { state, ..Self::default() }))
+        let state = stored.snapshot.as_deref().and_then(State::from_snapshot).unwrap_or_default();
+        Ok(Some(Self { state: fold_until(store, session, state, stored.head).await?, ..Self::default() }))
     }
 
     /// Writes the journal's part of what clients see.
@@ -135,6 +139,8 @@ impl Journal {
         info.seq = state.seq;
         info.pending = pending.cloned();
         info.queued.clone_from(&state.queued);
+        info.todos.clone_from(&state.todos);
+        info.terminals.clone_from(&state.terminals);
         info.staged = state.staged.iter().map(|(_, attached)| attached.clone()).collect();
         info.model =
             setup.map(|setup| &setup.model).or(state.basis.as_ref().map(|basis| &basis.model)).cloned();
@@ -184,6 +190,7 @@ impl Locked<'_> {
             self.session.store().append(append).await?;
             self.notify(&entries);
             self.state = next;
+            self.react(&entries);
             self.session.feed.publish(Arc::unwrap_or_clone(entries), self);
         }
         Ok(first)

@@ -1,11 +1,15 @@
 //! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read.
 //! A task exists only while a turn runs, and the session leaves memory with its last user.
 
+mod approvals;
 mod attachments;
 mod calls;
+mod checkpoints;
 mod compaction;
 mod desk;
 mod feed;
+mod follow_up;
+mod forks;
 mod guests;
 mod inbox;
 mod inspect;
@@ -13,30 +17,32 @@ mod journal;
 mod limits;
 mod models;
 mod notify;
+mod reactions;
 mod registry;
+mod rewind;
 mod run;
-mod services;
 mod setup;
 mod step;
 mod subscription;
+mod terminals;
 mod transfer;
 mod turn;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use snaga_shared::{Author, Role, SessionId};
 use tokio::sync::{Mutex, Notify};
 
 pub use guests::account_name;
 pub use registry::{Registry, real_folder};
-pub use services::Services;
 pub use subscription::Subscription;
 
 use self::feed::Feed;
 use self::journal::Journal;
 use self::setup::EnvironmentSlot;
 use crate::exec::Holder;
+use crate::services::Services;
 use crate::settings::Environment;
 use crate::store::Store;
 
@@ -64,6 +70,8 @@ impl Caller {
 
 pub struct Session {
     pub id: SessionId,
+    /// For tasks that outlive the call that starts them.
+    me: Weak<Self>,
     services: Arc<Services>,
     /// Fair, so it is also the inbox's queue. Never held across a tool or a model.
     journal: Mutex<Journal>,
@@ -71,6 +79,7 @@ pub struct Session {
     environment: EnvironmentSlot,
     /// Wakes the turn that waits for an approval.
     answered: Notify,
+    git_queue: reactions::GitQueue,
 }
 
 impl Session {
@@ -78,7 +87,7 @@ impl Session {
         &self.services.store
     }
 
-    fn holder(&self) -> Holder {
+    pub fn holder(&self) -> Holder {
         Holder::of(&self.services.paths, self.id)
     }
 }

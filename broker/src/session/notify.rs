@@ -32,9 +32,7 @@ impl Locked<'_> {
             {
                 Some(("finished", String::new()))
             }
-            Record::ApprovalAsked(approval) => {
-                Some(("waiting", format!("approve {}: {}", approval.tool, approval.subject)))
-            }
+            Record::ApprovalAsked(approval) => Some(("waiting", approval.to_string())),
             Record::Suspended(pause) => Some(("waiting", pause.reason.clone())),
             _ => None,
         });
@@ -75,9 +73,7 @@ impl Session {
     pub async fn while_away(&self) -> Result<Option<String>> {
         let unseen = if self.feed.has_owner_attached() { None } else { self.store().unseen(self.id).await? };
         let Some(Unseen { since, turns, calls, compactions, changed }) = unseen else { return Ok(None) };
-        let counted = |count: usize, noun: &str| {
-            (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
-        };
+        let counted = |count: usize, noun: &str| (count > 0).then(|| text::counted(count, noun));
         let mut files = changed
             .iter()
             .take(FILES_NAMED)

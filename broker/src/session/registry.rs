@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{Create, Find, SessionId, SessionInfo, SessionState, Variables};
+use snaga_shared::{Create, Find, SessionId, SessionInfo, SessionKind, SessionState, Variables};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::sleep;
 
@@ -15,9 +15,11 @@ use super::feed::Feed;
 use super::inbox::check_name;
 use super::journal::{Commit, Journal};
 use super::setup::EnvironmentSlot;
-use super::{Caller, Services, Session};
-use crate::knowledge::project;
-use crate::record::Record;
+use super::{Caller, Session};
+use crate::knowledge::{git, project};
+use crate::record::{Digest, Record};
+use crate::services::Services;
+use crate::settings::Environment;
 use crate::state::State;
 use crate::store::NewSession;
 use crate::text;
@@ -53,7 +55,7 @@ impl Registry {
             environments.into_iter().map(|(id, variables)| (id, Arc::new(slot(variables)))).collect(),
         );
         let (orphans, ephemeral) =
-            (services.store.sessions_in_mid_turn().await?, services.store.ephemeral_sessions().await?);
+            (services.store.live_sessions().await?, services.store.ephemeral_sessions().await?);
         let registry = Arc::new(Self { services: Arc::new(services), slots, orphans: Mutex::new(orphans) });
         registry.recover_orphans(&broker).await;
         for id in ephemeral {
@@ -104,13 +106,15 @@ impl Registry {
             self.slots.lock().await.remove(&id);
             return Err(NotFound.because(format!("there is no session with the id {id}")).into());
         };
-        let session = Arc::new(Session {
+        let session = Arc::new_cyclic(|me| Session {
             id,
+            me: me.clone(),
             services: self.services.clone(),
             feed: Feed::new(id, &journal),
             journal: Mutex::new(journal),
             environment: slot.environment.clone(),
             answered: Notify::new(),
+            git_queue: Default::default(),
         });
         *loaded = Arc::downgrade(&session);
         Ok(session)
@@ -118,15 +122,18 @@ impl Registry {
 
     /// Also returns the warnings that its settings raise.
     pub async fn create(&self, create: Create, caller: &Caller) -> Result<(Arc<Session>, Vec<String>)> {
-        let Create { workspace, name, kind, settings: overrides, key, .. } = create;
+        let Create { workspace, name, kind, settings: overrides, key, worktree, .. } = create;
         name.as_deref().map(check_name).transpose()?;
-        let (folder, environment) =
+        let (mut folder, environment) =
             (real_folder(&workspace, caller)?, caller.environment.clone().unwrap_or_default());
         let settings = self.services.settings(&folder, &environment, &overrides).await?;
         settings.endpoint()?;
 
-        let workspace = folder.display().to_string();
-        let new = NewSession { name, stem: name_stem(&folder), workspace: workspace.clone(), kind, key };
+        if worktree {
+            folder = own_worktree(&folder, &name, &key, &environment).await?;
+        }
+        let (workspace, new) =
+            (folder.display().to_string(), NewSession { kind, ..new_session(&folder, name, key) });
         let first = move |id, name| {
             let created = Record::Created { name, workspace, kind, settings: overrides };
             Ok(Commit::from(created).onto(id, &State::default())?.0)
@@ -198,7 +205,7 @@ impl Registry {
 
     /// Returns the project's root.
     pub async fn trust(&self, folder: &str, caller: &Caller) -> Result<PathBuf> {
-        let root = project::root(&real_folder(folder, caller)?).to_owned();
+        let root = project::home(&real_folder(folder, caller)?);
         self.services.store.trust(&root).await?;
         Ok(root)
     }
@@ -218,8 +225,34 @@ pub fn real_folder(folder: &str, caller: &Caller) -> Result<PathBuf> {
     Ok(real)
 }
 
+/// For a folder that has passed [`real_folder`].
+pub fn new_session(folder: &Path, name: Option<String>, key: Option<String>) -> NewSession {
+    let (workspace, project) = (folder.display().to_string(), project::home(folder).display().to_string());
+    NewSession {
+        name,
+        stem: name_stem(folder),
+        workspace,
+        project,
+        parent: None,
+        kind: SessionKind::Interactive,
+        key,
+    }
+}
+
+/// The same key gives the same worktree, so that a resend makes no second one.
+pub async fn own_worktree(
+    folder: &Path,
+    name: &Option<String>,
+    key: &Option<String>,
+    environment: &Environment,
+) -> Result<PathBuf> {
+    let stem = name_stem(name.as_ref().map_or(folder, Path::new));
+    let mark = Digest::of(key.clone().unwrap_or_else(|| fastrand::u64(..).to_string()));
+    git::add_worktree(folder, &format!("{stem}-{}", &mark.as_str()[..6]), environment).await
+}
+
 /// The folder's name, made easy to type.
-pub fn name_stem(folder: &Path) -> String {
+fn name_stem(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();

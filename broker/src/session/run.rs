@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
-use snaga_shared::{Author, FailureCode, Outcome, Seq, ToolStatus};
+use snaga_shared::{Author, FailureCode, Outcome, Seq, Terminal, ToolStatus};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -14,7 +14,7 @@ use super::journal::{Commit, Locked};
 use super::turn::Turn;
 use super::{Caller, Session};
 use crate::record::{Pause, Record, Reply, ToolResult, UserMessage};
-use crate::state::{OpenCall, Stage};
+use crate::state::{OpenCall, Stage, State};
 use crate::store::Fault;
 
 /// A turn that this many brokers took up and died on is likely what kills them.
@@ -59,6 +59,7 @@ impl Session {
     pub(super) async fn recover(self: &Arc<Self>, caller: &Caller) -> Result<()> {
         self.ensure_environment(caller).await?;
         let mut locked = self.lock().await;
+        locked.state.terminals.iter().for_each(|terminal| self.mind(terminal.clone()));
         match &locked.state.turn {
             Some(turn) if locked.run.is_some() || turn.pause.is_some() => {}
             Some(turn) if turn.restarts >= RESTART_LIMIT && !locked.is_waiting_on_others() => {
@@ -101,6 +102,9 @@ impl Session {
                 break;
             }
         }
+        let ended = |terminal: &Terminal| Record::TerminalEnded { id: terminal.id, ending: "stopped".into() };
+        let ends: Vec<_> = locked.state.terminals.iter().map(ended).collect();
+        locked.commit(ends).await?;
         self.holder().stop_all().await?;
         Ok(locked)
     }
@@ -221,7 +225,13 @@ impl Locked<'_> {
     }
 }
 
-pub fn abandoned(call: &OpenCall) -> Record {
+/// For a copy of a log: closes the turn that is open in it, without running a call.
+pub fn closing(state: &State) -> Vec<Record> {
+    let ended = Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: None };
+    state.open_calls().iter().map(abandoned).chain(state.turn.is_some().then_some(ended)).collect()
+}
+
+fn abandoned(call: &OpenCall) -> Record {
     let text = match call.stage {
         Stage::Started => "The turn ended while this call ran, and its outcome is unknown.",
         _ => "The turn ended before this call ran.",

@@ -1,16 +1,18 @@
 //! A session's environment and the settings that follow from it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use snaga_shared::FailureCode;
 use tokio::sync::watch;
 
-use super::journal::Setup;
-use super::{Caller, Services, Session};
+use super::journal::{Commit, Setup};
+use super::{Caller, Session};
 use crate::context::Budget;
 use crate::knowledge::project;
+use crate::record::Record;
+use crate::services::Services;
 use crate::settings::{Environment, Settings, Sources};
 use crate::tools::Workspace;
 
@@ -26,8 +28,7 @@ impl Services {
         overrides: &[String],
     ) -> Result<Settings> {
         let project_root = project::root(workspace);
-        let project_trusted =
-            project_root.join(".snaga").exists() && self.store.is_trusted(project_root).await?;
+        let project_trusted = self.store.is_trusted(&project::home(workspace)).await?;
         let sources = Sources {
             config_folder: &self.paths.config,
             project_root,
@@ -78,6 +79,22 @@ impl Session {
         let settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
         settings.endpoint()?;
         self.environment.send_replace(Some(environment));
+        self.settings().await.map(drop)
+    }
+
+    /// Rebinds the session to another folder, whose guides, memory and settings then apply.
+    pub async fn move_to(&self, folder: PathBuf, key: Option<String>, caller: &Caller) -> Result<()> {
+        let mut locked = self.lock().await;
+        ensure!(
+            locked.state.turn.is_none(),
+            FailureCode::Conflict.because("the agent is working; interrupt it first")
+        );
+        self.services.settings(&folder, &self.environment(), &locked.state.overrides).await?;
+        let workspace = folder.display().to_string();
+        let moved = Record::Moved { workspace: workspace.clone(), by: caller.author.clone() };
+        locked.commit(Commit { key, ..moved.into() }).await?;
+        self.store().relocate(self.id, workspace, project::home(&folder).display().to_string()).await?;
+        drop(locked);
         self.settings().await.map(drop)
     }
 

@@ -101,7 +101,9 @@ impl Turn<'_> {
             records.extend(briefing.notes(&state.told, state.unsent()).into_iter().map(Record::Note));
         } else {
             let carry = self.desk.epoch_at(state.epoch).await?.map(|epoch| epoch.carry).unwrap_or_default();
-            self.begin_epoch(&outlook, &self.desk.draft(&outlook, carry).await?, None, state.undo).await?;
+            self.session
+                .commit(outlook.epoch(&self.desk.draft(&outlook, carry).await?, None, state.undo))
+                .await?;
         }
         self.session.commit(records).await?;
         Ok(Outlook { state: self.session.state().await, ..outlook })

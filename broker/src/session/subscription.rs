@@ -77,6 +77,7 @@ impl Session {
             shown.revision += 1;
         });
         drop(locked);
+        self.refresh_git();
         Ok(Subscription {
             shown: self.feed.0.subscribe(),
             cursor: Cursor { follower, seq, revision: 0, streams: request.deltas.then(Vec::new) },
@@ -101,6 +102,12 @@ impl Subscription {
                 Some(updates) => return Ok(updates),
             }
         }
+    }
+
+    /// Waits for its end, and takes nothing else. Cancel-safe.
+    pub async fn ended(&mut self) -> Result<EndReason> {
+        let shown = self.shown.wait_for(|shown| self.cursor.ended(shown).is_some()).await?;
+        Ok(self.cursor.ended(&shown).unwrap_or(EndReason::Failed))
     }
 
     async fn catch_up(&mut self) -> Result<Vec<Update>> {
@@ -129,13 +136,13 @@ impl Drop for Subscription {
 }
 
 impl Cursor {
+    fn ended(&self, shown: &Shown) -> Option<EndReason> {
+        shown.followers.iter().find(|follower| follower.serial == self.follower)?.ended
+    }
+
     /// Everything that is new, or `None` if some of it is only in the store.
     fn pull(&mut self, shown: &Shown) -> Option<Vec<Update>> {
-        let ended = shown
-            .followers
-            .iter()
-            .find(|follower| follower.serial == self.follower)
-            .and_then(|follower| follower.ended);
+        let ended = self.ended(shown);
         if let Some(reason @ EndReason::Unshared) = ended {
             return Some(vec![Update::Ended { reason }]);
         }

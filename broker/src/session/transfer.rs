@@ -4,16 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{Outcome, SessionKind};
 
 use super::inbox::check_name;
 use super::journal::Commit;
-use super::registry::{name_stem, real_folder};
-use super::run::abandoned;
+use super::registry::{new_session, real_folder};
+use super::run::closing;
 use super::{Caller, Registry, Session};
 use crate::record::Record;
 use crate::state::State;
-use crate::store::NewSession;
 
 impl Registry {
     /// The file may be anyone's, so nothing in it has any authority here: its settings and guests
@@ -29,20 +27,9 @@ impl Registry {
         name.as_deref().map(check_name).transpose()?;
         let folder = real_folder(workspace, caller)?;
         let workspace = folder.display().to_string();
-        let new = NewSession {
-            name,
-            stem: name_stem(&folder),
-            workspace: workspace.clone(),
-            kind: SessionKind::Interactive,
-            key,
-        };
+        let new = new_session(&folder, name, key);
         let arrive = move |state: &mut State, id, name| {
-            let mut records: Vec<_> = state.open_calls().iter().map(abandoned).collect();
-            records.extend(state.turn.is_some().then_some(Record::TurnEnded {
-                outcome: Outcome::Interrupted,
-                error: None,
-                by: None,
-            }));
+            let mut records = closing(state);
             records.extend([Record::Imported { name, workspace }, Record::Reopened]);
             Ok(Commit::from(records).onto(id, state)?.0)
         };

@@ -30,26 +30,36 @@ impl<'a> Turn<'a> {
     /// Works until the model has nothing more to do, or `stop` is cancelled.
     pub async fn run(session: &'a Session, stop: CancellationToken) -> Result<Option<Pause>> {
         let mut turn = Self::begin(session, stop).await?;
+        let ended = turn.work().await;
+        turn.close_span().await.and(ended)
+    }
+
+    async fn work(&mut self) -> Result<Option<Pause>> {
+        let session = self.session;
         loop {
-            if let Some(pause) = turn.settle_calls().await? {
+            if let Some(pause) = self.settle_calls().await? {
                 return Ok(Some(pause));
             }
-            if turn.stop.is_cancelled() {
+            if self.stop.is_cancelled() {
                 return Ok(None);
             }
             match session.state().await.chore {
-                Some((_, chore)) => turn.do_chore(chore).await?,
-                None if !turn.take_queued().await? => return Ok(None),
+                Some((_, chore)) => self.do_chore(chore).await?,
+                None if !self.take_queued().await? => {
+                    if !self.follow_up().await? {
+                        return Ok(None);
+                    }
+                }
                 None => {
                     let state = session.state().await;
                     limits::ensure_not_stuck(&state)?;
-                    if let Some(pause) = limits::reached(&state, &turn.desk.settings) {
+                    if let Some(pause) = limits::reached(&state, &self.desk.settings) {
                         return Ok(Some(pause));
                     }
-                    turn.step().await?;
+                    self.step().await?;
                 }
             }
-            turn.desk.reload_settings().await;
+            self.desk.reload_settings().await;
         }
     }
 

@@ -74,6 +74,11 @@ pub fn key_of(text: &str) -> &str {
     text.split('=').next().unwrap_or(text).trim()
 }
 
+/// Whether an override was meant for one folder, and must not follow its session to another.
+pub fn is_about_the_folder(text: &str) -> bool {
+    matches!(key_of(text), "paths.read" | "paths.write" | "workdocs")
+}
+
 /// A cloned repository must not be able to redirect a key, lift a limit or have its own commands run.
 fn needs_trust(key: &str, before: &Settings, after: &Settings) -> bool {
     let reach = |Profile { api, url, key_env, key_command, ca_file, headers, .. }: Profile| {

@@ -15,7 +15,7 @@ use snaga_shared::Appearance;
 pub use abilities::Abilities;
 pub use endpoint::{Endpoint, Key, models_at_hand};
 pub use environment::Environment;
-pub use layers::{Sources, key_of};
+pub use layers::{Sources, is_about_the_folder, key_of};
 pub use profile::Profile;
 pub use values::*;
 
@@ -78,6 +78,7 @@ settings! {
     "network" => network: Network = Network::Restricted;
     "paths.read" => readable_paths: Vec<String> = Vec::new();
     "paths.write" => writable_paths: Vec<String> = Vec::new();
+    "checkpoints" => checkpoints: bool = true;
     "theme" => theme: Theme = Theme::Classic;
     "git_bar" => git_bar: bool = true;
     "shell.timeout" => shell_timeout: Span = Span::seconds(600);
@@ -165,7 +166,6 @@ impl Settings {
 /// A key whose feature this version lacks, with the value that describes how it behaves regardless.
 /// Such a key is accepted, so that one settings file serves several versions, and any other value warns.
 const RESERVED: &[(&str, Option<&str>)] = &[
-    ("checkpoints", Some("false")),
     ("hints.continuity", None),
     ("hints.recent", Some("false")),
     ("hints.recent_count", None),

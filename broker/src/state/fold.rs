@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use snaga_shared::{CompactionKind, Lifetime, Outcome, QueuedMessage, Seq, Timestamp, ToolStatus, Trigger};
 
-use super::{Guest, Instruction, OpenCall, OpenTurn, Stage, State};
+use super::{Guest, Instruction, OpenCall, OpenTurn, Redo, Stage, State, rule_for};
 use crate::context::{Pressure, Scale};
-use crate::record::{Chore, Digest, Entry, Epoch, Note, Record, ToolResult, Topic, UserMessage};
+use crate::record::{
+    Chore, Digest, Entry, Epoch, Note, Origin, Record, ToolResult, Topic, UserMessage, Verdict,
+};
 use crate::{settings, text};
 
 /// After a failed summary.
@@ -24,6 +26,7 @@ impl State {
         (self.seq, self.active_at) = (*seq, *at);
         self.meter.fold(record);
         self.fold_session(*seq, record);
+        self.fold_work(record);
         self.fold_context(*seq, *at, record);
         self.fold_turn(*seq, *at, record);
     }
@@ -46,17 +49,23 @@ impl State {
                 self.overrides.clone_from(settings);
             }
             Record::Imported { name, workspace } => {
-                (self.name, self.workspace) = (name.clone(), workspace.into());
-                (
-                    self.kind,
-                    self.overrides,
-                    self.guests,
-                    self.queued,
-                    self.suggestions,
-                    self.told,
-                    self.basis,
-                ) = Default::default();
+                self.start_anew(name, workspace);
+                (self.overrides, self.told, self.basis) = Default::default();
             }
+            Record::Forked { name, workspace, settings, .. } => {
+                let is_elsewhere = self.workspace != *workspace;
+                self.start_anew(name, workspace);
+                self.overrides.clone_from(settings);
+                if is_elsewhere {
+                    self.leave_folder();
+                }
+            }
+            Record::Moved { workspace, .. } => {
+                self.workspace = workspace.into();
+                self.overrides.retain(|setting| !settings::is_about_the_folder(setting));
+                self.leave_folder();
+            }
+            Record::Withdrawn { queued, .. } => self.queued.retain(|waiting| waiting.seq != *queued),
             Record::Renamed { name, .. } => self.name.clone_from(name),
             Record::Configured { settings, .. } => self.overrides = self.overrides_with(settings),
             Record::Staged { attachments, .. } if attachments.is_empty() => self.staged.clear(),
@@ -69,7 +78,7 @@ impl State {
             }
             Record::User(message) => {
                 self.staged.retain(|_| !message.takes_staged());
-                if self.title.is_empty() {
+                if self.title.is_empty() && !message.automatic {
                     self.title = text::preview(&message.text, 60);
                 }
                 self.queued.retain(|queued| Some(queued.seq) != message.queued);
@@ -96,6 +105,43 @@ impl State {
         }
     }
 
+    /// A copy has none of the original's guests, grants, waiting messages or processes.
+    fn start_anew(&mut self, name: &str, workspace: &str) {
+        (self.name, self.workspace) = (name.into(), workspace.into());
+        (self.kind, self.guests, self.queued, self.suggestions, self.rules) = Default::default();
+        (self.terminals, self.snapshot, self.redos, self.killed, self.failure) = Default::default();
+    }
+
+    /// The next request begins an epoch, with the guides of the new folder alone.
+    fn leave_folder(&mut self) {
+        (self.rules, self.redos, self.basis) = Default::default();
+        self.told.retain(|(topic, _)| !matches!(topic, Topic::Guide(_)));
+    }
+
+    /// What the agent has in hand, and what can be taken back.
+    fn fold_work(&mut self, record: &Record) {
+        match record {
+            Record::Todos { todos } => self.todos.clone_from(todos),
+            Record::TerminalOpened(terminal) => self.terminals.push(terminal.clone()),
+            Record::TerminalEnded { id, .. } => self.terminals.retain(|terminal| terminal.id != *id),
+            Record::ApprovalAnswered { call, verdict: Verdict { allow: true, always: true, .. } } => {
+                if let Some(Stage::Asked(approval, _)) = self.stage(*call) {
+                    self.rules.push(rule_for(approval));
+                }
+            }
+            Record::RulesDropped { .. } => self.rules.clear(),
+            Record::Snapshot { before, also } => self.snapshot = Some((before.clone(), also.clone())),
+            Record::Checkpoint { .. } => self.snapshot = None,
+            Record::Rewound { gap, span } => {
+                self.gaps.push(gap.clone());
+                self.redos.push(Redo { epoch: self.epoch, span: span.clone(), todos: self.todos.clone() });
+            }
+            Record::Redone => drop((self.gaps.pop(), self.redos.pop())),
+            Record::User(_) => self.redos.clear(),
+            _ => {}
+        }
+    }
+
     /// What the model has been told, and how full its context is.
     fn fold_context(&mut self, seq: Seq, at: Timestamp, record: &Record) {
         match record {
@@ -105,6 +151,7 @@ impl State {
                 self.told.extend(text.as_ref().map(|text| (topic.clone(), Digest::of(text))));
             }
             Record::ChoreAsked { chore, .. } => self.chore = Some((seq, chore.clone())),
+            Record::Concluded { .. } => self.chore = None,
             Record::NotCompacted { failed: true, .. } => {
                 (self.chore, self.pressure.cooling_until) = (None, at.plus(COOLDOWN))
             }
@@ -133,7 +180,7 @@ impl State {
     }
 
     fn fold_turn(&mut self, seq: Seq, at: Timestamp, record: &Record) {
-        if matches!(record, Record::User(_) | Record::ChoreAsked { .. }) {
+        if matches!(record, Record::User(_) | Record::ChoreAsked { .. } | Record::ToolCall(_)) {
             self.turn.get_or_insert(OpenTurn { unattended: true, ..OpenTurn::default() });
         }
         let Some(turn) = &mut self.turn else { return };
@@ -143,6 +190,7 @@ impl State {
                 turn.unsent.get_or_insert(seq);
                 turn.unattended &= message.unattended;
                 turn.failures.clear();
+                turn.checks.clear();
             }
             Record::Assistant(reply) => {
                 (turn.owes_reply, turn.unsent) = (reply.partial, None);
@@ -150,7 +198,7 @@ impl State {
             }
             Record::ToolCall(call) => {
                 let signature = Digest::of(format!("{} {}", call.name, call.arguments));
-                turn.calls.push(OpenCall { seq, signature, stage: Stage::New });
+                turn.calls.push(OpenCall { seq, signature, stage: Stage::New, origin: call.origin });
             }
             Record::ApprovalAsked(approval) => turn.advance(approval.id, Stage::Asked(approval.clone(), at)),
             Record::ApprovalAnswered { call, verdict } => {
@@ -214,8 +262,13 @@ impl OpenTurn {
     }
 
     fn settle(&mut self, result: &ToolResult) {
-        (self.owes_reply, self.restarts) = (true, 0);
+        self.restarts = 0;
         let Some(call) = self.calls.extract_if(.., |call| call.seq == result.call).next() else { return };
+        match call.origin {
+            Origin::Model => self.owes_reply = true,
+            Origin::User => return,
+            Origin::Check => return self.checks.push((call.seq, result.status == ToolStatus::Ok)),
+        }
         match (result.status, call.stage) {
             (ToolStatus::Error | ToolStatus::Refused, _) => {
                 self.failures.insert(0, call.signature);

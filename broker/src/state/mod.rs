@@ -3,14 +3,17 @@
 
 mod fold;
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::{Approval, Attached, Lifetime, QueuedMessage, Role, Seq, SessionKind, Timestamp};
+use snaga_shared::{
+    Approval, Attached, Lifetime, QueuedMessage, Role, Seq, SessionKind, Terminal, Timestamp, Todo,
+};
 
 use crate::context::{Briefing, Budget, Meter, Pressure, Scale};
-use crate::record::{Basis, Chore, Digest, Pause, Topic, Verdict};
+use crate::record::{Basis, Chore, Digest, Origin, Pause, Span, Topic, Verdict};
 use crate::settings;
 use crate::settings::Settings;
 
@@ -54,6 +57,29 @@ pub struct State {
     /// What the model has been told in this epoch.
     pub told: Vec<(Topic, Digest)>,
     recent_notices: Vec<Digest>,
+    pub todos: Vec<Todo>,
+    pub terminals: Vec<Terminal>,
+    /// The calls that a person has allowed for always, each by [`rule_for`].
+    pub rules: Vec<Digest>,
+    /// The workspace before the changes that are under way, and the ignored files that it holds.
+    pub snapshot: Option<(Digest, Vec<String>)>,
+    /// What `/undo` has taken out of the conversation.
+    gaps: Vec<Range<Seq>>,
+    /// For the last few of `gaps`, which no message has followed yet.
+    pub redos: Vec<Redo>,
+}
+
+/// What it takes to reverse an undo.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Redo {
+    pub epoch: Option<Seq>,
+    pub span: Option<Span>,
+    pub todos: Vec<Todo>,
+}
+
+/// It matches a call exactly, so nothing can be chained to a command that is allowed.
+pub fn rule_for(Approval { tool, subject, why, .. }: &Approval) -> Digest {
+    Digest::of(serde_json::json!([tool, subject, why]).to_string())
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -81,6 +107,8 @@ pub struct OpenTurn {
     pub calls: Vec<OpenCall>,
     /// The calls that have failed since anything last changed.
     pub failures: Vec<Digest>,
+    /// The results of the checks since the last message, and whether each passed.
+    pub checks: Vec<(Seq, bool)>,
 }
 
 impl OpenTurn {
@@ -102,6 +130,7 @@ pub struct OpenCall {
     /// Of its name and arguments.
     pub signature: Digest,
     pub stage: Stage,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -155,7 +184,21 @@ impl State {
     }
 
     pub fn has_more_to_do(&self) -> bool {
-        !self.queued.is_empty() || self.chore.is_some()
+        !self.queued.is_empty() || self.chore.is_some() || !self.open_calls().is_empty()
+    }
+
+    pub fn is_undone(&self, seq: Seq) -> bool {
+        self.gaps.iter().any(|gap| gap.contains(&seq))
+    }
+
+    /// No person is expected to look in.
+    pub fn is_scripted(&self) -> bool {
+        self.kind != SessionKind::Interactive
+    }
+
+    /// A broker that starts must take it up.
+    pub fn is_live(&self) -> bool {
+        self.turn.is_some() || !self.terminals.is_empty()
     }
 
     pub fn instructions_at(&self, now: Timestamp) -> impl Iterator<Item = &Instruction> {

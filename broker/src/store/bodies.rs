@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, params};
-use snaga_shared::SessionId;
+use snaga_shared::{Seq, SessionId};
 use tokio::fs;
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 
-use super::{Durability, Store};
+use super::{Durability, Store, lineage};
 use crate::record::{Bodies, Digest};
 
 pub(super) const CHUNK: usize = 64 << 10;
@@ -84,9 +84,12 @@ impl Store {
     }
 
     pub async fn chunk(&self, session: SessionId, digest: Digest, offset: u64, length: u64) -> Result<Chunk> {
-        let Ok(mut file) = fs::File::open(self.files_of(session).join(digest.as_str())).await else {
+        let holders = self.reader.run(move |db| lineage::stretches(db, session, Seq(0)..Seq::END)).await?;
+        let mut paths = holders.into_iter().map(|(session, _)| self.files_of(session).join(digest.as_str()));
+        let Some(path) = paths.find(|path| path.exists()) else {
             return self.reader.run(move |db| get(db, &digest, offset, length)).await;
         };
+        let mut file = fs::File::open(path).await?;
         let (size, mut bytes) = (file.metadata().await?.len(), Vec::new());
         file.seek(SeekFrom::Start(offset.min(size))).await?;
         file.take(length).read_to_end(&mut bytes).await?;

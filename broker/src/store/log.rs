@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
+use super::lineage::{self, Order};
 use super::{Durability, Store, bodies, search, sessions};
 use crate::record::{Bodies, Entry, Record};
 
@@ -18,7 +19,7 @@ pub struct Append {
     /// The client's key, kept with the first entry.
     pub key: Option<String>,
     pub snapshot: Option<String>,
-    pub turn_open: bool,
+    pub is_live: bool,
 }
 
 /// How much to read at once. The first entry is read whatever its size.
@@ -59,8 +60,8 @@ pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
         db.prepare_cached("REPLACE INTO snapshots VALUES (?, ?)")?.execute(params![session, snapshot])?;
     }
     let at = change.entries.last().map(|entry| entry.at.0);
-    let sql = "UPDATE sessions SET turn_open = ?, active_at = coalesce(?, active_at) WHERE id = ?";
-    db.prepare_cached(sql)?.execute(params![change.turn_open, at, session])?;
+    let sql = "UPDATE sessions SET is_live = ?, active_at = coalesce(?, active_at) WHERE id = ?";
+    db.prepare_cached(sql)?.execute(params![change.is_live, at, session])?;
     Ok(())
 }
 
@@ -81,27 +82,39 @@ fn drop_draft(db: &Connection, session: SessionId) -> Result<()> {
 }
 
 /// Runs a query for `seq, at, data`.
-pub(super) fn select(db: &Connection, sql: &str, parameters: impl Params, page: Page) -> Result<Vec<Entry>> {
+pub(super) fn select(
+    db: &Connection,
+    sql: &str,
+    parameters: impl Params,
+    mut page: Page,
+) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    select_into(db, sql, parameters, &mut page, &mut entries).map(|()| entries)
+}
+
+/// Leaves in `page` the room that is left.
+pub(super) fn select_into(
+    db: &Connection,
+    sql: &str,
+    parameters: impl Params,
+    page: &mut Page,
+    entries: &mut Vec<Entry>,
+) -> Result<()> {
     let mut statement = db.prepare_cached(sql)?;
     let mut rows = statement.query(parameters)?;
-    let (mut entries, mut bytes) = (Vec::new(), 0);
-    while entries.len() < page.entries
+    while page.entries > 0
         && let Some(row) = rows.next()?
     {
         let (seq, data) = (Seq(row.get(0)?), row.get_ref(2)?.as_str()?);
-        bytes += data.len();
-        if bytes > page.bytes && !entries.is_empty() {
+        if data.len() > page.bytes && !entries.is_empty() {
+            page.entries = 0;
             break;
         }
+        *page = Page { entries: page.entries - 1, bytes: page.bytes.saturating_sub(data.len()) };
         let record = serde_json::from_str(data).with_context(|| format!("record {seq} is unreadable"))?;
         entries.push(Entry { seq, at: Timestamp(row.get(1)?), record });
     }
-    Ok(entries)
-}
-
-/// A client may send any number; SQLite takes none above `Seq::END`.
-fn bound(seq: Seq) -> u64 {
-    seq.min(Seq::END).0
+    Ok(())
 }
 
 impl Store {
@@ -113,17 +126,14 @@ impl Store {
 
     /// The first entries in `range`.
     pub async fn entries(&self, session: SessionId, range: Range<Seq>, page: Page) -> Result<Vec<Entry>> {
-        let sql = "SELECT seq, at, data FROM records WHERE session = ? AND seq >= ? AND seq < ? ORDER BY seq";
-        self.reader
-            .run(move |db| select(db, sql, [session.0, bound(range.start), bound(range.end)], page))
-            .await
+        self.reader.run(move |db| lineage::read(db, session, range, None, Order::OldestFirst, page)).await
     }
 
     /// The last entries before `before`, oldest first.
     pub async fn entries_before(&self, session: SessionId, before: Seq, page: Page) -> Result<Vec<Entry>> {
-        let sql = "SELECT seq, at, data FROM records WHERE session = ? AND seq < ? ORDER BY seq DESC";
-        let mut entries =
-            self.reader.run(move |db| select(db, sql, [session.0, bound(before)], page)).await?;
+        let read =
+            move |db: &Connection| lineage::read(db, session, Seq(0)..before, None, Order::LatestFirst, page);
+        let mut entries = self.reader.run(read).await?;
         entries.reverse();
         Ok(entries)
     }
@@ -136,7 +146,16 @@ impl Store {
         let sql = "SELECT seq, at, data FROM records
                    WHERE session = ?1 AND type = 'tool_result' AND seq > ?2 AND data ->> 'call' = ?2
                    ORDER BY seq LIMIT 1";
-        self.reader.run(move |db| Ok(select(db, sql, [session.0, bound(call)], Page::ALL)?.pop())).await
+        let query = move |db: &Connection| {
+            for (holder, range) in lineage::stretches(db, session, call..Seq::END)? {
+                let found = select(db, sql, [holder.0, call.0], Page::ALL)?.pop();
+                if let Some(entry) = found.filter(|entry| range.contains(&entry.seq)) {
+                    return Ok(Some(entry));
+                }
+            }
+            Ok(None)
+        };
+        self.reader.run(query).await
     }
 
     /// The record that an earlier request with this key wrote.

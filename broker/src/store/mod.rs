@@ -2,6 +2,7 @@
 
 mod bodies;
 mod fault;
+mod lineage;
 mod log;
 mod recall;
 mod schema;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use super::log::select;
+use super::lineage::{self, Order};
 use super::{Page, Store};
 use crate::record::Entry;
 
@@ -57,19 +57,39 @@ impl Store {
 
     /// What people said in `range`, and how their turns ended: the first message, and the latest.
     pub async fn words(&self, session: SessionId, range: Range<Seq>) -> Result<Vec<Entry>> {
+        let first = range.clone();
+        let first = self.reader.run(move |db| {
+            lineage::read(db, session, first, Some("user"), Order::OldestFirst, Page { entries: 1, ..LATEST })
+        });
+        let mut entries = first.await?;
+        let kinds = &["user", "approval_answered", "instruction", "turn_ended"];
+        entries.extend(self.latest(session, range, kinds, LATEST.entries).await?);
+        entries.sort_by_key(|entry| entry.seq);
+        entries.dedup_by_key(|entry| entry.seq);
+        Ok(entries)
+    }
+
+    /// The last `count` records in `range` of each of these types, oldest first.
+    pub async fn latest(
+        &self,
+        session: SessionId,
+        range: Range<Seq>,
+        kinds: &'static [&'static str],
+        count: usize,
+    ) -> Result<Vec<Entry>> {
         let query = move |db: &Connection| {
-            let of_type = |kind: &str, order: &str, page| {
-                let sql = format!(
-                    "SELECT seq, at, data FROM records WHERE session = ? AND type = ? AND seq >= ? AND seq < ? ORDER BY seq {order}"
-                );
-                select(db, &sql, (session.0, kind, range.start.0, range.end.0), page)
-            };
-            let mut entries = of_type("user", "ASC", Page { entries: 1, ..LATEST })?;
-            for kind in ["user", "approval_answered", "instruction", "turn_ended"] {
-                entries.extend(of_type(kind, "DESC", LATEST)?);
+            let (mut entries, page) = (Vec::new(), Page { entries: count, ..LATEST });
+            for kind in kinds {
+                entries.extend(lineage::read(
+                    db,
+                    session,
+                    range.clone(),
+                    Some(kind),
+                    Order::LatestFirst,
+                    page,
+                )?);
             }
             entries.sort_by_key(|entry| entry.seq);
-            entries.dedup_by_key(|entry| entry.seq);
             Ok(entries)
         };
         self.reader.run(query).await
@@ -85,10 +105,22 @@ impl Store {
 fn files_used(db: &Connection, session: SessionId, from: Seq, calls: usize) -> Result<Vec<(String, bool)>> {
     let sql = "SELECT file ->> 'path' AS path, max(file ->> 'changed') FROM (
                    SELECT seq, data -> 'file' AS file FROM records
-                   WHERE session = ? AND type = 'tool_result' AND seq >= ? ORDER BY seq DESC LIMIT ?
+                   WHERE session = ? AND type = 'tool_result' AND seq >= ? AND seq < ?
+                   ORDER BY seq DESC LIMIT ?
                ) WHERE file IS NOT NULL GROUP BY path ORDER BY max(seq) DESC";
     let mut statement = db.prepare_cached(sql)?;
-    Ok(statement
-        .query_map((session.0, from.0, calls), |row| Ok((row.get(0)?, row.get(1)?)))?
-        .collect::<Result<_, _>>()?)
+    let mut files = Vec::<(String, bool)>::new();
+    for (session, range) in lineage::stretches(db, session, from..Seq::END)? {
+        let later = files.len();
+        for file in statement
+            .query_map((session.0, range.start.0, range.end.0, calls), |row| Ok((row.get(0)?, row.get(1)?)))?
+        {
+            let (path, changed): (String, bool) = file?;
+            match files[..later].iter_mut().find(|known| known.0 == path) {
+                Some(known) => known.1 |= changed,
+                None => files.push((path, changed)),
+            }
+        }
+    }
+    Ok(files)
 }

@@ -5,7 +5,7 @@ use rusqlite::{Connection, params};
 use snaga_shared::{Seq, SessionId};
 
 use super::log::select;
-use super::{Page, Store};
+use super::{Page, Store, lineage};
 use crate::record::{Entry, Record};
 
 const TERM_LIMIT: usize = 32;
@@ -30,6 +30,15 @@ fn spaced(text: &str) -> String {
     spaced
 }
 
+/// Full-text queries to try in turn: for every word of `text`, and then for any.
+pub(super) fn queries(text: &str) -> Vec<String> {
+    // Quoted, a word is text and never an operator.
+    let quoted = |word: &str| format!("\"{}\"", spaced(word).replace('"', "\"\""));
+    let words = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
+    let terms: Vec<_> = words.take(TERM_LIMIT).map(quoted).collect();
+    [" AND ", " OR "].iter().take(terms.len()).map(|operator| terms.join(operator)).collect()
+}
+
 pub(super) fn index(db: &Connection, session: SessionId, seq: Seq, record: &Record) -> Result<()> {
     if let Some(text) = record.said().filter(|text| !text.is_empty()) {
         db.prepare_cached("INSERT INTO said (rowid, text) VALUES (?, ?)")?
@@ -38,11 +47,8 @@ pub(super) fn index(db: &Connection, session: SessionId, seq: Seq, record: &Reco
     Ok(())
 }
 
-pub(super) fn forget(db: &Connection, session: SessionId) -> Result<()> {
-    db.execute(
-        "DELETE FROM said WHERE rowid BETWEEN ? AND ?",
-        [row(session, Seq(0)), row(session, Seq::END)],
-    )?;
+pub(super) fn forget(db: &Connection, session: SessionId, from: Seq) -> Result<()> {
+    db.execute("DELETE FROM said WHERE rowid BETWEEN ? AND ?", [row(session, from), row(session, Seq::END)])?;
     Ok(())
 }
 
@@ -55,23 +61,23 @@ impl Store {
         before: Seq,
         limit: usize,
     ) -> Result<Vec<Entry>> {
-        // Quoted, a word is text and never an operator.
-        let quoted = |word: &str| format!("\"{}\"", spaced(word).replace('"', "\"\""));
-        let words = query.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
-        let terms: Vec<_> = words.take(TERM_LIMIT).map(quoted).collect();
+        let queries = queries(query);
         let sql = "SELECT seq, at, data FROM (
                        SELECT rowid, rank FROM said WHERE said MATCH ?1 AND rowid >= ?2 AND rowid < ?3 ORDER BY rank LIMIT ?4
                    ) hit JOIN records ON session = ?5 AND seq = hit.rowid - ?2 ORDER BY hit.rank";
         let search = move |db: &Connection| {
-            for operator in [" AND ", " OR "].into_iter().filter(|_| !terms.is_empty()) {
-                let values = params![
-                    terms.join(operator),
-                    row(session, Seq(0)),
-                    row(session, before),
-                    limit,
-                    session.0
-                ];
-                let found = select(db, sql, values, Page::ALL)?;
+            for query in queries {
+                let mut found = Vec::new();
+                for (session, range) in lineage::stretches(db, session, Seq(0)..before)? {
+                    let values = params![
+                        query,
+                        row(session, Seq(0)),
+                        row(session, range.end),
+                        limit - found.len(),
+                        session.0
+                    ];
+                    found.extend(select(db, sql, values, Page::ALL)?);
+                }
                 if !found.is_empty() {
                     return Ok(found);
                 }

@@ -12,6 +12,9 @@ pub struct NewSession {
     pub name: Option<String>,
     pub stem: String,
     pub workspace: String,
+    pub project: String,
+    /// The session that it is a fork of, and the last record that they share.
+    pub parent: Option<(SessionId, Seq)>,
     pub kind: SessionKind,
     pub key: Option<String>,
 }
@@ -72,8 +75,10 @@ pub(super) fn insert(
     }
     let name = new.name.map_or_else(|| free_name(db, &new.stem), Ok)?;
     claim_name(db, None, &name)?;
-    let sql = "INSERT INTO sessions (name, workspace, kind, key) VALUES (?, ?, ?, ?) RETURNING id";
-    let values = params![name, new.workspace, kind_name(new.kind), new.key];
+    let sql = "INSERT INTO sessions (name, workspace, project, kind, key, parent, fork_seq, read_seq)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) RETURNING id";
+    let (parent, fork_seq) = new.parent.map_or((None, 0), |(parent, seq)| (Some(parent.0), seq.0));
+    let values = params![name, new.workspace, new.project, kind_name(new.kind), new.key, parent, fork_seq];
     let session = SessionId(db.prepare_cached(sql)?.query_one(values, |row| row.get(0))?);
     log::append(db, &first(session, name)?)?;
     Ok(session)
@@ -91,15 +96,25 @@ impl Store {
 
     pub async fn remove(&self, session: SessionId) -> Result<()> {
         let remove = move |db: &Connection| {
-            db.execute("DELETE FROM sessions WHERE id = ?", [session.0])?;
-            super::search::forget(db, session)?;
+            let gone = super::lineage::remove(db, session)?;
             // It frees one page for each row that is fetched.
-            db.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.try_for_each(|step| Ok(step?))
+            db.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.try_for_each(|step| step)?;
+            Ok(gone)
         };
-        self.writer.run(Durability::Fsync, remove).await?;
-        // Most sessions have none.
-        let _ = tokio::fs::remove_dir_all(self.files_of(session)).await;
+        for session in self.writer.run(Durability::Fsync, remove).await? {
+            // Most sessions have none.
+            let _ = tokio::fs::remove_dir_all(self.files_of(session)).await;
+        }
         Ok(())
+    }
+
+    pub async fn relocate(&self, session: SessionId, workspace: String, project: String) -> Result<()> {
+        let sql = "UPDATE sessions SET workspace = ?, project = ? WHERE id = ?";
+        self.writer
+            .run(Durability::Commit, move |db| {
+                Ok(db.execute(sql, params![workspace, project, session.0]).map(drop)?)
+            })
+            .await
     }
 
     pub async fn mark_read(&self, session: SessionId, through: Seq) -> Result<()> {
@@ -112,7 +127,7 @@ impl Store {
     pub async fn stored(&self, session: SessionId) -> Result<Option<Stored>> {
         let sql = "SELECT (SELECT data FROM snapshots WHERE session = s.id),
                           (SELECT max(seq) FROM records WHERE session = s.id)
-                   FROM sessions s WHERE id = ?";
+                   FROM sessions s WHERE id = ? AND name NOT NULL";
         let stored = |row: &rusqlite::Row| Ok(Stored { snapshot: row.get(0)?, head: Seq(row.get(1)?) });
         self.reader
             .run(move |db| {
@@ -130,7 +145,7 @@ impl Store {
 
     /// Oldest first.
     pub async fn sessions(&self) -> Result<Vec<SessionId>> {
-        self.reader.run(|db| ids(db, "SELECT id FROM sessions ORDER BY id", [])).await
+        self.reader.run(|db| ids(db, "SELECT id FROM sessions WHERE name NOT NULL ORDER BY id", [])).await
     }
 
     /// With this account, or with any.
@@ -140,12 +155,12 @@ impl Store {
     }
 
     pub async fn name_of(&self, session: SessionId) -> Result<Option<String>> {
-        let sql = "SELECT name FROM sessions WHERE id = ?";
+        let sql = "SELECT name FROM sessions WHERE id = ? AND name NOT NULL";
         self.reader.run(move |db| Ok(db.query_one(sql, [session.0], |row| row.get(0)).optional()?)).await
     }
 
-    pub async fn sessions_in_mid_turn(&self) -> Result<Vec<SessionId>> {
-        self.reader.run(|db| ids(db, "SELECT id FROM sessions WHERE turn_open ORDER BY id", [])).await
+    pub async fn live_sessions(&self) -> Result<Vec<SessionId>> {
+        self.reader.run(|db| ids(db, "SELECT id FROM sessions WHERE is_live ORDER BY id", [])).await
     }
 
     pub async fn ephemeral_sessions(&self) -> Result<Vec<SessionId>> {
@@ -161,6 +176,18 @@ impl Store {
             let mut statement = db.prepare_cached(sql)?;
             let rows = statement.query_map([prefix], |row| Ok((SessionId(row.get(0)?), row.get(1)?)))?;
             Ok(rows.collect::<Result<_, _>>()?)
+        };
+        self.reader.run(query).await
+    }
+
+    /// The names and workspaces of those that people have used lately, latest first.
+    pub async fn recent_sessions(&self) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT name, workspace FROM sessions WHERE kind = 'interactive' ORDER BY active_at DESC LIMIT 500";
+        let query = |db: &Connection| {
+            Ok(db
+                .prepare_cached(sql)?
+                .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+                .collect::<Result<_, _>>()?)
         };
         self.reader.run(query).await
     }

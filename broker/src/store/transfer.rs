@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -13,18 +14,27 @@ use tokio::task::spawn_blocking;
 
 use super::bodies::{self, CHUNK, LARGEST_IN_DATABASE};
 use super::log::{self, Append, select};
-use super::{Durability, NewSession, Page, Store, schema, sessions};
+use super::{Durability, NewSession, Page, Store, lineage, schema, sessions};
 use crate::record::{Digest, Entry, Record};
 
 const PAGE: Page = Page { entries: 1024, bytes: 4 << 20 };
 
-/// The tables that hold a session, each with the rows of the one that is exported.
-const EXPORTED: [(&str, &str); 4] = [
-    ("sessions", "id = ?"),
-    ("records", "session = ?"),
-    ("body_uses", "session = ?"),
-    ("chunks", "digest IN (SELECT digest FROM live.body_uses WHERE session = ?)"),
-];
+/// Copies a session out of the attached database. A fork becomes whole, with the records that it inherits.
+fn export(copy: &Connection, session: SessionId, stretches: &[(SessionId, Range<Seq>)]) -> Result<()> {
+    let sql = "INSERT INTO main.sessions (id, name, workspace, project, kind)
+               SELECT id, name, workspace, project, kind FROM live.sessions WHERE id = ?";
+    copy.execute(sql, [session.0])?;
+    for (holder, range) in stretches {
+        let sql = "INSERT INTO main.records (session, seq, at, type, data)
+                   SELECT ?, seq, at, type, data FROM live.records WHERE session = ? AND seq < ?";
+        copy.execute(sql, [session.0, holder.0, range.end.0])?;
+        let sql =
+            "INSERT OR IGNORE INTO main.body_uses SELECT digest, ? FROM live.body_uses WHERE session = ?";
+        copy.execute(sql, [session.0, holder.0])?;
+    }
+    let sql = "INSERT INTO main.chunks SELECT * FROM live.chunks WHERE digest IN (SELECT digest FROM main.body_uses)";
+    Ok(copy.execute(sql, []).map(drop)?)
+}
 
 fn text_of(path: &Path) -> Result<&str> {
     path.to_str().context("a path is not UTF-8")
@@ -38,19 +48,27 @@ impl Store {
             ensure!(target.symlink_metadata().is_err(), "it exists already");
             let draft =
                 NamedTempFile::with_prefix_in(".snaga-", target.parent().context("it is not a file")?)?;
+            let live = schema::open_for_reading(&store.path)?;
             if only.is_none() {
-                schema::open_for_reading(&store.path)?.execute("VACUUM INTO ?", [text_of(draft.path())?])?;
+                live.execute("VACUUM INTO ?", [text_of(draft.path())?])?;
             }
             let mut db = schema::open_and_migrate(draft.path(), None)?;
             db.execute("ATTACH ? AS live", [text_of(&store.path)?])?;
             let transaction = db.transaction()?;
-            for ((table, rows), session) in EXPORTED.iter().zip(only.iter().cycle()) {
-                transaction.execute(
-                    &format!("INSERT INTO main.{table} SELECT * FROM live.{table} WHERE {rows}"),
-                    [session.0],
-                )?;
+            match only {
+                Some(session) => {
+                    let stretches = lineage::stretches(&live, session, Seq(0)..Seq::END)?;
+                    export(&transaction, session, &stretches)?;
+                    stretches
+                        .iter()
+                        .try_for_each(|(holder, _)| store.take_in_files(&transaction, *holder, session))?;
+                }
+                None => {
+                    for session in sessions::ids(&transaction, "SELECT id FROM main.sessions", [])? {
+                        store.take_in_files(&transaction, session, session)?;
+                    }
+                }
             }
-            store.take_in_files(&transaction)?;
             transaction.commit()?;
             db.execute_batch("DETACH live; PRAGMA journal_mode = delete")?;
             draft.as_file().sync_all()?;
@@ -60,19 +78,17 @@ impl Store {
     }
 
     /// Puts the bodies that live beside the database into a copy of it.
-    fn take_in_files(&self, copy: &Connection) -> Result<()> {
-        for session in sessions::ids(copy, "SELECT id FROM main.sessions", [])? {
-            for file in fs::read_dir(self.files_of(session)).into_iter().flatten() {
-                let (file, mut chunk) = (file?, Vec::new());
-                let (digest, mut body) =
-                    (Digest::named(&file.file_name().to_string_lossy())?, File::open(file.path())?);
-                for start in (0..).step_by(CHUNK) {
-                    chunk.clear();
-                    if Read::by_ref(&mut body).take(CHUNK as u64).read_to_end(&mut chunk)? == 0 {
-                        break;
-                    }
-                    bodies::put_at(copy, session, &digest, start, &chunk)?;
+    fn take_in_files(&self, copy: &Connection, holder: SessionId, session: SessionId) -> Result<()> {
+        for file in fs::read_dir(self.files_of(holder)).into_iter().flatten() {
+            let (file, mut chunk) = (file?, Vec::new());
+            let (digest, mut body) =
+                (Digest::named(&file.file_name().to_string_lossy())?, File::open(file.path())?);
+            for start in (0..).step_by(CHUNK) {
+                chunk.clear();
+                if Read::by_ref(&mut body).take(CHUNK as u64).read_to_end(&mut chunk)? == 0 {
+                    break;
                 }
+                bodies::put_at(copy, session, &digest, start, &chunk)?;
             }
         }
         Ok(())

@@ -43,7 +43,7 @@ impl EditFile {
 }
 
 impl Action for EditFile {
-    fn effect(&self, workspace: &Workspace) -> Effect {
+    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
         Effect::Write(workspace.resolve(&self.path))
     }
 

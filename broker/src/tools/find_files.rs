@@ -4,7 +4,7 @@ use anyhow::Result;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
 
 pub const TOOL: Tool = Tool {
     name: "find_files",
@@ -23,7 +23,7 @@ struct FindFiles {
 }
 
 impl Action for FindFiles {
-    fn effect(&self, workspace: &Workspace) -> Effect {
+    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
         Effect::Read(workspace.resolve(self.path.as_deref().unwrap_or(".")))
     }
 

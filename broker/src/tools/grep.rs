@@ -7,7 +7,7 @@ use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
 use crate::text;
 
 pub const TOOL: Tool = Tool {
@@ -32,7 +32,7 @@ struct Grep {
 }
 
 impl Action for Grep {
-    fn effect(&self, workspace: &Workspace) -> Effect {
+    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
         Effect::Read(workspace.resolve(self.path.as_deref().unwrap_or(".")))
     }
 

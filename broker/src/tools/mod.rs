@@ -1,6 +1,7 @@
 //! The agent's tools, one to a file. An error from a tool is a message for the model, so it says
 //! what to do instead.
 
+mod ask_user;
 mod blocked;
 mod change;
 mod edit_file;
@@ -12,6 +13,8 @@ mod read_file;
 mod read_tool_result;
 mod search_history;
 mod shell;
+mod terminal;
+mod todo;
 mod workspace;
 mod write_file;
 
@@ -32,20 +35,17 @@ pub use workspace::Workspace;
 use crate::exec::Holder;
 use crate::model::ToolSpec;
 use crate::record::ToolCall;
+use crate::services::Services;
 use crate::settings::{Environment, Settings};
-use crate::store::Store;
+use crate::state::State;
 use crate::text;
 
-const TOOLS: [Tool; 8] = [
-    shell::TOOL,
-    read_file::TOOL,
-    write_file::TOOL,
-    edit_file::TOOL,
-    grep::TOOL,
-    find_files::TOOL,
-    read_tool_result::TOOL,
-    search_history::TOOL,
-];
+/// All that `--fast` offers.
+const BASIC: [Tool; 5] =
+    [shell::TOOL, read_file::TOOL, write_file::TOOL, edit_file::TOOL, read_tool_result::TOOL];
+
+const FURTHER: &[Tool] =
+    &[grep::TOOL, find_files::TOOL, search_history::TOOL, terminal::TOOL, todo::TOOL, ask_user::TOOL];
 
 struct Tool {
     name: &'static str,
@@ -64,13 +64,18 @@ fn parse<A: Action + DeserializeOwned + 'static>(arguments: Value) -> serde_json
 
 /// A call whose arguments are understood.
 pub trait Action: Send + Sync {
-    fn effect(&self, workspace: &Workspace) -> Effect;
+    fn effect(&self, bench: &Workbench) -> Effect;
+
+    /// What an approval shows and a saved rule matches, where that is not the call's main argument.
+    fn subject(&self) -> Option<String> {
+        None
+    }
 
     /// The files and folders that it concerns, whose guides then apply.
-    fn touches(&self, workspace: &Workspace) -> Vec<PathBuf> {
-        match self.effect(workspace) {
+    fn touches(&self, bench: &Workbench) -> Vec<PathBuf> {
+        match self.effect(bench) {
             Effect::Read(path) | Effect::Write(path) => vec![path],
-            Effect::None | Effect::Command { .. } => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -96,7 +101,11 @@ pub enum Effect {
     None,
     Read(PathBuf),
     Write(PathBuf),
-    Command { unconfined: bool },
+    Command {
+        unconfined: bool,
+    },
+    /// A person's answer is its result.
+    Question,
 }
 
 impl Effect {
@@ -111,13 +120,14 @@ impl Effect {
 pub struct Workbench {
     pub call: Seq,
     pub session: SessionId,
-    pub session_name: String,
+    /// As the call began.
+    pub state: Arc<State>,
     pub workspace: Workspace,
     pub settings: Arc<Settings>,
     pub environment: Arc<Environment>,
     /// Bytes of a result that the model gets at once.
     pub result_limit: usize,
-    pub store: Store,
+    pub services: Arc<Services>,
     pub holder: Holder,
     pub stop: CancellationToken,
     pub on_output: Arc<dyn Fn(&str) + Send + Sync>,
@@ -128,13 +138,17 @@ fn blocking(work: impl FnOnce() -> Result<Output> + Send + 'static) -> BoxFuture
     Box::pin(async { tokio::task::spawn_blocking(work).await? })
 }
 
-pub fn specs() -> Vec<ToolSpec> {
-    TOOLS.iter().map(Tool::spec).collect()
+fn offered(settings: &Settings) -> impl Iterator<Item = &'static Tool> {
+    BASIC.iter().chain(if settings.fast { &[] } else { FURTHER })
 }
 
-pub fn understand(call: &ToolCall) -> Result<Arc<dyn Action>> {
-    let tool = TOOLS.iter().find(|tool| tool.name == call.name).with_context(|| {
-        let names = TOOLS.map(|tool| tool.name).join(", ");
+pub fn specs(settings: &Settings) -> Vec<ToolSpec> {
+    offered(settings).map(Tool::spec).collect()
+}
+
+pub fn understand(call: &ToolCall, settings: &Settings) -> Result<Arc<dyn Action>> {
+    let tool = offered(settings).find(|tool| tool.name == call.name).with_context(|| {
+        let names = offered(settings).map(|tool| tool.name).collect::<Vec<_>>().join(", ");
         format!("There is no tool named `{}`. The tools are: {names}.", text::preview(&call.name, 80))
     })?;
     let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::Workbench;
 use crate::context::clip;
 use crate::knowledge::Enclosure;
-use crate::record::{Digest, FileUse, ToolResult};
+use crate::record::{Digest, FileUse, Record, ToolResult};
 
 pub struct Output {
     pub status: ToolStatus,
@@ -22,6 +22,8 @@ pub struct Output {
     pub diff: Option<String>,
     pub file: Option<FileUse>,
     pub image: Option<Enclosure>,
+    /// Committed with the result.
+    pub records: Vec<Record>,
     /// See [`ToolResult::recalled`].
     pub recalled: bool,
     /// The command was cut off at an unknown point, as by a reboot.
@@ -43,6 +45,7 @@ impl Output {
             diff: None,
             file: None,
             image: None,
+            records: Vec::new(),
             recalled: false,
             lost_its_holder: false,
         }
@@ -80,7 +83,7 @@ impl Output {
         let image = self.image.and_then(|image| image.attachment.media().cloned().zip(image.body));
         let (image, bytes) = image.unzip();
         if let Some(bytes) = bytes {
-            bench.store.keep(bench.session, bytes).await?;
+            bench.services.store.keep(bench.session, bytes).await?;
         }
         Ok(ToolResult {
             call: bench.call,
@@ -101,7 +104,7 @@ async fn fit(body: Body, bench: &Workbench) -> Result<(String, Option<Digest>)> 
         Body::Text(text) if text.len() <= limit => Ok((text, None)),
         Body::Text(text) => {
             let clipped = clip::ends(&text, &text, text.len() as u64, limit, bench.call);
-            Ok((clipped, Some(bench.store.keep(bench.session, text.into()).await?)))
+            Ok((clipped, Some(bench.services.store.keep(bench.session, text.into()).await?)))
         }
         Body::Spooled(path) => {
             let mut file = File::open(&path)?;
@@ -116,7 +119,7 @@ async fn fit(body: Body, bench: &Workbench) -> Result<(String, Option<Digest>)> 
                 file.read_exact_at(&mut bytes, offset).map(|()| String::from_utf8_lossy(&bytes).into_owned())
             };
             let clipped = clip::ends(&read(0)?, &read(size - limit as u64)?, size, limit, bench.call);
-            Ok((clipped, Some(bench.store.keep_file(bench.session, path).await?)))
+            Ok((clipped, Some(bench.services.store.keep_file(bench.session, path).await?)))
         }
     }
 }

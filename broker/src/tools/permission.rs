@@ -17,6 +17,7 @@ pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) ->
     let fence = &workspace.fence;
     let decision = match effect {
         Effect::None => Decision::Run,
+        Effect::Question => return Decision::Ask("only a person can answer"),
         Effect::Read(path) if path.starts_with(&workspace.summaries) => Decision::Run,
         Effect::Read(path) => fence.may_read(path).map_or_else(Decision::Ask, |()| Decision::Run),
         Effect::Write(path) => change(permission, fence, fence.may_write(path).err()),

@@ -6,7 +6,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
 use crate::knowledge::image;
 use crate::record::FileUse;
 use crate::text::{self, grouped};
@@ -30,7 +30,7 @@ struct ReadFile {
 }
 
 impl Action for ReadFile {
-    fn effect(&self, workspace: &Workspace) -> Effect {
+    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
         Effect::Read(workspace.resolve(&self.path))
     }
 

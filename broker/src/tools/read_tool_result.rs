@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use snaga_shared::{Seq, SessionId};
 
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
+use super::{Action, Effect, Output, Tool, Workbench, parse};
 use crate::context::clip;
 use crate::record::{Record, ToolResult};
 use crate::store::{Chunk, Page, Store};
@@ -28,7 +28,7 @@ struct ReadToolResult {
 }
 
 impl Action for ReadToolResult {
-    fn effect(&self, _: &Workspace) -> Effect {
+    fn effect(&self, _: &Workbench) -> Effect {
         Effect::None
     }
 
@@ -46,7 +46,7 @@ impl Action for ReadToolResult {
                 .or_else(|| self.id.as_str()?.trim().parse().ok())
                 .with_context(unknown)?);
             let (offset, limit) = (self.offset.unwrap_or(0), bench.result_limit);
-            let stored = read_stored(&bench.store, bench.session, id, offset, limit as u64).await?;
+            let stored = read_stored(&bench.services.store, bench.session, id, offset, limit as u64).await?;
             let Chunk { bytes, size } = stored.with_context(unknown)?;
             ensure!(offset < size || offset == 0, "The text has only {} bytes.", grouped(size));
 

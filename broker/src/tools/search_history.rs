@@ -5,7 +5,7 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use snaga_shared::Seq;
 
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
+use super::{Action, Effect, Output, Tool, Workbench, parse};
 use crate::context::clip;
 use crate::record::{Entry, Record};
 use crate::text;
@@ -27,16 +27,17 @@ struct SearchHistory {
 }
 
 impl Action for SearchHistory {
-    fn effect(&self, _: &Workspace) -> Effect {
+    fn effect(&self, _: &Workbench) -> Effect {
         Effect::None
     }
 
     fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            let found = bench.store.search(bench.session, &self.query, bench.call, 2 * HITS).await?;
+            let found = bench.services.store.search(bench.session, &self.query, bench.call, 2 * HITS).await?;
             let mut hits = Vec::new();
             for Entry { seq, record, .. } in found {
                 let (who, id) = match &record {
+                    _ if bench.state.is_undone(seq) => continue,
                     Record::ToolCall(call) if call.name == TOOL.name => continue,
                     Record::ToolCall(call) => {
                         (format!("Your {} call", call.name), step_of(&bench, seq).await?)
@@ -56,7 +57,8 @@ impl Action for SearchHistory {
 
 /// The reply that made a call. Its id gives the arguments, where the call's own gives the result.
 async fn step_of(bench: &Workbench, mut call: Seq) -> Result<Seq> {
-    while let Some(Entry { record: Record::ToolCall(_), .. }) = bench.store.entry(bench.session, call).await?
+    while let Some(Entry { record: Record::ToolCall(_), .. }) =
+        bench.services.store.entry(bench.session, call).await?
     {
         call = call.back(1);
     }

@@ -8,14 +8,13 @@ use serde::Deserialize;
 use snaga_shared::ToolStatus;
 
 use super::output::Body;
-use super::{Action, Effect, Output, Parameter, Tool, Workbench, Workspace, blocked, parse};
-use crate::exec::{Exit, Finished, Launch, OUTPUT_LIMIT, Run};
-use crate::text::grouped;
+use super::{Action, Effect, Output, Parameter, Tool, Workbench, blocked, parse};
+use crate::exec::{Exit, Finished, Launch, Run};
 
 pub const TOOL: Tool = Tool {
     name: "shell",
     description: "Run a bash command in the working folder, with no terminal or input. Each call is a new shell. \
-                  Start a server with `&` and redirect its output to a file.",
+                  Start a server with `&` and its output in a file, or in a terminal.",
     required: &[("command", "string", "")],
     optional: &[("timeout", "integer", "seconds"), UNCONFINED],
     parse: parse::<Shell>,
@@ -56,11 +55,11 @@ impl Shell {
 }
 
 impl Action for Shell {
-    fn effect(&self, _: &Workspace) -> Effect {
+    fn effect(&self, _: &Workbench) -> Effect {
         Effect::Command { unconfined: self.is_unconfined() }
     }
 
-    fn touches(&self, workspace: &Workspace) -> Vec<PathBuf> {
+    fn touches(&self, Workbench { workspace, .. }: &Workbench) -> Vec<PathBuf> {
         self.words().filter_map(|word| workspace.folder.join(word).canonicalize().ok()).collect()
     }
 
@@ -76,7 +75,7 @@ impl Action for Shell {
             });
             let run = Run {
                 call: bench.call,
-                launch: launch(&self.command, self.is_unconfined(), &bench)?,
+                launch: launch(&self.command, self.is_unconfined(), &bench)?.unattended(),
                 timeout: asked.unwrap_or(bench.settings.shell_timeout.0),
             };
             Ok(self.report(bench.holder.run(run, &bench.stop, &*bench.on_output).await?, &bench))
@@ -94,30 +93,18 @@ impl Action for Shell {
 }
 
 pub fn launch(script: &str, unconfined: bool, bench: &Workbench) -> Result<Launch> {
-    let Workbench { workspace, session_name, environment, settings, .. } = bench;
-    let launch = Launch::new(script, &workspace.folder, session_name, environment, settings)?.unattended();
+    let Workbench { workspace, state, environment, settings, .. } = bench;
+    let launch = Launch::new(script, &workspace.folder, &state.name, environment, settings)?;
     Ok(if unconfined { launch } else { launch.within(&workspace.fence) })
 }
 
 fn describe(Finished { exit, output }: Finished) -> Output {
-    let ended = |status, footer: String| Output { footer: Some(footer), ..Output::new(status, "") };
+    let ended = |status| Output { footer: Some(exit.to_string()), ..Output::new(status, "") };
     let described = match exit {
-        Exit::Code(0) => ended(ToolStatus::Ok, "exit 0".into()),
-        Exit::Code(code) => ended(ToolStatus::Error, format!("exit {code}")),
-        Exit::Signal(signal) => ended(ToolStatus::Error, format!("killed by signal {signal}")),
-        Exit::TimedOut(after) => {
-            let after = humantime::format_duration(after);
-            ended(
-                ToolStatus::Error,
-                format!("timed out after {after} and was stopped; give a longer timeout if it needs one"),
-            )
-        }
-        Exit::Stopped => ended(ToolStatus::Interrupted, "interrupted by the user".into()),
-        Exit::TooMuchOutput => {
-            ended(ToolStatus::Error, format!("stopped after printing {} bytes", grouped(OUTPUT_LIMIT)))
-        }
-        Exit::Failed(cause) => ended(ToolStatus::Error, cause),
+        Exit::Code(0) => ended(ToolStatus::Ok),
+        Exit::Stopped => ended(ToolStatus::Interrupted),
         Exit::Unknown => Output { lost_its_holder: true, ..Output::unknown() },
+        _ => ended(ToolStatus::Error),
     };
     match output {
         Some(path) => Output { body: Body::Spooled(path), ..described },

@@ -52,11 +52,15 @@ impl Workspace {
 
     /// The real place that `path` names, through `..` and links, whether or not it exists yet.
     pub fn resolve(&self, path: &str) -> PathBuf {
-        let written = match (Path::new(path).strip_prefix("~"), &self.home) {
+        self.fence.resolve(&self.expand(path))
+    }
+
+    /// `path` made absolute, as it is written.
+    pub fn expand(&self, path: &str) -> PathBuf {
+        match (Path::new(path).strip_prefix("~"), &self.home) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.folder.join(path),
-        };
-        self.fence.resolve(&written)
+        }
     }
 
     pub fn contains(&self, real: &Path) -> bool {

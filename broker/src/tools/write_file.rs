@@ -36,7 +36,7 @@ impl WriteFile {
 }
 
 impl Action for WriteFile {
-    fn effect(&self, workspace: &Workspace) -> Effect {
+    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
         Effect::Write(workspace.resolve(&self.path))
     }
 

@@ -144,7 +144,13 @@ pub enum Command {
         timeout: Option<Duration>,
     },
     /// Allow the call that waits for approval
-    Approve(Answer),
+    Approve {
+        #[command(flatten)]
+        answer: Answer,
+        /// And exactly this call from now on
+        #[arg(long)]
+        always: bool,
+    },
     /// Refuse the call that waits for approval
     Deny {
         #[command(flatten)]
@@ -187,6 +193,22 @@ pub enum Command {
         #[arg(required = true)]
         query: Vec<String>,
     },
+    /// Branch a new session off another, and print its name
+    Fork {
+        #[command(flatten)]
+        target: Target,
+        /// Its name
+        #[arg(short = 's', value_name = "NAME")]
+        name: Option<String>,
+        /// Keep only this many turns
+        #[arg(long, value_name = "TURN")]
+        at: Option<usize>,
+        /// Give it a git worktree of its own
+        #[arg(long)]
+        worktree: bool,
+    },
+    /// Print one line on all sessions, for the status bar of tmux
+    Status,
     /// Rename a session
     Rename {
         #[command(flatten)]
@@ -262,6 +284,12 @@ pub struct New {
     /// Stay detached, and print the name
     #[arg(short = 'd')]
     pub detached: bool,
+    /// Give it a git worktree of its own
+    #[arg(long)]
+    pub worktree: bool,
+    /// Let it start sub-agents
+    #[arg(long)]
+    pub multi: bool,
     #[command(flatten)]
     pub overrides: Overrides,
     /// The first message; - reads standard input
@@ -347,7 +375,7 @@ pub struct Print {
     /// Run one turn
     #[arg(short = 'p', long = "print", required = true)]
     _print: bool,
-    /// Use a minimal system prompt
+    /// Use a minimal prompt, and skip the probe, memory and checkpoints: the run cannot be undone
     #[arg(long)]
     pub fast: bool,
     /// Print {session, status, text, usage, files_changed, error}

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use snaga_shared::{Role, SessionKind};
+use snaga_shared::{Create, Role, SessionKind};
 
 use super::args::{Attach, New, Overrides, Place};
 use super::shell::Shell;
@@ -25,13 +25,16 @@ pub async fn open(place: &Place, resume: bool, overrides: Overrides) -> Result<E
     tui::run(shell.link, Opening { session: Some(session.id), role: Role::Drive, detach_others: false }).await
 }
 
-pub async fn new(place: &Place, New { name, detached, overrides, prompt }: New) -> Result<ExitCode> {
+pub async fn new(
+    place: &Place,
+    New { name, detached, worktree, multi, overrides, prompt }: New,
+) -> Result<ExitCode> {
     if !detached {
         need_terminal()?;
     }
     let prompt = stdio::message(&prompt)?;
     let mut shell = Shell::open(place, Role::Drive).await?;
-    let session = shell.create(name, SessionKind::Interactive, overrides).await?;
+    let session = shell.create(Create { name, worktree, multi, ..Create::default() }, overrides).await?;
     if detached {
         stdio::say(&session.name)?;
     }

@@ -1,7 +1,7 @@
 //! Short commands that steer a session from outside.
 
 use anyhow::{Context, Result};
-use snaga_shared::{Answer, Find, Reply, Request, Seq, SessionState};
+use snaga_shared::{Answer, Find, Fork, Reply, Request, Seq, SessionState};
 
 use super::args::{self, Overrides, Target};
 use super::shell::Shell;
@@ -11,14 +11,13 @@ use crate::text;
 pub async fn answer(
     mut shell: Shell,
     args::Answer { target, id }: args::Answer,
-    allow: bool,
-    reason: Option<String>,
+    answer: Answer,
 ) -> Result<()> {
     let session = shell.find(target).await?;
     // Named by id, so that neither a race nor a resend can answer the approval after it.
     let approval = id.map(Seq).or(session.pending.map(|pending| pending.id));
     let approval = approval.with_context(|| format!("no approval is pending in {}", session.name))?;
-    let answer = Answer { session: session.id, approval: Some(approval), allow, reason, ..Answer::default() };
+    let (allow, answer) = (answer.allow, Answer { session: session.id, approval: Some(approval), ..answer });
     if let Reply::Answered { approval } = shell.link.call(Request::Answer(answer)).await? {
         stdio::say(&format!(
             "{} {}: {}",
@@ -51,6 +50,11 @@ pub async fn resume(mut shell: Shell, target: Target, all: bool, overrides: Over
         }
     }
     outcome
+}
+
+pub async fn fork(mut shell: Shell, target: Target, fork: Fork) -> Result<()> {
+    let fork = Fork { session: shell.find(target).await?.id, key: crate::link::fresh_key(), ..fork };
+    stdio::say(&shell.link.session(Request::Fork(fork)).await?.name)
 }
 
 pub async fn remove(mut shell: Shell, name: String) -> Result<()> {

@@ -1,11 +1,13 @@
 //! `snaga ls`
 
 use anyhow::Result;
-use snaga_shared::{SessionInfo, Timestamp};
+use snaga_shared::{Role, SessionInfo, SessionState, Timestamp};
 use unicode_width::UnicodeWidthStr;
 
+use super::args::Place;
 use super::shell::Shell;
 use super::stdio;
+use crate::link::{Link, Route};
 use crate::text;
 
 const HEADINGS: [&str; 9] =
@@ -52,4 +54,25 @@ fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
         text::fit(&text::pending(session).unwrap_or_default(), 48),
     ]
     .map(|cell| text::fit(&cell, 200))
+}
+
+/// Starts no broker, since a status bar asks every few seconds.
+pub async fn status(place: &Place) -> Result<()> {
+    let link = match place.route()? {
+        Route::Own(paths) => Link::open_if_running(paths).await?,
+        route => Some(Link::open(route, Role::Watch).await?),
+    };
+    let Some(mut link) = link else { return Ok(()) };
+    let sessions = link.sessions().await?;
+    let count = |what: &str, holds: &dyn Fn(&SessionInfo) -> bool| {
+        let count = sessions.iter().filter(|session| holds(session)).count();
+        (count > 0).then(|| format!("{count} {what}"))
+    };
+    let counts = [
+        count("waiting", &|it| matches!(it.state, SessionState::Waiting | SessionState::Interrupted)),
+        count("failed", &|it| it.state == SessionState::Failed && !it.oneshot),
+        count("working", &|it| it.state == SessionState::Working),
+        count("unread", &|it| it.state == SessionState::Idle && it.unread > 0 && !it.oneshot),
+    ];
+    stdio::say(&counts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }

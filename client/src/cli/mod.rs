@@ -21,7 +21,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use snaga_shared::{Request, Role};
+use snaga_shared::{Answer, Fork, Request, Role};
 
 use self::args::{Attach, Command, Invocation, Overrides, Place, Usual};
 use self::shell::Shell;
@@ -82,9 +82,17 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
         Some(Command::Ls { json }) => list::run(shell().await?, json).await?,
         Some(Command::Send(send)) => return send::run(shell().await?, send).await,
         Some(Command::Wait { target, timeout }) => return wait::run(shell().await?, target, timeout).await,
-        Some(Command::Approve(answer)) => control::answer(shell().await?, answer, true, None).await?,
+        Some(Command::Approve { answer, always }) => {
+            control::answer(shell().await?, answer, Answer { allow: true, always, ..Answer::default() })
+                .await?
+        }
+        Some(Command::Fork { target, name, at, worktree }) => {
+            control::fork(shell().await?, target, Fork { turns: at, name, worktree, ..Fork::default() })
+                .await?
+        }
+        Some(Command::Status) => list::status(place).await?,
         Some(Command::Deny { answer, reason }) => {
-            control::answer(shell().await?, answer, false, reason).await?
+            control::answer(shell().await?, answer, Answer { reason, ..Answer::default() }).await?
         }
         Some(Command::Interrupt(target)) => {
             shell().await?.tell(target, |session| Request::Interrupt { session, wait: true }).await?

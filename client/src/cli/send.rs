@@ -43,7 +43,8 @@ pub async fn submit(
         Reply::Suggested { .. } => crate::text::warn("suggested; the agent gets it if a driver accepts it"),
         Reply::Begun { seq } => wait::chore(&mut shell.link, session, seq).await?,
         Reply::Stored { seq } => return Ok(Some(seq)),
-        Reply::Text { text } | Reply::Switch { name: text, .. } => stdio::say(&text)?,
+        Reply::Terminal { terminal } => stdio::say(&terminal.to_string())?,
+        Reply::Text { text } | Reply::Draft { text } | Reply::Switch { name: text, .. } => stdio::say(&text)?,
         Reply::Answered { approval } => stdio::say(&format!("{}: {}", approval.tool, approval.subject))?,
         _ => {}
     }

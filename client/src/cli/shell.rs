@@ -53,20 +53,8 @@ impl Shell {
         }
     }
 
-    pub async fn create(
-        &mut self,
-        name: Option<String>,
-        kind: SessionKind,
-        overrides: Overrides,
-    ) -> Result<SessionInfo> {
-        let create = Create {
-            workspace: self.folder()?,
-            name,
-            kind,
-            settings: overrides.settings,
-            key: fresh_key(),
-            ..Create::default()
-        };
+    pub async fn create(&mut self, create: Create, Overrides { settings }: Overrides) -> Result<SessionInfo> {
+        let create = Create { workspace: self.folder()?, settings, key: fresh_key(), ..create };
         self.link.session(Request::Create(create)).await
     }
 
@@ -83,7 +71,7 @@ impl Shell {
             }
             crate::text::warn("this folder has no session to continue, so this is a new one");
         }
-        self.create(None, kind, overrides).await
+        self.create(Create { kind, ..Create::default() }, overrides).await
     }
 
     pub async fn configure(&mut self, session: SessionId, Overrides { settings }: Overrides) -> Result<()> {

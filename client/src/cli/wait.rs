@@ -110,6 +110,7 @@ impl Report {
                     self.text.clone_from(text);
                 }
             }
+            EventKind::ToolResult { call, text, .. } if *call == self.message => self.text.clone_from(text),
             EventKind::ToolResult { status, changed, .. } => {
                 self.was_refused |= *status == ToolStatus::Refused;
                 self.files_changed.extend(changed.clone());
@@ -121,7 +122,7 @@ impl Report {
     }
 }
 
-/// Prints what came of the work on the context that was asked for at `asked`.
+/// Prints what came of the chore that was asked for at `asked`.
 pub async fn chore(link: &mut Link, session: SessionId, asked: Seq) -> Result<()> {
     link.ask(Request::Subscribe(Subscribe::events(session, Start::After(asked))))?;
     loop {
@@ -139,10 +140,13 @@ pub async fn chore(link: &mut Link, session: SessionId, asked: Seq) -> Result<()
                 || narration::of(&event.kind).map_or("it was interrupted".to_owned(), |remark| remark.text);
             match &event.kind {
                 EventKind::Compaction(Compaction { trigger: Trigger::Asked, .. })
+                | EventKind::Concluded { failed: false, .. }
                 | EventKind::NotCompacted { failed: false, .. } => {
                     return stdio::say(&said());
                 }
-                EventKind::NotCompacted { .. } | EventKind::TurnEnded { .. } => bail!(said()),
+                EventKind::Concluded { .. }
+                | EventKind::NotCompacted { .. }
+                | EventKind::TurnEnded { .. } => bail!(said()),
                 _ => {}
             }
         }

@@ -234,7 +234,7 @@ impl Link {
             }
             Update::Status { session } => subscribe.from = Start::After(session.seq),
             Update::Ended { .. } => drop(self.subscriptions.remove(&id)),
-            Update::Delta(_) | Update::Unknown => {}
+            Update::Delta(_) | Update::Screen(_) | Update::Unknown => {}
         }
         true
     }

@@ -172,6 +172,7 @@ impl App {
             attach: true,
             detach_others: std::mem::take(&mut self.detach_others),
             deltas: true,
+            terminal: None,
         };
         (view.session, view.subscription) =
             (Some(session), Some(self.link.ask(Request::Subscribe(subscribe))?));

@@ -78,7 +78,7 @@ impl App {
             Update::Delta(delta) => self.view.transcript.add_delta(delta),
             Update::Status { session } => self.on_status(*session)?,
             Update::Ended { reason } => bail!(Ended(reason)),
-            Update::Unknown => {}
+            Update::Screen(_) | Update::Unknown => {}
         }
         Ok(())
     }

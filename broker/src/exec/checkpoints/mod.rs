@@ -21,19 +21,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
-use crate::record::Digest;
+use crate::record::{Digest, Span};
 use edits::Edits;
 pub use edits::{Change, ChangeKind};
-pub use limits::TooLarge;
 use limits::{Limits, Refusals};
 pub use revert::Reverted;
 use scan::Scan;
 use store::{Access, Store};
-pub use tree::Skip;
 
-/// The snapshots before and after one turn. Spans are always given oldest first.
-pub type Span = (Digest, Digest);
-
+/// Spans are always given oldest first.
 pub struct Checkpoints {
     folder: PathBuf,
     excluded: Vec<PathBuf>,
@@ -92,6 +88,16 @@ impl Checkpoints {
         }
         Store::with(&self.folder, Access::Sole, |store| prune::prune(store, limit_bytes))
     }
+}
+
+/// Whether a snapshot leaves the file at `path` out unless it is named.
+pub fn is_ignored(workspace: &Path, path: &Path) -> bool {
+    let within: Vec<_> = path.ancestors().take_while(|above| above.starts_with(workspace)).collect();
+    let mut rules = rules::Rules::above(workspace);
+    within.windows(2).rev().any(|pair| {
+        rules = rules.within(pair[1], |name| pair[1].join(name).exists());
+        rules.ignore(pair[0], pair[0] != path)
+    })
 }
 
 /// Where a write to `path` would land, as far as that exists yet.

@@ -1,15 +1,24 @@
 -- An index over the log. Only `read_seq` cannot be derived from it.
 CREATE TABLE sessions (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
-    name       TEXT NOT NULL UNIQUE,
+    -- Null once it is removed, while forks still read its records.
+    name       TEXT UNIQUE,
     workspace  TEXT NOT NULL,
+    -- The repository that the workspace belongs to, which its worktrees share.
+    project    TEXT NOT NULL,
     kind       TEXT NOT NULL,
     key        TEXT UNIQUE,
-    turn_open  INTEGER NOT NULL DEFAULT 0,
+    -- A fork's log is its parent's up to `fork_seq`, and then its own.
+    parent     INTEGER REFERENCES sessions,
+    fork_seq   INTEGER NOT NULL DEFAULT 0,
+    -- It has an open turn or a terminal, which a new broker takes up.
+    is_live    INTEGER NOT NULL DEFAULT 0,
     active_at  INTEGER NOT NULL DEFAULT 0,
     read_seq   INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX sessions_by_workspace ON sessions (workspace, active_at);
+CREATE INDEX sessions_by_project ON sessions (project, active_at);
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE records (
     id       INTEGER PRIMARY KEY,

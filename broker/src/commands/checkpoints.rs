@@ -1,0 +1,115 @@
+//! Seeing and taking back what turns have changed.
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Choice, Command, Effect, Values, View, flag, invalid};
+use crate::exec::checkpoints::{Change, ChangeKind};
+use crate::knowledge::turns::{PastTurn, spans};
+use crate::record::Chore;
+use crate::text;
+
+const DIFF_BYTES: usize = 512 << 10;
+const FILES_LISTED: usize = 100;
+const TURNS_LISTED: usize = 30;
+
+pub const DIFF: Command = Command {
+    name: "diff",
+    argument: "[TURN|all]",
+    help: "Show what the last turn changed; or an earlier one, or all",
+    values: Values::Found(|view| {
+        Ok([Choice("all".into(), "the whole session".into())].into_iter().chain(choices(view)?).collect())
+    }),
+    run: diff,
+    ..Command::PLAIN
+};
+
+pub const UNDO: Command = Command {
+    name: "undo",
+    argument: "[--force]",
+    help: "Take back the last turn, its files and its part of the conversation",
+    run: |argument, view| {
+        let (overwrite, turns) = (forced(&UNDO, argument)?, view.turns()?);
+        let last = turns.last().ok_or_else(|| invalid("there is no turn to undo"))?;
+        Ok(Effect::Chore(Chore::Rewind { turn: last.records.start, overwrite }))
+    },
+    ..Command::PLAIN
+};
+
+pub const REDO: Command = Command {
+    name: "redo",
+    argument: "[--force]",
+    help: "Reverse the last /undo or /rewind",
+    run: |argument, view| {
+        ensure!(!view.state.redos.is_empty(), invalid("there is nothing to redo"));
+        Ok(Effect::Chore(Chore::Redo { overwrite: forced(&REDO, argument)? }))
+    },
+    ..Command::PLAIN
+};
+
+pub const REWIND: Command = Command {
+    name: "rewind",
+    argument: "[TURN] [--force]",
+    help: "Go back to before an earlier turn; or list the turns",
+    values: Values::Found(choices),
+    run: |argument, view| match flag(argument, "--force") {
+        (_, number) if number.is_empty() => {
+            let latest = choices(view)?.into_iter().take(TURNS_LISTED).rev();
+            Ok(Effect::list(
+                latest.map(|Choice(number, request)| format!("`/rewind {number}`: {request}")),
+                "There is no turn yet.",
+            ))
+        }
+        (overwrite, number) => {
+            let turns = view.turns()?;
+            Ok(Effect::Chore(Chore::Rewind { turn: turns[index(&number, &turns)?].records.start, overwrite }))
+        }
+    },
+    ..Command::PLAIN
+};
+
+fn forced(command: &Command, argument: &str) -> Result<bool> {
+    if matches!(argument, "" | "--force") { Ok(!argument.is_empty()) } else { Err(command.misused()) }
+}
+
+/// Latest first.
+pub(super) fn choices(view: &View) -> Result<Vec<Choice>> {
+    let numbered = view.turns()?.into_iter().enumerate().rev();
+    Ok(numbered.map(|(index, turn)| Choice((index + 1).to_string(), turn.request)).collect())
+}
+
+fn index(number: &str, turns: &[PastTurn]) -> Result<usize> {
+    let index = number.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+    index.filter(|&index| index < turns.len()).ok_or_else(|| {
+        invalid(format!(
+            "`{}` is not the number of a turn; there are {}",
+            text::preview(number, 20),
+            turns.len()
+        ))
+    })
+}
+
+fn diff(which: &str, view: &View) -> Result<Effect> {
+    let turns = view.turns()?;
+    let chosen = match which {
+        "" => &turns[turns.len().saturating_sub(1)..],
+        "all" => &turns[..],
+        number => std::slice::from_ref(&turns[index(number, &turns)?]),
+    };
+    let (spans, checkpoints) = (spans(chosen, &view.state.workspace), &view.services.checkpoints);
+    let changes = checkpoints.changes(&spans).context("cannot read the checkpoints")?;
+    if changes.is_empty() {
+        return Ok(Effect::Say("No checkpoint holds a change to a file.".into()));
+    }
+    let line = |Change { path, kind, skipped }: &Change| {
+        let kind = match kind {
+            ChangeKind::Added => "added",
+            ChangeKind::Removed => "removed",
+            ChangeKind::Modified => "changed",
+        };
+        let skipped = skipped.map(|why| format!(", which cannot be undone: {why}")).unwrap_or_default();
+        format!("- {kind} `{}`{skipped}\n", path.display())
+    };
+    let files: String = changes.iter().take(FILES_LISTED).map(line).collect();
+    let diff = text::fenced("diff", &checkpoints.diff(&spans, DIFF_BYTES)?);
+    Ok(Effect::Say(format!("**{}**\n\n{files}\n{diff}", text::counted(changes.len(), "file"))))
+}

@@ -1,0 +1,143 @@
+//! One terminal, inside the holder: a command on a pty, and the screen that it draws.
+
+use std::cell::RefCell;
+use std::fs::{self, File};
+use std::io;
+use std::num::NonZeroU16;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+
+use anyhow::{Context, Result};
+use rustix::fs::{Mode, OFlags};
+use rustix::process::Pid;
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{Winsize, tcsetwinsize};
+use snaga_shared::{Screen, Seq};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::Launch;
+use super::children::Children;
+use super::protocol::{Exit, Input, Spool};
+
+const FIRST_SIZE: (u16, u16) = (40, 120);
+const SMALLEST_SIDE: u16 = 4;
+const LARGEST_SIDE: u16 = 500;
+
+/// What a command had printed when it ended is at most a pty's buffer.
+const LAST_READS: usize = 64;
+
+pub struct Pty {
+    id: Seq,
+    master: AsyncFd<OwnedFd>,
+    shell: Pid,
+    screen: RefCell<vt100::Parser>,
+    /// Marked as changed whenever the screen is.
+    pub ending: watch::Sender<Option<String>>,
+    close: CancellationToken,
+}
+
+impl Pty {
+    /// Also returns the command's exit to come.
+    pub fn open(
+        id: Seq,
+        launch: &Launch,
+        children: &Children,
+    ) -> Result<(Self, impl Future<Output = Exit> + use<>)> {
+        let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).context("cannot open a pty")?;
+        rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
+        pty::grantpt(&master).and_then(|()| pty::unlockpt(&master))?;
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let slave = File::from(rustix::fs::open(pty::ptsname(&master, Vec::new())?, flags, Mode::empty())?);
+        tcsetwinsize(&master, size(side(FIRST_SIZE.0), side(FIRST_SIZE.1)))?;
+        rustix::io::ioctl_fionbio(&master, true)?;
+
+        let mut command = launch.command();
+        command
+            .env("TERM", "xterm-256color")
+            .stdin(slave.try_clone()?)
+            .stdout(slave.try_clone()?)
+            .stderr(slave);
+        // SAFETY: it makes one system call, and neither allocates nor locks.
+        unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
+        let (shell, exited) =
+            children.spawn(command, launch.confinement.as_ref()).context("cannot start it")?;
+        let screen = RefCell::new(vt100::Parser::new(side(FIRST_SIZE.0), side(FIRST_SIZE.1), 0));
+        let (ending, close) = Default::default();
+        // SAFETY: an `OwnedFd` keeps one descriptor open for as long as it lives.
+        let master = unsafe { AsyncFd::register(master) }.map_err(io::Error::from)?;
+        Ok((Self { id, master, shell, screen, ending, close }, exited))
+    }
+
+    pub async fn run(&self, exited: impl Future<Output = Exit>, spool: &Spool, children: &Children) {
+        let copy = async {
+            while self.master.async_io(Interest::READABLE, |_| self.read()).await.is_ok() {
+                tokio::task::yield_now().await;
+            }
+            std::future::pending().await
+        };
+        let ending = tokio::select! {
+            exit = exited => exit.to_string(),
+            never = copy => never,
+            () = self.close.cancelled() => {
+                children.end(&[self.shell]).await;
+                "closed".to_owned()
+            }
+        };
+        let _ = (0..LAST_READS).try_for_each(|_| self.read());
+        let last = Screen { ending: Some(ending.clone()), ..self.screen() };
+        // A broker that is watching gets it even when the disk has no room.
+        let _ = fs::create_dir_all(spool.folder());
+        let _ = rmp_serde::to_vec_named(&last).map(|bytes| fs::write(spool.screen(self.id), bytes));
+        self.ending.send_replace(Some(ending));
+    }
+
+    fn read(&self) -> io::Result<()> {
+        let mut bytes = [0; 16 << 10];
+        let count @ 1.. = rustix::io::read(&self.master, &mut bytes)? else {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        };
+        self.screen.borrow_mut().process(&bytes[..count]);
+        self.ending.send_modify(|_| {});
+        Ok(())
+    }
+
+    pub fn screen(&self) -> Screen {
+        let parser = self.screen.borrow();
+        let ((rows, columns), ending) = (parser.screen().size(), self.ending.borrow().clone());
+        let (drawing, text) = (parser.screen().state_formatted(), parser.screen().contents());
+        Screen { terminal: self.id, rows: rows.get(), columns: columns.get(), drawing, text, ending }
+    }
+
+    pub async fn control(&self, input: Input) -> io::Result<()> {
+        match input {
+            Input::Close => self.close.cancel(),
+            Input::Resize { rows, columns } => {
+                let [rows, columns] = [rows, columns].map(side);
+                self.screen.borrow_mut().screen_mut().set_size(rows, columns);
+                tcsetwinsize(&self.master, size(rows, columns))?;
+                self.ending.send_modify(|_| {});
+            }
+            Input::Keys(text) => {
+                let mut rest = text.as_bytes();
+                while !rest.is_empty() {
+                    let write = self
+                        .master
+                        .async_io(Interest::WRITABLE, |master| Ok(rustix::io::write(master, rest)?));
+                    rest = &rest[write.await?..];
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn side(cells: u16) -> NonZeroU16 {
+    NonZeroU16::MIN.saturating_add(cells.clamp(SMALLEST_SIDE, LARGEST_SIDE) - 1)
+}
+
+fn size(rows: NonZeroU16, columns: NonZeroU16) -> Winsize {
+    Winsize { ws_row: rows.get(), ws_col: columns.get(), ws_xpixel: 0, ws_ypixel: 0 }
+}

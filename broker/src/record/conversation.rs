@@ -1,0 +1,237 @@
+//! Messages, replies, calls and results, as they are stored.
+
+use serde::{Deserialize, Serialize};
+use snaga_shared::{Author, Seq, ToolStatus, Usage};
+
+use super::{Attachment, Digest, Media};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct UserMessage {
+    pub text: String,
+    pub author: Author,
+    /// Nobody will answer an approval.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unattended: bool,
+    /// The `Queued` record that this delivers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queued: Option<Seq>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attachments: Vec<Attachment>,
+    /// No person wrote it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub automatic: bool,
+}
+
+impl UserMessage {
+    /// Something that snaga tells the agent, and that it is to act on.
+    pub fn automatic(text: String) -> Self {
+        Self {
+            text,
+            author: Author { user: "snaga".into(), terminal: None },
+            automatic: true,
+            unattended: true,
+            ..Self::default()
+        }
+    }
+
+    /// Whether what was staged has gone into it.
+    pub fn takes_staged(&self) -> bool {
+        self.queued.is_none() && !self.attachments.is_empty()
+    }
+
+    /// With the texts that are attached ahead of it, so that the user has the last word.
+    pub fn whole_text(&self) -> String {
+        let attached = self.attachments.iter().filter_map(Attachment::text);
+        attached.chain([self.text.as_str()]).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+/// A model's reply, as it was received.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub parts: Vec<Part>,
+    pub usage: Usage,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partial: bool,
+}
+
+impl Reply {
+    /// The text that had streamed when a reply was cut off.
+    pub fn partial(text: String) -> Self {
+        Self { parts: vec![Part::plain(text)], usage: Usage::default(), partial: true }
+    }
+
+    pub fn call_count(&self) -> usize {
+        self.parts.iter().filter(|part| **part == Part::Call).count()
+    }
+
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::text).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    Text {
+        text: String,
+        /// As for `Thinking`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        seal: Option<serde_json::Value>,
+    },
+    Thinking {
+        text: String,
+        /// What the provider needs back, in its own terms. Sent only within the epoch that made it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        seal: Option<serde_json::Value>,
+    },
+    /// The place of the next `ToolCall` record among the other parts.
+    Call,
+}
+
+impl Part {
+    pub fn plain(text: String) -> Self {
+        Self::Text { text, seal: None }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text, .. } => Some(text),
+            Self::Thinking { .. } | Self::Call => None,
+        }
+    }
+
+    pub fn thinking(&self) -> Option<&str> {
+        match self {
+            Self::Thinking { text, .. } => Some(text),
+            Self::Text { .. } | Self::Call => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// The provider's id. Everywhere else a call goes by its `seq`.
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+    /// As for [`Part::Thinking`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seal: Option<serde_json::Value>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub origin: Origin,
+}
+
+/// Who makes a call. The model is told of any but its own as a note.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    #[default]
+    Model,
+    /// The owner, with `!`.
+    User,
+    /// A goal or a workflow, to learn whether the work is done.
+    Check,
+}
+
+impl ToolCall {
+    pub fn aside(origin: Origin, name: &str, arguments: serde_json::Value) -> Self {
+        Self { name: name.into(), arguments: arguments.to_string(), origin, ..Self::default() }
+    }
+
+    /// Its arguments' values, one after the other and without JSON's escapes.
+    pub fn argument_text(&self) -> String {
+        let Ok(serde_json::Value::Object(arguments)) = serde_json::from_str(&self.arguments) else {
+            return self.arguments.clone();
+        };
+        let values =
+            arguments.values().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        values.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The argument that tells a reader what the call is about.
+    pub fn subject(&self) -> String {
+        let arguments: serde_json::Value = serde_json::from_str(&self.arguments).unwrap_or_default();
+        let keys = [
+            "command", "pattern", "query", "path", "question", "input", "text", "role", "name", "tool", "id",
+        ];
+        keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default().to_owned()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub allow: bool,
+    /// The same call need not ask again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub always: bool,
+    pub by: Author,
+    pub reason: Option<String>,
+}
+
+impl Verdict {
+    /// Stands where a person's name would.
+    const TIMEOUT: &str = "approval.timeout";
+
+    pub fn expired() -> Self {
+        Self {
+            allow: false,
+            always: false,
+            by: Author { user: Self::TIMEOUT.into(), terminal: None },
+            reason: None,
+        }
+    }
+
+    pub fn is_expired(&self) -> bool {
+        self.by.user == Self::TIMEOUT
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call: Seq,
+    pub status: ToolStatus,
+    /// What the model is given.
+    pub text: String,
+    /// The whole output, where `text` is clipped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub whole: Option<Digest>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub diff: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file: Option<FileUse>,
+    /// It only repeats the history, so a search of the history passes it over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recalled: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub image: Option<Media>,
+}
+
+impl ToolResult {
+    pub fn new(call: Seq, status: ToolStatus, text: impl Into<String>) -> Self {
+        Self {
+            call,
+            status,
+            text: text.into(),
+            whole: None,
+            diff: None,
+            file: None,
+            recalled: false,
+            image: None,
+        }
+    }
+}
+
+/// The part of a file that a call read or changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileUse {
+    /// Relative to the workspace, or absolute outside it.
+    pub path: String,
+    /// First and last line, counted from 1.
+    pub lines: (u64, u64),
+    pub changed: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

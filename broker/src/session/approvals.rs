@@ -1,0 +1,179 @@
+//! Whether a call may run: by the permissions, by a saved rule, or by a person's answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use snaga_shared::FailureCode::{Conflict, NotFound};
+use snaga_shared::{Approval, Seq, Timestamp, ToolStatus};
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+
+use super::Session;
+use super::calls::{Pending, failed};
+use super::journal::Commit;
+use super::turn::Turn;
+use crate::record::{Origin, Record, Verdict};
+use crate::state::{Stage, rule_for};
+use crate::store::Page;
+use crate::text;
+use crate::tools::permission::Decision;
+use crate::tools::{Action, Effect, Output};
+
+const UNANSWERED: &str = "Nobody has answered. Decide by yourself, and say what you assumed.";
+
+fn refused(text: impl Into<String>) -> Option<Output> {
+    Some(Output::new(ToolStatus::Refused, text))
+}
+
+impl Turn<'_> {
+    /// What the model is told instead, if the call is not to run.
+    pub(super) async fn objection(
+        &self,
+        pending: &Pending,
+        action: &Arc<dyn Action>,
+    ) -> Result<Option<Output>> {
+        let interrupted = || Some(Output::new(ToolStatus::Interrupted, "Not run: the user interrupted."));
+        let effect = pending.effect();
+        if self.stop.is_cancelled() {
+            return Ok(interrupted());
+        }
+        if let (Err(error), false) = (self.desk.workspace.check(), matches!(effect, Effect::None)) {
+            return Ok(Some(failed(&error)));
+        }
+        let is_question = matches!(effect, Effect::Question);
+        match (&pending.stage, self.decide(&effect)) {
+            _ if pending.call.origin == Origin::User => return Ok(None),
+            (Stage::New, Decision::Run) => return Ok(None),
+            (Stage::New, Decision::Refuse(why)) => return Ok(refused(format!("Refused: {why}."))),
+            (Stage::New, Decision::Ask(why)) => {
+                let (approval, state) = match self.approval(pending, action, why).await? {
+                    Ok(approval) => (approval, self.session.state().await),
+                    Err(doomed) => return Ok(Some(failed(&doomed))),
+                };
+                if !is_question && state.rules.contains(&rule_for(&approval)) {
+                    return Ok(None);
+                }
+                if state.turn.is_some_and(|turn| turn.unattended) {
+                    let refusal = format!(
+                        "Refused: this needs approval, because {why}, and nobody is there to give it."
+                    );
+                    return Ok(if is_question { Some(Output::ok(UNANSWERED)) } else { refused(refusal) });
+                }
+                self.close_span().await?;
+                self.session.commit(Record::ApprovalAsked(approval)).await?;
+            }
+            _ => {}
+        }
+        Ok(match self.verdict(pending.bench.call).await? {
+            None => interrupted(),
+            Some(Verdict { reason: Some(answer), .. }) if is_question => {
+                Some(Output::ok(format!("The user answered: {answer}")))
+            }
+            Some(verdict) if verdict.is_expired() && is_question => Some(Output::ok(UNANSWERED)),
+            Some(Verdict { allow, .. }) if is_question => {
+                Some(Output::ok(format!("The user answered: {}", if allow { "yes" } else { "no" })))
+            }
+            Some(Verdict { allow: true, .. }) => None,
+            Some(verdict) if verdict.is_expired() => refused(
+                "Nobody answered the request for approval in time. Go on with what you can do without it.",
+            ),
+            Some(Verdict { reason: Some(reason), .. }) => {
+                refused(format!("The user denied this call, saying: {reason}"))
+            }
+            Some(Verdict { reason: None, .. }) => {
+                refused("The user denied this call. Do not try to get around that.")
+            }
+        })
+    }
+
+    /// Nobody is asked about a change that is bound to fail; the inner error is returned instead.
+    async fn approval(
+        &self,
+        pending: &Pending,
+        action: &Arc<dyn Action>,
+        why: &str,
+    ) -> Result<Result<Approval>> {
+        let (planned, workspace) = (action.clone(), self.desk.workspace.clone());
+        let (diff, effect) = (spawn_blocking(move || planned.diff(&workspace)).await?, pending.effect());
+        let (subject, diff) = match (&effect, diff) {
+            // Of a file outside, the error could quote what the model may not read.
+            (Effect::Write(path), Err(error)) if self.desk.workspace.contains(path) => return Ok(Err(error)),
+            // Where the path really leads, which a link may hide.
+            (Effect::Read(path) | Effect::Write(path), diff) => (self.desk.workspace.show(path), diff),
+            (_, diff) => (action.subject().unwrap_or_else(|| pending.call.subject()), diff),
+        };
+        let (id, tool, question) =
+            (pending.bench.call, pending.call.name.clone(), matches!(effect, Effect::Question));
+        Ok(Ok(Approval {
+            id,
+            tool,
+            subject,
+            why: why.into(),
+            diff: diff.ok().flatten(),
+            question,
+            agent: None,
+        }))
+    }
+
+    /// `None` if the turn is stopped first.
+    async fn verdict(&self, call: Seq) -> Result<Option<Verdict>> {
+        loop {
+            let (answered, mut locked) = (self.session.answered.notified(), self.session.lock().await);
+            let left = match locked.state.stage(call) {
+                Some(Stage::Answered(verdict)) => return Ok(Some(verdict.clone())),
+                Some(Stage::Asked(_, at)) => self
+                    .desk
+                    .settings
+                    .approval_timeout
+                    .map(|timeout| at.plus(timeout.0).since(Timestamp::now())),
+                _ => bail!("call {call} should be waiting for approval"),
+            };
+            if left == Some(Duration::ZERO) {
+                locked.commit(Record::ApprovalAnswered { call, verdict: Verdict::expired() }).await?;
+                continue;
+            }
+            drop(locked);
+            tokio::select! {
+                () = answered => {}
+                () = sleep(left.unwrap_or_default()), if left.is_some() => {}
+                () = self.stop.cancelled() => return Ok(None),
+            }
+        }
+    }
+}
+
+impl Session {
+    /// The first answer wins. A later one is told who gave it.
+    pub async fn answer(&self, id: Option<Seq>, verdict: Verdict, key: Option<String>) -> Result<Approval> {
+        let mut locked = self.lock().await;
+        let pending =
+            locked.state.pending_approvals().find(|approval| id.is_none_or(|id| id == approval.id)).cloned();
+        let Some(approval) = pending else { return Err(self.why_not_pending(id).await?) };
+        let reason = verdict.reason.as_deref().map(|reason| text::head(reason, 16 << 10).to_owned());
+        let answered = Record::ApprovalAnswered { call: approval.id, verdict: Verdict { reason, ..verdict } };
+        locked.commit(Commit { key, ..answered.into() }).await?;
+        self.answered.notify_waiters();
+        Ok(approval)
+    }
+
+    async fn why_not_pending(&self, id: Option<Seq>) -> Result<anyhow::Error> {
+        let Some(id) = id else { return Ok(Conflict.because("no approval is pending").into()) };
+        let later =
+            self.store().entries(self.id, id..Seq::END, Page { entries: 256, bytes: 16 << 20 }).await?;
+        let answered = later.into_iter().find_map(|entry| match entry.record {
+            Record::ApprovalAnswered { call, verdict } if call == id => Some(verdict),
+            _ => None,
+        });
+        let failure = match answered {
+            Some(Verdict { allow: true, by, .. }) => {
+                Conflict.because(format!("{by} has already approved that"))
+            }
+            Some(Verdict { allow: false, by, .. }) => {
+                Conflict.because(format!("{by} has already denied that"))
+            }
+            None => NotFound.because(format!("no approval with the id {id} is pending")),
+        };
+        Ok(failure.into())
+    }
+}

@@ -1,0 +1,112 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use snaga_shared::{Screen, Seq, Terminal};
+use tokio::time::{Instant, timeout_at};
+
+use super::{Action, Effect, Output, Tool, Workbench, parse, shell};
+use crate::exec::{Input, MOST_TERMINALS};
+use crate::record::Record;
+use crate::text;
+
+pub const TOOL: Tool = Tool {
+    name: "terminal",
+    description: "Start a long-running or interactive `command` on a pty; or, given its `id`, read its screen, \
+                  type into it or close it. You are told when it exits.",
+    required: &[],
+    optional: &[
+        ("command", "string", ""),
+        ("id", "integer", ""),
+        ("input", "string", "\\n is Enter, \\u0003 is Ctrl-c"),
+        ("wait", "integer", "seconds to wait for output"),
+        ("close", "boolean", ""),
+    ],
+    parse: parse::<UseTerminal>,
+};
+
+/// A screen is returned once it has been still for this long after a change, or when the wait is over.
+const STILL: Duration = Duration::from_millis(400);
+const USUAL_WAIT: u64 = 3;
+const LONGEST_WAIT: u64 = 600;
+
+#[derive(Deserialize)]
+struct UseTerminal {
+    command: Option<String>,
+    id: Option<Seq>,
+    input: Option<String>,
+    wait: Option<u64>,
+    close: Option<bool>,
+}
+
+impl Action for UseTerminal {
+    fn effect(&self, bench: &Workbench) -> Effect {
+        match (&self.command, &self.input) {
+            (None, None) => Effect::None,
+            // It may have been started before the workspace became read-only.
+            (None, Some(_)) => Effect::Command { unconfined: bench.workspace.fence.read_only().is_some() },
+            (Some(_), _) => Effect::Command { unconfined: false },
+        }
+    }
+
+    fn subject(&self) -> Option<String> {
+        let typed = self.input.as_ref().map(|input| format!("type {input:?}"));
+        let target = self.command.clone().or(self.id.map(|id| format!("in terminal {id}")));
+        Some(target.into_iter().chain(typed).collect::<Vec<_>>().join(", "))
+    }
+
+    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+        Box::pin(async move {
+            let Workbench { state, holder, .. } = &bench;
+            let id = match &self.command {
+                Some(command) => {
+                    ensure!(
+                        state.terminals.len() < MOST_TERMINALS,
+                        "{MOST_TERMINALS} terminals are open. Close one first."
+                    );
+                    holder.open_terminal(bench.call, shell::launch(command, false, &bench)?).await?;
+                    bench.call
+                }
+                None => {
+                    let own = state.terminals.iter().find(|open| open.is_agents && Some(open.id) == self.id);
+                    own.context("Give a command, or the id of a terminal of yours that is still open.")?.id
+                }
+            };
+            let mut output = self.interact(id, &bench).await?;
+            if let (Some(command), true) = (&self.command, output.records.is_empty()) {
+                let terminal = Terminal { id, command: text::preview(command, 200), is_agents: true };
+                output.records.push(Record::TerminalOpened(terminal));
+            }
+            Ok(output)
+        })
+    }
+}
+
+impl UseTerminal {
+    async fn interact(&self, id: Seq, Workbench { holder, stop, .. }: &Workbench) -> Result<Output> {
+        let mut screens = holder.watch_terminal(id).await?;
+        let mut screen = screens.next().await;
+        // A terminal sends a carriage return for Enter.
+        let typed = self.input.iter().map(|text| Input::Keys(text.replace('\n', "\r")));
+        for input in typed.chain((self.close == Some(true)).then_some(Input::Close)) {
+            holder.control_terminal(id, input).await?;
+        }
+        let only_reads = self.command.is_none() && self.input.is_none() && self.close != Some(true);
+        let wait = self.wait.unwrap_or(if only_reads { 0 } else { USUAL_WAIT }).min(LONGEST_WAIT);
+        let latest = Instant::now() + Duration::from_secs(wait);
+        let mut deadline = latest;
+        while screen.ending.is_none()
+            && let Some(Ok(next)) = stop.run_until_cancelled(timeout_at(deadline, screens.next())).await
+        {
+            screen = next;
+            deadline = if self.wait.is_some() { latest } else { latest.min(Instant::now() + STILL) };
+        }
+        let Screen { text, ending, .. } = screen;
+        let footer = format!("terminal {id}: {}", ending.as_deref().unwrap_or("running"));
+        let mut output = Output { footer: Some(footer), ..Output::ok(text.trim_end()) };
+        output.records.extend(ending.map(|ending| Record::TerminalEnded { id, ending }));
+        Ok(output)
+    }
+}
