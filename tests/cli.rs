@@ -151,9 +151,11 @@ fn the_log_is_markdown_or_events_and_can_be_followed() {
         "epoch",
         "assistant",
         "tool_call",
+        "remark",
         "tool_started",
         "tool_result",
         "assistant",
+        "remark",
         "turn_ended",
         "killed",
     ];

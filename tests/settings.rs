@@ -51,7 +51,7 @@ fn a_wrong_setting_is_named_with_its_file_and_line() {
         "SNAGA_API: wrong value",
     );
     assert!(world.sessions().is_empty());
-    assert_has(world.run(&["new", "-d", "-c", "memory.index=9"]).err, "`memory.index` has no effect");
+    assert_has(world.run(&["new", "-d", "-c", "memory.index=4"]).fails(1), "neither 5 or more");
 }
 
 #[test]
@@ -125,4 +125,17 @@ fn attaching_refreshes_the_login_and_only_a_command_refreshes_the_rest() {
     assert_eq!(seen(), "new old\n");
     Ran::of(&mut from("newer", &["send", "/env refresh"])).ok();
     assert_eq!(seen(), "newer newer\n");
+}
+
+#[test]
+fn the_panel_validates_and_writes_the_users_file_with_its_comments() {
+    let world = World::with_session(&["theme=dark"]);
+    world.configure("# mine\ntheme = 'classic' # for now\n\n[context]\n# often\nmax_turns = 9\n");
+    assert_has(world.run(&["send", "/settings hints.recent_count=31"]).fails(1), "not between 1 and 30");
+    ["theme=light", "context.max_turns 12", "memory.index=unlimited"]
+        .iter()
+        .for_each(|it| drop(world.send(&format!("/settings {it}"))));
+    let written = "# mine\ntheme = \"light\" # for now\n\n[context]\n# often\nmax_turns = 12\n\n[memory]\nindex = \"unlimited\"\n";
+    assert_eq!(world.read("../home/config.toml"), written);
+    assert_has(world.send("/settings"), "`theme` = light");
 }

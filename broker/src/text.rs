@@ -31,6 +31,14 @@ pub fn preview(text: &str, chars: usize) -> String {
     line
 }
 
+/// About `bytes` of `text`, around the longest word of `query` that it holds.
+pub fn around<'a>(text: &'a str, query: &str, bytes: usize) -> &'a str {
+    let (haystack, query) = (text.to_ascii_lowercase(), query.to_ascii_lowercase());
+    let words = query.split(|c: char| !c.is_alphanumeric()).take(64);
+    let at = words.filter_map(|word| Some((word.len(), haystack.find(word)?))).max().map_or(0, |(_, at)| at);
+    head(&text[text.floor_char_boundary(at.saturating_sub(bytes / 3))..], bytes).trim()
+}
+
 /// About how many tokens `text` has. Tokenizers split where the kind of character changes, so dense text such as hashes weighs more
 /// than prose of the same length.
 pub fn weigh(text: &str) -> u64 {

@@ -53,7 +53,7 @@ pub fn of(event: &EventKind) -> Option<Remark> {
                 Lifetime::Pinned => "Pinned".to_owned(),
                 Lifetime::Turns { turns: 1 } => "Set for the next answer".to_owned(),
                 Lifetime::Turns { turns } => format!("Set for {turns} turns"),
-                Lifetime::Until { at } => format!("Set until {}", text::clock(at)),
+                Lifetime::Until { at } => format!("Set until {}", text::local(at, "%H:%M")),
             };
             (Tone::Quiet, format!("{lifetime} by {by}: {text}"))
         }

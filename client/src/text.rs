@@ -74,10 +74,10 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
-/// The local time of day.
-pub fn clock(at: Timestamp) -> String {
+/// In local time, by a `strftime` format.
+pub fn local(at: Timestamp, format: &str) -> String {
     let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
-    at.to_zoned(jiff::tz::TimeZone::system()).strftime("%H:%M").to_string()
+    at.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
 /// What a session is held up by, if anything.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, ByteBuf, ContextReport, Event, RequestId, Seq, SessionId, SessionInfo};
+use crate::{Approval, ByteBuf, ContextReport, Event, RequestId, Seq, SessionId, SessionInfo, Timestamp};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -21,6 +21,10 @@ pub enum Message {
     Update {
         subscription: RequestId,
         update: Update,
+    },
+    /// How far a slow request has come.
+    Progress {
+        text: String,
     },
     /// The last frame of a connection that the broker closes on purpose.
     Bye {
@@ -95,6 +99,9 @@ pub enum Reply {
         path: String,
         limit: u64,
     },
+    Facts {
+        facts: Vec<Fact>,
+    },
     Checks {
         checks: Vec<Check>,
     },
@@ -119,6 +126,30 @@ pub struct BrokerInfo {
     pub sessions: u64,
     /// Sessions in memory: those that work or have a client.
     pub loaded: u64,
+}
+
+/// One entry of a memory store.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fact {
+    pub id: u64,
+    pub text: String,
+    pub scope: Scope,
+    pub source: String,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    User,
+    #[default]
+    Project,
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// A passage that a search of the code found.

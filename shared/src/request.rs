@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 pub use serde_bytes::ByteBuf;
 
-use crate::{RequestId, Seq, SessionId};
+use crate::{RequestId, Scope, Seq, SessionId};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -125,6 +125,39 @@ pub enum Request {
     },
     Trust {
         folder: String,
+    },
+    /// The memory stores that a session in `folder` has.
+    Memory {
+        folder: String,
+        action: Remember,
+    },
+    /// The latest sessions of the project at `folder`, or what was said in them about `query`.
+    Past {
+        folder: String,
+        #[serde(default)]
+        query: String,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Remember {
+    /// All facts, or those with any of these words.
+    List {
+        #[serde(default)]
+        query: String,
+    },
+    Add {
+        text: String,
+        #[serde(default)]
+        scope: Scope,
+    },
+    Edit {
+        id: u64,
+        text: String,
+    },
+    Forget {
+        id: u64,
     },
 }
 

@@ -44,6 +44,7 @@ type Player = Arc<dyn Fn(Exchange) + Send + Sync>;
 struct Script {
     replies: VecDeque<Reply>,
     player: Option<Player>,
+    memory: Option<Player>,
     requests: Vec<Request>,
     faults: Vec<String>,
     /// What it says of itself, by path, and the paths that were asked for.
@@ -82,6 +83,10 @@ impl Model {
     /// Answers every request that the script does not.
     pub fn play(&self, player: impl Fn(Exchange) + Send + Sync + 'static) {
         self.script.lock().unwrap().player = Some(Arc::new(player));
+    }
+
+    pub fn play_memory(&self, player: impl Fn(Exchange) + Send + Sync + 'static) {
+        self.script.lock().unwrap().memory = Some(Arc::new(player));
     }
 
     pub fn describe(&self, path: &str, answer: Value) {
@@ -124,6 +129,12 @@ fn serve(exchange: Exchange, script: &Mutex<Script>, by_hand: &mpsc::Sender<Exch
         script.probed.push(exchange.request.path.clone());
         let answer = script.descriptions.get(&exchange.request.path).map(Value::to_string);
         return exchange.refuse(if answer.is_some() { 200 } else { 404 }, "", &answer.unwrap_or_default());
+    }
+    // It comes by itself a moment after a turn, so it is kept out of the way of tests that do not ask for it.
+    if exchange.request.purpose() == "memory" {
+        let Some(player) = script.memory.clone() else { return exchange.refuse(404, "", "") };
+        drop(script);
+        return player(exchange);
     }
     script.requests.push(exchange.request.clone());
     if let Err(fault) = validity::check(&exchange.request) {

@@ -1,11 +1,15 @@
 //! Where the tokens are, and what they have cost.
 
+use anyhow::Result;
 use snaga_shared::{ContextParts, ContextReport, Usage};
 
-use super::{Access, Command, Effect, Entry};
-use crate::text::grouped;
+use super::{Access, Command, Effect, Entry, View};
+use crate::record::Record;
+use crate::text::{counted, grouped};
 
 const BAR_CELLS: u64 = 30;
+const CHARTED: usize = 1000;
+const CHART_COLUMNS: usize = 60;
 
 pub const CONTEXT: Command = Command {
     name: "context",
@@ -29,12 +33,42 @@ pub const TOKENS: Command = Command {
         let heading =
             "| | Input | Cached | Hit rate | Output | Reasoning | Cost |\n|---|---|---|---|---|---|---|";
         Ok(Effect::Say(
-            [heading.to_owned(), row("Last request", &meter.last), row(&whole, &meter.total)].join("\n"),
+            [heading.to_owned(), row("Last request", &meter.last), row(&whole, &meter.total), chart(view)?]
+                .join("\n"),
         ))
     },
     needs: Access::Suggest,
     ..Command::PLAIN
 };
+
+/// The size of the latest requests, with a mark below the first after each compaction.
+fn chart(view: &View) -> Result<String> {
+    let (mut points, mut is_compacted) = (Vec::new(), false);
+    for entry in view.latest(&["assistant", "epoch"], CHARTED)? {
+        match entry.record {
+            Record::Assistant(reply) if reply.usage.input > 0 => {
+                points.push((reply.usage.input, std::mem::take(&mut is_compacted)))
+            }
+            Record::Epoch(epoch) => is_compacted |= epoch.compaction.is_some() && !points.is_empty(),
+            _ => {}
+        }
+    }
+    let Some(peak) = points.iter().map(|(tokens, _)| *tokens).max() else { return Ok(String::new()) };
+    let columns = || points.chunks(points.len().div_ceil(CHART_COLUMNS));
+    let height = |column: &[(u64, bool)]| {
+        column.iter().map(|(tokens, _)| (*tokens as f64 / peak as f64 * 7.0).round() as usize).max()
+    };
+    let bars: String = columns().filter_map(|column| "▁▂▃▄▅▆▇█".chars().nth(height(column)?)).collect();
+    let marks: String = columns()
+        .map(|column| if column.iter().any(|(_, is_marked)| *is_marked) { '↑' } else { ' ' })
+        .collect();
+    let marks = if marks.contains('↑') { format!("\n    {marks} compacted") } else { String::new() };
+    Ok(format!(
+        "\nThe context over the last {}, up to {} tokens:\n\n    {bars}{marks}",
+        counted(points.len(), "request"),
+        grouped(peak)
+    ))
+}
 
 fn percent(part: u64, whole: u64) -> String {
     format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)

@@ -60,6 +60,11 @@ pub enum Effect {
     },
     PreviewCompaction,
     RefreshEnvironment,
+    /// A settings file has changed. `also` is for the session's own settings.
+    Reload {
+        also: Vec<String>,
+        text: String,
+    },
     Rename(String),
     Resume,
     ShowCompaction,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use snaga_shared::MenuItem;
 
-use super::{Access, COMMANDS, Command, View, split};
+use super::{Access, COMMANDS, Command, View, references, split};
 
 const MOST_ITEMS: usize = 200;
 
@@ -48,6 +48,9 @@ impl Entry {
 /// The menu for what has been typed so far, by someone who has `access`. `view` is of their session.
 pub fn complete(text: &str, access: Access, view: Option<&View>) -> Vec<MenuItem> {
     let view = view.filter(|_| access == Access::Own);
+    if let Some(files) = view.and_then(|view| references::complete(text, view)) {
+        return files;
+    }
     let mut items = match (text.strip_prefix('+'), split(text)) {
         (Some(typed), _) => entries(typed, view),
         (_, Some((typed, None))) => commands(typed, access, view),
@@ -118,8 +121,14 @@ impl Command {
             }
             Values::Found(find) => view.and_then(|view| find(view).ok()).unwrap_or_default(),
         };
+        // The values of `key=` are offered once that has been typed.
+        let is_due = |value: &str| {
+            value
+                .split_once('=')
+                .is_none_or(|(key, rest)| rest.is_empty() != typed.starts_with(&format!("{key}=")))
+        };
         choices.retain(|Choice(value, _)| {
-            has_words(value, typed) && !(value.ends_with(' ') && typed.starts_with(value))
+            has_words(value, typed) && is_due(value) && !(value.ends_with(' ') && typed.starts_with(value))
         });
         choices.sort_by_key(|Choice(value, _)| (value != typed, !value.starts_with(typed)));
         let present = self.present(view).unwrap_or_default();

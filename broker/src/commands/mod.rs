@@ -12,15 +12,23 @@ mod env;
 mod guests;
 mod guides;
 mod help;
+mod hints;
 mod instruct;
+mod memory;
+mod mentions;
 mod menu;
 mod model;
+mod past;
 mod paths;
+mod references;
 mod sessions;
 mod set;
+mod settings;
+mod skill;
 mod terminal;
 mod upload;
 mod view;
+mod workdoc;
 
 use anyhow::Result;
 use snaga_shared::FailureCode;
@@ -29,8 +37,10 @@ pub use context::describe_context;
 pub use effect::Effect;
 pub use menu::complete;
 use menu::{Choice, Entry, Values};
+pub use references::names_media;
 pub use view::View;
 
+use crate::knowledge::Enclosure;
 use crate::text;
 
 const COMMANDS: &[Command] = &[
@@ -65,8 +75,13 @@ const COMMANDS: &[Command] = &[
     instruct::PIN,
     instruct::TTL,
     instruct::UNPIN,
+    memory::INIT,
+    memory::MEMORY,
     model::MODEL,
     model::THINKING,
+    past::FIND,
+    past::HISTORY,
+    past::REVIEW,
     paths::COMMAND,
     sessions::FORK,
     sessions::SWITCH,
@@ -79,8 +94,11 @@ const COMMANDS: &[Command] = &[
     set::NETWORK,
     set::PERMISSION,
     set::THEME,
+    settings::COMMAND,
+    skill::COMMAND,
     terminal::COMMAND,
     upload::COMMAND,
+    workdoc::COMMAND,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -177,6 +195,12 @@ fn invalid(message: impl Into<String>) -> anyhow::Error {
 
 fn split(text: &str) -> Option<(&str, Option<&str>)> {
     let text = text.strip_prefix('/')?;
+    // Only before a name, since a pasted comment begins the same way.
+    if let Some(skill) =
+        text.strip_prefix('/').filter(|rest| rest.chars().next().is_none_or(char::is_alphanumeric))
+    {
+        return Some((skill::COMMAND.name, Some(skill)));
+    }
     let (name, argument) =
         text.split_once(char::is_whitespace).map_or((text, None), |(name, rest)| (name, Some(rest)));
     name.chars().all(|c| c.is_ascii_alphabetic() || c == '-').then_some((name, argument))
@@ -184,6 +208,15 @@ fn split(text: &str) -> Option<(&str, Option<&str>)> {
 
 fn given(argument: &str) -> Option<String> {
     (!argument.is_empty()).then(|| argument.to_owned())
+}
+
+/// What goes with a message of the owner's: hints for the agent, and what the message points at. It may block.
+pub fn enclosures(text: &str, view: &View) -> Result<Vec<Enclosure>> {
+    // The turn says what is wrong with the settings.
+    if view.settings.is_err() {
+        return Ok(Vec::new());
+    }
+    Ok(hints::gather(text, view)?.into_iter().chain(references::gather(text, view)?).collect())
 }
 
 /// The first word, and the rest.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use snaga_shared::{Author, Seq, SessionId};
 
+use crate::knowledge::skills::Skills;
 use crate::knowledge::turns::{PastTurn, turns};
 use crate::record::Entry;
 use crate::services::Services;
@@ -23,6 +24,8 @@ pub struct View {
     pub settings: Result<Arc<Settings>>,
     /// The file that the command asked its sender for, once that has come.
     pub fetched: Option<PathBuf>,
+    /// Is told how many of how many files have been indexed.
+    pub on_progress: Box<dyn Fn(usize, usize) + Send + Sync>,
 }
 
 impl View {
@@ -55,6 +58,25 @@ impl View {
 
     pub(super) fn turns(&self) -> Result<Vec<PastTurn>> {
         self.wait(turns(&self.services.store, self.session, |seq| self.state.is_undone(seq)))
+    }
+
+    pub(super) fn skills(&self) -> Result<Skills> {
+        Ok(Skills::load(
+            &self.services.paths.config,
+            &self.state.workspace,
+            self.settings()?,
+            &self.environment,
+        ))
+    }
+
+    /// Where a file that the user names is to be written. Nothing is ever replaced.
+    pub(super) fn new_file(&self, name: &str) -> Result<PathBuf> {
+        let path = self.workspace()?.expand(name.trim_matches(['"', '\'']));
+        anyhow::ensure!(
+            path.symlink_metadata().is_err(),
+            super::invalid(format!("{} exists already", path.display()))
+        );
+        Ok(path)
     }
 
     pub(super) fn fullness(&self) -> Result<String> {

@@ -46,7 +46,7 @@ impl Section {
         render(&self.topic, &self.text)
     }
 
-    fn is_guide(&self) -> bool {
+    pub(super) fn is_guide(&self) -> bool {
         matches!(self.topic, Topic::Guide(_))
     }
 
@@ -58,6 +58,17 @@ impl Section {
 fn render(topic: &Topic, text: &str) -> String {
     match topic {
         Topic::Surroundings => text.to_owned(),
+        Topic::Memory => format!(
+            "Your memory, from earlier sessions. It may be out of date; `recall` finds more.\n<memory>\n{text}</memory>"
+        ),
+        Topic::Skills => format!(
+            "Skills. When one fits the task, load it with the `skill` tool first.\n<skills>\n{text}</skills>"
+        ),
+        Topic::Workdoc(path) => format!(
+            "A specification that the user has attached, as it is now. Follow it, and edit the file when a decision changes it.\n<workdoc path=\"{}\">\n{}\n</workdoc>",
+            path.display(),
+            text.trim()
+        ),
         Topic::Guide(path) => format!("<guide path=\"{}\">\n{}\n</guide>", path.display(), text.trim()),
         Topic::Pin(_) => format!("A standing instruction from the user: {text}"),
         Topic::Passing(_) => format!("An instruction from the user, for now: {text}"),
@@ -70,7 +81,11 @@ pub(super) fn render_note(note: &Note) -> String {
             format!("Follow this guide, in place of any earlier text of it.\n{}", render(&note.topic, text))
         }
         (Topic::Guide(path), None) => format!("The guide {} no longer applies.", path.display()),
-        (topic, text) => render(topic, text.as_deref().unwrap_or_default()),
+        (topic, None) => format!("This no longer applies: {}.", serde_json::json!(topic)),
+        (topic @ (Topic::Memory | Topic::Skills), Some(text)) => {
+            format!("In place of the earlier list:\n{}", render(topic, text))
+        }
+        (topic, Some(text)) => render(topic, text),
     })
 }
 
@@ -122,7 +137,11 @@ impl Briefing {
     pub fn continues(&self, basis: &Basis, told: &[(Topic, Digest)]) -> bool {
         let has_ended =
             |topic: &Topic| matches!(topic, Topic::Pin(_) | Topic::Passing(_)) && !self.covers(topic);
-        self.basis == *basis && !told.iter().any(|(topic, _)| has_ended(topic))
+        let is_outdated = |(topic, digest): &(Topic, Digest)| {
+            matches!(topic, Topic::Workdoc(_))
+                && !self.sections.iter().any(|now| now.topic == *topic && Digest::of(&now.text) == *digest)
+        };
+        self.basis == *basis && !told.iter().any(|told| has_ended(&told.0) || is_outdated(told))
     }
 
     /// The difference from what the model was `told`.
@@ -135,17 +154,17 @@ impl Briefing {
         gone.chain(news).map(|(topic, text)| Note { topic: topic.clone(), text, before }).collect()
     }
 
-    /// Of the guides that stand in this system prompt.
-    pub(super) fn guides_weight_in(&self, system: &str) -> u64 {
-        let guides = self.sections.iter().filter(|section| section.is_guide()).map(Section::render);
-        guides.filter(|guide| system.contains(guide)).map(|guide| weigh(&guide)).sum()
+    /// Of the sections of one kind that stand in this system prompt.
+    pub(super) fn weight_in(&self, system: &str, is_of_kind: fn(&Section) -> bool) -> u64 {
+        let texts = self.sections.iter().filter(|section| is_of_kind(section)).map(Section::render);
+        texts.filter(|text| system.contains(text)).map(|text| weigh(&text)).sum()
     }
 
     /// Fails if it leaves no room to work in, which no compaction can help.
     pub fn check_fit(&self, scale: Scale, budget: &Budget) -> Result<()> {
         let fits = !budget.is_automatic || scale.tokens(self.weight()) + LEAST_ROOM <= budget.ceiling;
         let (size, ceiling) = (grouped(scale.tokens(self.weight())), grouped(budget.ceiling));
-        let guides = grouped(scale.tokens(self.guides_weight_in(&self.system)));
+        let guides = grouped(scale.tokens(self.weight_in(&self.system, Section::is_guide)));
         ensure!(
             fits,
             "the system prompt and tools take {size} tokens, {guides} of them for guides, and a request takes at most {ceiling}. {EASE}"

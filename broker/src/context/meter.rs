@@ -99,7 +99,9 @@ impl Meter {
                 (self.weight, self.anchor) = (0, (0, 0));
                 epoch.weight
             }
-            Record::NotCompacted { usage, .. } | Record::Concluded { usage, .. } => {
+            Record::NotCompacted { usage, .. }
+            | Record::Learned { usage, .. }
+            | Record::Concluded { usage, .. } => {
                 return self.spend(*usage);
             }
             _ => 0,

@@ -4,8 +4,8 @@ use snaga_shared::{ContextParts, ContextReport, Seq, Timestamp};
 
 use super::fold::Kind;
 use super::meter::weigh_message;
-use super::{Briefing, Budget, Context, Pressure, Scale, weigh};
-use crate::record::Piece;
+use super::{Briefing, Budget, Context, Pressure, Scale, Section, weigh};
+use crate::record::{Piece, Topic};
 use crate::text::grouped;
 
 /// `used` is shared out in proportion to the weights.
@@ -20,17 +20,18 @@ pub fn measure(
     let (weights, whole) = (context.weights(), context.weight().max(1));
     let share = |weight: u64| (used as f64 * weight as f64 / whole as f64) as u64;
     // A guide that arrived as a note counts among the messages until the next epoch.
-    let guides = share(briefing.guides_weight_in(&context.system));
+    let guides = share(briefing.weight_in(&context.system, Section::is_guide));
+    let memory = share(briefing.weight_in(&context.system, |section| section.topic == Topic::Memory));
     let [tools, summary, messages, tool_results] =
         [weights.tools, weights.summary, weights.messages, weights.tool_results].map(share);
-    let system = used.saturating_sub(guides + tools + summary + messages + tool_results);
+    let system = used.saturating_sub(guides + memory + tools + summary + messages + tool_results);
     ContextReport {
         gauge: budget.gauge(used, pressure, now),
         window: budget.window,
         reserve: budget.reserve,
         turns: pressure.turns,
         max_turns: budget.max_turns,
-        parts: ContextParts { system, tools, guides, memory: 0, summary, messages, tool_results },
+        parts: ContextParts { system, tools, guides, memory, summary, messages, tool_results },
     }
 }
 

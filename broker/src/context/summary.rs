@@ -73,6 +73,15 @@ pub fn parts(context: &Context, scale: Scale, tokens: u64) -> Vec<String> {
     parts.split_off(parts.len().saturating_sub(MOST_PARTS))
 }
 
+/// The context as plain text in about `bytes`: how it opens, and as many of its latest messages as fit.
+pub fn record(context: &Context, bytes: usize) -> String {
+    let opening =
+        text::ends(&context.outline.texts(|piece| piece != Piece::WorkingSet).join("\n"), bytes / 3);
+    let said = context.items.iter().filter(|item| !matches!(item.kind, Kind::Opening | Kind::Passing));
+    let said: String = said.map(|item| text::ends(&plain(&item.message), bytes / 12) + "\n").collect();
+    format!("{opening}\n{}", text::tail(&said, bytes.saturating_sub(opening.len())))
+}
+
 fn plain(message: &Message) -> String {
     match message {
         Message::User(text) => format!("User: {text}"),

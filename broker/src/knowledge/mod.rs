@@ -4,9 +4,13 @@ pub mod code;
 pub mod git;
 pub mod guides;
 pub mod image;
+pub mod memory;
+pub mod past;
 pub mod project;
+pub mod skills;
 pub mod turns;
 pub mod video;
+pub mod workdocs;
 
 use crate::record::{Attachment, Digest, Media};
 

@@ -60,6 +60,8 @@ pub struct ToolSpec {
 pub enum Purpose {
     Turn,
     Summary,
+    Memory,
+    Review,
     Probe,
 }
 

@@ -131,6 +131,10 @@ pub enum Chore {
     Redo {
         overwrite: bool,
     },
+    /// `save` is a file to write it to.
+    Review {
+        save: Option<PathBuf>,
+    },
 }
 
 /// Something that the model is told once, and again whenever it changes.
@@ -139,6 +143,10 @@ pub enum Chore {
 pub enum Topic {
     Surroundings,
     Guide(PathBuf),
+    Memory,
+    Skills,
+    /// It must be there only once, so a change begins a new epoch.
+    Workdoc(PathBuf),
     /// By the record that gave it.
     Pin(Seq),
     /// An instruction that will expire. It is only ever a note, so that its end spares the cache of all before it.

@@ -57,6 +57,7 @@ impl From<Record> for EventKind {
             Record::Todos { todos } => Self::Todos { todos },
             Record::Snapshot { .. } | Record::Checkpoint { .. } => remark("checkpoint", String::new()),
             Record::Rewound { .. } => remark("undo", String::new()),
+            Record::Learned { changes, .. } => remark("memory", changes.join("\n")),
             Record::Redone => remark("redo", String::new()),
             Record::RulesDropped { by } => {
                 remark("approvals", format!("{by} took back all that was always allowed"))

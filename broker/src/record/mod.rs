@@ -111,6 +111,12 @@ pub enum Record {
     Todos {
         todos: Vec<Todo>,
     },
+    /// The memory stores have changed. A passive pass has read the messages up to `through`.
+    Learned {
+        changes: Vec<String>,
+        through: Option<Seq>,
+        usage: Usage,
+    },
     TerminalOpened(Terminal),
     TerminalEnded {
         id: Seq,
@@ -192,6 +198,11 @@ impl Record {
             Self::ToolResult(result) if !result.recalled => Some(result.text.clone()),
             _ => None,
         }
+    }
+
+    /// What snaga does by itself, after the work, must not make a session the most recent.
+    pub fn is_activity(&self) -> bool {
+        !matches!(self, Self::Learned { through: Some(_), .. })
     }
 
     /// Whether a power cut may not take it: what a person said or decided, and what must not repeat.

@@ -37,6 +37,8 @@ fn needs(request: &Request) -> (Access, Option<SessionId>) {
         | Request::Remove { .. }
         | Request::Search { .. }
         | Request::Trust { .. }
+        | Request::Memory { .. }
+        | Request::Past { .. }
         | Request::Upload { .. }
         | Request::Doctor { .. }
         | Request::Share { .. }

@@ -163,6 +163,16 @@ impl Connection {
         self.outbox.send(Message::Bye { reason: EndReason::BrokerStopped }).await
     }
 
+    /// Tells the client how a first index of the code is coming along, if it has room to hear that.
+    pub fn index_progress(&self) -> impl Fn(usize, usize) + Send + Sync + use<> {
+        let outbox = self.outbox.clone();
+        move |done, total| {
+            let text =
+                format!("indexing the code: {} of {} files", text::grouped(done), text::grouped(total));
+            let _ = frame::encode(&Message::Progress { text }).map(|frame| outbox.0.try_send(frame));
+        }
+    }
+
     async fn close(self) {
         drop((self.subscriptions, self.outbox));
         for id in self.visited {

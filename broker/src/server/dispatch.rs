@@ -13,6 +13,8 @@ use super::connection::{Connection, Followed};
 use super::{Successor, diagnostics, doctor, uploads};
 use crate::exec::Input;
 use crate::knowledge::code::Query;
+use crate::knowledge::memory::Memory;
+use crate::knowledge::past::Past;
 use crate::record::Verdict;
 use crate::session::{Session, real_folder};
 use crate::store::Chunk;
@@ -121,13 +123,22 @@ impl Connection {
             }
             Request::Search { folder, query, limit } => {
                 let (folder, limit) = (real_folder(&folder, caller)?, limit as usize);
+                let on_progress = self.index_progress();
                 let hits = registry.services.blocking(move |services| {
                     services.indexes.search(
                         &folder,
-                        &Query { text: &query, limit, on_progress: &|_, _| {}, stop: &Default::default() },
+                        &Query { text: &query, limit, on_progress: &on_progress, stop: &Default::default() },
                     )
                 });
                 return Ok(Reply::Hits { hits: hits.await? });
+            }
+            Request::Memory { folder, action } => {
+                let memory = Memory::of(&registry.services.store, &real_folder(&folder, caller)?);
+                return Ok(Reply::Facts { facts: memory.perform(action, &caller.author.user).await? });
+            }
+            Request::Past { folder, query } => {
+                let past = Past::of(&registry.services.store, &real_folder(&folder, caller)?);
+                return Ok(Reply::Text { text: past.browse(&query).await? });
             }
             Request::Trust { folder } => {
                 return Ok(Reply::Text {

@@ -10,6 +10,7 @@ use super::connection::Connection;
 use super::uploads;
 use crate::commands::{self, Access, Effect, Invocation, View, describe_context};
 use crate::exec::Input;
+use crate::knowledge::Enclosure;
 use crate::record::{Record, Verdict};
 use crate::session::{Session, real_folder};
 
@@ -25,9 +26,7 @@ impl Connection {
         }
         let Some(invocation) = Invocation::parse(&submit.text)? else {
             return Ok(match self.caller.role {
-                Role::Drive => {
-                    Reply::Stored { seq: session.submit(submit, Vec::new(), Vec::new(), &self.caller).await? }
-                }
+                Role::Drive => self.message(&session, submit, Vec::new(), Vec::new()).await?,
                 _ => Reply::Suggested { seq: session.suggest(submit, &self.caller).await? },
             });
         };
@@ -43,6 +42,23 @@ impl Connection {
         };
         let effect = spawn_blocking(move || invocation.run(&view)).await??;
         self.carry_out(effect, &session, submit).await
+    }
+
+    /// `records` go ahead of it.
+    async fn message(
+        &self,
+        session: &Arc<Session>,
+        submit: Submit,
+        mut enclosures: Vec<Enclosure>,
+        records: Vec<Record>,
+    ) -> Result<Reply> {
+        // A guest's words never reach into the owner's files by themselves.
+        if self.caller.guest.is_none() && session.written_by(&submit.key).await?.is_none() {
+            let (view, text) =
+                (self.view(session, commands::names_media(&submit.text)).await, submit.text.clone());
+            enclosures.extend(spawn_blocking(move || commands::enclosures(&text, &view)).await??);
+        }
+        Ok(Reply::Stored { seq: session.submit(submit, enclosures, records, &self.caller).await? })
     }
 
     pub async fn complete(&self, text: String, session: Option<SessionId>) -> Result<Reply> {
@@ -69,6 +85,7 @@ impl Connection {
             session: session.id,
             environment: session.environment(),
             fetched: None,
+            on_progress: Box::new(self.index_progress()),
         }
     }
 
@@ -78,9 +95,7 @@ impl Connection {
             Effect::Log(records) => session.log(records, key).await?,
             Effect::Fetch { path, limit } => return Ok(Reply::Fetch { path, limit }),
             Effect::Attach { enclosures, text: Some(text) } => {
-                return Ok(Reply::Stored {
-                    seq: session.submit(Submit { text, ..submit }, enclosures, Vec::new(), caller).await?,
-                });
+                return self.message(session, Submit { text, ..submit }, enclosures, Vec::new()).await;
             }
             Effect::Attach { enclosures, text: None } => session.stage(enclosures, key, caller).await?,
             Effect::SwitchModel(name) => {
@@ -114,9 +129,7 @@ impl Connection {
             }
             Effect::Start { settings, records, text } => {
                 session.configure(settings, caller).await?;
-                return Ok(Reply::Stored {
-                    seq: session.submit(Submit { text, ..submit }, Vec::new(), records, caller).await?,
-                });
+                return self.message(session, Submit { text, ..submit }, Vec::new(), records).await;
             }
             Effect::Fork { turns, name, worktree } => {
                 let (fork, note) = self
@@ -148,6 +161,11 @@ impl Connection {
                 let create = Create { workspace, name, key, ..Create::default() };
                 let (new, _) = self.broker.registry.create(create, caller).await?;
                 return Ok(Reply::Switch { session: new.id, name: new.state().await.name });
+            }
+            Effect::Reload { also, text } => {
+                let warnings = session.configure(also, caller).await?;
+                session.refresh_git();
+                return Ok(Reply::Text { text: [vec![text], warnings].concat().join("\n\n") });
             }
             Effect::RefreshEnvironment => {
                 session.refresh_environment(caller).await?;

@@ -94,6 +94,7 @@ impl Turn<'_> {
             settings: self.desk.settings.clone(),
             environment: self.session.environment(),
             services: self.session.services.clone(),
+            skills: self.desk.skills.clone(),
             holder: self.session.holder(),
             stop: self.stop.clone(),
             on_output: Arc::new(move |text| feed.stream(source, text)),

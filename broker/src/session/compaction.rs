@@ -60,6 +60,7 @@ impl Turn<'_> {
         let outlook = self.brief().await?;
         let concluded = match chore.clone() {
             Chore::Rewind { turn, overwrite } => self.rewind(outlook, turn, overwrite).await,
+            Chore::Review { save } => self.review(outlook, save).await,
             Chore::Redo { overwrite } => self.redo(outlook, overwrite).await,
             Chore::Compact { focus } => {
                 return self.compact(&outlook, Trigger::Asked, focus.as_deref()).await.map(drop);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use snaga_shared::{Compaction, Lifetime, Seq, Timestamp};
+use snaga_shared::{Compaction, Fact, Lifetime, Seq, Timestamp};
 use tokio::task::spawn_blocking;
 
 use super::Session;
@@ -11,7 +11,11 @@ use super::journal::Commit;
 use crate::context::deep::Planner;
 use crate::context::{self, Briefing, Budget, Context, History, Outline, Section};
 use crate::knowledge::guides::Guides;
+use crate::knowledge::memory::{self, Memory};
+use crate::knowledge::skills::Skills;
+use crate::knowledge::workdocs;
 use crate::record::{Carry, Entry, Epoch, Record, Topic};
+use crate::services::Services;
 use crate::settings::{Permission, Settings};
 use crate::state::{Instruction, State};
 use crate::store::Page;
@@ -21,6 +25,8 @@ use crate::tools::{self, Workspace};
 /// How far before the context a compaction looks for what the agent was working on.
 const LOOKBACK: Page = Page { entries: 3000, bytes: 8 << 20 };
 
+const SKILLS_BYTES: usize = 16 << 10;
+
 /// A larger file is left out of the working set.
 const WORKING_FILE_BYTES: u64 = 1 << 20;
 
@@ -29,6 +35,9 @@ pub struct Desk<'a> {
     pub settings: Arc<Settings>,
     pub workspace: Workspace,
     pub guides: Guides,
+    pub skills: Arc<Skills>,
+    /// As it was when the turn began, so that no step breaks off to hear of it.
+    facts: Vec<Fact>,
 }
 
 /// The session at one moment, as the next request would see it.
@@ -36,6 +45,8 @@ pub struct Outlook {
     pub state: State,
     pub briefing: Briefing,
     pub budget: Budget,
+    /// Files that were passed over, and why.
+    pub problems: Vec<String>,
 }
 
 impl Outlook {
@@ -55,11 +66,19 @@ impl<'a> Desk<'a> {
     pub async fn new(session: &'a Session, settings: Arc<Settings>) -> Result<Self> {
         let state = session.state().await;
         let workspace = session.workspace(&settings, &state.workspace);
-        let (config, agents_md) = (session.services.paths.config.clone(), settings.agents_md);
-        let guides =
-            spawn_blocking(move || Guides::load(&config, &state.workspace, agents_md, &state.guide_paths()))
-                .await?;
-        Ok(Self { session, settings, workspace, guides })
+        let wanted = if settings.fast { 0 } else { settings.memory_index.0.unwrap_or(usize::MAX) };
+        let facts = Memory::of(session.store(), &state.workspace).latest(wanted).await?;
+        let (own, environment) = (settings.clone(), session.environment());
+        let load = session.services.blocking(move |Services { paths, .. }| {
+            let skills =
+                (!own.fast).then(|| Skills::load(&paths.config, &state.workspace, &own, &environment));
+            Ok((
+                Guides::load(&paths.config, &state.workspace, own.agents_md, &state.guide_paths()),
+                skills.unwrap_or_default(),
+            ))
+        });
+        let (guides, skills) = load.await?;
+        Ok(Self { session, settings, workspace, guides, skills: Arc::new(skills), facts })
     }
 
     /// A file that is half edited must not end hours of work, so the last good settings stay.
@@ -78,6 +97,26 @@ impl<'a> Desk<'a> {
         sections.extend(
             guides.map(|guide| Section { topic: Topic::Guide(guide.path.clone()), text: guide.text.clone() }),
         );
+        let budget = state.budget(&self.settings);
+        // Each list gets about a tenth of the budget at most.
+        let room = budget.budget as usize / 3;
+        let lists = [
+            (Topic::Memory, memory::listing(&self.facts, room)),
+            (Topic::Skills, self.skills.listing(room.min(SKILLS_BYTES))),
+        ];
+        sections.extend(
+            lists
+                .into_iter()
+                .filter(|(_, text)| !text.is_empty())
+                .map(|(topic, text)| Section { topic, text }),
+        );
+        let mut problems = [&self.guides.problems[..], &self.skills.problems].concat();
+        for name in &self.settings.workdocs {
+            match workdocs::read(&self.workspace.folder, name) {
+                Ok((path, text)) => sections.push(Section { topic: Topic::Workdoc(path), text }),
+                Err(cause) => problems.push(format!("The workdoc {name} is skipped: {cause:#}")),
+            }
+        }
         sections.extend(state.instructions_at(Timestamp::now()).map(|Instruction { id, text, lifetime }| {
             let topic = if *lifetime == Lifetime::Pinned { Topic::Pin(*id) } else { Topic::Passing(*id) };
             Section { topic, text: text.clone() }
@@ -85,7 +124,7 @@ impl<'a> Desk<'a> {
         let tools =
             if endpoint.found.tools == Some(false) { Vec::new() } else { tools::specs(&self.settings) };
         let briefing = Briefing::new(endpoint, &self.settings, tools, sections);
-        Ok(Outlook { budget: state.budget(&self.settings), state, briefing })
+        Ok(Outlook { state, briefing, budget, problems })
     }
 
     pub async fn epoch_at(&self, seq: Option<Seq>) -> Result<Option<Epoch>> {
@@ -168,7 +207,7 @@ impl<'a> Desk<'a> {
         context: &'p Context,
         history: &'p History,
     ) -> Planner<'p> {
-        let Outlook { state, briefing, budget } = outlook;
+        let Outlook { state, briefing, budget, .. } = outlook;
         Planner {
             briefing,
             context,

@@ -26,7 +26,7 @@ impl Session {
     }
 
     pub async fn measure_context(&self, caller: &Caller) -> Result<ContextReport> {
-        let (_, Outlook { state, briefing, budget }, context, used) = self.look(caller).await?;
+        let (_, Outlook { state, briefing, budget, .. }, context, used) = self.look(caller).await?;
         Ok(report::measure(&context, &briefing, budget, used, &state.pressure, Timestamp::now()))
     }
 

@@ -14,11 +14,13 @@ mod guests;
 mod inbox;
 mod inspect;
 mod journal;
+mod learning;
 mod limits;
 mod models;
 mod notify;
 mod reactions;
 mod registry;
+mod review;
 mod rewind;
 mod run;
 mod setup;
@@ -72,6 +74,7 @@ pub struct Session {
     pub id: SessionId,
     /// For tasks that outlive the call that starts them.
     me: Weak<Self>,
+    registry: Weak<Registry>,
     services: Arc<Services>,
     /// Fair, so it is also the inbox's queue. Never held across a tool or a model.
     journal: Mutex<Journal>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Caller, Session};
+use crate::jobs::Aide;
 use crate::model::Client;
 use crate::settings::{Endpoint, Settings};
 use crate::text::grouped;
@@ -17,6 +18,10 @@ impl Session {
             None => Client::new(endpoint.clone(), &self.environment()).await?,
         };
         Ok(kept.insert(client).clone())
+    }
+
+    pub(super) async fn aide<'a>(&self, settings: &'a Settings) -> Result<Aide<'a>> {
+        Ok(Aide { client: self.connect(settings.side_endpoint()?, &mut None).await?, settings })
     }
 
     /// Asks the servers about the models of `settings` where that is due. Returns whether any was.

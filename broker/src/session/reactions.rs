@@ -1,5 +1,7 @@
 //! Work beside the turn that a record sets off. None of it holds up the commit.
 
+use snaga_shared::Outcome;
+
 use super::Session;
 use super::journal::Locked;
 use crate::knowledge::git;
@@ -9,6 +11,9 @@ impl Locked<'_> {
     /// The state already includes `entries`.
     pub fn react(&mut self, entries: &[Entry]) {
         for Entry { record, .. } in entries {
+            if let Record::TurnEnded { outcome: Outcome::Done, .. } = record {
+                self.learn_later();
+            }
             match record {
                 Record::TerminalOpened(terminal) => self.session.mind(terminal.clone()),
                 Record::ToolResult(_)

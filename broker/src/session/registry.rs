@@ -28,6 +28,7 @@ const RECONNECT_GRACE: Duration = Duration::from_secs(10);
 
 pub struct Registry {
     pub services: Arc<Services>,
+    me: Weak<Self>,
     slots: Mutex<HashMap<SessionId, Arc<Slot>>>,
     /// Sessions whose turn an earlier broker left open. They wait for a client's environment.
     orphans: Mutex<Vec<SessionId>>,
@@ -56,7 +57,12 @@ impl Registry {
         );
         let (orphans, ephemeral) =
             (services.store.live_sessions().await?, services.store.ephemeral_sessions().await?);
-        let registry = Arc::new(Self { services: Arc::new(services), slots, orphans: Mutex::new(orphans) });
+        let registry = Arc::new_cyclic(|me| Self {
+            me: me.clone(),
+            services: Arc::new(services),
+            slots,
+            orphans: Mutex::new(orphans),
+        });
         registry.recover_orphans(&broker).await;
         for id in ephemeral {
             tokio::spawn(registry.clone().remove_when_abandoned(id, broker.clone()));
@@ -109,6 +115,7 @@ impl Registry {
         let session = Arc::new_cyclic(|me| Session {
             id,
             me: me.clone(),
+            registry: self.me.clone(),
             services: self.services.clone(),
             feed: Feed::new(id, &journal),
             journal: Mutex::new(journal),

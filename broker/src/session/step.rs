@@ -81,7 +81,7 @@ impl Turn<'_> {
             self.desk.reload_settings().await;
         }
         let outlook = self.desk.outlook().await?;
-        let Outlook { state, briefing, budget } = &outlook;
+        let Outlook { state, briefing, budget, problems } = &outlook;
         let crowding = briefing.crowding(state.meter.scale, budget);
         let blindness = limits::unenforceable(state, &self.desk.settings);
         let shortfalls = self.desk.settings.shortfalls();
@@ -90,7 +90,7 @@ impl Turn<'_> {
             .settings
             .warnings
             .iter()
-            .chain(&self.desk.guides.problems)
+            .chain(problems)
             .chain(&crowding)
             .chain(&blindness)
             .chain(&shortfalls)

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::{Endpoint, Environment, Profile, RESERVED, Settings};
+use super::{Endpoint, Environment, Profile, Settings};
 use crate::text;
 
 const FILE_LIMIT: u64 = 1 << 20;
@@ -65,7 +65,7 @@ impl Sources<'_> {
             Ok(side) => settings.side = side,
             Err(cause) => settings.warnings.push(format!("`side_model` is not used: {cause}")),
         }
-        Ok(Settings { main, ..settings })
+        Ok(Settings { main, is_trusted: self.project_trusted, ..settings })
     }
 }
 
@@ -105,38 +105,37 @@ impl Settings {
                 )
             });
         }
-        let Some((_, as_it_is)) = RESERVED.iter().find(|(reserved, _)| reserved == key) else {
-            let table = key
-                .strip_prefix("models.")
-                .and_then(Profile::split_key)
-                .map(|(name, _)| format!("models.{name}"));
-            let table = table.as_deref().unwrap_or("provider");
-            let of_profile: Vec<_> = Profile::KEYS.iter().map(|key| format!("{table}.{key}")).collect();
-            let known = Self::KEYS.iter().copied().chain(RESERVED.iter().map(|(key, _)| *key));
-            let known = known.chain(of_profile.iter().map(String::as_str));
-            let misplaced = Self::KEYS.iter().find(|known| key.ends_with(&format!(".{known}")));
-            let hint = misplaced.map(|known| format!("; `{known}` goes above the first [table]"));
-            bail!(
-                "{origin}: unknown setting `{key}`{}",
-                hint.unwrap_or_else(|| text::did_you_mean(key, known))
-            );
-        };
-        if *as_it_is != Some(&value.to_string()) {
-            self.warnings.push(format!("{origin}: `{key}` has no effect in this version"));
-        }
-        Ok(())
+
+        let table = key
+            .strip_prefix("models.")
+            .and_then(Profile::split_key)
+            .map(|(name, _)| format!("models.{name}"));
+        let table = table.as_deref().unwrap_or("provider");
+        let of_profile: Vec<_> = Profile::KEYS.iter().map(|key| format!("{table}.{key}")).collect();
+        let known = Self::KEYS.iter().copied();
+        let known = known.chain(of_profile.iter().map(String::as_str));
+        let misplaced = Self::KEYS.iter().find(|known| key.ends_with(&format!(".{known}")));
+        let hint = misplaced.map(|known| format!("; `{known}` goes above the first [table]"));
+        bail!("{origin}: unknown setting `{key}`{}", hint.unwrap_or_else(|| text::did_you_mean(key, known)))
     }
 
     /// A shell strips quotes, so a value counts as text unless it is the TOML that the key wants.
-    fn assign_override(&mut self, text: &str) -> Result<()> {
+    fn assign_override(&mut self, text: &str) -> Result<toml::Value> {
         let origin = format!("the override {}", text::preview(text, 200));
         let (key, value) = text.split_once('=').with_context(|| format!("{origin}: expected KEY=VALUE"))?;
-        let mut assign =
-            |value| self.assign(&Assignment { key: key.trim().into(), value, origin: origin.clone() });
+        let mut assign = |value| {
+            let assignment = Assignment { key: key.trim().into(), value, origin: origin.clone() };
+            self.assign(&assignment).map(|()| assignment.value)
+        };
         match value.trim().parse() {
             Ok(typed) => assign(typed).or_else(|error| assign(value.trim().into()).map_err(|_| error)),
             Err(_) => assign(value.trim().into()),
         }
+    }
+
+    /// The value of a valid `KEY=VALUE`, as a file would have it.
+    pub fn check(text: &str) -> Result<toml::Value> {
+        Self::default().assign_override(text)
     }
 }
 

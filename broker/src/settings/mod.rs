@@ -33,6 +33,7 @@ macro_rules! settings {
             pub side: Option<Endpoint>,
             /// What was accepted and will not do what its writer may expect.
             pub warnings: Vec<String>,
+            pub is_trusted: bool,
         }
 
         impl Default for Settings {
@@ -45,6 +46,7 @@ macro_rules! settings {
                     main: Err("the settings could not be read".into()),
                     side: None,
                     warnings: Vec::new(),
+                    is_trusted: false,
                 }
             }
         }
@@ -90,6 +92,13 @@ settings! {
     "notify.command" => notify_command: Option<String> = None;
     "notify.bell" => bell: bool = true;
     "fast" => fast: bool = false;
+    "memory.passive" => passive_memory: bool = true;
+    "memory.index" => memory_index: IndexSize = IndexSize(Some(20));
+    "hints.recent" => recent_hints: bool = false;
+    "hints.recent_count" => recent_count: Within<1, 30> = Within(10);
+    "hints.continuity" => continuity: Continuity = Continuity::Medium;
+    "hints.skills" => skill_hints: bool = false;
+    "workdocs" => workdocs: Vec<String> = Vec::new();
     "context.window" => window: Option<Within<4_000, 100_000_000>> = None;
     "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None;
     "context.auto" => auto_compact: bool = true;
@@ -162,14 +171,3 @@ impl Settings {
         }
     }
 }
-
-/// A key whose feature this version lacks, with the value that describes how it behaves regardless.
-/// Such a key is accepted, so that one settings file serves several versions, and any other value warns.
-const RESERVED: &[(&str, Option<&str>)] = &[
-    ("hints.continuity", None),
-    ("hints.recent", Some("false")),
-    ("hints.recent_count", None),
-    ("hints.skills", Some("false")),
-    ("memory.index", None),
-    ("memory.passive", Some("false")),
-];

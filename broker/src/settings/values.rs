@@ -84,7 +84,20 @@ macro_rules! shown_by_name {
     )*};
 }
 
-shown_by_name!(Api, Dialect, Effort, Execution, Mode, Network, Permission, Theme, Thinking, Tier);
+shown_by_name!(
+    Api,
+    Continuity,
+    SummaryForm,
+    Dialect,
+    Effort,
+    Execution,
+    Mode,
+    Network,
+    Permission,
+    Theme,
+    Thinking,
+    Tier
+);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -117,6 +130,32 @@ pub enum Theme {
     Dark,
 }
 
+/// How readily the agent draws on earlier sessions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Continuity {
+    Low,
+    Medium,
+    High,
+}
+
+/// How many facts are in the context. `None` for all.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct IndexSize(pub Option<usize>);
+
+impl TryFrom<toml::Value> for IndexSize {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        match (value.as_integer(), value.as_str()) {
+            (Some(count @ 5..), _) => Ok(Self(usize::try_from(count).ok())),
+            (_, Some("unlimited")) => Ok(Self(None)),
+            _ => Err(format!("{value} is neither 5 or more nor \"unlimited\"")),
+        }
+    }
+}
+
 /// A whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "i64")]
@@ -131,7 +170,7 @@ impl<const MIN: u64, const MAX: u64> TryFrom<i64> for Within<MIN, MAX> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SummaryForm {
     Inject,

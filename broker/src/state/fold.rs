@@ -107,7 +107,7 @@ impl State {
 
     /// A copy has none of the original's guests, grants, waiting messages or processes.
     fn start_anew(&mut self, name: &str, workspace: &str) {
-        (self.name, self.workspace) = (name.into(), workspace.into());
+        (self.name, self.workspace, self.learned_through) = (name.into(), workspace.into(), self.seq);
         (self.kind, self.guests, self.queued, self.suggestions, self.rules) = Default::default();
         (self.terminals, self.snapshot, self.redos, self.killed, self.failure) = Default::default();
     }
@@ -137,7 +137,11 @@ impl State {
                 self.redos.push(Redo { epoch: self.epoch, span: span.clone(), todos: self.todos.clone() });
             }
             Record::Redone => drop((self.gaps.pop(), self.redos.pop())),
-            Record::User(_) => self.redos.clear(),
+            Record::User(message) => {
+                self.redos.clear();
+                self.last_said = if message.automatic { self.last_said } else { self.seq };
+            }
+            Record::Learned { through: Some(seq), .. } => self.learned_through = *seq,
             _ => {}
         }
     }

@@ -57,6 +57,9 @@ pub struct State {
     /// What the model has been told in this epoch.
     pub told: Vec<(Topic, Digest)>,
     recent_notices: Vec<Digest>,
+    /// The latest message from a person, and the latest that the memory pass has read.
+    pub last_said: Seq,
+    pub learned_through: Seq,
     pub todos: Vec<Todo>,
     pub terminals: Vec<Terminal>,
     /// The calls that a person has allowed for always, each by [`rule_for`].

@@ -48,9 +48,10 @@ pub(super) fn read(
     if order == Order::OldestFirst {
         stretches.reverse();
     }
+    // Left to itself, SQLite walks the whole range to find the records of one type.
     let sql = format!(
-        "SELECT seq, at, data FROM records WHERE session = ?1 AND {} AND seq >= ?3 AND seq < ?4 ORDER BY seq {}",
-        if kind.is_some() { "type = ?2" } else { "?2 IS NULL" },
+        "SELECT seq, at, data FROM records {} AND session = ?1 AND seq >= ?3 AND seq < ?4 ORDER BY seq {}",
+        if kind.is_some() { "INDEXED BY records_by_type WHERE type = ?2" } else { "WHERE ?2 IS NULL" },
         if order == Order::OldestFirst { "ASC" } else { "DESC" }
     );
     for (session, range) in stretches {

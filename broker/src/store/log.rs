@@ -59,7 +59,7 @@ pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
     if let Some(snapshot) = &change.snapshot {
         db.prepare_cached("REPLACE INTO snapshots VALUES (?, ?)")?.execute(params![session, snapshot])?;
     }
-    let at = change.entries.last().map(|entry| entry.at.0);
+    let at = change.entries.iter().rfind(|entry| entry.record.is_activity()).map(|entry| entry.at.0);
     let sql = "UPDATE sessions SET is_live = ?, active_at = coalesce(?, active_at) WHERE id = ?";
     db.prepare_cached(sql)?.execute(params![change.is_live, at, session])?;
     Ok(())
@@ -105,16 +105,21 @@ pub(super) fn select_into(
     while page.entries > 0
         && let Some(row) = rows.next()?
     {
-        let (seq, data) = (Seq(row.get(0)?), row.get_ref(2)?.as_str()?);
-        if data.len() > page.bytes && !entries.is_empty() {
+        let size = row.get_ref(2)?.as_bytes()?.len();
+        if size > page.bytes && !entries.is_empty() {
             page.entries = 0;
             break;
         }
-        *page = Page { entries: page.entries - 1, bytes: page.bytes.saturating_sub(data.len()) };
-        let record = serde_json::from_str(data).with_context(|| format!("record {seq} is unreadable"))?;
-        entries.push(Entry { seq, at: Timestamp(row.get(1)?), record });
+        *page = Page { entries: page.entries - 1, bytes: page.bytes.saturating_sub(size) };
+        entries.push(entry(row)?);
     }
     Ok(())
+}
+
+pub(super) fn entry(row: &rusqlite::Row) -> Result<Entry> {
+    let (seq, data) = (Seq(row.get(0)?), row.get_ref(2)?.as_str()?);
+    let record = serde_json::from_str(data).with_context(|| format!("record {seq} is unreadable"))?;
+    Ok(Entry { seq, at: Timestamp(row.get(1)?), record })
 }
 
 impl Store {

@@ -1,6 +1,7 @@
 //! SQLite. One thread writes, with group commit, and one reads, so that no fsync delays an attach.
 
 mod bodies;
+mod facts;
 mod fault;
 mod lineage;
 mod log;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 pub use bodies::Chunk;
+pub use facts::NewFact;
 pub use fault::Fault;
 pub use log::{Append, Page};
 pub use recall::Unseen;

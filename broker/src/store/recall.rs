@@ -57,16 +57,23 @@ impl Store {
 
     /// What people said in `range`, and how their turns ended: the first message, and the latest.
     pub async fn words(&self, session: SessionId, range: Range<Seq>) -> Result<Vec<Entry>> {
-        let first = range.clone();
-        let first = self.reader.run(move |db| {
-            lineage::read(db, session, first, Some("user"), Order::OldestFirst, Page { entries: 1, ..LATEST })
-        });
-        let mut entries = first.await?;
+        let mut entries = Vec::from_iter(
+            self.first_message(session, range.start).await?.filter(|first| range.contains(&first.seq)),
+        );
         let kinds = &["user", "approval_answered", "instruction", "turn_ended"];
         entries.extend(self.latest(session, range, kinds, LATEST.entries).await?);
         entries.sort_by_key(|entry| entry.seq);
         entries.dedup_by_key(|entry| entry.seq);
         Ok(entries)
+    }
+
+    pub async fn first_message(&self, session: SessionId, from: Seq) -> Result<Option<Entry>> {
+        let one = Page { entries: 1, ..LATEST };
+        self.reader
+            .run(move |db| {
+                Ok(lineage::read(db, session, from..Seq::END, Some("user"), Order::OldestFirst, one)?.pop())
+            })
+            .await
     }
 
     /// The last `count` records in `range` of each of these types, oldest first.
@@ -104,7 +111,7 @@ impl Store {
 /// By the latest `calls` calls.
 fn files_used(db: &Connection, session: SessionId, from: Seq, calls: usize) -> Result<Vec<(String, bool)>> {
     let sql = "SELECT file ->> 'path' AS path, max(file ->> 'changed') FROM (
-                   SELECT seq, data -> 'file' AS file FROM records
+                   SELECT seq, data -> 'file' AS file FROM records INDEXED BY records_by_type
                    WHERE session = ? AND type = 'tool_result' AND seq >= ? AND seq < ?
                    ORDER BY seq DESC LIMIT ?
                ) WHERE file IS NOT NULL GROUP BY path ORDER BY max(seq) DESC";

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::{Connection, params};
 use snaga_shared::{Seq, SessionId};
 
-use super::log::select;
+use super::log::{entry, select};
 use super::{Page, Store, lineage};
 use crate::record::{Entry, Record};
 
@@ -16,7 +16,7 @@ fn row(session: SessionId, seq: Seq) -> u64 {
 
 /// Chinese, Japanese and Thai leave no space between words, and Korean none before its endings. With
 /// each character as a token, a word is found as a phrase.
-fn spaced(text: &str) -> String {
+pub(super) fn spaced(text: &str) -> String {
     let stands_alone =
         |c| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}');
     let mut spaced = String::with_capacity(text.len());
@@ -53,6 +53,36 @@ pub(super) fn forget(db: &Connection, session: SessionId, from: Seq) -> Result<(
 }
 
 impl Store {
+    /// What people and the agent said in a project's sessions, best first, each with its session's name.
+    pub async fn search_project(
+        &self,
+        project: String,
+        query: &str,
+        except: Option<SessionId>,
+        limit: usize,
+    ) -> Result<Vec<(String, Entry)>> {
+        let (queries, except) = (queries(query), except.map(|session| session.0));
+        let sql = "SELECT seq, at, data, name FROM said
+                   JOIN sessions ON sessions.id = said.rowid >> 32
+                   JOIN records ON session = sessions.id AND seq = said.rowid & 0xffffffff
+                   WHERE said MATCH ? AND project = ? AND name NOT NULL AND session IS NOT ?
+                   AND type IN ('user', 'assistant') ORDER BY rank LIMIT ?";
+        let search = move |db: &Connection| {
+            let (mut statement, mut found) = (db.prepare_cached(sql)?, Vec::new());
+            for query in queries {
+                let mut rows = statement.query(params![query, project, except, limit])?;
+                while let Some(row) = rows.next()? {
+                    found.push((row.get(3)?, entry(row)?));
+                }
+                if !found.is_empty() {
+                    break;
+                }
+            }
+            Ok(found)
+        };
+        self.reader.run(search).await
+    }
+
     /// The best matches before `before`: those with every word of `query`, or else with any.
     pub async fn search(
         &self,

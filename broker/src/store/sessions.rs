@@ -192,6 +192,14 @@ impl Store {
         self.reader.run(query).await
     }
 
+    /// Those in which something was said, latest first.
+    pub async fn sessions_of_project(&self, project: String, limit: usize) -> Result<Vec<SessionId>> {
+        let sql = "SELECT id FROM sessions s WHERE project = ? AND kind IN ('interactive', 'oneshot')
+                   AND EXISTS (SELECT 1 FROM records WHERE session = s.id AND type = 'user')
+                   ORDER BY active_at DESC LIMIT ?";
+        self.reader.run(move |db| ids(db, sql, params![project, limit])).await
+    }
+
     pub async fn latest_session(&self, workspace: String, oneshots: bool) -> Result<Option<SessionId>> {
         let sql = "SELECT id FROM sessions WHERE workspace = ? AND kind IN (?, ?)
                    ORDER BY active_at DESC, id DESC LIMIT 1";

@@ -7,12 +7,15 @@ mod change;
 mod edit_file;
 mod find_files;
 mod grep;
+mod memory;
 mod output;
 pub mod permission;
 mod read_file;
 mod read_tool_result;
+mod search_code;
 mod search_history;
 mod shell;
+mod skill;
 mod terminal;
 mod todo;
 mod workspace;
@@ -30,9 +33,11 @@ use tokio_util::sync::CancellationToken;
 
 pub use output::Output;
 pub use read_tool_result::read_stored;
+pub use search_code::passages;
 pub use workspace::Workspace;
 
 use crate::exec::Holder;
+use crate::knowledge::skills::Skills;
 use crate::model::ToolSpec;
 use crate::record::ToolCall;
 use crate::services::Services;
@@ -44,8 +49,19 @@ use crate::text;
 const BASIC: [Tool; 5] =
     [shell::TOOL, read_file::TOOL, write_file::TOOL, edit_file::TOOL, read_tool_result::TOOL];
 
-const FURTHER: &[Tool] =
-    &[grep::TOOL, find_files::TOOL, search_history::TOOL, terminal::TOOL, todo::TOOL, ask_user::TOOL];
+const FURTHER: &[Tool] = &[
+    grep::TOOL,
+    find_files::TOOL,
+    search_code::TOOL,
+    search_history::TOOL,
+    memory::REMEMBER,
+    memory::RECALL,
+    memory::FORGET,
+    skill::TOOL,
+    terminal::TOOL,
+    todo::TOOL,
+    ask_user::TOOL,
+];
 
 struct Tool {
     name: &'static str,
@@ -128,6 +144,7 @@ pub struct Workbench {
     /// Bytes of a result that the model gets at once.
     pub result_limit: usize,
     pub services: Arc<Services>,
+    pub skills: Arc<Skills>,
     pub holder: Holder,
     pub stop: CancellationToken,
     pub on_output: Arc<dyn Fn(&str) + Send + Sync>,
@@ -178,7 +195,7 @@ impl Tool {
 
     /// Small models put numbers and booleans in quotes.
     fn unquote(&self, mut arguments: serde_json::Map<String, Value>) -> Value {
-        for (name, ..) in self.optional.iter().filter(|(_, kind, _)| *kind != "string") {
+        for (name, ..) in self.required.iter().chain(self.optional).filter(|(_, kind, _)| *kind != "string") {
             if let Some(plain) = arguments.get(*name).and_then(|value| value.as_str()?.parse().ok()) {
                 arguments[*name] = plain;
             }

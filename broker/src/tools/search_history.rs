@@ -47,7 +47,11 @@ impl Action for SearchHistory {
                     _ => ("You".to_owned(), seq),
                 };
                 let said = record.said().unwrap_or_default();
-                hits.push(format!("{who}, {}:\n{}\n", clip::pointer(id, 0), self.excerpt(&said)));
+                hits.push(format!(
+                    "{who}, {}:\n{}\n",
+                    clip::pointer(id, 0),
+                    text::around(&said, &self.query, EXCERPT_BYTES)
+                ));
             }
             hits.truncate(HITS);
             Ok(Output { recalled: true, ..Output::listing(hits, HITS, &bench.stop) })
@@ -63,16 +67,4 @@ async fn step_of(bench: &Workbench, mut call: Seq) -> Result<Seq> {
         call = call.back(1);
     }
     Ok(call)
-}
-
-impl SearchHistory {
-    /// The text around the longest word of the query that it holds.
-    fn excerpt<'a>(&self, said: &'a str) -> &'a str {
-        let (haystack, query) = (said.to_ascii_lowercase(), self.query.to_ascii_lowercase());
-        let words = query.split(|c: char| !c.is_alphanumeric()).take(64);
-        let at =
-            words.filter_map(|word| Some((word.len(), haystack.find(word)?))).max().map_or(0, |(_, at)| at);
-        text::head(&said[said.floor_char_boundary(at.saturating_sub(EXCERPT_BYTES / 3))..], EXCERPT_BYTES)
-            .trim()
-    }
 }

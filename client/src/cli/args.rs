@@ -199,7 +199,7 @@ pub enum Command {
         target: Target,
         /// Its name
         #[arg(short = 's', value_name = "NAME")]
-        name: Option<String>,
+        new_name: Option<String>,
         /// Keep only this many turns
         #[arg(long, value_name = "TURN")]
         at: Option<usize>,
@@ -209,6 +209,11 @@ pub enum Command {
     },
     /// Print one line on all sessions, for the status bar of tmux
     Status,
+    /// Show or change what the agent remembers of you and this project
+    #[command(subcommand)]
+    Memory(Memory),
+    /// List this project's sessions, or search what was said in them
+    History { words: Vec<String> },
     /// Rename a session
     Rename {
         #[command(flatten)]
@@ -342,6 +347,35 @@ pub struct Log {
     /// Go on printing as the session does
     #[arg(short = 'f', long)]
     pub follow: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Memory {
+    /// List the facts, or those with any of these words
+    List {
+        /// Print a JSON array of {id, text, scope, source, at}
+        #[arg(long)]
+        json: bool,
+        words: Vec<String>,
+    },
+    /// Add a fact, and print its id
+    Add {
+        /// For every project, and not only this one
+        #[arg(long)]
+        user: bool,
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Replace the text of a fact
+    Edit {
+        id: u64,
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Delete a fact
+    Forget { id: u64 },
+    /// Print all facts as JSON
+    Export,
 }
 
 #[derive(Subcommand)]

@@ -8,6 +8,7 @@ mod doctor;
 mod list;
 mod log;
 mod manual;
+mod memory;
 mod print;
 mod search;
 mod send;
@@ -86,7 +87,7 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
             control::answer(shell().await?, answer, Answer { allow: true, always, ..Answer::default() })
                 .await?
         }
-        Some(Command::Fork { target, name, at, worktree }) => {
+        Some(Command::Fork { target, new_name: name, at, worktree }) => {
             control::fork(shell().await?, target, Fork { turns: at, name, worktree, ..Fork::default() })
                 .await?
         }
@@ -125,6 +126,8 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
         }
         Some(Command::Completions { shell }) => manual::completions(shell)?,
         Some(Command::Manual) => manual::man_page()?,
+        Some(Command::Memory(command)) => memory::run(shell().await?, command).await?,
+        Some(Command::History { words }) => memory::history(shell().await?, &words).await?,
         Some(Command::Trust) => control::trust(shell().await?).await?,
         Some(Command::Doctor { json }) => return doctor::run(place, json).await,
         Some(Command::Broker(command)) => return broker::run(place.route()?, command).await,

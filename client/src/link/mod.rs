@@ -8,7 +8,7 @@ mod upload;
 mod wire;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
-use std::io;
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,7 @@ use snaga_shared::{
 };
 
 pub use self::route::Route;
-use self::upload::{Progress, Upload};
+use self::upload::Upload;
 use self::wire::Wire;
 
 /// A broker that dies this often, each time this soon, is not coming back.
@@ -35,8 +35,8 @@ const IDENTIFY: RequestId = RequestId(0);
 pub enum Incoming {
     Answer(RequestId, Result<Reply, Failure>),
     Update(Update),
-    /// A slash command's file is on its way.
-    Progress(Progress),
+    /// How far a slow request has come.
+    Progress(String),
     /// The connection is gone, and with it any text that was streaming. The link is reconnecting.
     Lost,
 }
@@ -111,11 +111,16 @@ impl Link {
     }
 
     pub async fn call(&mut self, request: Request) -> Result<Reply> {
-        let id = self.ask(request)?;
+        let (id, mut has_shown_progress) = (self.ask(request)?, false);
         loop {
             match self.receive().await? {
-                Incoming::Answer(answered, answer) if answered == id => return Ok(answer?),
-                Incoming::Progress(progress) => progress.show(),
+                Incoming::Answer(answered, answer) if answered == id => {
+                    if has_shown_progress {
+                        show_progress("");
+                    }
+                    return Ok(answer?);
+                }
+                Incoming::Progress(text) => has_shown_progress |= show_progress(&text),
                 other => self.backlog.push_back(other),
             }
         }
@@ -190,6 +195,7 @@ impl Link {
                 return Ok(is_wanted.then_some(Incoming::Update(update)));
             }
             Message::Bye { reason } => bail!(Ended(reason)),
+            Message::Progress { text } => return Ok(Some(Incoming::Progress(text))),
             Message::Unknown => return Ok(None),
         };
         if id == IDENTIFY {
@@ -212,7 +218,7 @@ impl Link {
 
     fn go_on(&mut self, id: RequestId, upload: Result<Upload>) -> Incoming {
         let sent = upload.and_then(|mut upload| {
-            let (progress, request) = (upload.progress.clone(), upload.next()?);
+            let (progress, request) = (upload.to_string(), upload.next()?);
             self.transmit(id, request.clone())?;
             self.unanswered.insert(id, request);
             self.uploads.insert(id, upload);
@@ -278,6 +284,11 @@ pub struct Ended(pub EndReason);
 
 pub fn unexpected() -> anyhow::Error {
     anyhow!("the broker gave an answer that this client does not know")
+}
+
+/// In place of the last, on one line of standard error. Returns whether a person reads that.
+fn show_progress(text: &str) -> bool {
+    io::stderr().is_terminal() && write!(io::stderr(), "\r{:78}\r", crate::text::fit(text, 78)).is_ok()
 }
 
 fn own_environment() -> Variables {

@@ -1,7 +1,7 @@
 //! Sends the broker a file that a slash command asked for, a piece at a time.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -12,30 +12,15 @@ const PIECE: u64 = 512 << 10;
 pub struct Upload {
     file: File,
     submit: Submit,
-    pub progress: Progress,
-    has_begun: bool,
-}
-
-#[derive(Clone)]
-pub struct Progress {
     path: String,
     sent: u64,
     size: u64,
+    has_begun: bool,
 }
 
-impl std::fmt::Display for Progress {
+impl std::fmt::Display for Upload {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "sending {}: {}%", self.path, (100 * self.sent).checked_div(self.size).unwrap_or(100))
-    }
-}
-
-impl Progress {
-    /// On one line of standard error, if a person reads that.
-    pub fn show(&self) {
-        if io::stderr().is_terminal() {
-            let end = if self.sent == self.size { "\n" } else { "" };
-            let _ = write!(io::stderr(), "\r{}{end}", crate::text::fit(&self.to_string(), 78));
-        }
     }
 }
 
@@ -61,12 +46,12 @@ impl Upload {
             Ok((File::open(place)?, found.len()))
         };
         let (file, size) = open().with_context(|| format!("cannot send {path}"))?;
-        Ok(Self { file, submit, progress: Progress { path, sent: 0, size }, has_begun: false })
+        Ok(Self { file, submit, path, sent: 0, size, has_begun: false })
     }
 
     /// The next piece, and after the last one the command again.
     pub fn next(&mut self) -> Result<Request> {
-        let Progress { path, sent, size } = &mut self.progress;
+        let Self { path, sent, size, .. } = self;
         let mut bytes = Vec::new();
         let read = (&self.file).take(PIECE.min(*size - *sent)).read_to_end(&mut bytes);
         let offset = *sent;

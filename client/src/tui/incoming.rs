@@ -30,7 +30,7 @@ impl App {
                     self.on_answer(asked, answer)?;
                 }
             }
-            Incoming::Progress(progress) => self.tell(progress.to_string()),
+            Incoming::Progress(progress) => self.tell(progress),
             Incoming::Lost => {
                 self.is_reconnecting = true;
                 self.view.transcript.drop_streams();

@@ -145,6 +145,11 @@ impl<'a> Home<'a> {
                 rules.set(&store, Access::Hidden, "it is a credential store");
             }
         }
+        // A skill's scripts and references are for the agent.
+        let skills = real_below(&self.folder, ".claude/skills".as_ref());
+        if skills.is_dir() && skills.ends_with("skills") {
+            rules.show(&skills);
+        }
     }
 
     /// Returns the variables that move those which do not exist to the private `/tmp`.

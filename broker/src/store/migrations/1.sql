@@ -84,3 +84,19 @@ CREATE TABLE guests (
     session  INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     PRIMARY KEY (uid, session)
 ) STRICT, WITHOUT ROWID;
+
+-- Memory. `scope` is a project, as in `sessions`, or empty for the user's own.
+CREATE TABLE facts (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    scope   TEXT NOT NULL,
+    text    TEXT NOT NULL,
+    -- The text without case, spacing and final stop, by which a duplicate is known.
+    gist    TEXT NOT NULL,
+    source  TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    UNIQUE (scope, gist)
+) STRICT;
+
+CREATE VIRTUAL TABLE fact_words USING fts5 (
+    text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
+);

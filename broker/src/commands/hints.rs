@@ -1,0 +1,24 @@
+//! What snaga adds to a message, where the user has asked for that.
+
+use anyhow::Result;
+use snaga_shared::Seq;
+
+use super::View;
+use crate::knowledge::Enclosure;
+use crate::knowledge::past::Past;
+
+pub fn gather(text: &str, view: &View) -> Result<Vec<Enclosure>> {
+    let (settings, state, mut hints) = (view.settings()?, &view.state, Vec::new());
+    // Guests read every message, and may see no other session.
+    if settings.recent_hints && state.last_said == Seq(0) && state.guests.is_empty() {
+        let hint = view.wait(Past::of(&view.services.store, &state.workspace).hint(settings))?;
+        hints.extend(hint.map(|text| Enclosure::text("recent sessions", text)));
+    }
+    if settings.skill_hints && !settings.fast {
+        let names = view.skills()?.fitting(text).join(", ");
+        let hint = format!("<snaga>These skills may fit this task: {names}</snaga>");
+        hints
+            .extend((!names.is_empty()).then(|| Enclosure::text(format!("suggested skills: {names}"), hint)));
+    }
+    Ok(hints)
+}

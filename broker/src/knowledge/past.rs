@@ -1,0 +1,136 @@
+//! A project's earlier sessions. All of it is computed from their logs, so it costs no request.
+
+use std::path::Path;
+
+use anyhow::Result;
+use snaga_shared::{Seq, SessionId};
+
+use super::project;
+use crate::record::{Entry, Record};
+use crate::settings::{Continuity, Settings};
+use crate::store::Store;
+use crate::text;
+
+const LISTED: usize = 20;
+const OUTLINED: usize = 100;
+const FILES_NAMED: usize = 5;
+
+pub struct Past<'a> {
+    store: &'a Store,
+    project: String,
+}
+
+impl<'a> Past<'a> {
+    pub fn of(store: &'a Store, workspace: &Path) -> Self {
+        Self { store, project: project::home(workspace).display().to_string() }
+    }
+
+    /// For a person: the latest sessions, or with a query what was said in any.
+    pub async fn browse(&self, query: &str) -> Result<String> {
+        let found = if query.trim().is_empty() {
+            self.recent(LISTED).await?
+        } else {
+            self.search(query, None).await?
+        };
+        Ok(if found.is_empty() { "Nothing was found in this project's sessions.".into() } else { found })
+    }
+
+    pub async fn search(&self, query: &str, except: Option<SessionId>) -> Result<String> {
+        let found = self.store.search_project(self.project.clone(), query, except, LISTED).await?;
+        Ok(found.iter().map(|(name, entry)| format!("- `{name}`, {}\n", quote(entry, query))).collect())
+    }
+
+    /// What a new session is told, if there is anything.
+    pub async fn hint(&self, settings: &Settings) -> Result<Option<String>> {
+        let advice = match settings.continuity {
+            Continuity::Low => "Draw on them only when the user refers to one.",
+            Continuity::Medium => "Draw on them where they clearly bear on the task.",
+            Continuity::High => "Assume that the work goes on from them, and build on their decisions.",
+        };
+        let recent = self.recent(settings.recent_count.0 as usize).await?;
+        Ok((!recent.is_empty()).then(|| {
+            format!(
+                "<snaga>\nThis project's latest sessions, which `recall` searches. {advice}\n{recent}</snaga>"
+            )
+        }))
+    }
+
+    async fn recent(&self, count: usize) -> Result<String> {
+        let mut lines = String::new();
+        for session in self.store.sessions_of_project(self.project.clone(), count).await? {
+            let (name, first) = (
+                self.store.name_of(session).await?.unwrap_or_default(),
+                self.store.first_message(session, Seq(0)).await?,
+            );
+            let last = self.store.latest(session, Seq(0)..Seq::END, &["assistant"], 1).await?.pop();
+            let said = |entry: &Option<Entry>| {
+                text::preview(&entry.as_ref().and_then(spoken).unwrap_or_default(), 200)
+            };
+            let date = last.as_ref().or(first.as_ref()).map(|entry| text::when(entry.at)).unwrap_or_default();
+            let files = changed(self.store, session)
+                .await?
+                .into_iter()
+                .take(FILES_NAMED)
+                .collect::<Vec<_>>()
+                .join(", ");
+            let files = if files.is_empty() { files } else { format!(" Changed: {files}") };
+            lines +=
+                &format!("- `{name}`, {date}. Asked: {} Ended with: {}{files}\n", said(&first), said(&last));
+        }
+        Ok(lines)
+    }
+}
+
+fn spoken(entry: &Entry) -> Option<String> {
+    match &entry.record {
+        Record::User(message) => Some(message.text.clone()),
+        other => other.said(),
+    }
+}
+
+/// Who said it and when, and the part that matches `query`.
+pub fn quote(entry: &Entry, query: &str) -> String {
+    let who = match &entry.record {
+        Record::User(message) => &message.author.user,
+        Record::Assistant(_) => "the agent",
+        Record::ToolCall(call) => &call.name,
+        _ => "a result",
+    };
+    let said = entry.record.said().unwrap_or_default();
+    format!("{}, {who}: {}", text::when(entry.at), text::preview(text::around(&said, query, 300), 300))
+}
+
+/// The files that the agent's tools changed, latest first.
+pub async fn changed(store: &Store, session: SessionId) -> Result<Vec<String>> {
+    Ok(store
+        .files_used(session, Seq(0))
+        .await?
+        .into_iter()
+        .filter_map(|(path, changed)| changed.then_some(path))
+        .collect())
+}
+
+/// The start of a review: what was asked, and which files the agent's tools changed.
+pub async fn outline(
+    store: &Store,
+    session: SessionId,
+    name: &str,
+    is_undone: impl Fn(Seq) -> bool,
+) -> Result<String> {
+    let list = |items: Vec<String>| match items.is_empty() {
+        true => "None.\n".to_owned(),
+        false => items.iter().map(|item| format!("- {item}\n")).collect(),
+    };
+    let messages = store.latest(session, Seq(0)..Seq::END, &["user"], OUTLINED).await?;
+    let requests =
+        messages.iter().filter(|entry| !is_undone(entry.seq)).filter_map(|entry| match &entry.record {
+            Record::User(message) if !message.automatic => Some(text::preview(&message.text, 300)),
+            _ => None,
+        });
+    let files = changed(store, session).await?.into_iter().take(OUTLINED).map(|path| format!("`{path}`"));
+    Ok(format!(
+        "# Review of {name}\n\n## Requests\n\n{}\n## Changes\n\n{}",
+        list(requests.collect()),
+        list(files.collect())
+    ))
+}

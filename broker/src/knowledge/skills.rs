@@ -1,0 +1,146 @@
+//! Agent Skills: folders with a SKILL.md, whose name and description the model knows up front.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rust_stemmers::{Algorithm, Stemmer};
+use serde::Deserialize;
+use snaga_shared::FailureCode::NotFound;
+
+use super::project;
+use crate::settings::{Environment, Settings};
+use crate::text;
+
+const FILE_LIMIT: u64 = 256 << 10;
+const IN_A_FOLDER: usize = 500;
+const DESCRIPTION_CHARS: usize = 1024;
+const SUGGESTED: usize = 3;
+
+/// A later one wins a name.
+const USUAL_FOLDERS: [&str; 2] = [".claude/skills", ".agents/skills"];
+
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    folder: PathBuf,
+    body: String,
+}
+
+#[derive(Default)]
+pub struct Skills {
+    by_name: BTreeMap<String, Skill>,
+    /// Files that were passed over, and why.
+    pub problems: Vec<String>,
+}
+
+impl Skills {
+    /// A project's skill takes the name of one of the user's only once the project is trusted.
+    pub fn load(config: &Path, workspace: &Path, settings: &Settings, environment: &Environment) -> Self {
+        let (root, home) = (project::root(workspace), environment.get("HOME").map(Path::new));
+        let own = home
+            .iter()
+            .flat_map(|home| USUAL_FOLDERS.map(|name| home.join(name)))
+            .chain([config.join("skills")]);
+        let own: Vec<_> = own.map(|folder| (folder, Path::new("/"))).collect();
+        let projects =
+            USUAL_FOLDERS.iter().chain(&[".snaga/skills"]).map(|name| (root.join(name), root)).collect();
+        let mut skills = Self::default();
+        for (folder, within) in if settings.is_trusted { [own, projects] } else { [projects, own] }.concat() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(IN_A_FOLDER) {
+                match Skill::read(entry.path(), within) {
+                    Ok(skill) => skills.by_name.extend(skill.map(|skill| (skill.name.clone(), skill))),
+                    Err(cause) => skills
+                        .problems
+                        .push(format!("The skill {} is skipped: {cause:#}", entry.path().display())),
+                }
+            }
+        }
+        skills
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Skill> {
+        self.by_name.values()
+    }
+
+    pub fn named(&self, name: &str) -> Result<&Skill> {
+        let hint = || text::did_you_mean(name, self.by_name.keys().map(String::as_str));
+        let unknown =
+            || NotFound.because(format!("there is no skill named `{}`{}", text::preview(name, 80), hint()));
+        Ok(self.by_name.get(name).ok_or_else(unknown)?)
+    }
+
+    /// For the model. Many skills share `bytes` by shorter descriptions.
+    pub fn listing(&self, bytes: usize) -> String {
+        let each = bytes / self.by_name.len().max(1);
+        self.all()
+            .map(|skill| format!("{}: {}\n", skill.name, text::preview(&skill.description, each)))
+            .collect()
+    }
+
+    /// Those that share their name, or two telling words, with `task`.
+    pub fn fitting(&self, task: &str) -> Vec<&str> {
+        let stemmer = Stemmer::create(Algorithm::English);
+        let stems = |text: &str| -> HashSet<String> {
+            let words =
+                text::head(text, 8 << 10).split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
+            let telling =
+                words.filter(|word| word.len() > 2 && !COMMON.split(' ').any(|common| common == word));
+            telling.map(|word| stemmer.stem(&word).into_owned()).collect()
+        };
+        let task = stems(task);
+        let shared = |text: &str| stems(text).intersection(&task).count();
+        let mut scored: Vec<_> =
+            self.all().map(|it| (2 * shared(&it.name) + shared(&it.description), &*it.name)).collect();
+        scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+        scored.into_iter().filter(|(score, _)| *score >= 2).take(SUGGESTED).map(|(_, name)| name).collect()
+    }
+}
+
+const COMMON: &str = "and any are can for from has have how into its not should that the them this use used user when with you your";
+
+#[derive(Default, Deserialize)]
+struct FrontMatter {
+    name: Option<String>,
+    description: Option<String>,
+}
+
+impl Skill {
+    fn read(folder: PathBuf, within: &Path) -> Result<Option<Self>> {
+        let file = folder.join("SKILL.md");
+        // A cloned repository could link to a private file, to have it sent to the model.
+        ensure!(
+            file.canonicalize().map_or(true, |real| real.starts_with(within)),
+            "it links out of the project"
+        );
+        let Some(text) = text::read_authored(&file, FILE_LIMIT)? else { return Ok(None) };
+        let parts = text.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
+        let (front, body) = parts.context("it does not begin with front matter between two `---` lines")?;
+        let FrontMatter { name, description } = serde_saphyr::from_str(front).or_else(|error| {
+            // Skills in the wild have unquoted colons in their descriptions, which other agents accept.
+            let field =
+                |key: &str| front.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()));
+            let description = field("description:").filter(|text| text.contains(": "));
+            let cause = text::preview(&error.to_string(), 120);
+            description
+                .map(|text| FrontMatter { name: field("name:"), description: Some(text) })
+                .context(cause)
+        })?;
+        let name =
+            name.unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let name = text::preview(&name, 64).replace(' ', "-");
+        let description = text::preview(&description.unwrap_or_default(), DESCRIPTION_CHARS);
+        ensure!(!name.is_empty() && !description.is_empty(), "it needs a name and a description");
+        Ok(Some(Self { name, description, folder, body: body.trim().to_owned() }))
+    }
+
+    pub fn render(&self) -> String {
+        format!(
+            "<skill name=\"{}\" folder=\"{}\">\n{}\n</skill>",
+            self.name,
+            self.folder.display(),
+            self.body
+        )
+    }
+}
