@@ -17,6 +17,7 @@ mod state;
 mod context;
 mod exec;
 mod knowledge;
+mod mcp;
 
 mod model;
 mod store;

@@ -8,6 +8,7 @@ use tokio::task::spawn_blocking;
 
 use crate::exec::checkpoints::Checkpoints;
 use crate::knowledge::code::Indexes;
+use crate::mcp::Mcp;
 use crate::model::Probes;
 use crate::store::Store;
 
@@ -15,6 +16,7 @@ pub struct Services {
     pub paths: Paths,
     pub store: Store,
     pub probes: Probes,
+    pub mcp: Mcp,
     pub indexes: Indexes,
     pub checkpoints: Checkpoints,
 }
@@ -24,6 +26,7 @@ impl Services {
         Ok(Self {
             store: Store::open(&paths.database())?,
             probes: Probes::default(),
+            mcp: Mcp::default(),
             indexes: Indexes::new(paths.data.join("indexes")),
             checkpoints: Checkpoints::new(
                 paths.data.join("checkpoints"),

@@ -1,8 +1,9 @@
-//! snaga's clients: the command line and the terminal UI. They are thin. They open no database,
+//! snaga's clients: the command line, the terminal UI and the bridge to editors. They are thin. They open no database,
 //! read no guide and call no model; all of that is the broker's.
 
 mod cli;
 
+mod acp;
 mod tui;
 
 mod link;

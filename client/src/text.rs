@@ -50,6 +50,13 @@ pub fn fit(text: &str, columns: usize) -> String {
     line.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
 }
 
+/// With a fence that no run of backticks in `text` can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
 /// In its largest unit: `45s`, `3m`, `2h`, `6d`.
 pub fn rough(span: Duration) -> String {
     match span.as_secs() {

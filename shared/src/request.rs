@@ -180,6 +180,9 @@ impl std::fmt::Display for Role {
     }
 }
 
+/// A variable whose name starts so is for `${…}` in an MCP server's settings, and no command gets it.
+pub const MCP_VARIABLE: &str = "SNAGA_MCP_";
+
 /// Names and values as the system gives them, which need not be UTF-8.
 pub type Variables = Vec<(ByteBuf, ByteBuf)>;
 

@@ -22,6 +22,8 @@ pub use world::{ASKING, Ran, World};
 pub const PATIENCE: Duration =
     Duration::from_secs(if option_env!("SNAGA_TEST_IMPATIENT").is_some() { 10 } else { 60 });
 
+pub const MCP_SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/mcp-server");
+
 /// Text of about this many tokens that differs with `seed`.
 pub fn filler(seed: impl std::fmt::Display, tokens: usize) -> String {
     (0..tokens / 12).map(|line| format!("filler {seed} line {line} of no use at all\n")).collect()

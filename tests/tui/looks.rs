@@ -25,6 +25,9 @@ fn steady(screen: String, world: &World) -> String {
     let steady_line =
         |line: &str| match line.rsplit_once("s  ").filter(|(before, _)| before.contains(" idle ")) {
             _ if line.starts_with('─') && line.contains('%') => "─ GAUGE ─\n".to_owned(),
+            _ if line.contains("% full") || line.contains("Usage statistics") => {
+                format!("{}\n", line.get(..24).unwrap())
+            }
             _ if line.starts_with("▌ ") && line.ends_with(user) => "▌ USER\n".to_owned(),
             Some((before, about)) => {
                 format!("{}  AGE  {about}\n", before.trim_end_matches(|c: char| !c.is_alphabetic()))
@@ -51,6 +54,12 @@ fn each_screen_looks_as_it_was_recorded() {
         assert_snapshot!(name, steady(tui.shows(sign), &world));
         tui.press(ESC);
         tui.hides(sign);
+    }
+    for (name, keys, sign) in
+        [("plus", "+", "Upload file"), ("settings", "/settings ", "git_bar="), ("files", "@", "main.rs  ")]
+    {
+        tui.press(&format!("\x03{keys}"));
+        assert_snapshot!(name, steady(tui.shows(sign), &world));
     }
     tui.press(&format!("\x03{PREFIX}"));
     assert_snapshot!("prefix", steady(tui.shows("d detach"), &world));

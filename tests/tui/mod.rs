@@ -3,6 +3,7 @@
 mod hardship;
 mod input;
 mod looks;
+mod menus;
 mod sessions;
 mod transcript;
 

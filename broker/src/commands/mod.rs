@@ -9,11 +9,13 @@ mod context;
 mod control;
 mod effect;
 mod env;
+mod goal;
 mod guests;
 mod guides;
 mod help;
 mod hints;
 mod instruct;
+mod mcp;
 mod memory;
 mod mentions;
 mod menu;
@@ -29,6 +31,7 @@ mod terminal;
 mod upload;
 mod view;
 mod workdoc;
+mod workflow;
 
 use anyhow::Result;
 use snaga_shared::FailureCode;
@@ -67,6 +70,7 @@ const COMMANDS: &[Command] = &[
     control::RESUME,
     control::UNQUEUE,
     env::COMMAND,
+    goal::COMMAND,
     guests::ACCEPT,
     guests::REJECT,
     guides::COMMAND,
@@ -75,6 +79,7 @@ const COMMANDS: &[Command] = &[
     instruct::PIN,
     instruct::TTL,
     instruct::UNPIN,
+    mcp::COMMAND,
     memory::INIT,
     memory::MEMORY,
     model::MODEL,
@@ -85,6 +90,7 @@ const COMMANDS: &[Command] = &[
     paths::COMMAND,
     sessions::FORK,
     sessions::SWITCH,
+    sessions::TYPE,
     sessions::WORKSPACE,
     set::CHECKPOINTS,
     set::COMMAND,
@@ -99,6 +105,7 @@ const COMMANDS: &[Command] = &[
     terminal::COMMAND,
     upload::COMMAND,
     workdoc::COMMAND,
+    workflow::COMMAND,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

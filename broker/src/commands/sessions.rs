@@ -1,8 +1,10 @@
 //! Other sessions, and other folders.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use snaga_shared::Seq;
 
-use super::{Choice, Command, Effect, Entry, Values, View, checkpoints, flag, given, verb};
+use super::{Choice, Command, Effect, Entry, Values, View, checkpoints, flag, given, invalid, verb};
+use crate::record::Record;
 
 pub const FORK: Command = Command {
     name: "fork",
@@ -50,4 +52,31 @@ pub const WORKSPACE: Command = Command {
 
 fn recent(view: &View) -> Result<Vec<(String, String)>> {
     view.wait(view.services.store.recent_sessions())
+}
+
+pub const TYPE: Command = Command {
+    name: "type",
+    argument: "[agent|multi-agent]",
+    help: "Choose whether the agent can start sub-agents, before the first message",
+    values: Values::Fixed(&["agent", "multi-agent"]),
+    entry: Entry::showing(7, "Conversation type", |view| check_is_empty(view).map(|()| type_of(view).into()))
+        .typed(),
+    run: |name, view| match name {
+        "" => Ok(Effect::Say(format!("The conversation type is `{}`.", type_of(view)))),
+        "agent" | "multi" | "multi-agent" => {
+            check_is_empty(view).map(|()| Effect::Log(vec![Record::Typed { multi: name != "agent" }]))
+        }
+        _ => Err(TYPE.misused()),
+    },
+    ..Command::PLAIN
+};
+
+fn type_of(view: &View) -> &'static str {
+    if view.state.work.is_multi { "multi-agent" } else { "agent" }
+}
+
+fn check_is_empty(view: &View) -> Result<()> {
+    let is_empty = view.state.last_said == Seq(0) && view.state.work.lead.is_none();
+    ensure!(is_empty, invalid(format!("it is fixed as {} since the first message", type_of(view))));
+    Ok(())
 }

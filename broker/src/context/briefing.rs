@@ -57,7 +57,7 @@ impl Section {
 
 fn render(topic: &Topic, text: &str) -> String {
     match topic {
-        Topic::Surroundings => text.to_owned(),
+        Topic::Surroundings | Topic::Goal | Topic::Workflow | Topic::Role | Topic::Mcp => text.to_owned(),
         Topic::Memory => format!(
             "Your memory, from earlier sessions. It may be out of date; `recall` finds more.\n<memory>\n{text}</memory>"
         ),
@@ -82,7 +82,7 @@ pub(super) fn render_note(note: &Note) -> String {
         }
         (Topic::Guide(path), None) => format!("The guide {} no longer applies.", path.display()),
         (topic, None) => format!("This no longer applies: {}.", serde_json::json!(topic)),
-        (topic @ (Topic::Memory | Topic::Skills), Some(text)) => {
+        (topic @ (Topic::Memory | Topic::Skills | Topic::Mcp), Some(text)) => {
             format!("In place of the earlier list:\n{}", render(topic, text))
         }
         (topic, Some(text)) => render(topic, text),
@@ -135,8 +135,10 @@ impl Briefing {
     /// Whether notes are enough to bring an epoch up to date. An instruction that has ended must
     /// leave the context, which no note can do.
     pub fn continues(&self, basis: &Basis, told: &[(Topic, Digest)]) -> bool {
-        let has_ended =
-            |topic: &Topic| matches!(topic, Topic::Pin(_) | Topic::Passing(_)) && !self.covers(topic);
+        let has_ended = |topic: &Topic| {
+            matches!(topic, Topic::Pin(_) | Topic::Passing(_) | Topic::Goal | Topic::Workflow)
+                && !self.covers(topic)
+        };
         let is_outdated = |(topic, digest): &(Topic, Digest)| {
             matches!(topic, Topic::Workdoc(_))
                 && !self.sections.iter().any(|now| now.topic == *topic && Digest::of(&now.text) == *digest)

@@ -101,6 +101,8 @@ impl Meter {
             }
             Record::NotCompacted { usage, .. }
             | Record::Learned { usage, .. }
+            | Record::Goal { usage, .. }
+            | Record::Reported { usage, .. }
             | Record::Concluded { usage, .. } => {
                 return self.spend(*usage);
             }

@@ -3,6 +3,7 @@
 pub mod memory;
 pub mod review;
 pub mod summary;
+pub mod verdict;
 
 use anyhow::Result;
 use snaga_shared::Usage;

@@ -11,6 +11,7 @@ pub mod skills;
 pub mod turns;
 pub mod video;
 pub mod workdocs;
+pub mod workflows;
 
 use crate::record::{Attachment, Digest, Media};
 

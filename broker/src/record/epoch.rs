@@ -145,6 +145,11 @@ pub enum Topic {
     Guide(PathBuf),
     Memory,
     Skills,
+    Goal,
+    Workflow,
+    /// Its part in a team of agents.
+    Role,
+    Mcp,
     /// It must be there only once, so a change begins a new epoch.
     Workdoc(PathBuf),
     /// By the record that gave it.

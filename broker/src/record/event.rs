@@ -58,6 +58,19 @@ impl From<Record> for EventKind {
             Record::Snapshot { .. } | Record::Checkpoint { .. } => remark("checkpoint", String::new()),
             Record::Rewound { .. } => remark("undo", String::new()),
             Record::Learned { changes, .. } => remark("memory", changes.join("\n")),
+            Record::Goal { news, .. } => remark("goal", news),
+            Record::WorkflowBegun(workflow) => {
+                remark("workflow", format!("The workflow {} begins", workflow.name))
+            }
+            Record::StageBegun { index, name } => remark("workflow", format!("Stage {}: {name}", index + 1)),
+            Record::WorkflowEnded { news } => remark("workflow", news),
+            Record::Typed { multi } => remark(
+                "type",
+                format!("This is now {} conversation", if multi { "a multi-agent" } else { "an agent" }),
+            ),
+            Record::Led { role, .. } => remark("agent", format!("This is a sub-agent: {role}")),
+            Record::Delegated { name, .. } => remark("agent", format!("The sub-agent {name} is at work")),
+            Record::Reported { .. } => remark("agent", String::new()),
             Record::Redone => remark("redo", String::new()),
             Record::RulesDropped { by } => {
                 remark("approvals", format!("{by} took back all that was always allowed"))

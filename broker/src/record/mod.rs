@@ -5,17 +5,19 @@ mod attachment;
 mod conversation;
 mod epoch;
 mod event;
+mod work;
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use snaga_shared::{
-    Approval, Author, Lifetime, Outcome, Role, Seq, SessionKind, Terminal, Timestamp, Todo, Usage,
+    Approval, Author, Lifetime, Outcome, Role, Seq, SessionId, SessionKind, Terminal, Timestamp, Todo, Usage,
 };
 
 pub use attachment::*;
 pub use conversation::*;
 pub use epoch::*;
+pub use work::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
@@ -115,6 +117,41 @@ pub enum Record {
     Learned {
         changes: Vec<String>,
         through: Option<Seq>,
+        usage: Usage,
+    },
+    /// The goal as it is from here on, and a line for people on what changed.
+    Goal {
+        goal: Option<Goal>,
+        news: String,
+        usage: Usage,
+    },
+    WorkflowBegun(Workflow),
+    StageBegun {
+        index: usize,
+        name: String,
+    },
+    WorkflowEnded {
+        news: String,
+    },
+    /// Whether it may start sub-agents.
+    Typed {
+        multi: bool,
+    },
+    /// It is a sub-agent.
+    Led {
+        lead: SessionId,
+        role: String,
+    },
+    /// A sub-agent is at work, whose report will be due.
+    Delegated {
+        agent: SessionId,
+        name: String,
+    },
+    /// The lead has heard of everything up to `through` in the sub-agent's log. `total` is all that it has used.
+    Reported {
+        agent: SessionId,
+        through: Seq,
+        total: Usage,
         usage: Usage,
     },
     TerminalOpened(Terminal),

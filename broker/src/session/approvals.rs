@@ -51,7 +51,9 @@ impl Turn<'_> {
                     Ok(approval) => (approval, self.session.state().await),
                     Err(doomed) => return Ok(Some(failed(&doomed))),
                 };
-                if !is_question && state.rules.contains(&rule_for(&approval)) {
+                if !matches!(effect, Effect::Question | Effect::Gate)
+                    && state.rules.contains(&rule_for(&approval))
+                {
                     return Ok(None);
                 }
                 if state.turn.is_some_and(|turn| turn.unattended) {
@@ -149,11 +151,17 @@ impl Session {
         let mut locked = self.lock().await;
         let pending =
             locked.state.pending_approvals().find(|approval| id.is_none_or(|id| id == approval.id)).cloned();
-        let Some(approval) = pending else { return Err(self.why_not_pending(id).await?) };
+        let Some(approval) = pending else {
+            let relayed = locked.relayed.clone().filter(|approval| id.is_none_or(|id| id == approval.id));
+            drop(locked);
+            return match relayed {
+                Some(approval) => self.pass_answer_on(approval, verdict).await,
+                None => Err(self.why_not_pending(id).await?),
+            };
+        };
         let reason = verdict.reason.as_deref().map(|reason| text::head(reason, 16 << 10).to_owned());
         let answered = Record::ApprovalAnswered { call: approval.id, verdict: Verdict { reason, ..verdict } };
         locked.commit(Commit { key, ..answered.into() }).await?;
-        self.answered.notify_waiters();
         Ok(approval)
     }
 

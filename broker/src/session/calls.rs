@@ -96,11 +96,12 @@ impl Turn<'_> {
             services: self.session.services.clone(),
             skills: self.desk.skills.clone(),
             holder: self.session.holder(),
+            delegate: self.session.delegate(),
             stop: self.stop.clone(),
             on_output: Arc::new(move |text| feed.stream(source, text)),
         };
         Ok(Pending {
-            action: tools::understand(&call, &self.desk.settings),
+            action: tools::understand(&call, &self.desk.settings, state),
             call,
             stage: stage.clone(),
             bench,

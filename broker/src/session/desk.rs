@@ -91,6 +91,13 @@ impl<'a> Desk<'a> {
 
     pub async fn outlook(&self) -> Result<Outlook> {
         let (endpoint, state) = (self.settings.endpoint()?, self.session.state().await);
+        let servers = self
+            .session
+            .services
+            .mcp
+            .of(self.session.id)
+            .filter(|_| self.settings.uses_mcp())
+            .map(|servers| servers.overview());
         let date = jiff::Zoned::now().date().to_string();
         let mut sections = vec![Section::surroundings(&self.workspace.folder, &date, &self.settings)];
         let guides = self.guides.loaded.iter();
@@ -110,6 +117,9 @@ impl<'a> Desk<'a> {
                 .filter(|(_, text)| !text.is_empty())
                 .map(|(topic, text)| Section { topic, text }),
         );
+        sections.extend(
+            servers.map(|text| Section { topic: Topic::Mcp, text }).into_iter().chain(state.work.sections()),
+        );
         let mut problems = [&self.guides.problems[..], &self.skills.problems].concat();
         for name in &self.settings.workdocs {
             match workdocs::read(&self.workspace.folder, name) {
@@ -121,8 +131,11 @@ impl<'a> Desk<'a> {
             let topic = if *lifetime == Lifetime::Pinned { Topic::Pin(*id) } else { Topic::Passing(*id) };
             Section { topic, text: text.clone() }
         }));
-        let tools =
-            if endpoint.found.tools == Some(false) { Vec::new() } else { tools::specs(&self.settings) };
+        let tools = if endpoint.found.tools == Some(false) {
+            Vec::new()
+        } else {
+            tools::specs(&self.settings, &state)
+        };
         let briefing = Briefing::new(endpoint, &self.settings, tools, sections);
         Ok(Outlook { state, briefing, budget, problems })
     }

@@ -100,16 +100,31 @@ impl Session {
         if let Some(seq) = self.written_by(&key).await? {
             return Ok(seq);
         }
+        if let Some(relayed) = locked
+            .relayed
+            .clone()
+            .filter(|it| it.question && locked.state.pending_approvals().next().is_none())
+        {
+            let notice = Record::Notice {
+                text: format!(
+                    "{} answered {}: {text}",
+                    caller.author,
+                    relayed.agent.as_deref().unwrap_or_default()
+                ),
+            };
+            let verdict =
+                Verdict { allow: true, always: false, by: caller.author.clone(), reason: Some(text) };
+            drop(locked);
+            self.pass_answer_on(relayed, verdict).await?;
+            return self.commit(Commit { key, ..notice.into() }).await;
+        }
         let question = locked.state.pending_approvals().find(|it| it.question).map(|it| it.id);
         if let Some(call) =
             question.filter(|_| attachments.is_empty() && records.is_empty() && locked.run.is_some())
         {
             let verdict =
                 Verdict { allow: true, always: false, by: caller.author.clone(), reason: Some(text) };
-            let answered =
-                locked.commit(Commit { key, ..Record::ApprovalAnswered { call, verdict }.into() }).await;
-            self.answered.notify_waiters();
-            return answered;
+            return locked.commit(Commit { key, ..Record::ApprovalAnswered { call, verdict }.into() }).await;
         }
         let message = UserMessage {
             text,
@@ -221,6 +236,13 @@ impl Session {
             locked.commit(Record::Killed { by: caller.author.clone() }).await?;
         }
         self.feed.end(EndReason::Killed, |_| true);
+        let agents = locked.state.work.agents.clone();
+        drop(locked);
+        for agent in agents {
+            if let Ok(agent) = self.other(agent.id).await {
+                Box::pin(agent.kill(caller)).await?;
+            }
+        }
         Ok(())
     }
 

@@ -4,7 +4,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{FailureCode, Grant, Seq, SessionId, SessionInfo, SessionKind, SessionState, Timestamp};
+use snaga_shared::{
+    Approval, FailureCode, Grant, Seq, SessionId, SessionInfo, SessionKind, SessionState, Timestamp,
+};
 use tokio::sync::MutexGuard;
 
 use super::Session;
@@ -28,6 +30,8 @@ pub struct Journal {
     /// Why it does not go on, where the log could not take the reason.
     pub stalled: Option<String>,
     pub removed: bool,
+    /// What one of its sub-agents waits for a person to answer.
+    pub relayed: Option<Approval>,
     /// What the settings came to when they were last read.
     pub setup: Option<Setup>,
 }
@@ -115,7 +119,7 @@ impl Journal {
     /// Writes the journal's part of what clients see.
     pub fn describe(&self, info: &mut SessionInfo) {
         let (state, setup) = (&self.state, self.setup.as_ref());
-        let pending = state.pending_approvals().next();
+        let pending = state.pending_approvals().next().or(self.relayed.as_ref());
         (info.state, info.problem) = match (&state.turn, &self.run) {
             (Some(OpenTurn { pause: Some(Pause { reason, at_limit: true }), .. }), None) => {
                 (SessionState::Waiting, Some(reason.clone()))
@@ -140,6 +144,8 @@ impl Journal {
         info.pending = pending.cloned();
         info.queued.clone_from(&state.queued);
         info.todos.clone_from(&state.todos);
+        (info.multi, info.lead, info.progress) =
+            (state.work.is_multi, state.work.lead.as_ref().map(|lead| lead.0), state.work.progress());
         info.terminals.clone_from(&state.terminals);
         info.staged = state.staged.iter().map(|(_, attached)| attached.clone()).collect();
         info.model =
@@ -190,8 +196,8 @@ impl Locked<'_> {
             self.session.store().append(append).await?;
             self.notify(&entries);
             self.state = next;
+            self.session.feed.publish(entries.to_vec(), self);
             self.react(&entries);
-            self.session.feed.publish(Arc::unwrap_or_clone(entries), self);
         }
         Ok(first)
     }

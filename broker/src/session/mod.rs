@@ -10,6 +10,7 @@ mod desk;
 mod feed;
 mod follow_up;
 mod forks;
+mod goal;
 mod guests;
 mod inbox;
 mod inspect;
@@ -26,9 +27,11 @@ mod run;
 mod setup;
 mod step;
 mod subscription;
+mod team;
 mod terminals;
 mod transfer;
 mod turn;
+mod workflow;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
@@ -80,7 +83,7 @@ pub struct Session {
     journal: Mutex<Journal>,
     feed: Feed,
     environment: EnvironmentSlot,
-    /// Wakes the turn that waits for an approval.
+    /// Wakes the turn that waits for an approval or for its sub-agents.
     answered: Notify,
     git_queue: reactions::GitQueue,
 }

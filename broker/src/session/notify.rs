@@ -28,7 +28,8 @@ impl Locked<'_> {
             }
             // A script that waits for its own turn needs no telling, and neither does /compact.
             Record::TurnEnded { outcome: Outcome::Done, .. }
-                if self.state.turn.as_ref().is_some_and(|turn| !turn.unattended) =>
+                if self.state.work.lead.is_none()
+                    && self.state.turn.as_ref().is_some_and(|turn| !turn.unattended) =>
             {
                 Some(("finished", String::new()))
             }

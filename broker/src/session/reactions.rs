@@ -1,5 +1,7 @@
 //! Work beside the turn that a record sets off. None of it holds up the commit.
 
+use std::time::Duration;
+
 use snaga_shared::Outcome;
 
 use super::Session;
@@ -7,21 +9,53 @@ use super::journal::Locked;
 use crate::knowledge::git;
 use crate::record::{Entry, Record};
 
+/// MCP servers outlast a turn by this long, since they may be slow to start and hold state.
+const SERVERS_KEPT: Duration = Duration::from_secs(3600);
+
 impl Locked<'_> {
     /// The state already includes `entries`.
-    pub fn react(&mut self, entries: &[Entry]) {
+    pub fn react(&self, entries: &[Entry]) {
+        let session = self.session;
+        session.answered.notify_waiters();
         for Entry { record, .. } in entries {
-            if let Record::TurnEnded { outcome: Outcome::Done, .. } = record {
-                self.learn_later();
-            }
             match record {
-                Record::TerminalOpened(terminal) => self.session.mind(terminal.clone()),
-                Record::ToolResult(_)
-                | Record::TurnEnded { .. }
-                | Record::Moved { .. }
-                | Record::Configured { .. } => self.session.refresh_git(),
+                Record::TerminalOpened(terminal) => session.mind(terminal.clone()),
+                Record::ToolResult(_) | Record::Configured { .. } => session.refresh_git(),
+                Record::Moved { .. } => {
+                    session.services.mcp.stop(session.id);
+                    session.refresh_git();
+                }
+                Record::TurnEnded { outcome, .. } => {
+                    session.refresh_git();
+                    self.release_servers();
+                    if *outcome == Outcome::Done {
+                        self.learn_later();
+                    }
+                }
                 _ => {}
             }
+        }
+        let concerns_lead = |Entry { record, .. }: &Entry| {
+            matches!(
+                record,
+                Record::ApprovalAsked(_)
+                    | Record::ApprovalAnswered { .. }
+                    | Record::TurnEnded { .. }
+                    | Record::Suspended(_)
+            )
+        };
+        if let Some(((lead, _), session)) = self.state.work.lead.clone().zip(session.me.upgrade())
+            && entries.iter().any(concerns_lead)
+        {
+            tokio::spawn(async move { session.other(lead).await?.look_at_team().await });
+        }
+    }
+
+    fn release_servers(&self) {
+        let (services, id) = (self.session.services.clone(), self.session.id);
+        let idle = if self.state.is_scripted() { Duration::ZERO } else { SERVERS_KEPT };
+        if services.mcp.of(id).is_some() && self.state.turn.is_none() {
+            tokio::spawn(async move { services.mcp.stop_when_idle(id, idle).await });
         }
     }
 }

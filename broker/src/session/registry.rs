@@ -20,7 +20,7 @@ use crate::knowledge::{git, project};
 use crate::record::{Digest, Record};
 use crate::services::Services;
 use crate::settings::Environment;
-use crate::state::State;
+use crate::state::{State, Work};
 use crate::store::NewSession;
 use crate::text;
 
@@ -129,7 +129,7 @@ impl Registry {
 
     /// Also returns the warnings that its settings raise.
     pub async fn create(&self, create: Create, caller: &Caller) -> Result<(Arc<Session>, Vec<String>)> {
-        let Create { workspace, name, kind, settings: overrides, key, worktree, .. } = create;
+        let Create { workspace, name, kind, settings: overrides, key, worktree, multi } = create;
         name.as_deref().map(check_name).transpose()?;
         let (mut folder, environment) =
             (real_folder(&workspace, caller)?, caller.environment.clone().unwrap_or_default());
@@ -143,16 +143,34 @@ impl Registry {
             (folder.display().to_string(), NewSession { kind, ..new_session(&folder, name, key) });
         let first = move |id, name| {
             let created = Record::Created { name, workspace, kind, settings: overrides };
-            Ok(Commit::from(created).onto(id, &State::default())?.0)
+            Ok(Commit::from(Vec::from_iter(
+                [created].into_iter().chain(multi.then_some(Record::Typed { multi })),
+            ))
+            .onto(id, &State::default())?
+            .0)
         };
         let session = self.open(self.services.store.create(new, first).await?).await?;
         session.environment.send_if_modified(|own| own.is_none() && own.replace(environment).is_none());
+        if kind == SessionKind::Interactive {
+            self.services.mcp.start(session.id, &settings, &folder, &session.environment());
+        }
         Ok((session, settings.warnings))
     }
 
     pub async fn remove(&self, id: SessionId, caller: &Caller) -> Result<()> {
-        self.open(id).await?.remove(caller).await?;
+        let session = self.open(id).await?;
+        let Work { agents, lead, .. } = session.state().await.work;
+        session.remove(caller).await?;
         self.slots.lock().await.remove(&id);
+        for agent in agents {
+            // One may have been removed by itself.
+            let _ = Box::pin(self.remove(agent.id, caller)).await;
+        }
+        if let Some((lead, _)) = lead
+            && let Ok(lead) = self.open(lead).await
+        {
+            lead.look_at_team().await?;
+        }
         Ok(())
     }
 
@@ -241,6 +259,7 @@ pub fn new_session(folder: &Path, name: Option<String>, key: Option<String>) -> 
         workspace,
         project,
         parent: None,
+        is_led: false,
         kind: SessionKind::Interactive,
         key,
     }
@@ -259,7 +278,7 @@ pub async fn own_worktree(
 }
 
 /// The folder's name, made easy to type.
-fn name_stem(folder: &Path) -> String {
+pub fn name_stem(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();

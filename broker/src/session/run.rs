@@ -91,8 +91,8 @@ impl Session {
         }
     }
 
-    /// Ends all work, and holds the journal so that no more begins.
-    pub(super) async fn halt(self: &Arc<Self>, by: &Author) -> Result<Locked<'_>> {
+    /// Ends the turn, and holds the journal so that no other begins.
+    pub(super) async fn stop_turns(self: &Arc<Self>, by: &Author) -> Locked<'_> {
         let mut locked = self.lock().await;
         while let Some(finished) = self.ask_to_stop(&mut locked, by, true) {
             drop(locked);
@@ -102,6 +102,13 @@ impl Session {
                 break;
             }
         }
+        locked
+    }
+
+    /// Ends its processes too.
+    pub(super) async fn halt(self: &Arc<Self>, by: &Author) -> Result<Locked<'_>> {
+        let mut locked = self.stop_turns(by).await;
+        self.services.mcp.stop(self.id);
         let ended = |terminal: &Terminal| Record::TerminalEnded { id: terminal.id, ending: "stopped".into() };
         let ends: Vec<_> = locked.state.terminals.iter().map(ended).collect();
         locked.commit(ends).await?;
@@ -175,11 +182,12 @@ impl Session {
 impl Locked<'_> {
     /// A turn that only waits for a command or a person cannot be what crashes a broker.
     fn is_waiting_on_others(&self) -> bool {
-        self.state.open_calls().iter().any(|call| match call.stage {
-            Stage::Asked(..) => true,
-            Stage::Started => self.session.holder().is_running(call.seq),
-            Stage::New | Stage::Answered(_) => false,
-        })
+        self.state.work.awaited().next().is_some()
+            || self.state.open_calls().iter().any(|call| match call.stage {
+                Stage::Asked(..) => true,
+                Stage::Started => self.session.holder().is_running(call.seq),
+                Stage::New | Stage::Answered(_) => false,
+            })
     }
 
     /// The records that hand the queued messages to the model.
@@ -198,7 +206,8 @@ impl Locked<'_> {
     async fn finish(&mut self, ended: Result<Option<Pause>>) -> Result<()> {
         let Run { stopped_by: by, is_last, .. } = self.run.take().unwrap_or_default();
         let is_unfinished =
-            self.state.turn.as_ref().is_some_and(|turn| turn.owes_reply || !turn.calls.is_empty());
+            self.state.turn.as_ref().is_some_and(|turn| turn.owes_reply || !turn.calls.is_empty())
+                || self.state.work.is_under_way();
         let closing = match ended {
             _ if by.is_some() && is_unfinished => {
                 Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by }

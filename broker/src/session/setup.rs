@@ -55,7 +55,13 @@ impl Session {
 
     pub async fn settings(&self) -> Result<Arc<Settings>> {
         let (state, environment) = (self.state().await, self.environment());
-        let settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
+        let mut settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
+        let stage = state.work.run.as_ref().and_then(|run| run.stage()?.mode);
+        settings.mode = settings.mode.min(stage.unwrap_or(settings.mode));
+        if let Some((lead, _)) = &state.work.lead {
+            let lead = self.other(*lead).await?;
+            settings.keep_within(&*Box::pin(lead.settings()).await?);
+        }
         let settings = Arc::new(settings);
         if let Ok(endpoint) = &settings.main {
             let setup = Setup {

@@ -30,7 +30,12 @@ impl<'a> Turn<'a> {
     /// Works until the model has nothing more to do, or `stop` is cancelled.
     pub async fn run(session: &'a Session, stop: CancellationToken) -> Result<Option<Pause>> {
         let mut turn = Self::begin(session, stop).await?;
+        turn.start_servers().await;
         let ended = turn.work().await;
+        // Those who work for it stop with it, however it stops, unless it only pauses.
+        if turn.stop.is_cancelled() || ended.is_err() {
+            turn.stop_team().await;
+        }
         turn.close_span().await.and(ended)
     }
 
@@ -85,8 +90,22 @@ impl<'a> Turn<'a> {
         })
     }
 
+    async fn start_servers(&self) {
+        let Session { services, id, .. } = self.session;
+        services.mcp.start(
+            *id,
+            &self.desk.settings,
+            &self.desk.workspace.folder,
+            &self.session.environment(),
+        );
+        if let Some(servers) = services.mcp.of(*id) {
+            self.stop.run_until_cancelled(servers.give_head_start()).await;
+        }
+    }
+
     /// Returns whether the model has anything to answer.
     async fn take_queued(&self) -> Result<bool> {
+        self.collect_reports().await?;
         let mut locked = self.session.lock().await;
         let deliveries = locked.deliveries().await?;
         locked.commit(deliveries).await?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 
-use snaga_shared::Variables;
+use snaga_shared::{MCP_VARIABLE, Variables};
 
 use super::Settings;
 use super::endpoint::secret_variables;
@@ -34,7 +34,10 @@ impl Environment {
 
     /// For a program that the session starts.
     pub fn without_keys(&self, settings: &Settings) -> impl Iterator<Item = (&OsString, &OsString)> {
-        self.iter().filter(|(name, _)| !secret_variables(settings).any(|secret| *name == secret))
+        let is_for_a_server = |name: &OsString| name.as_encoded_bytes().starts_with(MCP_VARIABLE.as_bytes());
+        self.iter().filter(move |(name, _)| {
+            !is_for_a_server(name) && !secret_variables(settings).any(|secret| *name == secret)
+        })
     }
 
     pub fn to_variables(&self) -> Variables {

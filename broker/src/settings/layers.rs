@@ -46,6 +46,15 @@ impl Sources<'_> {
                 settings.warnings.push(format!("{origin}: `{key}` is ignored until you run `snaga trust`"));
             }
         }
+        let mcp_file = self.project_root.join(".mcp.json");
+        match super::mcp::read_project_file(&mcp_file) {
+            Ok(servers) if self.project_trusted || servers.is_empty() => settings.servers.extend(servers),
+            Ok(_) => settings
+                .warnings
+                .push(format!("{} is ignored until you run `snaga trust`", mcp_file.display())),
+            // Other programs read it too, so a fault in it does not stop the session.
+            Err(cause) => settings.warnings.push(format!("{} is ignored: {cause:#}", mcp_file.display())),
+        }
         for (variable, key) in VARIABLES {
             if let Some(value) = self.environment.get(variable) {
                 settings.assign(&Assignment {
@@ -89,6 +98,9 @@ fn needs_trust(key: &str, before: &Settings, after: &Settings) -> bool {
         || key == "notify.command"
         || key.starts_with("limits.")
         || key.starts_with("paths.")
+        || key.starts_with("mcp.")
+        || (before.checkpoints && !after.checkpoints)
+        || (after.fast && !before.fast)
         || after.mode > before.mode
         || after.network > before.network
         || after.permission > before.permission

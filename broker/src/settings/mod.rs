@@ -4,6 +4,7 @@ mod abilities;
 mod endpoint;
 mod environment;
 mod layers;
+mod mcp;
 mod profile;
 mod values;
 
@@ -16,6 +17,7 @@ pub use abilities::Abilities;
 pub use endpoint::{Endpoint, Key, models_at_hand};
 pub use environment::Environment;
 pub use layers::{Sources, is_about_the_folder, key_of};
+pub use mcp::Server;
 pub use profile::Profile;
 pub use values::*;
 
@@ -28,6 +30,7 @@ macro_rules! settings {
             pub keys: BTreeMap<String, String>,
             pub provider: Profile,
             pub profiles: BTreeMap<String, Profile>,
+            pub servers: BTreeMap<String, Server>,
             /// What `model` and `side_model` come to in the session's environment, or why they come to nothing.
             pub main: Result<Endpoint, String>,
             pub side: Option<Endpoint>,
@@ -43,6 +46,7 @@ macro_rules! settings {
                     keys: BTreeMap::new(),
                     provider: Profile::default(),
                     profiles: BTreeMap::new(),
+                    servers: BTreeMap::new(),
                     main: Err("the settings could not be read".into()),
                     side: None,
                     warnings: Vec::new(),
@@ -89,6 +93,8 @@ settings! {
     "limits.tokens" => token_limit: Option<Within<1, { i64::MAX as u64 }>> = None;
     "limits.cost" => cost_limit: Option<Amount> = None;
     "limits.time" => time_limit: Option<Span> = None;
+    "limits.rounds" => round_limit: Within<1, 100_000> = Within(50);
+    "mcp.timeout" => mcp_timeout: Span = Span::seconds(120);
     "notify.command" => notify_command: Option<String> = None;
     "notify.bell" => bell: bool = true;
     "fast" => fast: bool = false;
@@ -133,6 +139,18 @@ impl Settings {
             .map_or(general.unwrap_or(endpoint::USUAL_WINDOW), |endpoint| endpoint.window(general))
     }
 
+    /// A sub-agent may do no more than its lead, whatever its own settings say.
+    pub fn keep_within(&mut self, lead: &Self) {
+        (self.permission, self.mode) = (self.permission.min(lead.permission), self.mode.min(lead.mode));
+        (self.execution, self.network) = (self.execution.min(lead.execution), self.network.min(lead.network));
+        self.readable_paths.clone_from(&lead.readable_paths);
+        self.writable_paths.clone_from(&lead.writable_paths);
+    }
+
+    pub fn uses_mcp(&self) -> bool {
+        !self.fast && !self.servers.is_empty()
+    }
+
     /// For summaries, memory and reviews.
     pub fn side_endpoint(&self) -> Result<&Endpoint> {
         self.side.as_ref().map_or_else(|| self.endpoint(), Ok)
@@ -162,6 +180,10 @@ impl Settings {
                 Some(value.try_into().map(|keys| drop(self.keys.insert(action.into(), keys))))
             }
             ("provider", key) if key != "model" => self.provider.set(key, value),
+            ("mcp", key) => {
+                let (name, key) = key.split_once('.')?;
+                self.servers.entry(name.into()).or_default().set(key, value)
+            }
             ("price", _) => self.provider.set(key, value),
             ("models", key) => {
                 let (name, key) = Profile::split_key(key)?;

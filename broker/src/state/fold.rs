@@ -26,7 +26,8 @@ impl State {
         (self.seq, self.active_at) = (*seq, *at);
         self.meter.fold(record);
         self.fold_session(*seq, record);
-        self.fold_work(record);
+        self.work.fold(record);
+        self.fold_belongings(record);
         self.fold_context(*seq, *at, record);
         self.fold_turn(*seq, *at, record);
     }
@@ -109,6 +110,7 @@ impl State {
     fn start_anew(&mut self, name: &str, workspace: &str) {
         (self.name, self.workspace, self.learned_through) = (name.into(), workspace.into(), self.seq);
         (self.kind, self.guests, self.queued, self.suggestions, self.rules) = Default::default();
+        self.work.start_anew();
         (self.terminals, self.snapshot, self.redos, self.killed, self.failure) = Default::default();
     }
 
@@ -119,7 +121,7 @@ impl State {
     }
 
     /// What the agent has in hand, and what can be taken back.
-    fn fold_work(&mut self, record: &Record) {
+    fn fold_belongings(&mut self, record: &Record) {
         match record {
             Record::Todos { todos } => self.todos.clone_from(todos),
             Record::TerminalOpened(terminal) => self.terminals.push(terminal.clone()),
@@ -194,7 +196,7 @@ impl State {
                 turn.unsent.get_or_insert(seq);
                 turn.unattended &= message.unattended;
                 turn.failures.clear();
-                turn.checks.clear();
+                (turn.checks, turn.has_acted) = Default::default();
             }
             Record::Assistant(reply) => {
                 (turn.owes_reply, turn.unsent) = (reply.partial, None);
@@ -269,9 +271,9 @@ impl OpenTurn {
         self.restarts = 0;
         let Some(call) = self.calls.extract_if(.., |call| call.seq == result.call).next() else { return };
         match call.origin {
-            Origin::Model => self.owes_reply = true,
+            Origin::Model => (self.owes_reply, self.has_acted) = (true, true),
             Origin::User => return,
-            Origin::Check => return self.checks.push((call.seq, result.status == ToolStatus::Ok)),
+            Origin::Check => return self.checks.push((call.seq, result.status)),
         }
         match (result.status, call.stage) {
             (ToolStatus::Error | ToolStatus::Refused, _) => {

@@ -2,6 +2,7 @@
 //! same code folds for a live session and for one that is loaded.
 
 mod fold;
+mod work;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -10,8 +11,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use snaga_shared::{
     Approval, Attached, Lifetime, QueuedMessage, Role, Seq, SessionKind, Terminal, Timestamp, Todo,
+    ToolStatus,
 };
 
+pub use self::work::{Agent, Run, Work};
 use crate::context::{Briefing, Budget, Meter, Pressure, Scale};
 use crate::record::{Basis, Chore, Digest, Origin, Pause, Span, Topic, Verdict};
 use crate::settings;
@@ -62,6 +65,7 @@ pub struct State {
     pub learned_through: Seq,
     pub todos: Vec<Todo>,
     pub terminals: Vec<Terminal>,
+    pub work: Work,
     /// The calls that a person has allowed for always, each by [`rule_for`].
     pub rules: Vec<Digest>,
     /// The workspace before the changes that are under way, and the ignored files that it holds.
@@ -110,8 +114,10 @@ pub struct OpenTurn {
     pub calls: Vec<OpenCall>,
     /// The calls that have failed since anything last changed.
     pub failures: Vec<Digest>,
-    /// The results of the checks since the last message, and whether each passed.
-    pub checks: Vec<(Seq, bool)>,
+    /// The results of the checks since the last message, each by its call.
+    pub checks: Vec<(Seq, ToolStatus)>,
+    /// The model has made a call since the last message.
+    pub has_acted: bool,
 }
 
 impl OpenTurn {

@@ -13,6 +13,8 @@ pub struct NewSession {
     pub stem: String,
     pub workspace: String,
     pub project: String,
+    /// It is a sub-agent, so never the session that a folder or a hint refers to.
+    pub is_led: bool,
     /// The session that it is a fork of, and the last record that they share.
     pub parent: Option<(SessionId, Seq)>,
     pub kind: SessionKind,
@@ -78,7 +80,15 @@ pub(super) fn insert(
     let sql = "INSERT INTO sessions (name, workspace, project, kind, key, parent, fork_seq, read_seq)
                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) RETURNING id";
     let (parent, fork_seq) = new.parent.map_or((None, 0), |(parent, seq)| (Some(parent.0), seq.0));
-    let values = params![name, new.workspace, new.project, kind_name(new.kind), new.key, parent, fork_seq];
+    let values = params![
+        name,
+        new.workspace,
+        new.project,
+        if new.is_led { "agent" } else { kind_name(new.kind) },
+        new.key,
+        parent,
+        fork_seq
+    ];
     let session = SessionId(db.prepare_cached(sql)?.query_one(values, |row| row.get(0))?);
     log::append(db, &first(session, name)?)?;
     Ok(session)

@@ -1,12 +1,15 @@
 //! The agent's tools, one to a file. An error from a tool is a message for the model, so it says
 //! what to do instead.
 
+mod agents;
 mod ask_user;
 mod blocked;
 mod change;
 mod edit_file;
 mod find_files;
+mod gate;
 mod grep;
+mod mcp;
 mod memory;
 mod output;
 pub mod permission;
@@ -31,6 +34,7 @@ use serde_json::{Value, json};
 use snaga_shared::{Seq, SessionId};
 use tokio_util::sync::CancellationToken;
 
+pub use agents::{Delegate, Order};
 pub use output::Output;
 pub use read_tool_result::read_stored;
 pub use search_code::passages;
@@ -39,7 +43,7 @@ pub use workspace::Workspace;
 use crate::exec::Holder;
 use crate::knowledge::skills::Skills;
 use crate::model::ToolSpec;
-use crate::record::ToolCall;
+use crate::record::{Origin, ToolCall};
 use crate::services::Services;
 use crate::settings::{Environment, Settings};
 use crate::state::State;
@@ -122,12 +126,19 @@ pub enum Effect {
     },
     /// A person's answer is its result.
     Question,
+    /// Only a person can let it pass.
+    Gate,
+    /// In another program, which no sandbox of snaga's holds.
+    Foreign,
+    Delegation {
+        worktree: bool,
+    },
 }
 
 impl Effect {
     /// Such a call may run beside others, and again after a crash.
     pub fn is_harmless(&self) -> bool {
-        matches!(self, Self::None | Self::Read(_))
+        matches!(self, Self::None | Self::Read(_) | Self::Gate)
     }
 }
 
@@ -146,6 +157,7 @@ pub struct Workbench {
     pub services: Arc<Services>,
     pub skills: Arc<Skills>,
     pub holder: Holder,
+    pub delegate: Delegate,
     pub stop: CancellationToken,
     pub on_output: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -155,19 +167,27 @@ fn blocking(work: impl FnOnce() -> Result<Output> + Send + 'static) -> BoxFuture
     Box::pin(async { tokio::task::spawn_blocking(work).await? })
 }
 
-fn offered(settings: &Settings) -> impl Iterator<Item = &'static Tool> {
-    BASIC.iter().chain(if settings.fast { &[] } else { FURTHER })
+fn offered(settings: &Settings, state: &State) -> impl Iterator<Item = &'static Tool> {
+    let groups: [(bool, &'static [Tool]); 4] = [
+        (true, &BASIC),
+        (!settings.fast, FURTHER),
+        (settings.uses_mcp(), &[mcp::TOOL]),
+        (state.work.is_multi, &[agents::START, agents::MESSAGE]),
+    ];
+    groups.into_iter().filter(|(is_offered, _)| *is_offered).flat_map(|(_, tools)| tools)
 }
 
-pub fn specs(settings: &Settings) -> Vec<ToolSpec> {
-    offered(settings).map(Tool::spec).collect()
+pub fn specs(settings: &Settings, state: &State) -> Vec<ToolSpec> {
+    offered(settings, state).map(Tool::spec).collect()
 }
 
-pub fn understand(call: &ToolCall, settings: &Settings) -> Result<Arc<dyn Action>> {
-    let tool = offered(settings).find(|tool| tool.name == call.name).with_context(|| {
-        let names = offered(settings).map(|tool| tool.name).collect::<Vec<_>>().join(", ");
-        format!("There is no tool named `{}`. The tools are: {names}.", text::preview(&call.name, 80))
-    })?;
+pub fn understand(call: &ToolCall, settings: &Settings, state: &State) -> Result<Arc<dyn Action>> {
+    let gate = (call.origin == Origin::Check).then_some(&gate::TOOL);
+    let tool =
+        offered(settings, state).chain(gate).find(|tool| tool.name == call.name).with_context(|| {
+            let names = offered(settings, state).map(|tool| tool.name).collect::<Vec<_>>().join(", ");
+            format!("There is no tool named `{}`. The tools are: {names}.", text::preview(&call.name, 80))
+        })?;
     let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
     let object = serde_json::from_str(arguments).map(|object| tool.unquote(object));
     object.and_then(tool.parse).map(Arc::from).map_err(|error| {

@@ -16,7 +16,10 @@ pub enum Decision {
 pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) -> Decision {
     let fence = &workspace.fence;
     let decision = match effect {
-        Effect::None => Decision::Run,
+        Effect::None | Effect::Delegation { worktree: false } => Decision::Run,
+        Effect::Delegation { worktree: true } => change(permission, fence, None),
+        Effect::Gate => return Decision::Ask("the workflow has a gate here"),
+        Effect::Foreign => change(permission, fence, Some("an MCP server runs outside the sandbox")),
         Effect::Question => return Decision::Ask("only a person can answer"),
         Effect::Read(path) if path.starts_with(&workspace.summaries) => Decision::Run,
         Effect::Read(path) => fence.may_read(path).map_or_else(Decision::Ask, |()| Decision::Run),

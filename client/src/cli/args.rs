@@ -54,7 +54,8 @@ pub fn parse() -> Invocation {
             Command::New(New { overrides, .. })
             | Command::Attach(Attach { overrides, read_only: false, .. })
             | Command::Send(Send { overrides, .. })
-            | Command::Resume { overrides, .. },
+            | Command::Resume { overrides, .. }
+            | Command::Acp(overrides),
         ) => drop(overrides.settings.splice(..0, early)),
         Some(_) if early.is_empty() => {}
         Some(_) => misplaced("-c goes with a command that starts or continues a session"),
@@ -271,6 +272,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Serve an editor, in the Agent Client Protocol on standard input and output
+    Acp(Overrides),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -421,6 +424,9 @@ pub struct Print {
     /// Stop the turn after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// Let it start sub-agents
+    #[arg(long, conflicts_with = "resume")]
+    pub multi: bool,
     /// Leave no session behind
     #[arg(long)]
     pub ephemeral: bool,

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use snaga_shared::{Create, Role, SessionKind};
+use snaga_shared::{Create, Role};
 
 use super::args::{Attach, New, Overrides, Place};
 use super::shell::Shell;
@@ -21,7 +21,7 @@ fn need_terminal() -> Result<()> {
 pub async fn open(place: &Place, resume: bool, overrides: Overrides) -> Result<ExitCode> {
     need_terminal()?;
     let mut shell = Shell::open(place, Role::Drive).await?;
-    let session = shell.latest_or_new(resume, SessionKind::Interactive, overrides).await?;
+    let session = shell.latest_or_new(resume, Create::default(), overrides).await?;
     tui::run(shell.link, Opening { session: Some(session.id), role: Role::Drive, detach_others: false }).await
 }
 

@@ -14,7 +14,8 @@ const HEADINGS: [&str; 9] =
     ["NAME", "STATE", "CLIENTS", "UNREAD", "ACTIVE", "WORKSPACE", "BRANCH", "TITLE", "PENDING"];
 
 pub async fn run(mut shell: Shell, json: bool) -> Result<()> {
-    let sessions = shell.link.sessions().await?;
+    let mut sessions = shell.link.sessions().await?;
+    sessions.sort_by_key(|session| (session.lead.unwrap_or(session.id), session.id));
     if json {
         return stdio::say_json(&sessions);
     }
@@ -43,7 +44,7 @@ fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
         None => session.workspace.clone(),
     };
     [
-        session.name.clone(),
+        format!("{}{}", if session.lead.is_some() { "└ " } else { "" }, session.name),
         session.state.to_string(),
         session.clients.to_string(),
         session.unread.to_string(),
@@ -63,7 +64,8 @@ pub async fn status(place: &Place) -> Result<()> {
         route => Some(Link::open(route, Role::Watch).await?),
     };
     let Some(mut link) = link else { return Ok(()) };
-    let sessions = link.sessions().await?;
+    let mut sessions = link.sessions().await?;
+    sessions.retain(|session| session.lead.is_none());
     let count = |what: &str, holds: &dyn Fn(&SessionInfo) -> bool| {
         let count = sessions.iter().filter(|session| holds(session)).count();
         (count > 0).then(|| format!("{count} {what}"))

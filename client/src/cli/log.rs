@@ -7,6 +7,7 @@ use super::args::Log;
 use super::shell::Shell;
 use super::stdio;
 use crate::link::Ended;
+use crate::text::fenced;
 use crate::{narration, text};
 
 pub async fn run(mut shell: Shell, Log { target, json, follow }: Log) -> Result<()> {
@@ -58,11 +59,4 @@ fn markdown(event: &EventKind) -> Option<String> {
         EventKind::ApprovalAsked(approval) => format!("> Needs approval, because {}", approval.why),
         other => format!("> {}", narration::of(other)?.text.replace('\n', "\n> ")),
     })
-}
-
-/// With a fence that no run of backticks in `text` can close.
-fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }

@@ -125,6 +125,7 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
             search::run(shell().await?, &query, limit, json).await?
         }
         Some(Command::Completions { shell }) => manual::completions(shell)?,
+        Some(Command::Acp(overrides)) => crate::acp::serve(place.route()?, overrides.settings).await?,
         Some(Command::Manual) => manual::man_page()?,
         Some(Command::Memory(command)) => memory::run(shell().await?, command).await?,
         Some(Command::History { words }) => memory::history(shell().await?, &words).await?,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use snaga_shared::{Outcome, Request, Role, SessionId, SessionKind, SessionState};
+use snaga_shared::{Create, Outcome, Request, Role, SessionId, SessionKind, SessionState};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
@@ -59,7 +59,9 @@ async fn attempt(mut args: Print, name: &mut Option<String>, report: &mut Report
 
     let mut shell = Shell::open(&args.place, Role::Drive).await?;
     let kind = if args.ephemeral { SessionKind::Ephemeral } else { SessionKind::Oneshot };
-    let session = shell.latest_or_new(args.resume, kind, args.overrides).await?;
+    let session = shell
+        .latest_or_new(args.resume, Create { kind, multi: args.multi, ..Create::default() }, args.overrides)
+        .await?;
     *name = Some(session.name);
     let ending = turn(&mut shell, session.id, prompt, report, cutoff).await;
     if args.ephemeral {

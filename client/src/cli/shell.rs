@@ -62,16 +62,16 @@ impl Shell {
     pub async fn latest_or_new(
         &mut self,
         resume: bool,
-        kind: SessionKind,
+        create: Create,
         overrides: Overrides,
     ) -> Result<SessionInfo> {
         if resume {
-            if let Some(session) = self.latest(kind != SessionKind::Interactive).await? {
+            if let Some(session) = self.latest(create.kind != SessionKind::Interactive).await? {
                 return self.configure(session.id, overrides).await.map(|()| session);
             }
             crate::text::warn("this folder has no session to continue, so this is a new one");
         }
-        self.create(Create { kind, ..Create::default() }, overrides).await
+        self.create(create, overrides).await
     }
 
     pub async fn configure(&mut self, session: SessionId, Overrides { settings }: Overrides) -> Result<()> {

@@ -60,6 +60,8 @@ pub struct Link {
     /// What arrived while a call waited for its answer.
     backlog: VecDeque<Incoming>,
     warned: HashSet<String>,
+    /// Sent with the environment, as if they were in it.
+    more_variables: Variables,
 }
 
 /// A key that makes resending a request harmless.
@@ -92,9 +94,16 @@ impl Link {
             subscriptions: BTreeMap::new(),
             backlog: VecDeque::new(),
             warned: HashSet::new(),
+            more_variables: Vec::new(),
         };
         link.introduce()?;
         Ok(link)
+    }
+
+    /// Only before the first request.
+    pub fn add_variables(&mut self, variables: Variables) -> Result<()> {
+        self.more_variables = variables;
+        self.introduce()
     }
 
     /// Sends a request without waiting. Its answer comes from [`Self::next`].
@@ -105,6 +114,8 @@ impl Link {
         match request {
             Request::Subscribe(subscribe) => drop(self.subscriptions.insert(id, subscribe)),
             Request::Unsubscribe { subscription } => drop(self.subscriptions.remove(&subscription)),
+            // Keys that are lost can be typed again; keys that arrive twice cannot be taken back.
+            Request::Type(_) => {}
             other => drop(self.unanswered.insert(id, other)),
         }
         Ok(id)
@@ -257,7 +268,8 @@ impl Link {
     /// Tells a new connection who this is, and everything that is still wanted.
     fn introduce(&mut self) -> Result<()> {
         // It holds keys, and describes this machine.
-        let environment = matches!(self.route, Route::Own(_)).then(own_environment);
+        let environment = matches!(self.route, Route::Own(_))
+            .then(|| [own_environment(), self.more_variables.clone()].concat());
         self.transmit(
             IDENTIFY,
             Request::Identify(Identify { role: self.role, terminal: terminal_name(), environment }),

@@ -10,6 +10,7 @@ use snaga_shared::{
 use super::Opening;
 use super::canvas::Pointer;
 use super::keys::Keymap;
+use super::live::Live;
 use super::overlay::{Overlay, Overview};
 use super::render::Highlighter;
 use super::sessions::{Lookout, Roster};
@@ -32,6 +33,7 @@ pub struct App {
     pub roster: Roster,
     pub lookout: Lookout,
     pub overlay: Overlay,
+    pub live: Option<Live>,
     /// What came of the last thing that the user did. The next key takes it away.
     pub remark: Option<Remark>,
     pub appearance: Appearance,
@@ -88,6 +90,7 @@ impl App {
             previous: None,
             roster: Roster::default(),
             overlay: Overlay::Overview(Box::new(Overview::new(None))),
+            live: None,
             remark: None,
             keymap: Keymap::default(),
             palette: Palette::new(&appearance.theme, Depth::detect()),
@@ -135,6 +138,15 @@ impl App {
         if self.asked.values().any(|open| *open == asked) { Ok(()) } else { self.ask(request, asked) }
     }
 
+    /// One at a time, since the broker may have to list many files. Its answer asks again if the draft has moved on.
+    pub fn ask_for_menu(&mut self) -> Result<()> {
+        let is_awaited = self.asked.values().any(|asked| matches!(asked, Asked::Menu(_)));
+        let Some(text) = self.view.input.command().filter(|_| !is_awaited).map(str::to_owned) else {
+            return Ok(());
+        };
+        self.ask(Request::Complete { text: text.clone(), session: self.view.session }, Asked::Menu(text))
+    }
+
     pub fn list_sessions(&mut self) -> Result<()> {
         self.ask_once(Request::List {}, Asked::Sessions)
     }
@@ -161,6 +173,7 @@ impl App {
     }
 
     pub fn show(&mut self, session: SessionId) -> Result<()> {
+        self.leave_terminal()?;
         self.overlay = Overlay::None;
         if self.view.session == Some(session) {
             return Ok(());
@@ -187,6 +200,7 @@ impl App {
 
     /// Asks for what the frame that was just drawn could have used.
     pub fn fetch_what_is_missing(&mut self) -> Result<()> {
+        self.type_in_terminal(String::new())?;
         if let Some(session) = self.view.session {
             if let Some(before) = self.view.transcript.wants_older() {
                 let request = Request::History { session, before, limit: EVENTS_AT_A_TIME };

@@ -30,6 +30,15 @@ impl App {
     fn on_key(&mut self, key: Key) -> Result<()> {
         self.remark = None;
         let chord = Chord { after_prefix: std::mem::take(&mut self.has_prefix), key };
+        let is_prefix =
+            |key| self.keymap.actions(Chord { after_prefix: false, key }).contains(&Action::Prefix);
+        // As in tmux, the prefix twice is the key itself.
+        if self.live.is_some()
+            && matches!(self.overlay, Overlay::None)
+            && chord.after_prefix == is_prefix(key)
+        {
+            return self.press_in_terminal(key);
+        }
         let typed = key.typed().filter(|_| !chord.after_prefix);
         if let Some(outcome) = typed.map(|c| self.overlay.on_char(c, &self.roster))
             && self.settle(outcome)?
@@ -52,6 +61,9 @@ impl App {
     }
 
     fn on_paste(&mut self, text: &str) -> Result<()> {
+        if self.live.is_some() {
+            return self.type_in_terminal(text.replace('\n', "\r"));
+        }
         if !self.overlay.on_paste(text) && self.role != Role::Watch {
             self.edit(|input| input.insert(text))?;
         }
@@ -64,7 +76,7 @@ impl App {
         Ok(self.settle(outcome)?
             || self.perform_anywhere(action, nth)?
             // What lies under an overlay is left alone.
-            || self.overlay.has_focus()
+            || self.overlay.has_focus() || self.live.is_some()
             || self.scroll(action)
             || (self.role != Role::Watch && self.perform_as_writer(action)?))
     }
@@ -78,6 +90,7 @@ impl App {
                 (self.overlay, self.is_detaching) = (Overlay::None, self.view.session.is_none())
             }
             Outcome::Show(session) => self.show(session)?,
+            Outcome::Terminal(id) => self.show_terminal(id)?,
             Outcome::Answer(answer) => self.ask(Request::Answer(answer), Asked::Other)?,
             Outcome::Copy(text) => self.copy(&text),
             Outcome::Write(text) => {
@@ -114,6 +127,7 @@ impl App {
 
             Action::NewSession => self.command("/new", Asked::Other)?,
             Action::Sessions => {
+                self.leave_terminal()?;
                 self.overlay = Overlay::Overview(Box::new(Overview::new(shown)));
                 self.list_sessions()?
             }
@@ -125,6 +139,12 @@ impl App {
             Action::NthSession => match self.roster.all().get(nth) {
                 Some(session) => self.show(session.id)?,
                 None => self.complain(format!("there is no session {nth}")),
+            },
+            Action::Terminal if self.live.is_some() => self.leave_terminal()?,
+            Action::Terminal => match self.view.info.as_ref().map_or(&[][..], |session| &session.terminals) {
+                [] => self.complain("no terminal is open; /terminal new opens a shell"),
+                [only] => self.show_terminal(only.id)?,
+                several => self.overlay = Overlay::Menu(Menu::terminals(several)),
             },
             Action::Help => self.overlay = Overlay::Panel(Panel::keys(&self.keymap)),
             Action::Usage => self.open_usage(false)?,
@@ -179,6 +199,12 @@ impl App {
             (Action::Up, _) => self.view.input.up(),
             (Action::Down, _) => self.view.input.down(),
             (Action::Search, _) => self.overlay = Overlay::Menu(Menu::history(&self.view.input.history)),
+            (Action::Menu | Action::Find, _) if !self.view.input.is_empty() => {
+                self.complain("that needs an empty input")
+            }
+            (Action::Menu, _) => self.edit(|input| input.set("+"))?,
+            (Action::Find, _) => self.edit(|input| input.set("/find "))?,
+            (Action::TakeBack, _) => self.command("/unqueue", Asked::Other)?,
             (Action::Editor, _) => self.effects.push(Effect::Edit),
             _ => return self.edit(|input| input.perform(action)),
         }
@@ -190,12 +216,19 @@ impl App {
         let text = self.view.input.take();
         self.overlay = Overlay::None;
         let is_one_of = |words: [&str; 2]| words.iter().any(|word| text.trim().eq_ignore_ascii_case(word));
-        let (allow, deny) = (is_one_of(["y", "yes"]), is_one_of(["n", "no"]));
+        let always = is_one_of(["a", "always"]);
+        let (allow, deny) = (always || is_one_of(["y", "yes"]), is_one_of(["n", "no"]));
         match self.view.session.zip(self.view.question.meant.take()) {
             Some((session, id)) if allow || deny => {
                 self.view.question.answered = Some(id);
                 self.ask(
-                    Request::Answer(Answer { session, approval: Some(id), allow, ..Answer::default() }),
+                    Request::Answer(Answer {
+                        session,
+                        approval: Some(id),
+                        allow,
+                        always,
+                        ..Answer::default()
+                    }),
                     Asked::Other,
                 )
             }
@@ -213,10 +246,7 @@ impl App {
         let changed = change(&mut self.view.input);
         match self.view.input.command().map(str::to_owned) {
             after if after == before => {}
-            Some(text) => self.ask(
-                Request::Complete { text: text.clone(), session: self.view.session },
-                Asked::Menu(text),
-            )?,
+            Some(_) => self.ask_for_menu()?,
             None => self.overlay = Overlay::None,
         }
         Ok(changed)

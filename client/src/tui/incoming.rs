@@ -78,7 +78,8 @@ impl App {
             Update::Delta(delta) => self.view.transcript.add_delta(delta),
             Update::Status { session } => self.on_status(*session)?,
             Update::Ended { reason } => bail!(Ended(reason)),
-            Update::Screen(_) | Update::Unknown => {}
+            Update::Screen(screen) => self.on_screen(screen)?,
+            Update::Unknown => {}
         }
         Ok(())
     }
@@ -97,7 +98,9 @@ impl App {
             self.view.transcript.add_aside(news);
         }
         self.adopt(&session.appearance);
-        self.view.question.show(session.pending.as_ref().map(|approval| approval.id));
+        self.view
+            .question
+            .show(session.pending.as_ref().filter(|it| !it.question).map(|approval| approval.id));
         self.view.name.clone_from(&session.name);
         self.hear_of(session.clone(), false);
         (self.view.info, self.is_reconnecting) = (Some(session), false);
@@ -141,6 +144,7 @@ impl App {
                     Overlay::Menu(Menu::completing(typed, items))
                 }
             }
+            (Asked::Menu(typed), ..) if self.view.input.command() != Some(&typed) => self.ask_for_menu()?,
             (Asked::Panel, Reply::Text { text }, Overlay::Panel(panel)) => panel.add(&text),
             (Asked::Panel, ..) => {}
             (Asked::Sessions, Reply::Sessions { sessions }, _) => {
@@ -151,6 +155,8 @@ impl App {
             (_, Reply::Text { text }, _) => self.view.transcript.add_aside(text),
             (_, Reply::Switch { session, .. }, _) => self.show(session)?,
             (_, Reply::Answered { .. }, Overlay::Overview(_)) => self.list_sessions()?,
+            (_, Reply::Terminal { terminal }, _) => self.show_terminal(terminal)?,
+            (_, Reply::Draft { text }, _) => self.view.input.give_back(&text),
             (_, Reply::Detach, _) => self.is_detaching = true,
             _ => {}
         }

@@ -7,6 +7,7 @@ mod dispatch;
 mod incoming;
 mod input;
 mod keys;
+mod live;
 mod mouse;
 mod overlay;
 mod question;

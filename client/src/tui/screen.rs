@@ -7,7 +7,7 @@ use snaga_shared::Role;
 
 use super::app::App;
 use super::canvas::{Canvas, Target};
-use super::chrome::{bar, gauge, notices, status};
+use super::chrome::{bar, gauge, git, notices, status};
 use super::keys::Action;
 use super::overlay::Overlay;
 use super::theme;
@@ -24,10 +24,14 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     if let Overlay::Overview(overview) = &mut app.overlay {
         let remark = notices::remark(app.remark.as_ref(), canvas.width());
         overview.draw(&mut canvas, &app.roster, &app.keymap, &mut app.highlighter, remark);
+    } else if let Some(live) = &mut app.live {
+        canvas.stack(notices::remark(app.remark.as_ref(), canvas.width()));
+        live.draw_frame(&mut canvas, &app.keymap, app.role);
     } else {
         draw_session(&mut canvas, app);
     }
     app.palette.paint(canvas.buffer);
+    app.live.iter().for_each(|live| live.draw_cells(&mut canvas, app.palette.has_colour));
     app.pointer = canvas.pointer;
     if let Some(cursor) = canvas.cursor {
         frame.set_cursor_position(cursor);
@@ -51,6 +55,18 @@ fn draw_session(canvas: &mut Canvas, app: &mut App) {
     let rule = canvas.rule();
     if let Some(context) = app.view.info.as_ref().and_then(|session| session.context) {
         gauge::draw(canvas, rule, context);
+    }
+    if app.role == Role::Drive && canvas.width() >= 60 {
+        canvas.button(rule, 1, Span::styled(" + menu ", theme::QUIET).into(), Target::Action(Action::Menu));
+    }
+    if let Some(status) = app
+        .view
+        .info
+        .as_ref()
+        .and_then(|session| session.git.as_ref())
+        .filter(|_| canvas.free_rows() >= ROWS_FOR_BAR)
+    {
+        git::draw(canvas, status);
     }
     match &mut app.overlay {
         Overlay::Menu(menu) => menu.draw(canvas, &app.keymap),

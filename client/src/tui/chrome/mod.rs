@@ -2,5 +2,6 @@
 
 pub mod bar;
 pub mod gauge;
+pub mod git;
 pub mod notices;
 pub mod status;

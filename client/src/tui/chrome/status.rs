@@ -35,6 +35,12 @@ pub fn draw(canvas: &mut Canvas, app: &App) {
     let mut parts =
         vec![Span::styled(text::fit(&session.name, width / 3), theme::STRONG), state(app, session)];
     parts.extend(session.model.as_ref().map(|model| Span::styled(text::fit(model, width / 3), theme::QUIET)));
+    let mode = session.mode.as_ref().filter(|mode| *mode != "execute");
+    parts.extend(mode.map(|mode| Span::styled(format!("{} mode", text::fit(mode, 16)), theme::ACCENT)));
+    parts.extend(
+        (!session.terminals.is_empty())
+            .then(|| Span::styled(text::count(session.terminals.len(), "terminal"), theme::QUIET)),
+    );
     let unusual = session.permission.as_ref().filter(|permission| *permission != "auto");
     parts.extend(unusual.map(|permission| Span::styled(text::fit(permission, 16), theme::WARNING)));
     parts.extend(others(session).map(|others| Span::styled(text::fit(&others, width), theme::ACCENT)));

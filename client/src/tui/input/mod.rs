@@ -57,9 +57,12 @@ impl Input {
         self.chips.unpack(self.buffer.text())
     }
 
-    /// The draft, if it is a slash command that is being typed.
+    /// The draft, if the broker may have a menu for it: a command, `+`, or text that ends in a reference.
     pub fn command(&self) -> Option<&str> {
-        Some(self.buffer.text()).filter(|text| text.starts_with('/') && text.len() <= COMMAND_BYTES)
+        let text = Some(self.buffer.text()).filter(|text| text.len() <= COMMAND_BYTES)?;
+        let ends_in_reference =
+            text.rsplit(char::is_whitespace).next().is_some_and(|word| word.starts_with('@'));
+        (text.starts_with(['/', '+']) || ends_in_reference).then_some(text)
     }
 
     /// All that would be lost with this client.

@@ -31,6 +31,10 @@ actions! {
     Up              "up"               "up, ctrl-p"                     "line above, or older message";
     Down            "down"             "down, ctrl-n"                   "line below, or newer message";
     Search          "search"           "ctrl-r"                         "search sent messages";
+    Find            "find"             "prefix /"                       "search the whole history";
+    Menu            "menu"             "prefix +"                       "open the menu, as + does on an empty input";
+    TakeBack        "take_back"        "alt-up"                         "take a queued message back";
+    Terminal        "terminal"         "prefix t"                       "show a live terminal, or leave it";
     Editor          "editor"           "ctrl-g, prefix e"               "edit the draft in $EDITOR";
     Usage           "usage"            "prefix g"                       "show the context and the cost";
     Fold            "fold"             "ctrl-o"                         "unfold output and thinking";

@@ -66,6 +66,38 @@ impl Key {
         Some(Self::new(name.parse().ok().map(Char).or(named).or_else(function)?, modifiers))
     }
 
+    /// What an xterm sends for it. A program may have asked for its own form of the arrows.
+    pub fn encoded(self, application_cursor: bool) -> String {
+        let arrow = |letter| format!("\x1b{}{letter}", if application_cursor { 'O' } else { '[' });
+        let plain = match self.code {
+            Char(c) if self.modifiers.contains(KeyModifiers::CONTROL) && c.is_ascii() => {
+                char::from(c as u8 & 0x1f).into()
+            }
+            Char(c) => c.into(),
+            KeyCode::Enter => "\r".into(),
+            KeyCode::Tab if self.modifiers.contains(KeyModifiers::SHIFT) => "\x1b[Z".into(),
+            KeyCode::Tab => "\t".into(),
+            KeyCode::Backspace => "\x7f".into(),
+            KeyCode::Esc => "\x1b".into(),
+            KeyCode::Up => arrow('A'),
+            KeyCode::Down => arrow('B'),
+            KeyCode::Right => arrow('C'),
+            KeyCode::Left => arrow('D'),
+            KeyCode::Home => arrow('H'),
+            KeyCode::End => arrow('F'),
+            KeyCode::Insert => "\x1b[2~".into(),
+            KeyCode::Delete => "\x1b[3~".into(),
+            KeyCode::PageUp => "\x1b[5~".into(),
+            KeyCode::PageDown => "\x1b[6~".into(),
+            KeyCode::F(number @ 1..=4) => format!("\x1bO{}", char::from(b'O' + number)),
+            KeyCode::F(number @ 5..=12) => {
+                format!("\x1b[{}~", [15, 17, 18, 19, 20, 21, 23, 24][usize::from(number) - 5])
+            }
+            _ => String::new(),
+        };
+        if self.modifiers.contains(KeyModifiers::ALT) { format!("\x1b{plain}") } else { plain }
+    }
+
     /// The character that it types.
     pub fn typed(self) -> Option<char> {
         self.code.as_char().filter(|_| self.modifiers.is_empty())

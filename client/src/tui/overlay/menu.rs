@@ -12,7 +12,7 @@ use crate::tui::keys::{Action, Keymap};
 use crate::tui::render::columns;
 use crate::tui::theme;
 
-const ROWS: usize = 10;
+const ROWS: usize = 12;
 const QUERY_BYTES: usize = 200;
 
 /// The filter looks at this much of an item's text.
@@ -30,6 +30,10 @@ pub enum Source {
 pub struct Item {
     label: String,
     help: String,
+    /// What it is set to now.
+    pub value: String,
+    /// It does not apply, and `help` says why.
+    pub is_dimmed: bool,
     text: Rc<str>,
     /// What choosing it does with `text`.
     choose: fn(String) -> Outcome,
@@ -39,7 +43,15 @@ pub struct Item {
 impl Item {
     pub fn new(label: String, help: String, text: Rc<str>, choose: fn(String) -> Outcome) -> Self {
         let searched = format!("{label}\n{help}\n{}", &text[..text.floor_char_boundary(SEARCHED_BYTES)]);
-        Self { label, help, text, choose, searched: searched.to_lowercase() }
+        Self {
+            label,
+            help,
+            value: String::new(),
+            is_dimmed: false,
+            text,
+            choose,
+            searched: searched.to_lowercase(),
+        }
     }
 }
 
@@ -89,6 +101,7 @@ impl Menu {
             (Action::Up | Action::ScrollUp, _) => self.step(-1),
             (Action::Down | Action::ScrollDown, _) | (Action::Search, None) => self.step(1),
             // The items are for what was typed a moment ago.
+            (Action::Send, Some(stale)) if typed != command && stale.starts_with('+') => {}
             (_, Some(_)) if typed != command => return Outcome::Ignored,
             (Action::Send, Some(_)) if self.chosen.is_none() => return Outcome::Ignored,
             (Action::Complete, Some(_)) => return self.choose(Some(Outcome::Write)),
@@ -118,7 +131,8 @@ impl Menu {
 
     fn choose(&self, instead: Option<fn(String) -> Outcome>) -> Outcome {
         let item = self.matches.get(self.chosen.unwrap_or(0)).map(|&index| &self.items[index]);
-        item.map_or(Outcome::Used, |item| instead.unwrap_or(item.choose)(item.text.to_string()))
+        item.filter(|item| !item.is_dimmed)
+            .map_or(Outcome::Used, |item| instead.unwrap_or(item.choose)(item.text.to_string()))
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap) {
@@ -131,12 +145,25 @@ impl Menu {
         let column =
             items().take(self.top + 10 * ROWS).map(|item| columns(&text::fit(&item.label, most))).max();
         let column = column.unwrap_or(0);
+        let values = items().map(|item| columns(&text::fit(&item.value, width / 5))).max().unwrap_or(0);
         for (row, (at, item)) in area.rows().zip(items().enumerate().skip(self.top)) {
             let label = text::fit(&item.label, column);
             let padding = " ".repeat(column.saturating_sub(columns(&label)));
-            let help = Span::styled(text::fit(&item.help, width.saturating_sub(column + 5)), theme::QUIET);
+            let value = text::fit(&item.value, values);
+            let value = Span::styled(
+                value.clone() + &" ".repeat(values.saturating_sub(columns(&value)) + 2 * values.min(1)),
+                theme::ACCENT,
+            );
+            let help = Span::styled(
+                text::fit(&item.help, width.saturating_sub(column + value.width() + 5)),
+                theme::QUIET,
+            );
+            let label = Span::styled(
+                format!("  {label}{padding}  "),
+                if item.is_dimmed { theme::QUIET } else { theme::PLAIN },
+            );
             let style = if Some(at) == self.chosen { theme::SELECTED } else { theme::PLAIN };
-            canvas.line(row, Line::from_iter([format!("  {label}{padding}  ").into(), help]).style(style));
+            canvas.line(row, Line::from_iter([label, value, help]).style(style));
             canvas.target(row, Target::Item(at));
         }
         if self.matches.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use snaga_shared::MenuItem;
+use snaga_shared::{MenuItem, Seq, Terminal};
 
 use super::Outcome;
 use super::menu::{Item, Menu, Source};
@@ -16,19 +16,38 @@ const CODE_BLOCKS: usize = 100;
 const LABEL_COLUMNS: usize = 300;
 
 impl Menu {
-    /// The broker's completions of a slash command.
+    /// The broker's menu for what is in the input.
     pub fn completing(typed: String, items: Vec<MenuItem>) -> Self {
-        let item = |MenuItem { text, label, help, .. }| {
-            // Enter sends it, unless it is only now completed and takes an argument.
-            let is_unfinished = text.ends_with(' ') && text.trim_end() != typed;
-            Item::new(label, help, text.into(), if is_unfinished { Outcome::Write } else { Outcome::Send })
+        let is_reference = items.first().is_some_and(|first| {
+            first.text.trim_end().ends_with(&format!("@{}", first.label)) || first.text.ends_with("\" ")
+        });
+        let item = |MenuItem { text, label, help, value, send, unavailable }| {
+            // What is typed out in full is sent, though it could take more.
+            let choose = if send || text.trim_end() == typed { Outcome::Send } else { Outcome::Write };
+            let mut item = Item::new(label, unavailable.clone().unwrap_or(help), text.into(), choose);
+            (item.value, item.is_dimmed) = (value, unavailable.is_some() && typed.starts_with('+'));
+            item
         };
-        let (items, command) = (items.into_iter().map(item).collect(), typed.split_once(' '));
-        let mut menu =
-            Self::new(command.map_or("Commands", |(name, _)| name), Source::Input(typed.clone()), items);
-        // A value is chosen on purpose; a name is completed by default.
-        menu.chosen = command.is_none().then_some(0);
+        // A value is chosen on purpose; anything else is completed by default.
+        let (title, chosen) = match typed.split_once(' ') {
+            _ if is_reference => ("Files", Some(0)),
+            _ if typed.starts_with('+') => ("Menu", Some(0)),
+            None if typed.starts_with("//") => ("Skills", Some(0)),
+            None => ("Commands", Some(0)),
+            Some((name, _)) => (name, None),
+        };
+        let mut menu = Self::new(title, Source::Input(typed.clone()), items.into_iter().map(item).collect());
+        menu.chosen = chosen;
         menu
+    }
+
+    pub fn terminals(open: &[Terminal]) -> Self {
+        let item = |Terminal { id, command, .. }: &Terminal| {
+            Item::new(id.to_string(), command.clone(), id.to_string().into(), |id| {
+                Outcome::Terminal(Seq(id.parse().unwrap_or(0)))
+            })
+        };
+        Self::new("Terminals", Source::Fixed, open.iter().map(item).collect())
     }
 
     pub fn history(history: &History) -> Self {

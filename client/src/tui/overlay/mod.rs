@@ -6,7 +6,7 @@ mod overview;
 mod panel;
 mod preview;
 
-use snaga_shared::{Answer, SessionId};
+use snaga_shared::{Answer, Seq, SessionId};
 
 pub use self::menu::Menu;
 use self::menu::Source;
@@ -35,6 +35,7 @@ pub enum Outcome {
     Send(String),
     Copy(String),
     Show(SessionId),
+    Terminal(Seq),
     Answer(Answer),
 }
 

@@ -66,6 +66,7 @@ const SWATCHES: [(Ink, Style, Shade, Shade); Ink::Removed as usize + 1] = [
 type Looks = [Style; SWATCHES.len()];
 
 pub struct Palette {
+    pub has_colour: bool,
     usual: Looks,
     /// The classic theme does not know the terminal's background, so a tinted line brings its own text colours.
     on_tint: Looks,
@@ -87,7 +88,11 @@ impl Palette {
             })
         };
         let borrows_tints = theme == Theme::Classic && depth >= Depth::Indexed;
-        Self { usual: looks(theme), on_tint: looks(if borrows_tints { Theme::Dark } else { theme }) }
+        Self {
+            has_colour: depth > Depth::None,
+            usual: looks(theme),
+            on_tint: looks(if borrows_tints { Theme::Dark } else { theme }),
+        }
     }
 
     pub fn paint(&self, buffer: &mut Buffer) {

@@ -53,7 +53,22 @@ pub fn event(kind: &EventKind, look: &Look, is_unfolded: bool) -> Rows {
             let about = Span::styled(format!(" in {workspace}\n{}", look.welcome), theme::QUIET);
             indent().wrap(&[Span::styled("snaga", theme::ACCENT.bold()), about], look.width)
         }
-        EventKind::User { text, author, .. } => message(text.trim_end(), author, look, is_unfolded),
+        EventKind::User { text, automatic: true, .. } => {
+            let shown = if is_unfolded { text.clone() } else { text::fit(text, 2 * look.width) };
+            Margin::hanging("◆ ", theme::ACCENT).text(&shown, theme::QUIET, look.width)
+        }
+        EventKind::User { text, author, attached, .. } => {
+            let mut rows = message(text.trim_end(), author, look, is_unfolded);
+            rows.extend(attached.chunks(1).flat_map(|one| {
+                Margin::hanging("  + ", theme::QUIET).text(
+                    &narration::attachments(one),
+                    theme::QUIET,
+                    look.width,
+                )
+            }));
+            rows
+        }
+        EventKind::Concluded { text, failed: false } => aside(text, look.width),
         EventKind::Assistant { text, .. } => reply(text, look.width),
         other => remark(other, look.width),
     }

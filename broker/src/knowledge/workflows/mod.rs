@@ -1,0 +1,114 @@
+//! Workflow files: snaga's own, the user's and the project's. A later one takes an earlier one's name.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::project;
+use crate::record::WorkflowStage;
+use crate::settings::Mode;
+use crate::text;
+
+const FILE_LIMIT: u64 = 64 << 10;
+
+const BUILT_IN: [(&str, &str); 3] = [
+    ("bugfix", include_str!("bugfix.toml")),
+    ("feature", include_str!("feature.toml")),
+    ("review", include_str!("review.toml")),
+];
+
+pub struct Definition {
+    pub description: String,
+    pub stages: Vec<WorkflowStage>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    description: String,
+    stage: Vec<Written>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    name: Spanned<String>,
+    instructions: String,
+    mode: Option<Mode>,
+    check: Option<String>,
+    #[serde(default)]
+    gate: bool,
+    on_failure: Option<Spanned<String>>,
+}
+
+/// By name, each with what is wrong with it if it is broken.
+pub fn load(config: &Path, workspace: &Path) -> BTreeMap<String, Result<Definition>> {
+    let mut all: BTreeMap<_, _> = BUILT_IN.map(|(name, text)| (name.to_owned(), parse(text, name))).into();
+    let folders = [config.join("workflows"), project::root(workspace).join(".snaga/workflows")];
+    for path in folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path()) {
+        if let Some(name) = path.file_stem().filter(|_| path.extension().is_some_and(|it| it == "toml")) {
+            let origin = path.display().to_string();
+            let text =
+                text::read_authored(&path, FILE_LIMIT).with_context(|| format!("cannot read {origin}"));
+            let name = name.to_string_lossy().replace(char::is_whitespace, "-");
+            all.insert(name, text.and_then(|text| parse(&text.unwrap_or_default(), &origin)));
+        }
+    }
+    all
+}
+
+fn parse(text: &str, origin: &str) -> Result<Definition> {
+    let fault = |at: usize, what: &str| {
+        anyhow!("{origin}:{}: {what}", text::head(text, at).matches('\n').count() + 1)
+    };
+    let File { description, stage: written } = toml::from_str(text)
+        .map_err(|error| fault(error.span().unwrap_or_default().start, error.message()))?;
+    ensure!(!written.is_empty(), fault(0, "a workflow needs a [[stage]]"));
+    let place =
+        |name: &Spanned<String>| written.iter().position(|stage| stage.name.get_ref() == name.get_ref());
+    let stage = |(index, stage): (usize, &Written)| {
+        let Written { name, instructions, mode, check, gate, on_failure } = stage;
+        ensure!(place(name) == Some(index), fault(name.span().start, "an earlier stage has this name"));
+        let target = on_failure.as_ref().unwrap_or(name);
+        let on_failure = place(target).ok_or_else(|| {
+            fault(target.span().start, &format!("there is no stage named `{}`", target.get_ref()))
+        })?;
+        Ok(WorkflowStage {
+            name: name.get_ref().clone(),
+            instructions: instructions.clone(),
+            mode: *mode,
+            check: check.clone(),
+            gate: *gate,
+            on_failure,
+        })
+    };
+    Ok(Definition { description, stages: written.iter().enumerate().map(stage).collect::<Result<_>>()? })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_damaged_file_is_a_workflow_or_an_error_with_a_line(which in 0..3usize, at in 0..2000usize, cut in 0..40usize, junk in "[\\[\\]=\"'\n한a-z_]{0,8}") {
+            let text = BUILT_IN[which].1;
+            prop_assert!(parse(text, "file").is_ok());
+            let at = at % text.len();
+            match parse(&format!("{}{junk}{}", text::head(text, at), text::tail(text, text.len().saturating_sub(at + cut))), "file") {
+                Ok(Definition { stages, .. }) => prop_assert!(stages.iter().all(|stage| stage.on_failure < stages.len())),
+                Err(error) => prop_assert!(error.to_string().split(':').nth(1).unwrap().parse::<u32>().is_ok()),
+            }
+        }
+    }
+}
