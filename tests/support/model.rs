@@ -106,6 +106,11 @@ impl Model {
         self.script.lock().unwrap().requests.clone()
     }
 
+    #[allow(dead_code, reason = "for benchmarks, which would otherwise keep gigabytes")]
+    pub fn forget_requests(&self) {
+        self.script.lock().unwrap().requests.clear();
+    }
+
     pub fn summaries(&self) -> Vec<Request> {
         self.requests().into_iter().filter(Request::is_summary).collect()
     }

@@ -9,7 +9,7 @@ use super::{PATIENCE, Value, json};
 
 pub struct Peer {
     pub stream: UnixStream,
-    last_id: u64,
+    pub last_id: u64,
     updates: VecDeque<Value>,
 }
 
@@ -43,7 +43,8 @@ impl Peer {
         }
         let mut body = vec![0; u32::from_be_bytes(length) as usize];
         self.stream.read_exact(&mut body).ok()?;
-        Some(rmp_serde::from_slice(&body).unwrap())
+        // JSON has no form for binary data.
+        Some(rmp_serde::from_slice(&body).unwrap_or_else(|error| error.to_string().into()))
     }
 
     pub fn ask(&mut self, name: &str, fields: Value) {

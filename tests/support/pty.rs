@@ -141,6 +141,11 @@ impl Pty {
         self.until(&format!("anything without {text}"), |screen| !text_of(screen).contains(text))
     }
 
+    #[allow(dead_code, reason = "for the script that draws the picture")]
+    pub fn look<T>(&self, at: impl FnOnce(&vt100::Screen) -> T) -> T {
+        at(self.seen.0.lock().unwrap().parser.screen())
+    }
+
     pub fn raw(&self) -> String {
         String::from_utf8_lossy(&self.seen.0.lock().unwrap().raw).into_owned()
     }

@@ -56,7 +56,7 @@ fn each_screen_looks_as_it_was_recorded() {
         tui.hides(sign);
     }
     for (name, keys, sign) in
-        [("plus", "+", "Upload file"), ("settings", "/settings ", "git_bar="), ("files", "@", "main.rs  ")]
+        [("plus", "+", "Upload file"), ("settings", "/settings ", "git_bar="), ("files", "@", "─ Files")]
     {
         tui.press(&format!("\x03{keys}"));
         assert_snapshot!(name, steady(tui.shows(sign), &world));

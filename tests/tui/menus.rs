@@ -14,11 +14,7 @@ fn the_plus_menu_filters_shows_values_and_dims_what_does_not_apply() {
     tui.until("one entry is left", |screen| {
         screen.contents().contains("Work mode") && !screen.contents().contains("Theme")
     });
-    // A key does nothing while the menu is a keystroke behind.
-    eventually("it is chosen", || {
-        tui.press("\t");
-        tui.shows("›").contains("› /mode")
-    });
+    tui.click("Work mode");
     tui.shows("current");
     tui.press(&format!("{DOWN}{DOWN}\r"));
     tui.shows("plan mode");

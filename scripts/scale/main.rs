@@ -1,0 +1,79 @@
+//! The real binary at scale, against a scripted model. `docs/performance.md` holds the figures.
+//!
+//!     cargo bench --bench scale [-- CASE…]
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a benchmark fails by panicking")]
+
+#[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod crowd;
+mod single;
+
+use std::time::{Duration, Instant};
+
+use support::*;
+
+const CASES: [(&str, fn()); 7] = [
+    ("attach", single::attach),
+    ("idle", crowd::idle),
+    ("streams", crowd::streams),
+    ("watchers", crowd::watchers),
+    ("soak", single::soak),
+    ("huge", single::huge),
+    ("checkpoint", single::checkpoint),
+];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    assert!(
+        wanted.iter().all(|name| CASES.iter().any(|case| case.0 == name)),
+        "the cases: {:?}",
+        CASES.map(|case| case.0)
+    );
+    for (name, run) in
+        CASES.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
+    {
+        println!("\n{name}");
+        run();
+    }
+}
+
+fn milliseconds(span: Duration) -> f64 {
+    span.as_secs_f64() * 1e3
+}
+
+fn timed(work: impl FnOnce()) -> f64 {
+    let began = Instant::now();
+    work();
+    milliseconds(began.elapsed())
+}
+
+fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() - 1) as f64 * share).round() as usize]
+}
+
+fn pss_mib(pid: u32) -> f64 {
+    proc_figure(pid, "smaps_rollup", "Pss:") as f64 / 1024.0
+}
+
+/// A connection that can create sessions, without a process for each request.
+fn driver(world: &World) -> Peer {
+    let (mut peer, command) = (world.owner(), world.command(&[]));
+    let variables = command.get_envs().map(|(name, value)| json!([name.to_str(), value.unwrap().to_str()]));
+    peer.call("identify", json!({"environment": variables.collect::<Vec<_>>()}));
+    peer
+}
+
+/// Sends a message, and waits for the end of its turn.
+fn converse(peer: &mut Peer, session: u64, text: &str) {
+    let from = peer.call("send", json!({"session": session, "text": text}))["seq"].take();
+    peer.call("subscribe", json!({"session": session, "from": {"after": from}}));
+    let subscription = peer.last_id;
+    let ended =
+        peer.events_until(|event| event["type"] == "turn_ended" && event["seq"].as_u64() > from.as_u64());
+    assert_eq!(ended.last().unwrap()["outcome"], "done");
+    peer.call("unsubscribe", json!({"subscription": subscription}));
+}

@@ -1,0 +1,125 @@
+//! One session that is long, or meets something large.
+
+use super::*;
+
+const RUNS: usize = 21;
+
+pub fn attach() {
+    for turns in [500, 33_333] {
+        let world = World::with_session(&["context.max_turns=200"]);
+        world.model.play(|exchange| {
+            let asked = exchange.request.said().last().unwrap().to_string();
+            exchange.reply(say(format!("answer to {:.20}", asked)));
+        });
+        let mut peer = driver(&world);
+        for turn in 0..turns {
+            converse(&mut peer, 1, &format!("question {turn}."));
+            world.model.forget_requests();
+        }
+        let (events, last) = (world.info()["seq"].clone(), format!("answer to question {}.", turns - 1));
+        for restarts in [false, true] {
+            let attach = |_| {
+                if restarts {
+                    world.crash_broker();
+                    world.run(&["broker", "start"]).ok();
+                }
+                let (command, began) = (world.command(&["attach", "-t", "s"]), Instant::now());
+                let tui = Pty::spawn(&command, 120, 40);
+                tui.shows(&last);
+                (milliseconds(began.elapsed()), pss_mib(tui.pid()) + pss_mib(world.broker_pid()))
+            };
+            let (times, sizes) = (0..RUNS).map(attach).unzip();
+            let when = if restarts { "after a restart" } else { "broker running" };
+            println!(
+                "  {events} events, {when}: {:.1} ms, {:.1} MiB",
+                quantile(times, 0.5),
+                quantile(sizes, 0.5)
+            );
+        }
+    }
+}
+
+pub fn soak() {
+    let world = World::with_session(&["context.window=32000", "memory.passive=false"]);
+    world.write("file", filler(0, 100));
+    world.model.play(|exchange| match exchange.request.messages().last().unwrap()["role"] == "tool" {
+        false if !exchange.request.is_summary() => exchange.reply(call("read_file", json!({"path": "file"}))),
+        _ => ramble(exchange),
+    });
+    for thousand in 1..=10 {
+        // The first five show a broker that lives on, and the others one that is restarted.
+        if thousand > 5 {
+            world.crash_broker();
+        }
+        let (mut peer, mut times) = (driver(&world), Vec::new());
+        for turn in 0..1000 {
+            times.push(timed(|| converse(&mut peer, 1, &format!("Now do step {turn} of part {thousand}."))));
+            if turn % 100 == 0 {
+                world.tui(&["attach"]).shows("filler");
+                world.model.forget_requests();
+            }
+        }
+        let (broker, mean) = (world.broker_pid(), times.iter().sum::<f64>() / 1000.0);
+        let descriptors = std::fs::read_dir(format!("/proc/{broker}/fd")).unwrap().count();
+        let compactions: u64 = world
+            .database()
+            .query_one("SELECT count(*) FROM records WHERE type = 'epoch'", [], |row| row.get(0))
+            .unwrap();
+        println!(
+            "  {thousand:>2},000 turns, {compactions:>4} epochs: median {:.1} ms, mean {mean:.1} ms a turn; broker {:.1} MiB, {descriptors} descriptors; database {} MiB",
+            quantile(times, 0.5),
+            pss_mib(broker),
+            world.database_bytes() >> 20
+        );
+    }
+}
+
+pub fn huge() {
+    let world = World::with_session(&["checkpoints=false"]);
+    world.write("large", "a line of a large file\n".repeat(4_600_000));
+    // A background process keeps the holder there to be measured.
+    let holder: u32 = world.output("sleep 600 >/dev/null & echo $PPID").trim().parse().unwrap();
+    let tui = world.tui(&["attach"]);
+    let took =
+        timed(|| assert_has(world.result(shell("yes 'a line of output' | head -c 1000000000")), "[exit 0]"));
+    println!("  1 GB of output: {took:.0} ms");
+    let read = |offset| {
+        assert_has(world.result(call("read_file", json!({"path": "large", "offset": offset}))), "a line of")
+    };
+    println!(
+        "  a 100 MB file: {:.0} ms at its start, {:.0} ms at its end",
+        timed(|| read(1)),
+        timed(|| read(4_599_000))
+    );
+    let [broker, holder, client] =
+        [world.broker_pid(), holder, tui.pid()].map(|pid| proc_figure(pid, "status", "VmHWM") >> 10);
+    println!("  at most: broker {broker} MiB, holder {holder} MiB, client {client} MiB");
+}
+
+/// From the model's call to its next request, less the same without checkpoints. That holds the
+/// snapshot before a write, of a tree in which one file has changed.
+pub fn checkpoint() {
+    let world = World::new();
+    (0..50_000)
+        .for_each(|file| world.write(format!("{}/{}/{file}.c", file / 1000, file / 50), filler(file, 100)));
+    world.commit_all();
+    Ran::of(&mut world.program("sync")).ok();
+    let step = |session: &str, round: usize| {
+        world.write("0/0/0.c", format!("{session} {round}"));
+        world.run(&["send", "-t", session, "go"]).ok();
+        let (exchange, began) = (world.model.next(), Instant::now());
+        exchange.reply(write("1/20/1000.c", &format!("{session} {round}")));
+        let (exchange, took) = (world.model.next(), began.elapsed());
+        exchange.reply(say("done"));
+        world.run(&["wait", "-t", session]).ok();
+        milliseconds(took)
+    };
+    world.create("on", &[]);
+    world.create("off", &["checkpoints=false"]);
+    println!("  the first: {:.0} ms", step("on", RUNS));
+    assert_has(world.run(&["send", "-t", "on", "/diff"]).ok(), "1000.c");
+    let [on, off] =
+        ["on", "off"].map(|session| quantile((0..RUNS).map(|round| step(session, round)).collect(), 0.5));
+    let git = quantile((0..RUNS).map(|_| timed(|| drop(world.git("status")))).collect(), 0.5);
+    println!("  a later one: {:.0} ms; git status {git:.0} ms; {:.2} ×", on - off, (on - off) / git);
+}
