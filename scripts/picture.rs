@@ -63,7 +63,7 @@ fn colour(colour: Color, otherwise: &str) -> String {
 fn svg(screen: &Screen) -> String {
     let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
     let (width, height) = (columns * CELL.0 + 2 * MARGIN, rows * CELL.1 + 2 * MARGIN);
-    let page = colour(screen.cell(0, columns - 1).unwrap().bgcolor(), "#1c1c1c");
+    let page = colour(screen.cell(rows - 2, 0).unwrap().bgcolor(), "#1c1c1c");
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}' font-size='15' font-family='DejaVu Sans Mono, Menlo, monospace'>\n\
          <rect width='{width}' height='{height}' rx='8' fill='{page}'/>\n"
@@ -86,19 +86,15 @@ fn svg(screen: &Screen) -> String {
                 )
                 .unwrap();
             }
-            let inked = || run.iter().filter(|(_, cell)| !cell.contents().trim().is_empty());
-            let places = inked().map(|(x, _)| x.to_string()).collect::<Vec<_>>().join(" ");
-            let text = inked()
-                .map(|(_, cell)| cell.contents())
-                .collect::<String>()
-                .replace('&', "&amp;")
-                .replace('<', "&lt;");
+            let cells = run.iter().filter(|(_, cell)| !cell.is_wide_continuation());
+            let text: String =
+                cells.map(|(_, cell)| if cell.has_contents() { cell.contents() } else { " " }).collect();
+            let text = text.trim_end().replace('&', "&amp;").replace('<', "&lt;").replace(' ', "\u{a0}");
             let style = [(first.bold(), " font-weight='bold'"), (first.dim(), " opacity='.6'")]
                 .map(|(is_set, style)| if is_set { style } else { "" })
                 .concat();
             if !text.is_empty() {
-                writeln!(svg, "<text x='{places}' y='{}' fill='{front}'{style}>{text}</text>", y + 14)
-                    .unwrap();
+                writeln!(svg, "<text x='{x}' y='{}' fill='{front}'{style}>{text}</text>", y + 14).unwrap();
             }
         }
     }

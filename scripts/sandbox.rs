@@ -46,7 +46,10 @@ fn main() {
     for (case, first) in [("alone", "true"), ("beside-a-server", "sleep 600 &")] {
         let sessions = ["direct", "sandbox"].map(|execution| {
             let (name, execution) = (format!("{case}-{execution}"), format!("execution={execution}"));
-            world.create(&name, &["permission=unrestricted", "context.auto=false", &execution]);
+            world.create(
+                &name,
+                &["permission=unrestricted", "context.auto=false", "checkpoints=false", &execution],
+            );
             milliseconds(&world, &name, first);
             name
         });

@@ -54,9 +54,11 @@ fn the_index_holds_the_latest_facts_and_people_can_change_any() {
     assert_eq!([shown(&[]), shown(&["memory.index=5"]), shown(&["memory.index=unlimited"])], [20, 5, 22]);
     world.send("/memory edit 3 the third");
     world.send("/memory forget 4");
+    assert_has(world.run(&["memory", "forget", "<1"]).fails(1), "11 facts hold that text");
+    world.run(&["memory", "forget", "<5>"]).ok();
     world.send("/memory export facts.md");
     assert_has(world.read("facts.md"), "- [3] the third (project, ");
-    assert_eq!(world.run(&["memory", "export"]).json().as_array().unwrap().len(), 21);
+    assert_eq!(world.run(&["memory", "export"]).json().as_array().unwrap().len(), 20);
     assert_has(world.turn("/init", []).said()[0], "write a SNAGA.md");
 }
 

@@ -90,3 +90,12 @@ fn without_checkpoints_no_snapshot_is_taken() {
         assert!(!world.home.join("data/checkpoints").exists());
     }
 }
+
+#[test]
+fn the_diff_of_an_open_turn_is_what_it_has_changed_so_far() {
+    let world = World::with_session(&[]);
+    world.model.script([write("file", "so far\n")]);
+    world.send("go");
+    let _thinking = world.model.next();
+    assert_has(world.send("/diff"), "+so far");
+}

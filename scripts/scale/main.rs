@@ -56,7 +56,7 @@ fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
 }
 
 fn pss_mib(pid: u32) -> f64 {
-    proc_figure(pid, "smaps_rollup", "Pss:") as f64 / 1024.0
+    proc_figure(pid, "smaps_rollup", "Pss") as f64 / 1024.0
 }
 
 /// A connection that can create sessions, without a process for each request.

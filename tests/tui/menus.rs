@@ -51,7 +51,7 @@ fn the_git_bar_and_the_to_do_list_follow_the_work() {
         say("Noted."),
     ]);
     tui.enter("go");
-    tui.shows("on main  +2  −1");
+    tui.shows("on main +2 −1");
     assert_has(tui.shows("? Which port?"), "✓ edit\n○ ask  (2 of 2)");
     assert_eq!(world.run(&["status"]).ok(), "1 waiting\n");
     tui.enter("a");

@@ -1,6 +1,7 @@
 //! Seeing and taking back what turns have changed.
 
 use anyhow::{Context, Result, ensure};
+use snaga_shared::Seq;
 
 use super::{Choice, Command, Effect, Values, View, flag, invalid};
 use crate::exec::checkpoints::{Change, ChangeKind};
@@ -95,7 +96,14 @@ fn diff(which: &str, view: &View) -> Result<Effect> {
         "all" => &turns[..],
         number => std::slice::from_ref(&turns[index(number, &turns)?]),
     };
-    let (spans, checkpoints) = (spans(chosen, &view.state.workspace), &view.services.checkpoints);
+    let (mut spans, checkpoints) = (spans(chosen, &view.state.workspace), &view.services.checkpoints);
+    // What the open turn has changed so far.
+    if let Some((before, also)) =
+        view.state.snapshot.clone().filter(|_| chosen.iter().any(|turn| turn.records.end == Seq::END))
+    {
+        let also: Vec<_> = also.into_iter().map(Into::into).collect();
+        spans.push((before, checkpoints.take(&view.state.workspace, &also, &Default::default())?));
+    }
     let changes = checkpoints.changes(&spans).context("cannot read the checkpoints")?;
     if changes.is_empty() {
         return Ok(Effect::Say("No checkpoint holds a change to a file.".into()));

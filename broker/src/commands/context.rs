@@ -71,7 +71,7 @@ fn chart(view: &View) -> Result<String> {
 }
 
 fn percent(part: u64, whole: u64) -> String {
-    format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
+    format!("{}%", part.saturating_mul(100) / whole.max(1))
 }
 
 fn row(name: &str, usage: &Usage) -> String {

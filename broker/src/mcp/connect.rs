@@ -107,7 +107,9 @@ impl Connected {
         )?;
         let shown = |part: &Value| match part["text"].as_str().or(part["resource"]["text"].as_str()) {
             Some(text) => text.to_owned(),
-            None => format!("[{} {}, not shown]", part["type"], part.get("uri").unwrap_or(&part["mimeType"])),
+            None => {
+                format!("[not shown: {}]", part.get("uri").or(part.get("mimeType")).unwrap_or(&part["type"]))
+            }
         };
         let parts: Vec<_> = result["content"].as_array().into_iter().flatten().map(shown).collect();
         let text = if parts.is_empty() {

@@ -21,7 +21,7 @@ use crate::text;
 /// A turn waits for a server at most until it has had this long, and is told of a slower one later.
 const HEAD_START: Duration = Duration::from_secs(3);
 
-/// Of all servers in the system prompt. One with more than its share gets names alone, and then a count.
+/// Of all servers in the system prompt. One with more than its share gets ever shorter forms.
 const OVERVIEW_BYTES: usize = 6000;
 
 #[derive(Default)]
@@ -175,6 +175,7 @@ impl Servers {
         };
         let forms = [
             tools().map(described).collect(),
+            tools().map(|tool| format!("  {}\n", signature(tool))).collect(),
             format!("  {}\n", tools().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ")),
         ];
         let form = forms.into_iter().find(|form: &String| form.len() <= OVERVIEW_BYTES / self.0.len());

@@ -68,17 +68,14 @@ impl Session {
         );
         let is_news = *is_agents && ending != "closed";
         let mut records = vec![Record::TerminalEnded { id: *id, ending }];
-        match (&locked.state.turn, is_news) {
-            (None, true) => {
-                records.push(Record::User(UserMessage {
-                    unattended: locked.state.is_scripted(),
-                    ..UserMessage::automatic(news)
-                }));
-                return self.commit_and_run(&mut locked, records.into()).await.map(drop);
-            }
-            (Some(_), true) => records.push(Record::Queued(UserMessage::automatic(news))),
-            (_, false) => {}
+        let unattended =
+            locked.state.turn.as_ref().map_or(locked.state.is_scripted(), |turn| turn.unattended);
+        let message = UserMessage { unattended, ..UserMessage::automatic(news) };
+        if is_news && locked.state.turn.is_none() {
+            records.push(Record::User(message));
+            return self.commit_and_run(&mut locked, records.into()).await.map(drop);
         }
+        records.extend(is_news.then_some(Record::Queued(message)));
         locked.commit(records).await.map(drop)
     }
 }

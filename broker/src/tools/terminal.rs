@@ -74,18 +74,23 @@ impl Action for UseTerminal {
                     own.context("Give a command, or the id of a terminal of yours that is still open.")?.id
                 }
             };
-            let mut output = self.interact(id, &bench).await?;
-            if let (Some(command), true) = (&self.command, output.records.is_empty()) {
-                let terminal = Terminal { id, command: text::preview(command, 200), is_agents: true };
-                output.records.push(Record::TerminalOpened(terminal));
+            Ok(self.report(self.interact(id, &bench).await?))
+        })
+    }
+
+    /// Nothing is typed again; but a terminal that was started must get into the log.
+    fn recover(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+        Box::pin(async move {
+            match &self.command {
+                Some(_) => Ok(self.report(bench.holder.watch_terminal(bench.call).await?.next().await)),
+                None => Ok(Output::unknown()),
             }
-            Ok(output)
         })
     }
 }
 
 impl UseTerminal {
-    async fn interact(&self, id: Seq, Workbench { holder, stop, .. }: &Workbench) -> Result<Output> {
+    async fn interact(&self, id: Seq, Workbench { holder, stop, .. }: &Workbench) -> Result<Screen> {
         let mut screens = holder.watch_terminal(id).await?;
         let mut screen = screens.next().await;
         // A terminal sends a carriage return for Enter.
@@ -103,10 +108,18 @@ impl UseTerminal {
             screen = next;
             deadline = if self.wait.is_some() { latest } else { latest.min(Instant::now() + STILL) };
         }
-        let Screen { text, ending, .. } = screen;
-        let footer = format!("terminal {id}: {}", ending.as_deref().unwrap_or("running"));
-        let mut output = Output { footer: Some(footer), ..Output::ok(text.trim_end()) };
-        output.records.extend(ending.map(|ending| Record::TerminalEnded { id, ending }));
-        Ok(output)
+        Ok(screen)
+    }
+
+    fn report(&self, Screen { terminal: id, text, ending, .. }: Screen) -> Output {
+        let opened = self.command.as_ref().filter(|_| ending.is_none());
+        let opened =
+            opened.map(|command| Terminal { id, command: text::preview(command, 200), is_agents: true });
+        let footer = Some(format!("terminal {id}: {}", ending.as_deref().unwrap_or("running")));
+        Output {
+            footer,
+            records: Vec::from_iter(opened.map(Record::TerminalOpened)),
+            ..Output::ok(text.trim_end())
+        }
     }
 }

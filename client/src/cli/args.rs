@@ -201,6 +201,8 @@ pub enum Command {
         /// Its name
         #[arg(short = 's', value_name = "NAME")]
         new_name: Option<String>,
+        #[arg(value_name = "NAME", hide = true, conflicts_with = "new_name")]
+        bare: Option<String>,
         /// Keep only this many turns
         #[arg(long, value_name = "TURN")]
         at: Option<usize>,
@@ -375,8 +377,11 @@ pub enum Memory {
         #[arg(required = true)]
         text: Vec<String>,
     },
-    /// Delete a fact
-    Forget { id: u64 },
+    /// Delete a fact, by its id or by text that only it holds
+    Forget {
+        #[arg(required = true, value_name = "ID|TEXT")]
+        which: Vec<String>,
+    },
     /// Print all facts as JSON
     Export,
 }

@@ -87,9 +87,13 @@ async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<
             control::answer(shell().await?, answer, Answer { allow: true, always, ..Answer::default() })
                 .await?
         }
-        Some(Command::Fork { target, new_name: name, at, worktree }) => {
-            control::fork(shell().await?, target, Fork { turns: at, name, worktree, ..Fork::default() })
-                .await?
+        Some(Command::Fork { target, new_name, bare, at, worktree }) => {
+            control::fork(
+                shell().await?,
+                target,
+                Fork { turns: at, name: new_name.or(bare), worktree, ..Fork::default() },
+            )
+            .await?
         }
         Some(Command::Status) => list::status(place).await?,
         Some(Command::Deny { answer, reason }) => {

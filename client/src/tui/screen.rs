@@ -14,6 +14,8 @@ use super::theme;
 
 const PROMPT: &str = "› ";
 const PROMPT_WIDTH: u16 = 2;
+const MENU: &str = " + menu ";
+const COLUMNS_FOR_MENU: usize = 60;
 
 /// With fewer rows to spare, the rule under the input and then the session bar give way to the transcript.
 const ROWS_FOR_FRAME: usize = 18;
@@ -53,20 +55,16 @@ fn draw_session(canvas: &mut Canvas, app: &mut App) {
     draw_input(canvas, app, most_input_rows);
 
     let rule = canvas.rule();
-    if let Some(context) = app.view.info.as_ref().and_then(|session| session.context) {
-        gauge::draw(canvas, rule, context);
+    let (info, mut column) = (app.view.info.as_ref(), 1);
+    let gauge =
+        info.and_then(|session| session.context).map_or(0, |context| gauge::draw(canvas, rule, context));
+    if app.role == Role::Drive && canvas.width() >= COLUMNS_FOR_MENU {
+        canvas.button(rule, column, Span::styled(MENU, theme::QUIET).into(), Target::Action(Action::Menu));
+        column += MENU.len() + 1;
     }
-    if app.role == Role::Drive && canvas.width() >= 60 {
-        canvas.button(rule, 1, Span::styled(" + menu ", theme::QUIET).into(), Target::Action(Action::Menu));
-    }
-    if let Some(status) = app
-        .view
-        .info
-        .as_ref()
-        .and_then(|session| session.git.as_ref())
-        .filter(|_| canvas.free_rows() >= ROWS_FOR_BAR)
-    {
-        git::draw(canvas, status);
+    if let Some(status) = info.and_then(|session| session.git.as_ref()) {
+        let room = canvas.width().saturating_sub(column + gauge + 2);
+        canvas.label(rule, column, git::label(status, room));
     }
     match &mut app.overlay {
         Overlay::Menu(menu) => menu.draw(canvas, &app.keymap),

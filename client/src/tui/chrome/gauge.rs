@@ -11,7 +11,12 @@ use crate::tui::theme;
 
 const CELLS: u64 = 10;
 
-pub fn draw(canvas: &mut Canvas, rule: Rect, Gauge { used, budget, compacts_at, will_compact }: Gauge) {
+/// Returns how many columns it takes.
+pub fn draw(
+    canvas: &mut Canvas,
+    rule: Rect,
+    Gauge { used, budget, compacts_at, will_compact }: Gauge,
+) -> usize {
     let share = |whole: u64| used.saturating_mul(whole) / budget.max(1);
     let is_near = used >= compacts_at.unwrap_or(budget) / 10 * 9;
     let (ink, words) = if will_compact || is_near {
@@ -37,10 +42,7 @@ pub fn draw(canvas: &mut Canvas, rule: Rect, Gauge { used, budget, compacts_at, 
     let room = canvas.width() * 2 / 3;
     let from = [0, 2].into_iter().find(|&from| parts[from..].iter().map(Span::width).sum::<usize>() <= room);
     let label = Line::from_iter(parts.into_iter().skip(from.unwrap_or(3)));
-    canvas.button(
-        rule,
-        canvas.width().saturating_sub(label.width() + 1),
-        label,
-        Target::Action(Action::Usage),
-    );
+    let width = label.width();
+    canvas.button(rule, canvas.width().saturating_sub(width + 1), label, Target::Action(Action::Usage));
+    width
 }

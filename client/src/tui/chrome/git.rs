@@ -1,13 +1,16 @@
-//! The Git status bar.
+//! The Git status bar, in the rule above the input.
 
 use ratatui::text::{Line, Span};
 use snaga_shared::GitStatus;
 
 use crate::text;
-use crate::tui::canvas::Canvas;
 use crate::tui::theme;
 
-pub fn draw(canvas: &mut Canvas, GitStatus { branch, ahead, behind, added, removed, untracked }: &GitStatus) {
+/// What does not fit in `room` is dropped from the end.
+pub fn label(
+    GitStatus { branch, ahead, behind, added, removed, untracked }: &GitStatus,
+    room: usize,
+) -> Line<'static> {
     let counts = [
         ("↑", ahead, "", theme::ACCENT),
         ("↓", behind, "", theme::WARNING),
@@ -17,8 +20,15 @@ pub fn draw(canvas: &mut Canvas, GitStatus { branch, ahead, behind, added, remov
     ];
     let counts = counts.into_iter().filter(|(_, count, ..)| **count > 0);
     let counts =
-        counts.map(|(before, count, after, style)| Span::styled(format!("  {before}{count}{after}"), style));
-    let branch = Span::styled(format!("  on {}", text::fit(branch, canvas.width() / 2)), theme::QUIET);
-    let row = canvas.take(1);
-    canvas.line(row, Line::from_iter([branch].into_iter().chain(counts)));
+        counts.map(|(before, count, after, style)| Span::styled(format!("{before}{count}{after} "), style));
+    let branch = Span::styled(format!(" on {} ", text::fit(branch, (room * 2 / 3).max(8))), theme::QUIET);
+    let mut used = 0;
+    [branch]
+        .into_iter()
+        .chain(counts)
+        .take_while(|part| {
+            used += part.width();
+            used <= room
+        })
+        .collect()
 }
