@@ -89,7 +89,9 @@ fn svg(screen: &Screen) -> String {
             let cells = run.iter().filter(|(_, cell)| !cell.is_wide_continuation());
             let text: String =
                 cells.map(|(_, cell)| if cell.has_contents() { cell.contents() } else { " " }).collect();
-            let text = text.trim_end().replace('&', "&amp;").replace('<', "&lt;").replace(' ', "\u{a0}");
+            // Renderers drop leading spaces and merge inner ones.
+            let x = x + (text.len() - text.trim_start().len()) as u16 * CELL.0;
+            let text = text.trim().replace('&', "&amp;").replace('<', "&lt;").replace(' ', "\u{a0}");
             let style = [(first.bold(), " font-weight='bold'"), (first.dim(), " opacity='.6'")]
                 .map(|(is_set, style)| if is_set { style } else { "" })
                 .concat();

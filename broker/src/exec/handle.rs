@@ -205,16 +205,16 @@ impl Holder {
             let mut stopping = false;
             loop {
                 tokio::select! {
-                                    report = reports.next() => match frame::expect(report)? {
-                                        Report::Grew => on_output(&live.read().unwrap_or_default()),
-                                        Report::Ended(exit) => return Ok(exit),
-                Report::Screen(_) => {}
-                                    },
-                                    () = stop.cancelled(), if !stopping => {
-                                        stopping = true;
-                                        frame::write(&mut orders, &Order::Stop).await?;
-                                    }
-                                }
+                    report = reports.next() => match frame::expect(report)? {
+                        Report::Grew => on_output(&live.read().unwrap_or_default()),
+                        Report::Ended(exit) => return Ok(exit),
+                        Report::Screen(_) => {}
+                    },
+                    () = stop.cancelled(), if !stopping => {
+                        stopping = true;
+                        frame::write(&mut orders, &Order::Stop).await?;
+                    }
+                }
             }
         };
         let exit = reported.await.unwrap_or_else(|_| self.spool.read_exit(call));

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::handover::Handover;
 use super::instance::Instance;
-use super::{Broker, GUEST_CONNECTIONS, Successor, diagnostics, serve};
+use super::{Broker, GUEST_CONNECTIONS, Successor, diagnostics, heap, serve};
 use crate::services::Services;
 use crate::session::{Caller, Registry, account_name};
 
@@ -62,6 +62,7 @@ pub fn run_daemon(takes_over: bool) -> ExitCode {
 }
 
 fn run(handed: Option<(Handover, File)>, on_ready: impl FnOnce()) -> Result<Served> {
+    heap::return_large_buffers();
     let paths = Paths::from_environment()?;
     std::env::set_current_dir("/")?;
     let (mut handover, instance) = match handed {

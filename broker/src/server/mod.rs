@@ -7,6 +7,7 @@ mod dispatch;
 mod doctor;
 mod door;
 mod handover;
+mod heap;
 mod instance;
 mod lifecycle;
 mod slash;
