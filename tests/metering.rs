@@ -77,3 +77,19 @@ fn clients_see_the_percentage_and_a_smaller_window_at_once() {
     world.wait().ok();
     assert_eq!(world.events_of("compaction").len(), 1);
 }
+
+#[test]
+fn an_impossible_count_from_the_provider_is_ignored() {
+    let world = World::with_session(&[]);
+    world.run(&["send", "one"]).ok();
+    let mut exchange = world.model.next();
+    exchange.text("ok");
+    let usage = json!({"prompt_tokens": u64::MAX, "completion_tokens": 9});
+    exchange.event(json!({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": usage}));
+    drop(exchange);
+    world.run(&["wait"]).ok();
+    assert_eq!(world.events_of("assistant")[0]["usage"]["input"], 0);
+
+    world.model.play(|exchange| exchange.reply(say("fine")));
+    assert_eq!(world.ask("two"), "fine\n");
+}

@@ -299,6 +299,9 @@ impl Drop for World {
             self.run(&["broker", "stop"]);
         }
         let log = fs::read_to_string(self.home.join("data/broker_rCURRENT.log")).unwrap_or_default();
-        assert!(std::thread::panicking() || !log.contains("panicked"), "{log}");
+        if log.contains("panicked") {
+            eprintln!("{log}");
+            assert!(std::thread::panicking(), "the broker panicked");
+        }
     }
 }

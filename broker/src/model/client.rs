@@ -8,6 +8,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
+use snaga_shared::Usage;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
@@ -26,6 +27,14 @@ const KEY_LIFETIME: Duration = Duration::from_secs(5 * 60);
 /// How long the end of the body may trail the end of the reply. Reading it frees the connection for
 /// the next step, which saves a TLS handshake.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// Far past any model's window. A report of more tokens counts as no report, so that it neither forces
+/// a compaction nor uses up a limit.
+const MOST_TOKENS: u64 = 100_000_000;
+
+fn is_believable(&Usage { input, output, cached, cache_written, reasoning, .. }: &Usage) -> bool {
+    [input, output, cached, cache_written, reasoning].iter().all(|&count| count <= MOST_TOKENS)
+}
 
 /// A connection to one endpoint, with one session's key, proxy and certificates.
 #[derive(Clone)]
@@ -62,7 +71,8 @@ impl Client {
         on_delta: OnDelta<'_>,
     ) -> Result<Completion, ModelError> {
         let mut completion = self.exchange(request, on_delta).await.map_err(|error| self.named(error))?;
-        completion.reply.usage.cost = self.endpoint.profile.cost(&completion.reply.usage);
+        let usage = Some(completion.reply.usage).filter(is_believable).unwrap_or_default();
+        completion.reply.usage = Usage { cost: self.endpoint.profile.cost(&usage), ..usage };
         Ok(completion)
     }
 
