@@ -244,7 +244,7 @@ fn compact_previews_reports_shows_and_undoes() {
     assert_has(world.send("/compact show"), "Nothing has been compacted");
     assert_eq!(world.model.requests().len(), 8);
 
-    assert_has(world.send("/compact the lexer"), "Context compacted: ");
+    assert_has(world.send("/compact the lexer"), "Context compacted: 7.");
     assert_eq!((world.model.requests().len(), &world.info()["state"]), (9, &json!("idle")));
     assert_has(world.model.last().said().last().unwrap(), "focus on this: the lexer");
     ["Things happened.", "Left out: the rest of events 1 to "]

@@ -146,7 +146,7 @@ fn frames_with_any_values_or_bytes_are_answered_or_end_their_connection() {
             }
             let mut peer = world.peer();
             peer.write_frame(&body);
-            assert_lacks(peer.read().unwrap_or_default().to_string(), "panicked");
+            assert_lacks(String::from_utf8_lossy(&peer.read_frame().unwrap_or_default()), "panicked");
         }
         assert_eq!(world.info()["state"], "idle");
     }

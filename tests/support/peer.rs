@@ -36,6 +36,10 @@ impl Peer {
 
     /// `None` once the broker has closed the connection.
     pub fn read(&mut self) -> Option<Value> {
+        self.read_frame().map(|body| rmp_serde::from_slice(&body).unwrap())
+    }
+
+    pub fn read_frame(&mut self) -> Option<Vec<u8>> {
         let mut length = [0; 4];
         if let Err(error) = self.stream.read_exact(&mut length) {
             assert_ne!(error.kind(), ErrorKind::WouldBlock, "the broker sent nothing");
@@ -43,8 +47,7 @@ impl Peer {
         }
         let mut body = vec![0; u32::from_be_bytes(length) as usize];
         self.stream.read_exact(&mut body).ok()?;
-        // JSON has no form for binary data.
-        Some(rmp_serde::from_slice(&body).unwrap_or_else(|error| error.to_string().into()))
+        Some(body)
     }
 
     pub fn ask(&mut self, name: &str, fields: Value) {
