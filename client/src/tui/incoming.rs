@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use snaga_shared::{Appearance, Failure, Reply, SessionInfo, SessionState, Update};
+use snaga_shared::{Appearance, EventKind, Failure, Reply, SessionInfo, SessionState, Update};
 
 use super::app::{App, Asked, Effect};
 use super::keys::Keymap;
@@ -71,6 +71,7 @@ impl App {
         match update {
             Update::Events { events } => {
                 for event in events {
+                    self.view.info.iter_mut().for_each(|session| anticipate(session, &event.kind));
                     self.view.input.history.add(&event);
                     self.view.transcript.add(Arc::unwrap_or_clone(event));
                 }
@@ -180,5 +181,14 @@ impl App {
         }
         self.complain(failure.message);
         Ok(())
+    }
+}
+
+/// A status follows its events, and a frame may be drawn between them. It must not contradict them.
+fn anticipate(session: &mut SessionInfo, event: &EventKind) {
+    match event {
+        EventKind::User { queued: Some(seq), .. } => session.queued.retain(|message| message.seq != *seq),
+        EventKind::TurnEnded { .. } => session.retry = None,
+        _ => {}
     }
 }
