@@ -11,15 +11,17 @@
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
 #[path = "../tests/support/mod.rs"]
 mod support;
+mod timing;
 
 use std::time::Instant;
 
 use support::*;
+use timing::{milliseconds, quantile};
 
 const ROUNDS: usize = 200;
 const GOAL_MS: f64 = 5.0;
 
-fn milliseconds(world: &World, session: &str, command: &str) -> f64 {
+fn time_call(world: &World, session: &str, command: &str) -> f64 {
     world.run(&["send", "-t", session, "go"]).ok();
     let exchange = world.model.next();
     let began = Instant::now();
@@ -29,12 +31,7 @@ fn milliseconds(world: &World, session: &str, command: &str) -> f64 {
     assert_eq!(exchange.request.results().last(), Some(&"[exit 0]"));
     exchange.reply(say("done"));
     world.run(&["wait", "-t", session]).ok();
-    took.as_secs_f64() * 1e3
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
+    milliseconds(took)
 }
 
 fn main() {
@@ -50,12 +47,12 @@ fn main() {
                 &name,
                 &["permission=unrestricted", "context.auto=false", "checkpoints=false", &execution],
             );
-            milliseconds(&world, &name, first);
+            time_call(&world, &name, first);
             name
         });
-        let round = |_| sessions.each_ref().map(|session| milliseconds(&world, session, "true")).into();
+        let round = |_| sessions.each_ref().map(|session| time_call(&world, session, "true")).into();
         let (direct, confined): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
-        let (direct, confined) = (median(direct), median(confined));
+        let (direct, confined) = (quantile(direct, 0.5), quantile(confined, 0.5));
         println!(
             "{case}: direct {direct:.2} ms, confined {confined:.2} ms, added {:.2} ms (goal {GOAL_MS}); medians of {ROUNDS}",
             confined - direct

@@ -11,14 +11,15 @@
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests")]
 #[path = "../tests/support/mod.rs"]
 mod support;
+mod timing;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
 
 use support::*;
+use timing::{quantile, timed};
 
 const TOPS: [usize; 3] = [1, 3, 5];
 const SHORT_QUERY: &str = "check that the input has a valid type";
@@ -114,16 +115,12 @@ fn accuracy(issues: &Path, corpora: &Path) {
 }
 
 /// The median of `runs`. What `prepare` does before each is not timed.
-fn milliseconds(runs: usize, prepare: impl Fn(), work: impl Fn()) -> f64 {
+fn median_time(runs: usize, prepare: impl Fn(), work: impl Fn()) -> f64 {
     let time = |_| {
         prepare();
-        let began = Instant::now();
-        work();
-        began.elapsed().as_secs_f64() * 1000.0
+        timed(&work)
     };
-    let mut times: Vec<_> = (0..runs).map(time).collect();
-    times.sort_by(f64::total_cmp);
-    times[runs / 2]
+    quantile((0..runs).map(time).collect(), 0.5)
 }
 
 /// Prints the times for so many copies of `files`, and returns those of the first index and a warm query.
@@ -138,10 +135,10 @@ fn speed(files: &[(String, String)], copies: usize) -> [f64; 2] {
     let search = || drop(world.run(&["search", SHORT_QUERY]).ok());
     let pass = || drop(Ran::of(world.program("rg").args(["--count", "in_no_file_at_all", "."])).fails(1));
 
-    let ripgrep = milliseconds(21, || {}, pass);
-    let first = milliseconds(5, || drop(fs::remove_dir_all(&indexes)), search);
-    let warm = milliseconds(21, || {}, search);
-    let edited = milliseconds(21, || world.write(format!("0/{}", files[0].0), &files[0].1), search);
+    let ripgrep = median_time(21, || {}, pass);
+    let first = median_time(5, || drop(fs::remove_dir_all(&indexes)), search);
+    let warm = median_time(21, || {}, search);
+    let edited = median_time(21, || world.write(format!("0/{}", files[0].0), &files[0].1), search);
 
     let lines = copies * files.iter().map(|(_, text)| text.lines().count()).sum::<usize>();
     println!("\n{lines} lines in {} files: one ripgrep pass {ripgrep:.1} ms", copies * files.len());

@@ -10,10 +10,11 @@ mod support;
 
 mod crowd;
 mod single;
-
-use std::time::{Duration, Instant};
+#[path = "../timing.rs"]
+mod timing;
 
 use support::*;
+use timing::{milliseconds, quantile, timed};
 
 const CASES: [(&str, fn()); 7] = [
     ("attach", single::attach),
@@ -38,21 +39,6 @@ fn main() {
         println!("\n{name}");
         run();
     }
-}
-
-fn milliseconds(span: Duration) -> f64 {
-    span.as_secs_f64() * 1e3
-}
-
-fn timed(work: impl FnOnce()) -> f64 {
-    let began = Instant::now();
-    work();
-    milliseconds(began.elapsed())
-}
-
-fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[((values.len() - 1) as f64 * share).round() as usize]
 }
 
 fn pss_mib(pid: u32) -> f64 {

@@ -1,5 +1,7 @@
 //! One session that is long, or meets something large.
 
+use std::time::Instant;
+
 use super::*;
 
 const RUNS: usize = 21;

@@ -13,10 +13,7 @@ pub const COMMAND: Command = Command {
     help: "Have the agent work until a separate review finds a goal met",
     values: Values::Fixed(&["pause", "resume", "off"]),
     entry: Entry::showing(12, "Goal mode", |view| {
-        let goal = view.state.work.goal.as_ref();
-        Ok(goal.map_or("off".into(), |goal| {
-            if goal.is_paused { "paused".into() } else { format!("round {}", goal.rounds + 1) }
-        }))
+        Ok(view.state.work.goal.as_ref().map_or("off".into(), Goal::standing))
     })
     .typed(),
     run,

@@ -173,12 +173,12 @@ impl Servers {
                 text::preview(tool.description.as_deref().unwrap_or_default(), 100)
             )
         };
-        let forms = [
-            tools().map(described).collect(),
-            tools().map(|tool| format!("  {}\n", signature(tool))).collect(),
-            format!("  {}\n", tools().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ")),
+        let forms: [&dyn Fn() -> String; 3] = [
+            &|| tools().map(described).collect(),
+            &|| tools().map(|tool| format!("  {}\n", signature(tool))).collect(),
+            &|| format!("  {}\n", tools().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ")),
         ];
-        let form = forms.into_iter().find(|form: &String| form.len() <= OVERVIEW_BYTES / self.0.len());
+        let form = forms.iter().map(|form| form()).find(|form| form.len() <= OVERVIEW_BYTES / self.0.len());
         format!(
             "{name}:\n{}",
             form.unwrap_or_else(|| format!("  {} tools; search them with `query`\n", tools().count()))

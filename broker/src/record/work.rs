@@ -17,6 +17,13 @@ pub struct Goal {
     pub is_paused: bool,
 }
 
+impl Goal {
+    /// For people.
+    pub fn standing(&self) -> String {
+        if self.is_paused { "paused".into() } else { format!("round {}", self.rounds + 1) }
+    }
+}
+
 /// A copy of the file as it was at the start, so that an edit cannot derail a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Workflow {

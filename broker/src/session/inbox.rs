@@ -100,6 +100,8 @@ impl Session {
         if let Some(seq) = self.written_by(&key).await? {
             return Ok(seq);
         }
+        let answer =
+            |text| Verdict { allow: true, always: false, by: caller.author.clone(), reason: Some(text) };
         if let Some(relayed) = locked
             .relayed
             .clone()
@@ -112,19 +114,16 @@ impl Session {
                     relayed.agent.as_deref().unwrap_or_default()
                 ),
             };
-            let verdict =
-                Verdict { allow: true, always: false, by: caller.author.clone(), reason: Some(text) };
             drop(locked);
-            self.pass_answer_on(relayed, verdict).await?;
+            self.pass_answer_on(relayed, answer(text)).await?;
             return self.commit(Commit { key, ..notice.into() }).await;
         }
         let question = locked.state.pending_approvals().find(|it| it.question).map(|it| it.id);
         if let Some(call) =
             question.filter(|_| attachments.is_empty() && records.is_empty() && locked.run.is_some())
         {
-            let verdict =
-                Verdict { allow: true, always: false, by: caller.author.clone(), reason: Some(text) };
-            return locked.commit(Commit { key, ..Record::ApprovalAnswered { call, verdict }.into() }).await;
+            let answered = Record::ApprovalAnswered { call, verdict: answer(text) };
+            return locked.commit(Commit { key, ..answered.into() }).await;
         }
         let message = UserMessage {
             text,

@@ -62,8 +62,12 @@ impl Session {
                 (self.other(known.id).await?, text)
             }
         };
-        let author = Author { user: "lead".into(), terminal: None };
-        let lead = Caller { author, role: Role::Drive, guest: None, environment: Some(self.environment()) };
+        let lead = Caller {
+            author: the_lead(),
+            role: Role::Drive,
+            guest: None,
+            environment: Some(self.environment()),
+        };
         agent.configure(shares(&state, &*self.settings().await?, &agent.state().await), &lead).await?;
         let unattended = state.turn.as_ref().is_some_and(|turn| turn.unattended);
         agent
@@ -160,6 +164,11 @@ impl Session {
     }
 }
 
+/// As its sub-agents see it.
+fn the_lead() -> Author {
+    Author { user: "lead".into(), terminal: None }
+}
+
 fn since(total: Usage, earlier: Usage) -> Usage {
     let Usage { input, output, cached, cache_written, reasoning, cost } = earlier;
     Usage {
@@ -241,10 +250,9 @@ impl Turn<'_> {
     }
 
     pub async fn stop_team(&self) {
-        let by = Author { user: "lead".into(), terminal: None };
         for known in self.session.state().await.work.agents {
             if let Ok(agent) = self.session.other(known.id).await {
-                drop(agent.stop_turns(&by).await);
+                drop(agent.stop_turns(&the_lead()).await);
             }
         }
     }

@@ -137,11 +137,9 @@ impl Work {
     /// For people.
     pub fn progress(&self) -> Vec<String> {
         let goal = self.goal.as_ref().map(|goal| {
-            let round =
-                if goal.is_paused { "paused".to_owned() } else { format!("round {}", goal.rounds + 1) };
             let verdict =
                 if goal.verdict.is_empty() { String::new() } else { format!(" · {}", goal.verdict) };
-            format!("Goal, {round}: {}{verdict}", text::preview(&goal.text, 40))
+            format!("Goal, {}: {}{verdict}", goal.standing(), text::preview(&goal.text, 40))
         });
         let stage = self.run.as_ref().and_then(|run| {
             let Workflow { name, stages, .. } = &run.workflow;

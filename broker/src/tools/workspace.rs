@@ -11,6 +11,7 @@ use snaga_shared::paths::Paths;
 use tokio_util::sync::CancellationToken;
 
 use crate::exec::Fence;
+use crate::knowledge::project;
 use crate::settings::{Environment, Settings};
 
 #[derive(Clone)]
@@ -35,7 +36,7 @@ impl Workspace {
             folder: folder.to_owned(),
             home: environment.get("HOME").map(Into::into),
             summaries: Self::summaries_of(paths, session),
-            fence: Arc::new(Fence::new(settings, folder, paths, session, environment)),
+            fence: Arc::new(Fence::new(settings, folder, project::root(folder), paths, session, environment)),
         }
     }
 

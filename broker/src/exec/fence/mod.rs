@@ -42,6 +42,7 @@ impl Fence {
     pub fn new(
         settings: &Settings,
         workspace: &Path,
+        project_root: &Path,
         paths: &Paths,
         session: SessionId,
         environment: &Environment,
@@ -78,8 +79,7 @@ impl Fence {
         rules.guard(&paths.config, Some(Placeholder::Folder));
         rules.guard(&workspace.join(".snaga"), Some(Placeholder::Folder));
         // Once a project is trusted, this file starts programs outside the sandbox.
-        let root = workspace.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(workspace);
-        rules.guard(&root.join(".mcp.json"), settings.is_trusted.then_some(Placeholder::Folder));
+        rules.guard(&project_root.join(".mcp.json"), settings.is_trusted.then_some(Placeholder::Folder));
         // To name a guarded path itself is to lift its guard.
         for path in &writable {
             rules.allow(path);
