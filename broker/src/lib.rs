@@ -26,6 +26,8 @@ mod record;
 
 mod settings;
 
+mod files;
+
 mod text;
 
 use std::process::ExitCode;

@@ -1,8 +1,7 @@
 //! Small things done to text in many places.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+pub use snaga_shared::prose::{counted, fenced};
+use snaga_shared::{Timestamp, prose};
 
 /// The start of `text`, in at most `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
@@ -81,54 +80,9 @@ pub fn grouped(number: impl ToString) -> String {
     groups.join(",")
 }
 
-/// `1 turn`, `2 turns`.
-pub fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// A block of Markdown that no run of backticks in `text` can close.
-pub fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').fold(2, |longest, run| run.len().max(longest)) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
-}
-
 /// The local date and time of day.
-pub fn when(at: snaga_shared::Timestamp) -> String {
-    let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
-    at.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
-}
-
-/// Opens a file, and refuses a folder, a device or a pipe, where reading could block or never end.
-pub fn open_regular(path: &Path) -> io::Result<File> {
-    let found = path.metadata()?;
-    if !found.is_file() {
-        let what = if found.is_dir() { "a folder" } else { "not a regular file" };
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, format!("it is {what}")));
-    }
-    File::open(path)
-}
-
-pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let file = open_regular(path)?;
-    let size = file.metadata()?.len();
-    if size > limit {
-        let cause = format!("it has {} bytes, and the limit is {}", grouped(size), grouped(limit));
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
-    }
-    let mut bytes = Vec::with_capacity(size as usize);
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// A file that a person wrote, however their editor saved it, or `None` if there is no such file.
-pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
-    match read_bytes(path, limit) {
-        Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))),
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        Err(error) => Err(error),
-    }
+pub fn when(at: Timestamp) -> String {
+    prose::local(at, "%Y-%m-%d %H:%M")
 }
 
 /// A hint for a misspelt name, to follow a sentence. Empty when nothing is close.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::time::Duration;
 
+pub use snaga_shared::prose::{counted, fenced, local};
 use snaga_shared::{Retry, SessionInfo, Timestamp};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
@@ -50,13 +51,6 @@ pub fn fit(text: &str, columns: usize) -> String {
     line.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
 }
 
-/// With a fence that no run of backticks in `text` can close.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
-}
-
 /// In its largest unit: `45s`, `3m`, `2h`, `6d`.
 pub fn rough(span: Duration) -> String {
     match span.as_secs() {
@@ -67,11 +61,6 @@ pub fn rough(span: Duration) -> String {
     }
 }
 
-/// `1 line`, `2 lines`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// `950`, `1.2k`, `104k`.
 pub fn thousands(number: u64) -> String {
     match number {
@@ -79,12 +68,6 @@ pub fn thousands(number: u64) -> String {
         1000..100_000 => format!("{:.1}k", number as f64 / 1000.0),
         _ => format!("{}k", number / 1000),
     }
-}
-
-/// In local time, by a `strftime` format.
-pub fn local(at: Timestamp, format: &str) -> String {
-    let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
-    at.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
 /// What a session is held up by, if anything.

@@ -13,6 +13,7 @@ pub mod limits;
 mod message;
 pub mod paths;
 pub mod process;
+pub mod prose;
 mod request;
 mod session;
 pub mod signals;

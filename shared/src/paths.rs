@@ -45,6 +45,11 @@ impl Paths {
     }
 }
 
+/// Where other accounts find the sessions that this one shares.
+pub fn guest_sockets() -> PathBuf {
+    format!("/tmp/snaga-{}", rustix::process::geteuid().as_raw()).into()
+}
+
 /// Creates `folder` for this user alone, or checks that it is so.
 pub fn ensure_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|error| {

@@ -1,12 +1,11 @@
 //! `@` references: what a message points at goes with it. A word that names no file stays text.
 
 use std::collections::HashSet;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use snaga_shared::MenuItem;
@@ -14,6 +13,7 @@ use snaga_shared::MenuItem;
 use super::mentions::{self, Mention};
 use super::{View, invalid};
 use crate::context::clip;
+use crate::files;
 use crate::knowledge::code::outline;
 use crate::knowledge::{Enclosure, image, video};
 use crate::text::{self, grouped};
@@ -124,8 +124,7 @@ fn folder(workspace: &Workspace, name: &str, room: usize) -> Result<Enclosure> {
 }
 
 fn file(path: &Path, name: &str, lines: Option<RangeInclusive<usize>>, room: usize) -> Result<Enclosure> {
-    let mut reader =
-        BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(text::open_regular(path)?));
+    let mut reader = files::as_utf8(files::open_regular(path)?);
     let (first, last) = lines.clone().map_or((1, usize::MAX), RangeInclusive::into_inner);
     ensure!((1..=last).contains(&first), "lines count from 1, the lower number first");
     for line in 1..first {

@@ -1,14 +1,12 @@
 //! The settings panel: a menu of keys with their values, which writes the user's own file.
 
-use std::io::Write;
-
 use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, Item, Table};
 
 use super::{Choice, Command, Effect, Entry, Values, View, invalid};
 use crate::context::Budget;
+use crate::files;
 use crate::settings::Settings;
-use crate::text;
 
 pub const COMMAND: Command = Command {
     name: "settings",
@@ -84,16 +82,10 @@ fn write(key: &str, value: &str, view: &View) -> Result<Effect> {
     // It is often a link into a repository of dotfiles.
     let path = written.canonicalize().unwrap_or(written);
     let save = || {
-        let mut document: DocumentMut = text::read_authored(&path, 1 << 20)?.unwrap_or_default().parse()?;
+        let mut document: DocumentMut = files::read_authored(&path, 1 << 20)?.unwrap_or_default().parse()?;
         assign(&mut document, key, value.to_string().parse()?)
             .context("it has a value where a table belongs")?;
-        let folder = path.parent().context("it is not a file")?;
-        std::fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
-        draft.write_all(document.to_string().as_bytes())?;
-        draft.as_file().sync_data()?;
-        anyhow::Ok(draft.persist(&path)?)
+        anyhow::Ok(files::draft(&path, document.to_string().as_bytes(), files::PRIVATE)?.persist(&path)?)
     };
     save().with_context(|| format!("cannot write {}", path.display()))?;
     let is_overridden = view.state.overrides.iter().any(|own| crate::settings::key_of(own) == key);

@@ -1,13 +1,11 @@
-use std::fs::{self, File, Permissions};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Command, Effect, Entry, View, invalid};
 use crate::knowledge::Enclosure;
-use crate::text;
+use crate::{files, text};
 
 pub const COMMAND: Command = Command {
     name: "upload",
@@ -51,14 +49,8 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
 
 /// It appears whole or not at all.
 fn place(file: &Path, target: &Path, may_replace: bool) -> Result<u64> {
-    let folder = target.parent().context("it is not a file")?;
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new()
-        .prefix(".snaga-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    let size = io::copy(&mut File::open(file)?, draft.as_file_mut())?;
-    draft.as_file().sync_data()?;
+    let draft = files::draft(target, File::open(file)?, files::ORDINARY)?;
+    let size = draft.as_file().metadata()?.len();
     if may_replace { draft.persist(target) } else { draft.persist_noclobber(target) }?;
     Ok(size)
 }

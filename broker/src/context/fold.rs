@@ -7,11 +7,11 @@ use serde_json::Value;
 use snaga_shared::{Compaction, ContextParts, Outcome, Seq, ToolStatus};
 
 use super::meter::weigh_message;
-use super::{Briefing, aside, briefing, clip, weigh};
+use super::{Briefing, Outline, aside, briefing, clip, weigh};
 use crate::model::{Message, ToolSpec};
 use crate::record::{
-    Attachment, Bodies, Carry, Digest, Entry, Epoch, Media, Origin, Part, Piece, Record, Reply, Sight,
-    ToolCall, ToolResult, Topic, UserMessage,
+    Attachment, Bodies, Digest, Entry, Epoch, Media, Origin, Part, Record, Reply, Sight, ToolCall,
+    ToolResult, Topic, UserMessage,
 };
 use crate::text;
 
@@ -23,41 +23,6 @@ const STUB_ARGUMENT_BYTES: usize = 160;
 
 /// Of what the agent said as it made calls that are now only listed.
 const LISTED_REMARK_CHARS: usize = 60;
-
-/// A carry together with the texts that it names: all that decides a context besides the log.
-#[derive(Clone, Default)]
-pub struct Outline {
-    pub carry: Carry,
-    pub bodies: Bodies,
-}
-
-impl Outline {
-    pub fn digests(carry: &Carry) -> Vec<Digest> {
-        carry.opening.iter().map(|(_, digest)| digest).chain(&carry.summary).cloned().collect()
-    }
-
-    pub(super) fn keep(&mut self, text: String) -> Digest {
-        let digest = Digest::of(&text);
-        self.bodies.insert(digest.clone(), text);
-        digest
-    }
-
-    pub(super) fn add(&mut self, piece: Piece, texts: impl IntoIterator<Item = String>) {
-        for text in texts {
-            let digest = self.keep(text);
-            self.carry.opening.push((piece, digest));
-        }
-    }
-
-    pub fn texts(&self, wanted: impl Fn(Piece) -> bool) -> Vec<&str> {
-        let pieces = self.carry.opening.iter().filter(|(piece, _)| wanted(*piece));
-        pieces.filter_map(|(_, digest)| self.bodies.get(digest)).map(String::as_str).collect()
-    }
-
-    pub fn summary(&self) -> Option<&str> {
-        self.bodies.get(self.carry.summary.as_ref()?).map(String::as_str)
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -10,6 +10,7 @@ mod history;
 mod ledger;
 mod media;
 mod meter;
+mod outline;
 pub mod report;
 pub mod shallow;
 pub mod summary;
@@ -21,10 +22,11 @@ mod tests;
 
 pub use briefing::{Briefing, Section};
 pub use budget::{Budget, Pressure};
-pub use fold::{Context, Outline};
+pub use fold::Context;
 pub use history::History;
 pub use media::{MOST_MEDIA, MOST_MEDIA_BYTES};
 pub use meter::{Meter, Scale};
+pub use outline::Outline;
 pub use working_set::paths_wanted;
 
 use crate::text::weigh;

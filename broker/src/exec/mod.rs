@@ -2,15 +2,12 @@
 //! outlives the broker. It spools their output to files, and exits when it has nothing left to hold.
 
 pub mod checkpoints;
-mod children;
-mod command;
 mod fence;
 mod handle;
 mod holder;
 mod launch;
 mod platform;
 mod protocol;
-mod pty;
 mod sandbox;
 
 pub use fence::Fence;

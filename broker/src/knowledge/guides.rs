@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::project;
-use crate::text;
+use crate::files;
 
 const SIZE_LIMIT: u64 = 256 << 10;
 
@@ -79,6 +79,6 @@ impl Guides {
         let is_users_own = path.parent() == Some(&self.config_folder);
         anyhow::ensure!(is_users_own || !leaves_project, "it links to a file outside the project");
         anyhow::ensure!(path.to_str().is_some() || !path.exists(), "its path is not UTF-8");
-        Ok(text::read_authored(path, SIZE_LIMIT)?)
+        Ok(files::read_authored(path, SIZE_LIMIT)?)
     }
 }

@@ -9,8 +9,9 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
 use super::Enclosure;
+use crate::files;
 use crate::settings::Tier;
-use crate::text::{self, grouped};
+use crate::text::grouped;
 
 pub const FILE_LIMIT: u64 = 32 << 20;
 const MOST_PIXELS: u64 = 64_000_000;
@@ -31,7 +32,7 @@ pub fn is_named_like_one(path: &Path) -> bool {
 /// `name` is what the user calls the file.
 pub fn load(file: &Path, name: &str, tier: Tier) -> Result<Enclosure> {
     let loaded =
-        text::read_bytes(file, FILE_LIMIT).map_err(Into::into).and_then(|bytes| prepare(bytes, name, tier));
+        files::read_bytes(file, FILE_LIMIT).map_err(Into::into).and_then(|bytes| prepare(bytes, name, tier));
     loaded.with_context(|| format!("cannot use the image {name}"))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::text;
+use crate::{files, text};
 
 /// The nearest folder with a `.git`, or else `workspace` itself.
 pub fn root(workspace: &Path) -> &Path {
@@ -12,14 +12,15 @@ pub fn root(workspace: &Path) -> &Path {
 /// The checked-out branch, or the start of the commit's id. It reads two small files, where running
 /// git for each row of a listing would take milliseconds.
 pub fn branch(workspace: &Path) -> Option<String> {
-    let head = read(&git_folder(workspace)?.join("HEAD"))?;
+    let folder = linked_git_folder(workspace).unwrap_or_else(|| root(workspace).join(".git"));
+    let head = read(&folder.join("HEAD"))?;
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(text::head(head.trim(), 8)).to_owned())
 }
 
 /// What a repository's worktrees share their memory and trust by: the root of the main one.
 pub fn home(workspace: &Path) -> PathBuf {
     let main = || {
-        let own = git_folder(workspace)?;
+        let own = linked_git_folder(workspace)?;
         // The pointer comes with the project, so the repository must point back.
         let back = Path::new(read(&own.join("gitdir"))?.trim()).canonicalize().ok()?;
         let common = own.join(read(&own.join("commondir"))?.trim()).canonicalize().ok()?;
@@ -33,14 +34,11 @@ pub fn home(workspace: &Path) -> PathBuf {
 }
 
 /// In a worktree or a submodule, `.git` is a file that names the real folder.
-fn git_folder(workspace: &Path) -> Option<PathBuf> {
+pub fn linked_git_folder(workspace: &Path) -> Option<PathBuf> {
     let root = root(workspace);
-    match read(&root.join(".git")) {
-        Some(link) => Some(root.join(link.strip_prefix("gitdir:")?.trim())),
-        None => Some(root.join(".git")),
-    }
+    Some(root.join(read(&root.join(".git"))?.strip_prefix("gitdir:")?.trim()))
 }
 
 fn read(path: &Path) -> Option<String> {
-    text::read_authored(path, 4096).ok().flatten()
+    files::read_authored(path, 4096).ok().flatten()
 }

@@ -11,7 +11,7 @@ use snaga_shared::FailureCode::NotFound;
 
 use super::project;
 use crate::settings::{Environment, Settings};
-use crate::text;
+use crate::{files, text};
 
 const FILE_LIMIT: u64 = 256 << 10;
 const IN_A_FOLDER: usize = 500;
@@ -114,7 +114,7 @@ impl Skill {
             file.canonicalize().map_or(true, |real| real.starts_with(within)),
             "it links out of the project"
         );
-        let Some(text) = text::read_authored(&file, FILE_LIMIT)? else { return Ok(None) };
+        let Some(text) = files::read_authored(&file, FILE_LIMIT)? else { return Ok(None) };
         let parts = text.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
         let (front, body) = parts.context("it does not begin with front matter between two `---` lines")?;
         let FrontMatter { name, description } = serde_saphyr::from_str(front).or_else(|error| {

@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::{Enclosure, image};
+use crate::files;
 use crate::settings::{Endpoint, Environment, Settings, Tier};
-use crate::text::{self, grouped};
+use crate::text::grouped;
 
 pub const FILE_LIMIT: u64 = 512 << 20;
 
@@ -40,7 +41,7 @@ pub fn load(
     environment: &Environment,
 ) -> Result<Vec<Enclosure>> {
     let load = || {
-        let (endpoint, size) = (settings.endpoint()?, text::open_regular(file)?.metadata()?.len());
+        let (endpoint, size) = (settings.endpoint()?, files::open_regular(file)?.metadata()?.len());
         ensure!(
             size <= FILE_LIMIT,
             "it has {} bytes, and the limit is {}",
@@ -48,7 +49,7 @@ pub fn load(
             grouped(FILE_LIMIT)
         );
         if endpoint.takes_video() && size <= WHOLE_LIMIT {
-            let bytes = text::read_bytes(file, WHOLE_LIMIT)?;
+            let bytes = files::read_bytes(file, WHOLE_LIMIT)?;
             if let Some(mime) = mime(&bytes) {
                 return Ok(vec![Enclosure::media(
                     format!("video {name}"),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::project;
-use crate::text;
+use crate::files;
 
 /// Below the project's root. Any other Markdown file of the project can be attached by its path.
 pub const FOLDER: &str = "workdocs";
@@ -24,7 +24,7 @@ pub fn read(workspace: &Path, path: &str) -> Result<(PathBuf, String)> {
     let root = project::root(workspace);
     let real = root.join(path).canonicalize().context("there is no such file")?;
     ensure!(real.starts_with(root) && real.to_str().is_some(), "it is outside the project");
-    let text = text::read_authored(&real, SIZE_LIMIT)?.unwrap_or_default();
+    let text = files::read_authored(&real, SIZE_LIMIT)?.unwrap_or_default();
     ensure!(!text.contains('\0'), "it is not text");
     Ok((real, text))
 }

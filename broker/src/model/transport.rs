@@ -18,7 +18,7 @@ use tokio_util::io::StreamReader;
 
 use super::{ModelError, REPLY_LIMIT};
 use crate::settings::{Endpoint, Environment};
-use crate::text;
+use crate::{files, text};
 
 /// Bytes on the wire for one reply. Each token comes in an envelope of a few hundred.
 const STREAM_LIMIT: usize = 128 << 20;
@@ -49,7 +49,7 @@ pub fn builder(endpoint: &Endpoint, environment: &Environment) -> anyhow::Result
 
 fn certificates(file: &Path) -> anyhow::Result<Vec<Certificate>> {
     let read = || {
-        let found = Certificate::from_pem_bundle(&text::read_bytes(file, CERTIFICATES_LIMIT)?)?;
+        let found = Certificate::from_pem_bundle(&files::read_bytes(file, CERTIFICATES_LIMIT)?)?;
         anyhow::ensure!(!found.is_empty(), "it holds none in PEM form");
         Ok(found)
     };

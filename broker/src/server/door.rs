@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use interprocess::local_socket::tokio::{Listener, Stream, prelude::*};
-use snaga_shared::paths::Paths;
+use snaga_shared::paths::{self, Paths};
 use snaga_shared::socket;
 
 use crate::record::Digest;
@@ -22,7 +22,7 @@ pub struct Door {
 impl Door {
     pub fn open(paths: &Paths) -> Result<Self> {
         let uid = rustix::process::geteuid().as_raw();
-        let folder = PathBuf::from(format!("/tmp/snaga-{uid}"));
+        let folder = paths::guest_sockets();
         DirBuilder::new().recursive(true).mode(0o711).create(&folder)?;
         let found = folder.symlink_metadata()?;
         ensure!(found.is_dir() && found.uid() == uid, "{} is not a folder of yours", folder.display());

@@ -10,6 +10,7 @@ use super::Session;
 use super::journal::Commit;
 use crate::context::deep::Planner;
 use crate::context::{self, Briefing, Budget, Context, History, Outline, Section};
+use crate::files;
 use crate::knowledge::guides::Guides;
 use crate::knowledge::memory::{self, Memory};
 use crate::knowledge::skills::Skills;
@@ -19,7 +20,6 @@ use crate::services::Services;
 use crate::settings::{Permission, Settings};
 use crate::state::{Instruction, State};
 use crate::store::Page;
-use crate::text;
 use crate::tools::{self, Workspace};
 
 /// How far before the context a compaction looks for what the agent was working on.
@@ -204,7 +204,7 @@ impl<'a> Desk<'a> {
             (self.workspace.clone(), self.settings.permission == Permission::Unrestricted);
         let read = move |path: String| {
             let real = Some(workspace.resolve(&path)).filter(|real| may_leave || workspace.contains(real))?;
-            Some((path, text::read_authored(&real, WORKING_FILE_BYTES).ok()??))
+            Some((path, files::read_authored(&real, WORKING_FILE_BYTES).ok()??))
                 .filter(|(_, text)| !text.contains('\0'))
         };
         let with_texts = move || {

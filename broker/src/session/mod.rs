@@ -1,16 +1,11 @@
 //! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read.
 //! A task exists only while a turn runs, and the session leaves memory with its last user.
 
-mod approvals;
+mod answers;
 mod attachments;
-mod calls;
-mod checkpoints;
-mod compaction;
 mod desk;
 mod feed;
-mod follow_up;
 mod forks;
-mod goal;
 mod guests;
 mod inbox;
 mod inspect;
@@ -21,19 +16,15 @@ mod models;
 mod notify;
 mod reactions;
 mod registry;
-mod review;
-mod rewind;
 mod run;
 mod setup;
-mod step;
 mod subscription;
 mod team;
 mod terminals;
 mod transfer;
 mod turn;
-mod workflow;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use snaga_shared::{Author, Role, SessionId};
@@ -47,6 +38,7 @@ use self::feed::Feed;
 use self::journal::Journal;
 use self::setup::EnvironmentSlot;
 use crate::exec::Holder;
+use crate::files;
 use crate::services::Services;
 use crate::settings::Environment;
 use crate::store::Store;
@@ -67,9 +59,7 @@ impl Caller {
     pub fn locate(&self, path: &str) -> PathBuf {
         let variable =
             |name| PathBuf::from(self.environment.as_ref().and_then(|it| it.get(name)).unwrap_or_default());
-        Path::new(path)
-            .strip_prefix("~")
-            .map_or_else(|_| variable("PWD").join(path), |rest| variable("HOME").join(rest))
+        variable("PWD").join(files::with_home(path, &variable("HOME")))
     }
 }
 

@@ -8,7 +8,6 @@ use snaga_shared::{Approval, Author, Role, Seq, SessionId, Submit, Usage};
 
 use super::journal::Commit;
 use super::registry::{name_stem, new_session, own_worktree};
-use super::turn::Turn;
 use super::{Caller, Session};
 use crate::record::{Record, UserMessage, Verdict};
 use crate::settings::Settings;
@@ -130,7 +129,7 @@ impl Session {
     }
 
     /// The records that hand its report to the lead, if it has stopped.
-    async fn report(&self, known: &Agent) -> Result<Option<[Record; 2]>> {
+    pub(super) async fn report(&self, known: &Agent) -> Result<Option<[Record; 2]>> {
         let state = self.state().await;
         let pause = state.turn.as_ref().and_then(|turn| turn.pause.as_ref());
         if state.turn.is_some() && pause.is_none() {
@@ -165,7 +164,7 @@ impl Session {
 }
 
 /// As its sub-agents see it.
-fn the_lead() -> Author {
+pub fn the_lead() -> Author {
     Author { user: "lead".into(), terminal: None }
 }
 
@@ -205,55 +204,4 @@ fn shares(lead: &State, settings: &Settings, agent: &State) -> Vec<String> {
         time.map(|it| format!("limits.time={it}")),
     ];
     limits.into_iter().flatten().collect()
-}
-
-impl Turn<'_> {
-    /// Returns whether any came.
-    pub async fn collect_reports(&self) -> Result<bool> {
-        let (state, mut records) = (self.session.state().await, Vec::new());
-        for known in
-            state.work.agents.iter().filter(|_| state.turn.as_ref().is_some_and(|turn| turn.has_message))
-        {
-            match self.session.other(known.id).await {
-                Ok(agent) => records.extend(agent.report(known).await?.into_iter().flatten()),
-                Err(_) if known.owes_report => records.extend([
-                    Record::Reported {
-                        agent: known.id,
-                        through: known.reported_through,
-                        total: known.used,
-                        usage: Usage::default(),
-                    },
-                    Record::User(UserMessage::automatic(format!(
-                        "The sub-agent {} was removed.",
-                        known.name
-                    ))),
-                ]),
-                Err(_) => {}
-            }
-        }
-        let has_any = !records.is_empty();
-        self.session.commit(records).await.map(|_| has_any)
-    }
-
-    /// Returns once there is a report, a message or a chore, or the turn is stopped.
-    pub async fn await_team(&self) -> Result<()> {
-        self.session.look_at_team().await?;
-        loop {
-            let woken = self.session.answered.notified();
-            if self.collect_reports().await? || self.session.state().await.has_more_to_do() {
-                return Ok(());
-            }
-            if self.stop.run_until_cancelled(woken).await.is_none() {
-                return Ok(());
-            }
-        }
-    }
-
-    pub async fn stop_team(&self) {
-        for known in self.session.state().await.work.agents {
-            if let Ok(agent) = self.session.other(known.id).await {
-                drop(agent.stop_turns(&the_lead()).await);
-            }
-        }
-    }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::{Endpoint, Environment, Profile, Settings};
-use crate::text;
+use crate::{files, text};
 
 const FILE_LIMIT: u64 = 1 << 20;
 
@@ -153,7 +153,7 @@ impl Settings {
 
 fn read_file(path: &Path) -> Result<Vec<Assignment>> {
     let text =
-        text::read_authored(path, FILE_LIMIT).with_context(|| format!("cannot read {}", path.display()))?;
+        files::read_authored(path, FILE_LIMIT).with_context(|| format!("cannot read {}", path.display()))?;
     let text = text.unwrap_or_default();
     let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let origin =

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::Environment;
-use crate::text;
+use crate::files;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -65,7 +65,7 @@ pub(super) fn read_project_file(path: &Path) -> Result<BTreeMap<String, Server>>
         servers: BTreeMap<String, Server>,
     }
     // The sandbox holds its place with a folder.
-    let Some(text) = (if path.is_dir() { None } else { text::read_authored(path, 1 << 20)? }) else {
+    let Some(text) = (if path.is_dir() { None } else { files::read_authored(path, 1 << 20)? }) else {
         return Ok(BTreeMap::new());
     };
     Ok(serde_json::from_str::<File>(&text)?.servers)

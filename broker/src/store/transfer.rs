@@ -161,7 +161,7 @@ impl Store {
 /// A migrated copy of the file, which is itself left as it is, and the session in it.
 fn open_export(file: &Path, folder: &Path) -> Result<(NamedTempFile, Connection, SessionId)> {
     let mut copy = NamedTempFile::with_prefix_in(".import-", folder)?;
-    std::io::copy(&mut crate::text::open_regular(file)?, &mut copy)?;
+    std::io::copy(&mut crate::files::open_regular(file)?, &mut copy)?;
     let source = schema::open_and_migrate(copy.path(), None)?;
     source.execute_batch("PRAGMA journal_mode = delete; PRAGMA trusted_schema = off")?;
     let found = sessions::ids(&source, "SELECT id FROM sessions", [])?;

@@ -1,18 +1,15 @@
 //! Replaces a file's bytes atomically, and describes the difference.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use rustix::fs::Access;
+use anyhow::Result;
 use similar::TextDiff;
 
 use super::{Output, Workspace};
 use crate::record::FileUse;
-use crate::text;
+use crate::{files, text};
 
 /// A file is changed in memory, so a larger one is left to shell commands.
 const FILE_LIMIT: u64 = 16 << 20;
@@ -30,7 +27,7 @@ pub struct Change {
 
 /// `None` if there is no such file.
 pub fn current_bytes(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    match text::read_bytes(path, FILE_LIMIT) {
+    match files::read_bytes(path, FILE_LIMIT) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
     }
@@ -62,7 +59,7 @@ impl Change {
         if self.old.as_ref() == Some(&self.new) {
             return Ok(Output::ok(format!("{path} already has this text; nothing changed.")));
         }
-        self.write()?;
+        files::draft(&self.path, &self.new[..], files::ORDINARY)?.persist(&self.path)?;
         let (diff, lines) = self.compare();
         let summary = match lines {
             _ if self.old.is_none() => format!("Created {path}."),
@@ -74,26 +71,5 @@ impl Change {
             file: Some(FileUse { path, lines, changed: true }),
             ..Output::ok(summary)
         })
-    }
-
-    /// A reader, or a crash, sees the old bytes or the new ones and never a mix.
-    fn write(&self) -> Result<()> {
-        let folder = self.path.parent().context("it is not a file")?;
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::Builder::new()
-            .prefix(".snaga-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        if let Ok(old) = self.path.metadata() {
-            // A rename would get around the file's own mode.
-            ensure!(rustix::fs::access(&self.path, Access::WRITE_OK).is_ok(), "it is read-only");
-            // Only root may give a file away; for anyone else it is already theirs or becomes so.
-            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        draft.write_all(&self.new)?;
-        draft.as_file().sync_data()?;
-        draft.persist(&self.path)?;
-        Ok(())
     }
 }

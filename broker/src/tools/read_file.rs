@@ -1,15 +1,15 @@
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
 use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
+use crate::files;
 use crate::knowledge::image;
 use crate::record::FileUse;
-use crate::text::{self, grouped};
+use crate::text::grouped;
 
 pub const TOOL: Tool = Tool {
     name: "read_file",
@@ -47,9 +47,9 @@ impl ReadFile {
             let image = image::load(&path, &bench.workspace.show(&path), bench.settings.image_tier)?;
             return Ok(Output { image: Some(image), ..Output::ok("The image follows.") });
         }
-        let file = text::open_regular(&path)?;
+        let file = files::open_regular(&path)?;
         let size = grouped(file.metadata()?.len());
-        let mut lines = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
+        let mut lines = files::as_utf8(file);
         let binary = format!("it is a binary file of {size} bytes. Inspect it with a shell command");
         ensure!(!lines.fill_buf()?.contains(&0), binary);
 

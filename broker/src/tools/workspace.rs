@@ -11,6 +11,7 @@ use snaga_shared::paths::Paths;
 use tokio_util::sync::CancellationToken;
 
 use crate::exec::Fence;
+use crate::files;
 use crate::knowledge::project;
 use crate::settings::{Environment, Settings};
 
@@ -58,10 +59,7 @@ impl Workspace {
 
     /// `path` made absolute, as it is written.
     pub fn expand(&self, path: &str) -> PathBuf {
-        match (Path::new(path).strip_prefix("~"), &self.home) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.folder.join(path),
-        }
+        self.folder.join(self.home.as_ref().map_or_else(|| path.into(), |home| files::with_home(path, home)))
     }
 
     pub fn contains(&self, real: &Path) -> bool {

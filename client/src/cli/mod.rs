@@ -5,6 +5,7 @@ mod attach;
 mod broker;
 mod control;
 mod doctor;
+mod invocation;
 mod list;
 mod log;
 mod manual;
@@ -24,7 +25,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use snaga_shared::{Answer, Fork, Request, Role};
 
-use self::args::{Attach, Command, Invocation, Overrides, Place, Usual};
+use self::args::{Attach, Command, Overrides, Place, Usual};
+use self::invocation::Invocation;
 use self::shell::Shell;
 use crate::text;
 
@@ -37,7 +39,7 @@ mod exit {
 
 /// Runs the command line. `run_broker` is what `snaga broker run` calls, before any runtime exists.
 pub fn run(run_broker: fn() -> ExitCode) -> ExitCode {
-    let invocation = args::parse();
+    let invocation = invocation::parse();
     if let Invocation::Usual(Usual {
         command: Some(Command::Broker(args::Broker::Run)),
         place: Place { host: None, socket: None, .. },

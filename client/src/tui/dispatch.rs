@@ -172,7 +172,7 @@ impl App {
         self.overlay = Overlay::None;
         // As it was shown, so that it holds nothing that acts on the terminal that it is pasted into.
         self.effects.push(Effect::Copy(text::clean(text).into_owned()));
-        self.tell(format!("Copied {}.", text::count(text.lines().count(), "line")));
+        self.tell(format!("Copied {}.", text::counted(text.lines().count(), "line")));
     }
 
     fn scroll(&mut self, action: Action) -> bool {

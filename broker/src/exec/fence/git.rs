@@ -7,7 +7,7 @@ use super::RUNS_LATER;
 use super::home::Home;
 use super::rules::{Rules, is_missing, real};
 use crate::exec::sandbox::{Access, Placeholder};
-use crate::text;
+use crate::files;
 
 const FILE_LIMIT: u64 = 1 << 20;
 
@@ -107,5 +107,5 @@ fn settings(config: &str) -> impl Iterator<Item = (String, &str)> {
 }
 
 fn read(path: &Path) -> Option<String> {
-    text::read_authored(path, FILE_LIMIT).ok().flatten()
+    files::read_authored(path, FILE_LIMIT).ok().flatten()
 }

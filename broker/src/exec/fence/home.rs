@@ -9,6 +9,7 @@ use uzers::os::unix::UserExt;
 use super::OUTSIDE;
 use super::rules::{Rules, real, real_below};
 use crate::exec::sandbox::Access;
+use crate::files;
 use crate::settings::Environment;
 
 const CREDENTIALS: &[&str] = &[
@@ -118,7 +119,7 @@ impl<'a> Home<'a> {
     }
 
     pub fn expand(&self, path: &str) -> PathBuf {
-        Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| self.folder.join(rest))
+        files::with_home(path, &self.folder)
     }
 
     pub fn git_configs(&self) -> [PathBuf; 2] {

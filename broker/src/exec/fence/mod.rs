@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use snaga_shared::SessionId;
-use snaga_shared::paths::Paths;
+use snaga_shared::paths::{self, Paths};
 
 use super::sandbox::{self, Access, Confinement, Placeholder, Scratch};
 use crate::settings::{Environment, Execution, Mode, Network, Permission, Settings};
@@ -68,7 +68,7 @@ impl Fence {
         for path in writable.iter().map(PathBuf::as_path).chain([workspace]) {
             rules.allow(path);
         }
-        let door_for_guests = PathBuf::from(format!("/tmp/snaga-{}", rustix::process::geteuid().as_raw()));
+        let door_for_guests = paths::guest_sockets();
         if rules.at(&door_for_guests).1.access != Access::Private {
             rules.set(&door_for_guests, Access::Hidden, "it holds snaga's sockets");
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{files, text};
 
 pub const LARGEST_FILE: u64 = 2 << 20;
 /// Where a binary file shows a NUL.
@@ -17,7 +17,7 @@ const BANNER_BYTES: usize = 400;
 
 /// The text of a file, with plain line ends. It is empty if the file is binary, minified or huge.
 pub fn read(path: &Path) -> io::Result<String> {
-    let bytes = match text::read_bytes(path, LARGEST_FILE) {
+    let bytes = match files::read_bytes(path, LARGEST_FILE) {
         Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Ok(String::new()),
         bytes => bytes?,
     };

@@ -143,9 +143,7 @@ impl<'a> Tree<'a> {
 
     /// A worktree's `.git` is a file that names a folder in `.git/worktrees` of its repository.
     fn worktree_excludes(&self) -> Option<PathBuf> {
-        let root = project::root(self.root);
-        let link = text::read_authored(&root.join(".git"), 4096).ok()??;
-        Some(root.join(link.strip_prefix("gitdir:")?.trim()).join("../../info/exclude"))
+        Some(project::linked_git_folder(self.root)?.join("../../info/exclude"))
     }
 
     fn stat(&self, path: impl Arg) -> Option<Stat> {

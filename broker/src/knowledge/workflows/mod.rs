@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::project;
 use crate::record::WorkflowStage;
 use crate::settings::Mode;
-use crate::text;
+use crate::{files, text};
 
 const FILE_LIMIT: u64 = 64 << 10;
 
@@ -54,7 +54,7 @@ pub fn load(config: &Path, workspace: &Path) -> BTreeMap<String, Result<Definiti
         if let Some(name) = path.file_stem().filter(|_| path.extension().is_some_and(|it| it == "toml")) {
             let origin = path.display().to_string();
             let text =
-                text::read_authored(&path, FILE_LIMIT).with_context(|| format!("cannot read {origin}"));
+                files::read_authored(&path, FILE_LIMIT).with_context(|| format!("cannot read {origin}"));
             let name = name.to_string_lossy().replace(char::is_whitespace, "-");
             all.insert(name, text.and_then(|text| parse(&text.unwrap_or_default(), &origin)));
         }

@@ -39,7 +39,7 @@ pub fn draw(canvas: &mut Canvas, app: &App) {
     parts.extend(mode.map(|mode| Span::styled(format!("{} mode", text::fit(mode, 16)), theme::ACCENT)));
     parts.extend(
         (!session.terminals.is_empty())
-            .then(|| Span::styled(text::count(session.terminals.len(), "terminal"), theme::QUIET)),
+            .then(|| Span::styled(text::counted(session.terminals.len(), "terminal"), theme::QUIET)),
     );
     let unusual = session.permission.as_ref().filter(|permission| *permission != "auto");
     parts.extend(unusual.map(|permission| Span::styled(text::fit(permission, 16), theme::WARNING)));

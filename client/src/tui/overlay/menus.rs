@@ -57,7 +57,7 @@ impl Menu {
     /// Nothing, if there are none. `replies` and the items come newest first.
     pub fn code_blocks<'a>(replies: impl Iterator<Item = &'a str>) -> Option<Self> {
         let item = |CodeBlock { language, code }| {
-            let help = format!("{} {language}", text::count(code.lines().count(), "line"));
+            let help = format!("{} {language}", text::counted(code.lines().count(), "line"));
             let first = text::fit(code.trim().lines().next().unwrap_or_default(), LABEL_COLUMNS);
             // With its last line break, a command would run as soon as it is pasted.
             Item::new(first, help, code.trim_end_matches('\n').into(), Outcome::Copy)

@@ -89,8 +89,11 @@ fn message(text: &str, author: &Author, look: &Look, is_unfolded: bool) -> Rows 
     let spans = [Span::styled(format!("{author}\n"), theme::ACCENT), Span::styled(shown, theme::STRONG)];
     let mut rows = Margin::default().wrap(&spans, margin.inside(look.width));
     if shown.len() < text.len() || (!is_unfolded && rows.len() > MESSAGE_ROWS + 2) {
-        let size =
-            format!("{}, {} KB in all", text::count(text.lines().count(), "line"), text.len().div_ceil(1000));
+        let size = format!(
+            "{}, {} KB in all",
+            text::counted(text.lines().count(), "line"),
+            text.len().div_ceil(1000)
+        );
         if is_unfolded {
             rows.push(
                 [Span::styled(format!("… {size}, which `snaga log` has"), theme::QUIET.italic())].into(),
@@ -126,7 +129,7 @@ pub fn thought(text: &str, look: &Look, is_unfolded: bool) -> Rows {
         ("", _) => Rows::new(),
         (text, true) => indent().text(text, theme::QUIET.italic(), look.width),
         (text, false) => {
-            let words = text::count(text.split_whitespace().count(), "word");
+            let words = text::counted(text.split_whitespace().count(), "word");
             indent().around(vec![look.folded(&format!("thinking, {words}"))])
         }
     }

@@ -82,7 +82,7 @@ impl Progress {
                 {
                     vec![
                         [Span::styled(
-                            format!("└ {}", text::count(text.lines().count(), "line")),
+                            format!("└ {}", text::counted(text.lines().count(), "line")),
                             theme::QUIET,
                         )]
                         .into(),
@@ -115,7 +115,7 @@ impl Fold<'_> {
     }
 
     fn marker(&self, hidden: usize) -> Rows {
-        Rows::from_iter((hidden > 0).then(|| self.look.folded(&text::count(hidden, "more line"))))
+        Rows::from_iter((hidden > 0).then(|| self.look.folded(&text::counted(hidden, "more line"))))
     }
 
     /// The end is where a command says how it went.

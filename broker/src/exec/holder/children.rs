@@ -10,9 +10,9 @@ use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
 
-use super::platform;
-use super::protocol::Exit;
-use super::sandbox::{Confinement, Placeholders, Sandbox};
+use crate::exec::platform;
+use crate::exec::protocol::Exit;
+use crate::exec::sandbox::{Confinement, Placeholders, Sandbox};
 
 /// Between SIGTERM and SIGKILL, for such things as git removing its lock file.
 const GRACE: Duration = Duration::from_secs(1);

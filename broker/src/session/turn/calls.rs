@@ -6,10 +6,10 @@ use anyhow::{Result, bail};
 use futures_util::future::join_all;
 use snaga_shared::{Source, ToolStatus};
 
-use super::limits;
-use super::turn::Turn;
+use super::Turn;
 use crate::context::clip;
 use crate::record::{Origin, Pause, Record, ToolCall, ToolResult};
+use crate::session::limits;
 use crate::state::{OpenCall, Stage, State};
 use crate::tools::permission::{self, Decision};
 use crate::tools::{self, Action, Effect, Output, Workbench};
@@ -19,7 +19,7 @@ const SIDE_BY_SIDE: usize = 8;
 
 const HOLDER_LOST: &str = "a command was cut off at an unknown point, as by a reboot";
 
-pub(super) struct Pending {
+pub struct Pending {
     pub call: ToolCall,
     pub stage: Stage,
     action: Result<Arc<dyn Action>>,
@@ -108,7 +108,7 @@ impl Turn<'_> {
         })
     }
 
-    pub(super) fn decide(&self, effect: &Effect) -> Decision {
+    pub fn decide(&self, effect: &Effect) -> Decision {
         permission::decide(self.desk.settings.permission, effect, &self.desk.workspace)
     }
 
@@ -143,6 +143,6 @@ impl Turn<'_> {
     }
 }
 
-pub(super) fn failed(error: &anyhow::Error) -> Output {
+pub fn failed(error: &anyhow::Error) -> Output {
     Output::new(ToolStatus::Error, format!("{error:#}"))
 }

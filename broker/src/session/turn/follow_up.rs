@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::turn::Turn;
+use super::Turn;
 use crate::record::{Origin, Record, ToolCall};
 use crate::settings::Mode;
 use crate::state::State;

@@ -18,9 +18,9 @@ use tokio::io::unix::AsyncFd;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::Launch;
 use super::children::Children;
-use super::protocol::{Exit, Input, Spool};
+use crate::exec::Launch;
+use crate::exec::protocol::{Exit, Input, Spool};
 
 const FIRST_SIZE: (u16, u16) = (40, 120);
 const SMALLEST_SIDE: u16 = 4;

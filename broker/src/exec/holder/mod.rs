@@ -1,5 +1,9 @@
 //! The holder process.
 
+mod children;
+mod command;
+mod pty;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::os::fd::AsFd;
@@ -17,11 +21,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{sleep, timeout};
 
-use super::children::Children;
-use super::command::Job;
+use self::children::Children;
+use self::command::Job;
+use self::pty::Pty;
 use super::platform;
 use super::protocol::{Exit, Greeting, Order, Report, Run, Spool, VERSION};
-use super::pty::Pty;
 
 /// Between two reports of more output.
 const REPORT_PAUSE: Duration = Duration::from_millis(25);

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
-use super::desk::Outlook;
-use super::turn::Turn;
+use super::Turn;
 use crate::jobs;
 use crate::knowledge::past;
 use crate::record::{Chore, Record};
+use crate::session::desk::Outlook;
 
 impl Turn<'_> {
     pub async fn review(&self, outlook: Outlook, save: Option<PathBuf>) -> Result<()> {

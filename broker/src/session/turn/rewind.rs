@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 use snaga_shared::Seq;
 
-use super::desk::Outlook;
-use super::journal::Commit;
-use super::turn::Turn;
+use super::Turn;
 use crate::exec::checkpoints::Reverted;
 use crate::knowledge::turns::{spans, turns};
 use crate::record::{Chore, Entry, Record, Span};
+use crate::session::desk::Outlook;
+use crate::session::journal::Commit;
 use crate::state::Redo;
 use crate::text;
 

@@ -7,11 +7,11 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use snaga_shared::{Retry, Seq, Timestamp};
 use tokio::time::{Instant, sleep};
 
-use super::desk::Outlook;
-use super::limits;
-use super::turn::Turn;
+use super::Turn;
 use crate::model::{Client, Completion, Finish, ModelError, Purpose, Remedy, Request};
 use crate::record::{Record, ToolResult};
+use crate::session::desk::Outlook;
+use crate::session::limits;
 
 /// With the write itself, this keeps the saved text within 250 ms of the screen.
 const DRAFT_INTERVAL: Duration = Duration::from_millis(200);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use snaga_shared::{ToolStatus, Usage};
 
-use super::turn::Turn;
+use super::Turn;
 use crate::jobs::verdict::{self, Finding, Review};
 use crate::record::{Goal, Record, UserMessage};
 use crate::state::OpenTurn;

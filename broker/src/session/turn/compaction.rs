@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail, ensure};
 use snaga_shared::{Compaction, CompactionKind, Timestamp, Trigger, Usage};
 
-use super::desk::Outlook;
-use super::turn::Turn;
+use super::Turn;
 use crate::context::deep::{Planner, Summary};
 use crate::context::{Budget, Context, shallow};
 use crate::jobs::summary::Summariser;
 use crate::model::ModelError;
 use crate::record::{Carry, Chore, Digest, Record};
+use crate::session::desk::Outlook;
 use crate::settings::SummaryForm;
 use crate::text::grouped;
 

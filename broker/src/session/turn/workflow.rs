@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use snaga_shared::{Seq, ToolStatus};
 
-use super::turn::Turn;
+use super::Turn;
 use crate::record::{Record, UserMessage};
 use crate::state::{OpenTurn, Run};
 

@@ -4,19 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use snaga_shared::FailureCode::{Conflict, NotFound};
 use snaga_shared::{Approval, Seq, Timestamp, ToolStatus};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use super::Session;
+use super::Turn;
 use super::calls::{Pending, failed};
-use super::journal::Commit;
-use super::turn::Turn;
 use crate::record::{Origin, Record, Verdict};
 use crate::state::{Stage, rule_for};
-use crate::store::Page;
-use crate::text;
 use crate::tools::permission::Decision;
 use crate::tools::{Action, Effect, Output};
 
@@ -28,11 +23,7 @@ fn refused(text: impl Into<String>) -> Option<Output> {
 
 impl Turn<'_> {
     /// What the model is told instead, if the call is not to run.
-    pub(super) async fn objection(
-        &self,
-        pending: &Pending,
-        action: &Arc<dyn Action>,
-    ) -> Result<Option<Output>> {
+    pub async fn objection(&self, pending: &Pending, action: &Arc<dyn Action>) -> Result<Option<Output>> {
         let interrupted = || Some(Output::new(ToolStatus::Interrupted, "Not run: the user interrupted."));
         let effect = pending.effect();
         if self.stop.is_cancelled() {
@@ -142,46 +133,5 @@ impl Turn<'_> {
                 () = self.stop.cancelled() => return Ok(None),
             }
         }
-    }
-}
-
-impl Session {
-    /// The first answer wins. A later one is told who gave it.
-    pub async fn answer(&self, id: Option<Seq>, verdict: Verdict, key: Option<String>) -> Result<Approval> {
-        let mut locked = self.lock().await;
-        let pending =
-            locked.state.pending_approvals().find(|approval| id.is_none_or(|id| id == approval.id)).cloned();
-        let Some(approval) = pending else {
-            let relayed = locked.relayed.clone().filter(|approval| id.is_none_or(|id| id == approval.id));
-            drop(locked);
-            return match relayed {
-                Some(approval) => self.pass_answer_on(approval, verdict).await,
-                None => Err(self.why_not_pending(id).await?),
-            };
-        };
-        let reason = verdict.reason.as_deref().map(|reason| text::head(reason, 16 << 10).to_owned());
-        let answered = Record::ApprovalAnswered { call: approval.id, verdict: Verdict { reason, ..verdict } };
-        locked.commit(Commit { key, ..answered.into() }).await?;
-        Ok(approval)
-    }
-
-    async fn why_not_pending(&self, id: Option<Seq>) -> Result<anyhow::Error> {
-        let Some(id) = id else { return Ok(Conflict.because("no approval is pending").into()) };
-        let later =
-            self.store().entries(self.id, id..Seq::END, Page { entries: 256, bytes: 16 << 20 }).await?;
-        let answered = later.into_iter().find_map(|entry| match entry.record {
-            Record::ApprovalAnswered { call, verdict } if call == id => Some(verdict),
-            _ => None,
-        });
-        let failure = match answered {
-            Some(Verdict { allow: true, by, .. }) => {
-                Conflict.because(format!("{by} has already approved that"))
-            }
-            Some(Verdict { allow: false, by, .. }) => {
-                Conflict.because(format!("{by} has already denied that"))
-            }
-            None => NotFound.because(format!("no approval with the id {id} is pending")),
-        };
-        Ok(failure.into())
     }
 }

@@ -1,6 +1,18 @@
 //! The agent's loop. It reads what to do next from the session's state, so a turn that a new
 //! broker takes up runs the same code as one that has just begun.
 
+mod approvals;
+mod calls;
+mod checkpoints;
+mod compaction;
+mod follow_up;
+mod goal;
+mod review;
+mod rewind;
+mod step;
+mod team;
+mod workflow;
+
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,17 +25,17 @@ use crate::model::{Client, Encoded};
 use crate::record::{Pause, Record, Reply};
 
 pub struct Turn<'a> {
-    pub session: &'a Session,
-    pub desk: Desk<'a>,
-    pub stop: CancellationToken,
+    session: &'a Session,
+    desk: Desk<'a>,
+    stop: CancellationToken,
     /// These are made when first needed, and go with the turn, so an idle session holds none of them.
-    pub context: Option<Context>,
-    pub client: Option<Client>,
-    pub encoded: Encoded,
+    context: Option<Context>,
+    client: Option<Client>,
+    encoded: Encoded,
     /// How many replies in a row the output limit has cut off.
-    pub cut_replies: u32,
+    cut_replies: u32,
     /// In the session's count of calls.
-    pub no_shallow_before: u64,
+    no_shallow_before: u64,
 }
 
 impl<'a> Turn<'a> {

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::children::Children;
-use super::protocol::{Exit, OUTPUT_LIMIT, Run, Spool};
+use crate::exec::protocol::{Exit, OUTPUT_LIMIT, Run, Spool};
 
 const FULL_DISK_RETRY: Duration = Duration::from_millis(500);
 

@@ -1,0 +1,81 @@
+//! Reading and replacing the files that people name.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustix::fs::Access;
+use tempfile::NamedTempFile;
+
+use crate::text::grouped;
+
+/// The modes of a new file, before the umask.
+pub const ORDINARY: u32 = 0o666;
+pub const PRIVATE: u32 = 0o600;
+
+/// `path`, with `home` in place of a leading `~`.
+pub fn with_home(path: &str, home: &Path) -> PathBuf {
+    Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
+}
+
+/// Opens a file, and refuses a folder, a device or a pipe, where reading could block or never end.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let found = path.metadata()?;
+    if !found.is_file() {
+        let what = if found.is_dir() { "a folder" } else { "not a regular file" };
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, format!("it is {what}")));
+    }
+    File::open(path)
+}
+
+pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open_regular(path)?;
+    let size = file.metadata()?.len();
+    if size > limit {
+        let cause = format!("it has {} bytes, and the limit is {}", grouped(size), grouped(limit));
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file that a person wrote, however their editor saved it, or `None` if there is no such file.
+pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    match read_bytes(path, limit) {
+        Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// For a file that may be too large to read whole.
+pub fn as_utf8(file: File) -> impl BufRead {
+    BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
+}
+
+/// The next contents of `path`, on disk beside it. Once that is persisted, a reader or a crash sees the
+/// old bytes or the new ones and never a mix. An existing file passes on its owner and its mode.
+pub fn draft(path: &Path, mut contents: impl Read, mode: u32) -> Result<NamedTempFile> {
+    let folder = path.parent().context("it is not a file")?;
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".snaga-")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder)?;
+    if let Ok(old) = path.metadata() {
+        // A rename would get around the file's own mode.
+        ensure!(rustix::fs::access(path, Access::WRITE_OK).is_ok(), "it is read-only");
+        // Only root may give a file away; for anyone else it is already theirs or becomes so.
+        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    io::copy(&mut contents, draft.as_file_mut())?;
+    draft.as_file().sync_data()?;
+    Ok(draft)
+}

@@ -1,0 +1,21 @@
+//! Ways of writing that the broker's answers and the clients' own lines have in common.
+
+use crate::Timestamp;
+
+/// `1 turn`, `2 turns`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A block of Markdown that no run of backticks in `text` can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// In local time, by a `strftime` format.
+pub fn local(at: Timestamp, format: &str) -> String {
+    let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
+    at.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}
