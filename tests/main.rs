@@ -21,6 +21,7 @@ mod goal;
 mod guides;
 mod instructions;
 mod layering;
+mod limits;
 mod manual;
 mod mcp;
 mod media;

@@ -57,6 +57,7 @@ fn many_tools_neither_flood_the_context_nor_change_the_tool_list() {
     );
     assert_lacks(world.turn("go", []).text(), "big");
     assert_has(world.run(&["log"]).ok(), ".mcp.json is ignored until you run `snaga trust`");
+    assert_has(world.send("/mcp"), ".mcp.json is ignored until you run `snaga trust`");
     world.run(&["trust"]).ok();
     assert_has(world.send("/mcp"), "`big`: ready, with 904 tools");
     assert_has(

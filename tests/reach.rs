@@ -1,6 +1,6 @@
 //! Keys from a command, proxies, and private certificate authorities.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
 
@@ -43,6 +43,21 @@ fn a_request_goes_through_the_sessions_proxy() {
     ];
     Ran::of(world.command(&["-p", "go"]).envs(proxy)).ok();
     assert_eq!(world.model.last().path, "http://model.invalid/v1/chat/completions");
+}
+
+#[test]
+fn an_mcp_server_is_reached_through_the_sessions_proxy() {
+    let (world, proxy) = (World::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    world.configure("[mcp.far]\nurl = 'http://tools.invalid/mcp'");
+    Ran::of(world.command(&["new", "-d"]).env("HTTP_PROXY", proxy.local_addr().unwrap().to_string())).ok();
+    proxy.set_nonblocking(true).unwrap();
+    let mut asked = None;
+    eventually("the proxy is asked", || {
+        asked = proxy.accept().ok();
+        asked.is_some()
+    });
+    let line = BufReader::new(asked.unwrap().0).lines().next().unwrap().unwrap();
+    assert_eq!(line, "POST http://tools.invalid/mcp HTTP/1.1");
 }
 
 /// Serves one answer over TLS, with a certificate from the authority in `ca.pem`.

@@ -41,6 +41,9 @@ pub enum Reply {
     Broker(BrokerInfo),
     Sessions {
         sessions: Vec<SessionInfo>,
+        /// The rest did not fit in this frame.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        more: bool,
     },
     Session {
         session: Box<SessionInfo>,

@@ -6,6 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// Asks a running broker to recreate its socket. A process ignores this signal by default, so
 /// sending it to a pid that has been reused does no harm.
@@ -27,14 +30,30 @@ pub fn own_executable() -> io::Result<PathBuf> {
     Ok(if replaced.exists() { replaced } else { "/proc/self/exe".into() })
 }
 
+/// Systems start a process with as few as 256, and macOS allows no more than this.
+const OPEN_FILES_WANTED: u64 = 10_240;
+
+/// What children get, since a program that uses `select` breaks on a high descriptor.
+static USUAL_OPEN_FILES: OnceLock<Rlimit> = OnceLock::new();
+
+/// Lets this process open as many files as a broker needs, where the system allows. Returns how many.
+pub fn raise_open_files() -> u64 {
+    let Rlimit { current, maximum } = *USUAL_OPEN_FILES.get_or_init(|| getrlimit(Resource::Nofile));
+    let (usual, wanted) = (current.unwrap_or(u64::MAX), OPEN_FILES_WANTED.min(maximum.unwrap_or(u64::MAX)));
+    let is_enough =
+        usual >= wanted || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
+    if is_enough { wanted } else { usual }
+}
+
 /// Gives the child a session and process group of its own, no terminal, descriptors 0 to 2 only,
-/// and default signal handling.
+/// default signal handling, and the limit on open files that this process started with.
 pub fn detach(command: &mut Command) -> &mut Command {
-    let in_child = || {
+    let usual_open_files = USUAL_OPEN_FILES.get().copied();
+    let in_child = move || {
         rustix::process::setsid()?;
         close_fds::set_fds_cloexec(3, &[]);
         reset_signals();
-        Ok(())
+        Ok(usual_open_files.map_or(Ok(()), |usual| setrlimit(Resource::Nofile, usual))?)
     };
     // SAFETY: the closure is async-signal-safe: it makes system calls and neither allocates nor locks.
     unsafe { command.pre_exec(in_child) }

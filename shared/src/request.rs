@@ -23,7 +23,7 @@ pub struct CallId {
 pub enum Request {
     Identify(Identify),
     Broker {},
-    List {},
+    List(List),
     Find(Find),
     Create(Create),
     Fork(Fork),
@@ -194,6 +194,18 @@ pub struct Identify {
     /// Tells one person's clients apart, such as `pts/3`.
     pub terminal: Option<String>,
     pub environment: Option<Variables>,
+}
+
+/// Sessions, in order of id.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct List {
+    /// Only this many, besides those with an open turn or a terminal. One-shots are the first to go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest: Option<u32>,
+    /// The last of a reply that had `more`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<SessionId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

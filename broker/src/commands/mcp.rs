@@ -25,8 +25,10 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
     }) {
         mcp.start(view.session, view.settings()?, &view.state.workspace, &view.environment);
     }
+    let ignored = view.settings()?.warnings.iter().filter(|warning| warning.contains(".mcp.json")).cloned();
     let Some(servers) = mcp.of(view.session) else {
-        return Ok(Effect::Say("There is no MCP server. Name one under `[mcp.NAME]` in the settings, or in a trusted `.mcp.json`.".into()));
+        let none = "There is no MCP server. Name one under `[mcp.NAME]` in the settings, or in a trusted `.mcp.json`.";
+        return Ok(Effect::list(ignored, none));
     };
     view.wait(servers.give_head_start());
     let lines = servers.all().map(|(name, server)| {
@@ -40,5 +42,5 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         let tokens = grouped(view.state.meter.scale.tokens(weigh(&servers.overview_of(name))));
         format!("`{name}`: {state}; about {tokens} tokens in each request")
     });
-    Ok(Effect::list(lines, ""))
+    Ok(Effect::list(lines.chain(ignored), ""))
 }

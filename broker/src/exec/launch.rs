@@ -43,7 +43,7 @@ impl Launch {
             script.len() <= SCRIPT_LIMIT,
             "A command holds at most {limit} bytes. Use write_file for long text."
         );
-        let inherited = environment.without_keys(settings).map(|(name, value)| (name.clone(), value.clone()));
+        let inherited = environment.without_keys(settings).into_iter();
         let own = [("SNAGA_SESSION".into(), session_name.into()), ("PWD".into(), folder.into())];
         let environment = inherited.chain(own).collect();
         Ok(Self { script: script.into(), folder: folder.into(), environment, confinement: None })

@@ -1,7 +1,6 @@
 //! One connection to an MCP server, over standard input and output or streamable HTTP.
 
 use std::convert::Infallible;
-use std::ffi::OsString;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -15,7 +14,8 @@ use rmcp::{Peer, RoleClient};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::settings::Server;
+use crate::model::http_builder;
+use crate::settings::{Environment, Server};
 
 const LONGEST_MESSAGE: usize = 16 << 20;
 
@@ -28,7 +28,7 @@ pub struct Connected {
 pub async fn serve(
     config: Server,
     folder: &Path,
-    inherited: Vec<(OsString, OsString)>,
+    environment: &Environment,
     patience: Duration,
     on_ready: impl FnOnce(Connected),
 ) -> Result<Infallible> {
@@ -36,9 +36,9 @@ pub async fn serve(
         // Most servers still begin with a handshake, and some never answer anything else. The newest refuse it.
         let discover =
             ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
-        let service = match open(&config, folder, &inherited, ClientLifecycleMode::Initialize).await {
+        let service = match open(&config, folder, environment, ClientLifecycleMode::Initialize).await {
             Ok(service) => service,
-            Err(first) => open(&config, folder, &inherited, discover).await.map_err(|_| first)?,
+            Err(first) => open(&config, folder, environment, discover).await.map_err(|_| first)?,
         };
         let tools = service.peer().list_all_tools().await.context("it does not list its tools")?;
         anyhow::Ok((service, tools))
@@ -53,7 +53,7 @@ pub async fn serve(
 async fn open(
     config: &Server,
     folder: &Path,
-    inherited: &[(OsString, OsString)],
+    environment: &Environment,
     lifecycle: ClientLifecycleMode,
 ) -> Result<RunningService<RoleClient, ()>> {
     match (&config.command, &config.url) {
@@ -63,7 +63,7 @@ async fn open(
                 .args(&config.args)
                 .current_dir(folder)
                 .env_clear()
-                .envs(inherited.iter().cloned())
+                .envs(environment.iter())
                 .envs(&config.env)
                 .kill_on_drop(true);
             let builder =
@@ -78,10 +78,8 @@ async fn open(
             let headers = config.headers.iter().map(|(name, value)| Ok((name.parse()?, value.parse()?)));
             let http = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                 .custom_headers(headers.collect::<Result<_>>()?);
-            let client = tokio::task::spawn_blocking(|| {
-                reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()
-            })
-            .await??;
+            let builder = http_builder(&url.parse().context("its url is not a URL")?, None, environment)?;
+            let client = tokio::task::spawn_blocking(|| builder.build()).await??;
             Ok(
                 ().serve_with_lifecycle(StreamableHttpClientTransport::with_client(client, http), lifecycle)
                     .await?,

@@ -98,14 +98,13 @@ impl Server {
         environment: &Arc<Environment>,
     ) -> Arc<Self> {
         let (sender, state) = watch::channel(ServerState::Starting);
-        let inherited =
-            environment.without_keys(settings).map(|(name, value)| (name.clone(), value.clone())).collect();
+        let inherited = environment.without_keys(settings);
         let (expanded, folder, patience) =
             (config.clone().expanded(environment), folder.to_owned(), settings.mcp_timeout.0);
         let task = tokio::spawn(async move {
             let on_ready = |connected| drop(sender.send_replace(ServerState::Ready(Arc::new(connected))));
             let Err(cause) =
-                async { connect::serve(expanded?, &folder, inherited, patience, on_ready).await }.await;
+                async { connect::serve(expanded?, &folder, &inherited, patience, on_ready).await }.await;
             sender.send_replace(ServerState::Failed(text::preview(&format!("{cause:#}"), 400)));
         });
         Arc::new(Self {

@@ -51,7 +51,8 @@ impl Client {
             Some(script) => Some(key::from_command(script, environment).await?),
             None => endpoint.key.clone(),
         };
-        let builder = transport::builder(&endpoint, environment)?.default_headers(headers(&endpoint, &key)?);
+        let builder = transport::builder(&endpoint.url, endpoint.profile.ca_file.as_deref(), environment)?
+            .default_headers(headers(&endpoint, &key)?);
         // It loads the system's certificates, which only `https` needs.
         let http = spawn_blocking(|| builder.build()).await?.context("cannot set up HTTP")?;
         Ok(Self { http, key, made: Instant::now(), endpoint })

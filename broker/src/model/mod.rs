@@ -21,6 +21,7 @@ use snaga_shared::Source;
 pub use client::Client;
 pub use error::{ModelError, Remedy};
 pub use probe::Probes;
+pub use transport::builder as http_builder;
 
 use crate::record::{Digest, Media, Part, Reply, ToolCall};
 use crate::settings::Effort;

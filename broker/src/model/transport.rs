@@ -17,7 +17,7 @@ use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 use tokio_util::io::StreamReader;
 
 use super::{ModelError, REPLY_LIMIT};
-use crate::settings::{Endpoint, Environment};
+use crate::settings::Environment;
 use crate::{files, text};
 
 /// Bytes on the wire for one reply. Each token comes in an envelope of a few hundred.
@@ -25,22 +25,27 @@ const STREAM_LIMIT: usize = 128 << 20;
 const CERTIFICATES_LIMIT: u64 = 16 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub fn builder(endpoint: &Endpoint, environment: &Environment) -> anyhow::Result<ClientBuilder> {
+/// For requests to `url`, through the proxy and with the certificates of a session.
+pub fn builder(
+    url: &Url,
+    ca_file: Option<&Path>,
+    environment: &Environment,
+) -> anyhow::Result<ClientBuilder> {
     let mut builder = reqwest::Client::builder()
         .user_agent(format!("snaga/{}", snaga_shared::VERSION))
         .connect_timeout(CONNECT_TIMEOUT)
         // A redirect would carry the key to a host that the user never named.
         .redirect(redirect::Policy::none())
         .no_proxy();
-    let proxy = proxy(&endpoint.url, environment)?;
-    let needs_tls = endpoint.url.scheme() == "https" || proxy.is_some();
+    let proxy = proxy(url, environment)?;
+    let needs_tls = url.scheme() == "https" || proxy.is_some();
     if let Some(proxy) = proxy {
         builder = builder.proxy(proxy);
     }
     if !needs_tls {
         return Ok(builder.tls_certs_only([]));
     }
-    let own = endpoint.profile.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
+    let own = ca_file.map(certificates).transpose()?.unwrap_or_default();
     Ok(match environment.get("SSL_CERT_FILE") {
         Some(file) => builder.tls_certs_only(certificates(file.as_ref())?.into_iter().chain(own)),
         None => builder.tls_certs_merge(own),

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use snaga_shared::FailureCode::{Forbidden, NotFound};
-use snaga_shared::{Answer, Find, Keys, Request, Role, SessionId, SessionInfo, Submit, Subscribe};
+use snaga_shared::{
+    Answer, Find, Keys, List, Reply, Request, Role, SessionId, SessionInfo, Submit, Subscribe,
+};
 
 use super::connection::Connection;
 use crate::commands::Access;
@@ -13,7 +15,7 @@ use crate::session::Session;
 /// What a request needs, and in which session. No wildcard, so a new one cannot be added without a decision.
 fn needs(request: &Request) -> (Access, Option<SessionId>) {
     match request {
-        Request::Identify(_) | Request::List {} | Request::Find(_) | Request::Unsubscribe { .. } => {
+        Request::Identify(_) | Request::List(_) | Request::Find(_) | Request::Unsubscribe { .. } => {
             (Access::Watch, None)
         }
         Request::Complete { session, .. } => (Access::Watch, *session),
@@ -91,35 +93,34 @@ impl Connection {
         Ok(role)
     }
 
-    pub async fn list(&self) -> Result<Vec<SessionInfo>> {
+    pub async fn list(&self, List { latest, after }: List) -> Result<Reply> {
         let registry = &self.broker.registry;
-        let store = &registry.services.store;
-        registry
-            .list(match self.caller.guest {
-                Some(uid) => store.shared_with(Some(uid)).await?,
-                None => store.sessions().await?,
-            })
-            .await
+        let mut ids = match self.caller.guest {
+            Some(uid) => registry.services.store.shared_with(Some(uid)).await?,
+            None => registry.services.store.sessions(latest).await?,
+        };
+        ids.retain(|id| Some(*id) > after);
+        let (sessions, more) = registry.list(ids).await?;
+        Ok(Reply::Sessions { sessions, more })
     }
 
     pub async fn find(&self, find: Find) -> Result<Arc<Session>> {
-        if self.caller.guest.is_none() {
-            return self.broker.registry.find(find, &self.caller).await;
-        }
+        let registry = &self.broker.registry;
+        let Some(uid) = self.caller.guest else { return registry.find(find, &self.caller).await };
         // A guest's folder means nothing here, so the latest of all stands in for its latest.
         let is_meant = |session: &SessionInfo| match &find {
             Find::Name(name) => session.name == *name,
             Find::Prefix(prefix) => session.name.starts_with(prefix),
             Find::Latest { .. } => true,
         };
-        let mut found: Vec<_> = self.list().await?.into_iter().filter(is_meant).collect();
+        let (mut found, _) = registry.list(registry.services.store.shared_with(Some(uid)).await?).await?;
+        found.retain(is_meant);
         found.sort_by_key(|session| session.last_activity);
         let meant = match (&find, found.as_slice()) {
             (Find::Prefix(prefix), [_, _, ..]) => found.iter().find(|session| session.name == *prefix),
             _ => found.last(),
         };
-        self.broker
-            .registry
+        registry
             .open(
                 meant.ok_or_else(|| NotFound.because("that is not one of the sessions shared with you"))?.id,
             )

@@ -5,25 +5,24 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow};
 use futures_util::{FutureExt, StreamExt};
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use snaga_shared::{
-    Author, Call, CallId, EndReason, Failure, FailureCode, Hello, Message, PROTOCOL, RequestId, Role, Screen,
-    SessionId, Update, VERSION, Welcome, frame, socket,
+    Author, Call, CallId, EndReason, Failure, FailureCode, Message, RequestId, Role, Screen, SessionId,
+    Update, VERSION, frame, socket,
 };
 use tokio::io::AsyncWriteExt;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::sync::{SemaphorePermit, mpsc};
+use tokio::net::unix::OwnedReadHalf;
+use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Broker;
+use super::greeting::{Greeted, greet};
 use crate::exec::Screens;
 use crate::session::{Caller, Subscription, account_name};
 use crate::text;
-
-const HELLO_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Frames that may wait for a slow client. Beyond them, its subscriptions wait at their cursors.
 const OUTBOX: usize = 4;
@@ -52,7 +51,14 @@ struct Outbox(mpsc::Sender<Vec<u8>>);
 impl Outbox {
     async fn send(&self, message: Message) -> Result<()> {
         let room = self.0.reserve().await.context("the client is gone")?;
-        room.send(frame::encode(&message)?);
+        room.send(frame::encode(&message).or_else(|error| match message {
+            // Were the connection to end, its client would only ask again.
+            Message::Reply { id, .. } => {
+                let failure = FailureCode::Failed.because(format!("the answer is too large: {error}"));
+                frame::encode(&Message::Failure { id, failure })
+            }
+            _ => Err(error),
+        })?);
         Ok(())
     }
 }
@@ -62,21 +68,17 @@ pub async fn serve(broker: Arc<Broker>, stream: Stream) {
     let guest = (uid != rustix::process::geteuid().as_raw()).then_some(uid);
     let Ok((reader, mut writer)) = socket::split(stream) else { return };
     let mut frames = frame::reader(reader);
-    let _seat = match admit(&broker, guest).await {
-        Ok(seat) => seat,
-        Err(refusal) => return drop(frame::write(&mut writer, &welcome(Some(refusal.to_string()))).await),
-    };
-    match broker.stopping.run_until_cancelled(greet(guest, &mut frames, &mut writer)).await {
-        Some(Ok(Hello { stop: false, .. })) => {}
-        Some(Ok(Hello { stop: true, .. })) => {
+    let greeted = broker.stopping.run_until_cancelled(greet(&broker, guest, &mut frames, &mut writer));
+    let _seat = match greeted.await {
+        Some(Ok(Greeted::Seated(seat))) => seat,
+        Some(Ok(Greeted::AsksToStop)) => {
             // It closes when the process exits, which tells the client that the broker is gone.
             std::mem::forget(writer);
             return broker.stopping.cancel();
         }
+        Some(Ok(Greeted::Stranger)) | None => return,
         Some(Err(error)) => return log::info!("a client was turned away: {error:#}"),
-        None => return,
-    }
-
+    };
     let (outbox, mut queue) = mpsc::channel::<Vec<u8>>(OUTBOX);
     let sender = AbortOnDropHandle::new(tokio::spawn(async move {
         while let Some(frame) = queue.recv().await
@@ -99,33 +101,6 @@ pub async fn serve(broker: Arc<Broker>, stream: Stream) {
     }
     connection.close().await;
     let _ = timeout(LINGER, sender).await;
-}
-
-/// A stranger is turned away before a byte of theirs is read.
-async fn admit(broker: &Broker, guest: Option<u32>) -> Result<Option<SemaphorePermit<'_>>> {
-    let Some(uid) = guest else { return Ok(None) };
-    let shared = broker.registry.services.store.shared_with(Some(uid)).await.unwrap_or_default();
-    ensure!(!shared.is_empty(), "this broker belongs to another user, who shares nothing with you");
-    broker.guest_seats.try_acquire().map(Some).ok().context("too many guests are connected")
-}
-
-fn welcome(refusal: Option<String>) -> Welcome {
-    Welcome { protocol: PROTOCOL, version: VERSION.into(), pid: std::process::id(), refusal }
-}
-
-async fn greet(
-    guest: Option<u32>,
-    frames: &mut frame::Reader<OwnedReadHalf>,
-    writer: &mut OwnedWriteHalf,
-) -> Result<Hello> {
-    let hello: Hello =
-        frame::expect(timeout(HELLO_PATIENCE, frames.next()).await.context("it sent no hello")?)?;
-    let refusal = match hello.stop {
-        true => guest.map(|_| "only its owner can stop this broker".to_owned()),
-        false => hello.mismatch(),
-    };
-    frame::write(writer, &welcome(refusal.clone())).await?;
-    refusal.map_or(Ok(hello), |refusal| bail!(refusal))
 }
 
 impl Connection {

@@ -34,7 +34,7 @@ impl Connection {
         match request {
             Request::Identify(identify) => self.identify(identify).await?,
             Request::Broker {} => return self.describe_broker().await,
-            Request::List {} => return Ok(Reply::Sessions { sessions: self.list().await? }),
+            Request::List(list) => return self.list(list).await,
             Request::Find(find) => return describe(&*self.find(find).await?, Vec::new()).await,
             Request::Create(create) => {
                 let is_ephemeral = create.kind == SessionKind::Ephemeral;
@@ -209,7 +209,7 @@ impl Connection {
             socket: paths.socket().display().to_string(),
             database: paths.database().display().to_string(),
             log: diagnostics::path(paths).display().to_string(),
-            sessions: registry.services.store.sessions().await?.len() as u64,
+            sessions: registry.services.store.sessions(None).await?.len() as u64,
             loaded: registry.loaded().await as u64,
         }))
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use snaga_shared::paths::Paths;
-use snaga_shared::process::READY;
+use snaga_shared::process::{self, READY};
 use snaga_shared::{Author, Role, VERSION};
 use tokio::sync::{Mutex, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
@@ -123,6 +123,7 @@ async fn open(paths: Paths, mut handover: Handover) -> Result<Broker> {
         door: watch::Sender::default(),
         doorkeeper: Mutex::default(),
         guest_seats: Semaphore::new(GUEST_CONNECTIONS),
+        own_seats: Semaphore::new(process::raise_open_files() as usize / 2),
         inherited: handover,
         successor: OnceLock::new(),
         stopping: CancellationToken::new(),

@@ -6,6 +6,7 @@ mod diagnostics;
 mod dispatch;
 mod doctor;
 mod door;
+mod greeting;
 mod handover;
 mod heap;
 mod instance;
@@ -53,6 +54,8 @@ struct Broker {
     /// Held while the door is opened or closed.
     doorkeeper: Mutex<()>,
     guest_seats: Semaphore,
+    /// For the owner's connections: half of the descriptors, so that sessions keep the rest.
+    own_seats: Semaphore,
     /// Less its environments, which the registry has taken.
     inherited: Handover,
     /// Set before `stopping`, if that is for an upgrade.

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{Create, Find, SessionId, SessionInfo, SessionKind, SessionState, Variables};
+use snaga_shared::{
+    Create, Find, SessionId, SessionInfo, SessionKind, SessionState, Variables, frame, limits,
+};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::sleep;
 
@@ -204,22 +206,29 @@ impl Registry {
         Err(failure.into())
     }
 
-    /// One that cannot be loaded is listed as failed, so that it hides none of the others.
-    pub async fn list(&self, ids: Vec<SessionId>) -> Result<Vec<SessionInfo>> {
-        let mut sessions = Vec::new();
+    /// As many as fit in a frame, and whether any is left out.
+    pub async fn list(&self, ids: Vec<SessionId>) -> Result<(Vec<SessionInfo>, bool)> {
+        let (mut sessions, mut bytes) = (Vec::new(), 0);
         for id in ids {
-            sessions.extend(match self.open(id).await {
-                Ok(session) => Some(session.info().await?),
-                Err(error) => self.services.store.name_of(id).await?.map(|name| SessionInfo {
-                    id,
-                    name,
-                    state: SessionState::Failed,
-                    problem: Some(format!("{error:#}")),
-                    ..SessionInfo::default()
-                }),
-            });
+            let Some(info) = self.describe(id).await? else { continue };
+            bytes += frame::encode(&info)?.len();
+            if bytes > limits::FRAME / 2 && !sessions.is_empty() {
+                return Ok((sessions, true));
+            }
+            sessions.push(info);
         }
-        Ok(sessions)
+        Ok((sessions, false))
+    }
+
+    /// One that cannot be loaded is described as failed, so that it hides none of the others.
+    async fn describe(&self, id: SessionId) -> Result<Option<SessionInfo>> {
+        let problem = match self.open(id).await {
+            Ok(session) => return session.info().await.map(Some),
+            Err(error) => Some(format!("{error:#}")),
+        };
+        let failed =
+            |name| SessionInfo { id, name, state: SessionState::Failed, problem, ..SessionInfo::default() };
+        Ok(self.services.store.name_of(id).await?.map(failed))
     }
 
     pub async fn loaded(&self) -> usize {

@@ -1,6 +1,6 @@
 //! A session's environment variables. They come from a client and are never stored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 
@@ -33,11 +33,13 @@ impl Environment {
     }
 
     /// For a program that the session starts.
-    pub fn without_keys(&self, settings: &Settings) -> impl Iterator<Item = (&OsString, &OsString)> {
-        let is_for_a_server = |name: &OsString| name.as_encoded_bytes().starts_with(MCP_VARIABLE.as_bytes());
-        self.iter().filter(move |(name, _)| {
-            !is_for_a_server(name) && !secret_variables(settings).any(|secret| *name == secret)
-        })
+    pub fn without_keys(&self, settings: &Settings) -> Self {
+        let mut kept = self.0.clone();
+        kept.retain(|name, _| {
+            let is_for_a_server = name.as_encoded_bytes().starts_with(MCP_VARIABLE.as_bytes());
+            !is_for_a_server && !secret_variables(settings).any(|secret| name == secret)
+        });
+        Self(kept)
     }
 
     pub fn to_variables(&self) -> Variables {
@@ -58,6 +60,15 @@ impl Environment {
         let kept = self.iter().filter(|(name, _)| !of_the_connection(name));
         let fresh = client.iter().filter(|(name, _)| of_the_connection(name));
         Self(kept.chain(fresh).map(|(name, value)| (name.clone(), value.clone())).collect())
+    }
+}
+
+impl IntoIterator for Environment {
+    type Item = (OsString, OsString);
+    type IntoIter = btree_map::IntoIter<OsString, OsString>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 

@@ -153,9 +153,13 @@ impl Store {
         self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([session.0], |row| row.get(0))?)).await
     }
 
-    /// Oldest first.
-    pub async fn sessions(&self) -> Result<Vec<SessionId>> {
-        self.reader.run(|db| ids(db, "SELECT id FROM sessions WHERE name NOT NULL ORDER BY id", [])).await
+    /// Oldest first: all, or the live ones and the `latest` of the rest, where people's own go first.
+    pub async fn sessions(&self, latest: Option<u32>) -> Result<Vec<SessionId>> {
+        let sql = "SELECT id FROM sessions WHERE is_live UNION SELECT id FROM (
+                       SELECT id FROM sessions WHERE name NOT NULL
+                       ORDER BY kind != 'interactive', active_at DESC, id DESC LIMIT coalesce(?, -1)
+                   ) ORDER BY id";
+        self.reader.run(move |db| ids(db, sql, [latest])).await
     }
 
     /// With this account, or with any.

@@ -79,7 +79,7 @@ impl Editor {
     }
 
     async fn list(&self, folder: Option<&str>) -> Result<Value> {
-        let mut sessions = Link::open(self.route.clone(), Role::Drive).await?.sessions().await?;
+        let mut sessions = Link::open(self.route.clone(), Role::Drive).await?.sessions(None).await?;
         sessions.retain(|session| {
             !session.oneshot && folder.is_none_or(|folder| std::path::Path::new(folder) == &session.workspace)
         });

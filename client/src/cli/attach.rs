@@ -60,7 +60,10 @@ pub async fn attach(
     match &session {
         Some(session) => shell.configure(session.id, overrides).await?,
         None => {
-            ensure!(!shell.link.sessions().await?.is_empty(), "there are no sessions; `snaga` starts one")
+            ensure!(
+                !shell.link.sessions(Some(1)).await?.is_empty(),
+                "there are no sessions; `snaga` starts one"
+            )
         }
     }
     tui::run(shell.link, Opening { session: session.map(|session| session.id), role, detach_others }).await

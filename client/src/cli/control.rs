@@ -30,7 +30,7 @@ pub async fn answer(
 }
 
 pub async fn resume(mut shell: Shell, target: Target, all: bool, overrides: Overrides) -> Result<()> {
-    let mut sessions = if all { shell.link.sessions().await? } else { vec![shell.find(target).await?] };
+    let mut sessions = if all { shell.link.sessions(None).await? } else { vec![shell.find(target).await?] };
     if let ([session], false) = (sessions.as_slice(), all) {
         shell.configure(session.id, overrides).await?;
     }

@@ -7,14 +7,14 @@ use unicode_width::UnicodeWidthStr;
 use super::args::Place;
 use super::shell::Shell;
 use super::stdio;
-use crate::link::{Link, Route};
+use crate::link::{AT_A_GLANCE, Link, Route};
 use crate::text;
 
 const HEADINGS: [&str; 9] =
     ["NAME", "STATE", "CLIENTS", "UNREAD", "ACTIVE", "WORKSPACE", "BRANCH", "TITLE", "PENDING"];
 
 pub async fn run(mut shell: Shell, json: bool) -> Result<()> {
-    let mut sessions = shell.link.sessions().await?;
+    let mut sessions = shell.link.sessions(None).await?;
     sessions.sort_by_key(|session| (session.lead.unwrap_or(session.id), session.id));
     if json {
         return stdio::say_json(&sessions);
@@ -64,7 +64,7 @@ pub async fn status(place: &Place) -> Result<()> {
         route => Some(Link::open(route, Role::Watch).await?),
     };
     let Some(mut link) = link else { return Ok(()) };
-    let mut sessions = link.sessions().await?;
+    let mut sessions = link.sessions(AT_A_GLANCE).await?;
     sessions.retain(|session| session.lead.is_none());
     let count = |what: &str, holds: &dyn Fn(&SessionInfo) -> bool| {
         let count = sessions.iter().filter(|session| holds(session)).count();

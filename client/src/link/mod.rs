@@ -17,8 +17,8 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use snaga_shared::paths::Paths;
 use snaga_shared::{
-    Call, EndReason, Failure, FailureCode, Identify, Message, Reply, Request, RequestId, Role, SessionInfo,
-    Start, Subscribe, Update, Variables,
+    Call, EndReason, Failure, FailureCode, Identify, List, Message, Reply, Request, RequestId, Role,
+    SessionInfo, Start, Subscribe, Update, Variables,
 };
 
 pub use self::route::Route;
@@ -29,6 +29,8 @@ use self::wire::Wire;
 const LOSS_LIMIT: u32 = 20;
 const SOON: Duration = Duration::from_secs(5);
 
+/// How many sessions a list has that is asked for often. Scripts leave one-shots by the thousand.
+pub const AT_A_GLANCE: Option<u32> = Some(200);
 /// Never the id of a caller's request, so its reply is the link's own.
 const IDENTIFY: RequestId = RequestId(0);
 
@@ -151,9 +153,17 @@ impl Link {
         }
     }
 
-    pub async fn sessions(&mut self) -> Result<Vec<SessionInfo>> {
-        let Reply::Sessions { sessions } = self.call(Request::List {}).await? else { bail!(unexpected()) };
-        Ok(sessions)
+    /// All of them, or the `latest` as [`List`] means it.
+    pub async fn sessions(&mut self, latest: Option<u32>) -> Result<Vec<SessionInfo>> {
+        let mut all = Vec::<SessionInfo>::new();
+        loop {
+            let page = Request::List(List { latest, after: all.last().map(|last| last.id) });
+            let Reply::Sessions { sessions, more } = self.call(page).await? else { bail!(unexpected()) };
+            all.extend(sessions);
+            if !more {
+                return Ok(all);
+            }
+        }
     }
 
     /// The next update, for a client with one subscription and no other request under way.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use snaga_shared::{
-    Appearance, Request, RequestId, Role, Seq, SessionId, SessionState, Submit, Subscribe, limits,
+    Appearance, List, Request, RequestId, Role, Seq, SessionId, SessionState, Submit, Subscribe, limits,
 };
 
 use super::Opening;
@@ -16,7 +16,7 @@ use super::render::Highlighter;
 use super::sessions::{Lookout, Roster};
 use super::theme::{Depth, Palette};
 use super::view::{EVENTS_AT_A_TIME, View};
-use crate::link::{Link, fresh_key};
+use crate::link::{AT_A_GLANCE, Link, fresh_key};
 use crate::narration::{Remark, Tone};
 
 /// Few events are messages, so a search for earlier ones takes larger pages.
@@ -148,7 +148,7 @@ impl App {
     }
 
     pub fn list_sessions(&mut self) -> Result<()> {
-        self.ask_once(Request::List {}, Asked::Sessions)
+        self.ask_once(Request::List(List { latest: AT_A_GLANCE, after: None }), Asked::Sessions)
     }
 
     pub fn send(&mut self, text: String) -> Result<()> {

@@ -148,7 +148,10 @@ impl App {
             (Asked::Menu(typed), ..) if self.view.input.command() != Some(&typed) => self.ask_for_menu()?,
             (Asked::Panel, Reply::Text { text }, Overlay::Panel(panel)) => panel.add(&text),
             (Asked::Panel, ..) => {}
-            (Asked::Sessions, Reply::Sessions { sessions }, _) => {
+            (Asked::Sessions, Reply::Sessions { mut sessions, .. }, _) => {
+                // The one on screen may be too old for the list.
+                let is_listed = sessions.iter().any(|listed| Some(listed.id) == shown);
+                sessions.extend(self.view.info.clone().filter(|_| !is_listed));
                 self.roster.replace(sessions);
                 self.lookout.try_again();
                 anyhow::ensure!(shown.is_some() || !self.roster.is_empty(), "there are no sessions");
