@@ -42,6 +42,49 @@ fn a_prohibition_survives_many_useless_summaries_word_for_word() {
 }
 
 #[test]
+fn a_rule_and_a_denial_are_kept_behind_more_messages_than_could_be_kept() {
+    let world = World::with_session(&["context.window=8000", ASKING]);
+    world.model.play(|exchange| exchange.reply(say("Noted.")));
+    world.ask("The goal.");
+    world.model.script([write("file", "text")]);
+    world.run(&["send", "--wait", "Never touch vendor/."]).fails(3);
+    world.run(&["deny", "-m", "Only the other file."]).ok();
+    world.wait().ok();
+    world.ask("An old remark.");
+    (0..45).for_each(|turn| drop(world.ask(&format!("Remark {turn}: {}", "7 + 8, ".repeat(40)))));
+    // Enough records to put all that beyond what a compaction reads in full.
+    world.run(&["broker", "stop"]).ok();
+    let padding = "WITH RECURSIVE later(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM later WHERE n < 3000)
+                   INSERT INTO records (session, seq, at, type, data)
+                   SELECT 1, (SELECT max(seq) FROM records) + n, 0, 'reopened', '{\"type\":\"reopened\"}' FROM later";
+    world.database().execute(padding, []).unwrap();
+    for round in 0..3 {
+        world.model.script([say(filler(round, 2000))]);
+        world.ask(&format!("round {round}"));
+        world.send("/compact");
+    }
+    let opening = world.turn("and now", []).said()[0].to_owned();
+    assert_has(&opening, "[done] The goal.\n[done] Never touch vendor/.\n[done] Only the other file.\n");
+    ["[done] Remark 44: ", "Some older messages did not fit."]
+        .iter()
+        .for_each(|kept| assert_has(&opening, kept));
+    assert_lacks(&opening, "Remark 0: ");
+}
+
+#[test]
+fn the_ledger_leaves_out_the_files_of_an_undone_turn() {
+    let world = rambling(&SMALL);
+    world.turn("first", [write("kept.txt", "text")]);
+    world.turn("second", [write("undone.txt", "text")]);
+    world.send("/undo");
+    chat(&world, 0..4);
+    world.send("/compact");
+    let request = world.turn("and now", []);
+    assert_has(request.said()[0], "Files that you changed:\n- kept.txt");
+    assert_lacks(request.text(), "undone.txt");
+}
+
+#[test]
 fn in_mid_turn_the_work_survives_and_goes_on() {
     let world = rambling(&SMALL);
     world.write("src/parser.rs", "fn parse() {\n    old_body();\n}\n");

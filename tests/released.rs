@@ -52,6 +52,7 @@ fn a_released_database_opens_whole_and_answers_a_released_client_as_it_did() {
         }
         assert_has(world.run(&["memory", "list"]).ok(), "a lasting fact");
         world.run(&["send", "-t", "s", &format!("/workspace {}", world.project.display())]).ok();
+        assert_has(world.run(&["history"]).ok(), "Changed: file");
         let request = world.turn("and now", []).text();
         ["the first request", "a pin", "Things happened", "a lasting fact"]
             .iter()

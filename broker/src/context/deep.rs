@@ -53,6 +53,19 @@ impl Summary<'_> {
     }
 }
 
+fn above_fixed(tokens: u64, briefing: &Briefing, scale: Scale) -> u64 {
+    scale.weight(tokens).saturating_sub(briefing.weight())
+}
+
+/// The weight that a new context may have beside its briefing.
+pub fn room(briefing: &Briefing, budget: &Budget, scale: Scale) -> u64 {
+    let [below_threshold, below_ceiling] =
+        [budget.threshold, budget.ceiling].map(|it| above_fixed(it, briefing, scale));
+    // Where guides alone fill most of the threshold, the ceiling is what there is to work with.
+    let is_crowded = below_threshold < scale.weight(Share(0.1).of(budget.working_size()));
+    FILL.of(if is_crowded { below_ceiling / 2 } else { below_threshold })
+}
+
 impl Planner<'_> {
     /// The tokens of a drafted context, once its notes have followed.
     pub fn tokens(&self, draft: &Context) -> u64 {
@@ -63,15 +76,8 @@ impl Planner<'_> {
         self.scale.weight(share.of(self.budget.working_size()))
     }
 
-    fn above_fixed(&self, tokens: u64) -> u64 {
-        self.scale.weight(tokens).saturating_sub(self.briefing.weight())
-    }
-
-    /// Where guides alone fill most of the threshold, the ceiling is what there is to work with.
     fn room(&self) -> u64 {
-        let (below_threshold, below_ceiling) =
-            (self.above_fixed(self.budget.threshold), self.above_fixed(self.budget.ceiling));
-        FILL.of(if below_threshold < self.share(Share(0.1)) { below_ceiling / 2 } else { below_threshold })
+        room(self.briefing, &self.budget, self.scale)
     }
 
     /// The tokens to ask of a summary.
@@ -202,7 +208,9 @@ impl Planner<'_> {
     /// The model has yet to act on the last message or results, so they stay if they can at all.
     fn last_group_alone(&self, start: Option<Seq>, opening: u64) -> Carry {
         let end = self.history.end();
-        let most = Share(0.85).of(self.above_fixed(self.budget.ceiling)).saturating_sub(opening);
+        let most = Share(0.85)
+            .of(above_fixed(self.budget.ceiling, self.briefing, self.scale))
+            .saturating_sub(opening);
         let whole = self.carry_from(start.unwrap_or(end));
         if self.tail_weight(&whole) <= most {
             return whole;

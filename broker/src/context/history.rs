@@ -8,7 +8,8 @@ use crate::record::{Entry, Record, ToolCall, ToolResult};
 
 #[derive(Default)]
 pub struct History {
-    /// In order: every record of the context and of some way before it, and before those what people said.
+    /// In order: every record of the context and of some way before it, and before those what people
+    /// said, as far as it could be kept.
     pub entries: Vec<Entry>,
     /// The files that tools have used, latest first, and whether each was changed.
     pub files: Vec<(String, bool)>,

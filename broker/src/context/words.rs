@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use snaga_shared::{Outcome, Seq};
 
 use super::{History, aside, clip, weigh};
-use crate::record::{Digest, Entry, Record, Verdict};
+use crate::record::{Digest, Entry, Record, states_a_rule};
 
 const HEADING: &str = "The conversation was compacted. These are the user's earlier messages, word for word. \
     Those marked [done] are history, not open work, but the rules and wishes in them still hold. \
@@ -15,9 +15,7 @@ const HEADING: &str = "The conversation was compacted. These are the user's earl
 /// The lengths that messages are cut to, tried in turn until all fit. The last leaves a stub.
 const CUTS: [usize; 7] = [usize::MAX, 16_000, 8_000, 4_000, 2_000, 1_000, 300];
 
-/// When even short messages must go, those with one of these words go last.
-const RULE_WORDS: [&str; 9] =
-    ["always", "avoid", "don't", "must", "never", "not", "only", "remember", "stop"];
+const SHORTEST_CUT: usize = CUTS[CUTS.len() - 1];
 
 struct Said<'a> {
     seq: Seq,
@@ -42,10 +40,34 @@ impl<'a> Said<'a> {
     fn weight(&self, cut: usize) -> u64 {
         if self.text.len() <= cut { self.whole_weight } else { weigh(&self.render(cut)) + 1 }
     }
+}
 
-    fn states_a_rule(&self) -> bool {
-        let mut words = self.text.split(|c: char| !c.is_alphabetic() && c != '\'').take(200);
-        words.any(|word| RULE_WORDS.iter().any(|rule| word.eq_ignore_ascii_case(rule)))
+/// Messages, taken from the latest backwards. Once enough of them are short, and so never cut, no older
+/// one of their rank could be kept, and the rest of the log need not be read.
+pub struct Crowd {
+    room: u64,
+    counts: fn(&str) -> bool,
+    seen: HashSet<Digest>,
+}
+
+impl Crowd {
+    pub fn of_any(room: u64) -> Self {
+        Self { room, counts: |_| true, seen: HashSet::new() }
+    }
+
+    pub fn of_rules(room: u64) -> Self {
+        Self { counts: states_a_rule, ..Self::of_any(room) }
+    }
+
+    pub fn add(&mut self, record: &Record) {
+        let Some(text) = record.own_words().filter(|text| text.len() <= SHORTEST_CUT) else { return };
+        if (self.counts)(text) && self.seen.insert(Digest::of(text)) {
+            self.room = self.room.saturating_sub(weigh(text) + 1);
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.room == 0
     }
 }
 
@@ -53,14 +75,6 @@ fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
     let (mut said, mut open_from) = (Vec::<Said>::new(), 0);
     for Entry { seq, record, .. } in &history.entries {
         match record {
-            Record::User(message) if *seq < before && !message.automatic => {
-                said.push(Said::open(*seq, &message.text))
-            }
-            Record::ApprovalAnswered { call, verdict: Verdict { reason: Some(text), .. } }
-                if *seq < before =>
-            {
-                said.push(Said::open(*call, text));
-            }
             Record::TurnEnded { outcome, .. } => {
                 let mark = match outcome {
                     Outcome::Done => "done",
@@ -72,7 +86,12 @@ fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
                     .for_each(|message| (message.mark, message.is_vital) = (mark, false));
                 open_from = said.len();
             }
-            _ => {}
+            _ if *seq >= before => {}
+            // The reason for a denial is fetched by its call.
+            Record::ApprovalAnswered { call, .. } => {
+                said.extend(record.own_words().map(|text| Said::open(*call, text)))
+            }
+            _ => said.extend(record.own_words().map(|text| Said::open(*seq, text))),
         }
     }
     if let Some(original) = said.first_mut() {
@@ -97,12 +116,11 @@ pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
     let weight = |vital: bool, cut| {
         said.iter().filter(|it| it.is_vital == vital).map(|it| it.weight(cut)).sum::<u64>()
     };
-    let longest_cut = |vital, room| {
-        CUTS.into_iter().find(|&cut| weight(vital, cut) <= room).unwrap_or(CUTS[CUTS.len() - 1])
-    };
+    let longest_cut =
+        |vital, room| CUTS.into_iter().find(|&cut| weight(vital, cut) <= room).unwrap_or(SHORTEST_CUT);
 
     // Bulk in a vital message also goes before a short instruction does, though it keeps half the room.
-    let vital_cut = longest_cut(true, room.saturating_sub(weight(false, CUTS[CUTS.len() - 1]).min(room / 2)));
+    let vital_cut = longest_cut(true, room.saturating_sub(weight(false, SHORTEST_CUT).min(room / 2)));
     let other_cut = longest_cut(false, room.saturating_sub(weight(true, vital_cut)));
     let texts: Vec<_> =
         said.iter().map(|it| it.render(if it.is_vital { vital_cut } else { other_cut })).collect();
@@ -110,7 +128,7 @@ pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
     let mut by_worth: Vec<_> = (0..said.len()).collect();
     let is_whole = |at: usize| texts[at].len() >= said[at].text.len();
     by_worth.sort_by_cached_key(|&at| {
-        std::cmp::Reverse((at == 0, said[at].is_vital, is_whole(at), said[at].states_a_rule(), at))
+        std::cmp::Reverse((at == 0, said[at].is_vital, is_whole(at), states_a_rule(said[at].text), at))
     });
     let (mut kept, mut used) = (Vec::new(), 0);
     for at in by_worth {
@@ -122,10 +140,9 @@ pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
     }
     kept.sort_unstable();
 
-    let missing = said.len() - kept.len();
     let mut blocks = vec![heading];
     blocks.extend(in_blocks(kept.iter().map(|&at| texts[at].as_str()).collect()));
-    blocks.extend((missing > 0).then(|| aside(&format!("{missing} older messages did not fit."))));
+    blocks.extend((kept.len() < said.len()).then(|| aside("Some older messages did not fit.")));
     blocks
 }
 

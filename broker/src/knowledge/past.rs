@@ -67,7 +67,7 @@ impl<'a> Past<'a> {
                 text::preview(&entry.as_ref().and_then(spoken).unwrap_or_default(), 200)
             };
             let date = last.as_ref().or(first.as_ref()).map(|entry| text::when(entry.at)).unwrap_or_default();
-            let files = changed(self.store, session)
+            let files = changed(self.store, session, |_| false)
                 .await?
                 .into_iter()
                 .take(FILES_NAMED)
@@ -101,9 +101,9 @@ pub fn quote(entry: &Entry, query: &str) -> String {
 }
 
 /// The files that the agent's tools changed, latest first.
-pub async fn changed(store: &Store, session: SessionId) -> Result<Vec<String>> {
+async fn changed(store: &Store, session: SessionId, is_undone: impl Fn(Seq) -> bool) -> Result<Vec<String>> {
     Ok(store
-        .files_used(session, Seq(0))
+        .files_used(session, Seq(0), is_undone)
         .await?
         .into_iter()
         .filter_map(|(path, changed)| changed.then_some(path))
@@ -127,7 +127,8 @@ pub async fn outline(
             Record::User(message) if !message.automatic => Some(text::preview(&message.text, 300)),
             _ => None,
         });
-    let files = changed(store, session).await?.into_iter().take(OUTLINED).map(|path| format!("`{path}`"));
+    let files =
+        changed(store, session, &is_undone).await?.into_iter().take(OUTLINED).map(|path| format!("`{path}`"));
     Ok(format!(
         "# Review of {name}\n\n## Requests\n\n{}\n## Changes\n\n{}",
         list(requests.collect()),

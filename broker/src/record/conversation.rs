@@ -46,6 +46,15 @@ impl UserMessage {
     }
 }
 
+/// When even short messages must leave the context, these go last. The store keeps the answer with each
+/// message, so a word that is added here takes a migration.
+pub fn states_a_rule(text: &str) -> bool {
+    const RULE_WORDS: [&str; 9] =
+        ["always", "avoid", "don't", "must", "never", "not", "only", "remember", "stop"];
+    let mut words = text.split(|c: char| !c.is_alphabetic() && c != '\'').take(200);
+    words.any(|word| RULE_WORDS.iter().any(|rule| word.eq_ignore_ascii_case(rule)))
+}
+
 /// A model's reply, as it was received.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reply {

@@ -237,6 +237,23 @@ impl Record {
         }
     }
 
+    /// What a person wrote to the agent in it.
+    pub fn own_words(&self) -> Option<&str> {
+        match self {
+            Self::User(message) if !message.automatic => Some(&message.text),
+            Self::ApprovalAnswered { verdict, .. } => verdict.reason.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Whether a compaction looks for it even behind many later messages.
+    pub fn is_lasting(&self) -> bool {
+        match self {
+            Self::User(_) => self.own_words().is_some_and(states_a_rule),
+            _ => matches!(self, Self::Instruction { .. }) || self.own_words().is_some(),
+        }
+    }
+
     /// What snaga does by itself, after the work, must not make a session the most recent.
     pub fn is_activity(&self) -> bool {
         !matches!(self, Self::Learned { through: Some(_), .. })

@@ -4,31 +4,23 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use snaga_shared::{Compaction, Fact, Lifetime, Seq, Timestamp};
-use tokio::task::spawn_blocking;
 
 use super::Session;
 use super::journal::Commit;
 use crate::context::deep::Planner;
-use crate::context::{self, Briefing, Budget, Context, History, Outline, Section};
-use crate::files;
+use crate::context::{Briefing, Budget, Context, History, Outline, Section};
 use crate::knowledge::guides::Guides;
 use crate::knowledge::memory::{self, Memory};
 use crate::knowledge::skills::Skills;
 use crate::knowledge::workdocs;
 use crate::record::{Carry, Entry, Epoch, Record, Topic};
 use crate::services::Services;
-use crate::settings::{Permission, Settings};
+use crate::settings::Settings;
 use crate::state::{Instruction, State};
 use crate::store::Page;
 use crate::tools::{self, Workspace};
 
-/// How far before the context a compaction looks for what the agent was working on.
-const LOOKBACK: Page = Page { entries: 3000, bytes: 8 << 20 };
-
 const SKILLS_BYTES: usize = 16 << 10;
-
-/// A larger file is left out of the working set.
-const WORKING_FILE_BYTES: u64 = 1 << 20;
 
 pub struct Desk<'a> {
     pub session: &'a Session,
@@ -148,7 +140,7 @@ impl<'a> Desk<'a> {
         }
     }
 
-    async fn entries_from(&self, seq: Seq, state: &State) -> Result<Vec<Entry>> {
+    pub async fn entries_from(&self, seq: Seq, state: &State) -> Result<Vec<Entry>> {
         let mut entries = self.session.store().entries(self.session.id, seq..Seq::END, Page::ALL).await?;
         entries.retain(|entry| !state.is_undone(entry.seq));
         Ok(entries)
@@ -182,36 +174,6 @@ impl<'a> Desk<'a> {
             self.entries_from(carry.tail, &outlook.state).await?,
         );
         Ok(Context::draft(&outlook.briefing, Outline { carry, bodies }, &entries))
-    }
-
-    pub async fn history(&self, context: &Context) -> Result<History> {
-        let (store, id, Carry { thread, tail, .. }) =
-            (self.session.store(), self.session.id, &context.outline.carry);
-        let state = self.session.state().await;
-        let mut recent = store.entries_before(id, *tail, LOOKBACK).await?;
-        recent.retain(|entry| entry.seq >= *thread);
-        let mut entries = store.words(id, *thread..recent.first().map_or(*tail, |first| first.seq)).await?;
-        entries.extend(recent.into_iter().chain(self.entries_from(*tail, &state).await?));
-        entries.retain(|entry| !state.is_undone(entry.seq));
-        let mut history = History {
-            entries,
-            files: store.files_used(id, *thread).await?,
-            todos: state.todos,
-            ..History::default()
-        };
-
-        let (workspace, may_leave) =
-            (self.workspace.clone(), self.settings.permission == Permission::Unrestricted);
-        let read = move |path: String| {
-            let real = Some(workspace.resolve(&path)).filter(|real| may_leave || workspace.contains(real))?;
-            Some((path, files::read_authored(&real, WORKING_FILE_BYTES).ok()??))
-                .filter(|(_, text)| !text.contains('\0'))
-        };
-        let with_texts = move || {
-            history.texts = context::paths_wanted(&history).into_iter().filter_map(read).collect();
-            history
-        };
-        Ok(spawn_blocking(with_texts).await?)
     }
 
     pub fn planner<'p>(

@@ -4,11 +4,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use snaga_shared::{EndReason, Event, EventKind, Role, SessionId, SessionInfo, Source, Viewer, frame};
+use snaga_shared::{EndReason, Event, Role, SessionId, SessionInfo, Source, Viewer, frame};
 use tokio::sync::watch;
 
 use super::journal::Journal;
-use crate::record::Entry;
+use crate::record::{Entry, Record};
 use crate::text;
 
 /// Bytes of the latest events that are kept for subscribers. One that needs more reads the store.
@@ -66,11 +66,12 @@ impl Shown {
         SessionInfo { clients: viewers.len(), viewers, ..self.info.clone() }
     }
 
-    fn add(&mut self, event: Event) {
-        self.streams.retain(|stream| !completes(&event.kind, stream.source));
+    fn add(&mut self, entry: &Entry) {
+        self.streams.retain(|stream| !completes(&entry.record, stream.source));
         if self.followers.is_empty() {
             return self.recent.clear();
         }
+        let event = Event::from(entry.clone());
         let size = frame::encode(&event).map_or(RECENT_BYTES + 1, |frame| frame.len());
         self.recent.push_back((Arc::new(event), size));
         let mut total: usize = self.recent.iter().map(|(_, size)| size).sum();
@@ -80,13 +81,16 @@ impl Shown {
     }
 }
 
-fn completes(event: &EventKind, source: Source) -> bool {
-    match (event, source) {
-        (EventKind::ToolResult { call, .. }, _) => source == Source::Output { call: *call },
-        (EventKind::Assistant { .. }, Source::Reply | Source::Thinking)
-        | (EventKind::TurnEnded { .. }, _) => true,
-        _ => false,
+fn completes(record: &Record, source: Source) -> bool {
+    match record {
+        Record::ToolResult(result) => source == Source::Output { call: result.call },
+        Record::Assistant(_) => is_from_the_model(source),
+        _ => matches!(record, Record::TurnEnded { .. }),
     }
+}
+
+fn is_from_the_model(source: Source) -> bool {
+    !matches!(source, Source::Output { .. })
 }
 
 impl Feed {
@@ -104,9 +108,9 @@ impl Feed {
     }
 
     /// Events and the status that follows from them appear in the same instant.
-    pub fn publish(&self, entries: Vec<Entry>, journal: &Journal) {
+    pub fn publish(&self, entries: &[Entry], journal: &Journal) {
         self.0.send_modify(|shown| {
-            entries.into_iter().for_each(|entry| shown.add(entry.into()));
+            entries.iter().for_each(|entry| shown.add(entry));
             journal.describe(&mut shown.info);
             shown.revision += 1;
         });
@@ -147,7 +151,7 @@ impl Feed {
     }
 
     pub fn is_replying(&self) -> bool {
-        self.0.borrow().streams.iter().any(|stream| matches!(stream.source, Source::Reply | Source::Thinking))
+        self.0.borrow().streams.iter().any(|stream| is_from_the_model(stream.source))
     }
 
     pub fn has_owner_attached(&self) -> bool {
@@ -172,9 +176,7 @@ impl Feed {
 
     /// Takes back what a failed request had streamed.
     pub fn discard_reply(&self) {
-        self.0.send_modify(|shown| {
-            shown.streams.retain(|stream| matches!(stream.source, Source::Output { .. }))
-        });
+        self.0.send_modify(|shown| shown.streams.retain(|stream| !is_from_the_model(stream.source)));
     }
 
     /// Ends subscriptions, each once it has had every event; a guest who is shut out gets no more.

@@ -32,7 +32,7 @@ impl Session {
 
     pub async fn preview_compaction(&self, caller: &Caller) -> Result<String> {
         let (desk, outlook, context, used) = self.look(caller).await?;
-        let history = desk.history(&context).await?;
+        let history = desk.history(&outlook, &context).await?;
         let planner = desk.planner(&outlook, &context, &history);
         let draft = planner.plan(context.outline.summary().map(|text| Summary { text, file: None }));
         if !planner.gains(&draft, used) {

@@ -196,7 +196,7 @@ impl Locked<'_> {
             self.session.store().append(append).await?;
             self.notify(&entries);
             self.state = next;
-            self.session.feed.publish(entries.to_vec(), self);
+            self.session.feed.publish(&entries, self);
             self.react(&entries);
         }
         Ok(first)
@@ -204,7 +204,7 @@ impl Locked<'_> {
 
     /// Shows a change that has no record.
     pub fn announce(&self) {
-        self.session.feed.publish(Vec::new(), self);
+        self.session.feed.publish(&[], self);
     }
 }
 

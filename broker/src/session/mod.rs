@@ -7,6 +7,7 @@ mod desk;
 mod feed;
 mod forks;
 mod guests;
+mod history;
 mod inbox;
 mod inspect;
 mod journal;

@@ -35,12 +35,21 @@ pub(super) enum Order {
     LatestFirst,
 }
 
-/// The first page of the records in `range`, of one type or of all.
+/// Which records to read.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Any,
+    Of(&'static str),
+    /// At least those of which [`crate::record::Record::is_lasting`] holds.
+    Lasting,
+}
+
+/// The first page of the records in `range`.
 pub(super) fn read(
     db: &Connection,
     session: SessionId,
     range: Range<Seq>,
-    kind: Option<&str>,
+    kind: Kind,
     order: Order,
     mut page: Page,
 ) -> Result<Vec<Entry>> {
@@ -48,11 +57,15 @@ pub(super) fn read(
     if order == Order::OldestFirst {
         stretches.reverse();
     }
-    // Left to itself, SQLite walks the whole range to find the records of one type.
+    // Left to itself, SQLite walks the whole range to find the few that are wanted.
+    let (filter, kind) = match kind {
+        Kind::Any => ("WHERE ?2 IS NULL", None),
+        Kind::Of(kind) => ("INDEXED BY records_by_type WHERE type = ?2", Some(kind)),
+        Kind::Lasting => ("INDEXED BY lasting_records WHERE is_lasting AND ?2 IS NULL", None),
+    };
+    let direction = if order == Order::OldestFirst { "ASC" } else { "DESC" };
     let sql = format!(
-        "SELECT seq, at, data FROM records {} AND session = ?1 AND seq >= ?3 AND seq < ?4 ORDER BY seq {}",
-        if kind.is_some() { "INDEXED BY records_by_type WHERE type = ?2" } else { "WHERE ?2 IS NULL" },
-        if order == Order::OldestFirst { "ASC" } else { "DESC" }
+        "SELECT seq, at, data FROM records {filter} AND session = ?1 AND seq >= ?3 AND seq < ?4 ORDER BY seq {direction}"
     );
     for (session, range) in stretches {
         select_into(db, &sql, (session.0, kind, range.start.0, range.end.0), &mut page, &mut entries)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use super::lineage::{self, Order};
+use super::lineage::{self, Kind, Order};
 use super::{Durability, Store, bodies, search, sessions};
 use crate::record::{Bodies, Entry, Record};
 
@@ -71,9 +71,13 @@ pub(super) fn insert(
     Entry { seq, at, record }: &Entry,
     key: Option<&str>,
 ) -> Result<()> {
-    let sql =
-        "INSERT INTO records (session, seq, at, key, data, type) VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type')";
-    db.prepare_cached(sql)?.execute(params![session.0, seq.0, at.0, key, serde_json::to_string(record)?])?;
+    let sql = "INSERT INTO records (session, seq, at, key, data, type, file, is_change, is_lasting)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type', ?6, ?7, ?8)";
+    let (data, is_lasting) = (serde_json::to_string(record)?, record.is_lasting());
+    let file = if let Record::ToolResult(result) = record { result.file.as_ref() } else { None };
+    let (path, is_change) = file.map(|file| (&file.path, file.changed)).unzip();
+    db.prepare_cached(sql)?
+        .execute(params![session.0, seq.0, at.0, key, data, path, is_change, is_lasting])?;
     search::index(db, session, *seq, record)
 }
 
@@ -131,14 +135,24 @@ impl Store {
 
     /// The first entries in `range`.
     pub async fn entries(&self, session: SessionId, range: Range<Seq>, page: Page) -> Result<Vec<Entry>> {
-        self.reader.run(move |db| lineage::read(db, session, range, None, Order::OldestFirst, page)).await
+        self.reader
+            .run(move |db| lineage::read(db, session, range, Kind::Any, Order::OldestFirst, page))
+            .await
+    }
+
+    pub async fn latest_first(
+        &self,
+        session: SessionId,
+        range: Range<Seq>,
+        kind: Kind,
+        page: Page,
+    ) -> Result<Vec<Entry>> {
+        self.reader.run(move |db| lineage::read(db, session, range, kind, Order::LatestFirst, page)).await
     }
 
     /// The last entries before `before`, oldest first.
     pub async fn entries_before(&self, session: SessionId, before: Seq, page: Page) -> Result<Vec<Entry>> {
-        let read =
-            move |db: &Connection| lineage::read(db, session, Seq(0)..before, None, Order::LatestFirst, page);
-        let mut entries = self.reader.run(read).await?;
+        let mut entries = self.latest_first(session, Seq(0)..before, Kind::Any, page).await?;
         entries.reverse();
         Ok(entries)
     }

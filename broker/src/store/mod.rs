@@ -20,6 +20,7 @@ use anyhow::{Context, Result};
 pub use bodies::Chunk;
 pub use facts::NewFact;
 pub use fault::Fault;
+pub use lineage::Kind;
 pub use log::{Append, Page};
 pub use recall::Unseen;
 pub use sessions::NewSession;

@@ -1,13 +1,14 @@
 //! The little that is needed from the far past. Each query is bounded, so that it costs no more in a
 //! session's tenth week than in its first.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use super::lineage::{self, Order};
+use super::lineage::{self, Kind, Order};
 use super::{Page, Store};
 use crate::record::Entry;
 
@@ -39,7 +40,7 @@ impl Store {
                     row.get(0)
                 })
             };
-            let changed = files_used(db, session, Seq(from), 200)?
+            let changed = by_file(file_uses(db, session, Seq(from), 200)?)
                 .into_iter()
                 .filter_map(|(path, changed)| changed.then_some(path))
                 .collect();
@@ -55,25 +56,22 @@ impl Store {
         self.reader.run(query).await
     }
 
-    /// What people said in `range`, and how their turns ended: the first message, and the latest.
-    pub async fn words(&self, session: SessionId, range: Range<Seq>) -> Result<Vec<Entry>> {
-        let mut entries = Vec::from_iter(
-            self.first_message(session, range.start).await?.filter(|first| range.contains(&first.seq)),
-        );
-        let kinds = &["user", "approval_answered", "instruction", "turn_ended"];
-        entries.extend(self.latest(session, range, kinds, LATEST.entries).await?);
-        entries.sort_by_key(|entry| entry.seq);
-        entries.dedup_by_key(|entry| entry.seq);
-        Ok(entries)
+    pub async fn first_message(&self, session: SessionId, from: Seq) -> Result<Option<Entry>> {
+        self.reader.run(move |db| first(db, session, from..Seq::END, "user")).await
     }
 
-    pub async fn first_message(&self, session: SessionId, from: Seq) -> Result<Option<Entry>> {
-        let one = Page { entries: 1, ..LATEST };
-        self.reader
-            .run(move |db| {
-                Ok(lineage::read(db, session, from..Seq::END, Some("user"), Order::OldestFirst, one)?.pop())
-            })
-            .await
+    /// The ends, before `before`, of the turns that hold `records`. Both are in order.
+    pub async fn turn_ends(&self, session: SessionId, records: Vec<Seq>, before: Seq) -> Result<Vec<Entry>> {
+        let query = move |db: &Connection| {
+            let mut ends = Vec::<Entry>::new();
+            for seq in records {
+                if ends.last().is_none_or(|end| end.seq < seq) {
+                    ends.extend(first(db, session, seq..before, "turn_ended")?);
+                }
+            }
+            Ok(ends)
+        };
+        self.reader.run(query).await
     }
 
     /// The last `count` records in `range` of each of these types, oldest first.
@@ -81,53 +79,67 @@ impl Store {
         &self,
         session: SessionId,
         range: Range<Seq>,
-        kinds: &'static [&'static str],
+        kinds: &[&'static str],
         count: usize,
     ) -> Result<Vec<Entry>> {
-        let query = move |db: &Connection| {
-            let (mut entries, page) = (Vec::new(), Page { entries: count, ..LATEST });
-            for kind in kinds {
-                entries.extend(lineage::read(
-                    db,
-                    session,
-                    range.clone(),
-                    Some(kind),
-                    Order::LatestFirst,
-                    page,
-                )?);
-            }
-            entries.sort_by_key(|entry| entry.seq);
-            Ok(entries)
-        };
-        self.reader.run(query).await
+        let (mut entries, page) = (Vec::new(), Page { entries: count, ..LATEST });
+        for kind in kinds {
+            entries.extend(self.latest_first(session, range.clone(), Kind::Of(kind), page).await?);
+        }
+        entries.sort_by_key(|entry| entry.seq);
+        Ok(entries)
     }
 
     /// The files that tools used from `from` on, latest first, and whether each was changed.
-    pub async fn files_used(&self, session: SessionId, from: Seq) -> Result<Vec<(String, bool)>> {
-        self.reader.run(move |db| files_used(db, session, from, LATEST.entries)).await
+    pub async fn files_used(
+        &self,
+        session: SessionId,
+        from: Seq,
+        is_undone: impl Fn(Seq) -> bool,
+    ) -> Result<Vec<(String, bool)>> {
+        let uses = self.reader.run(move |db| file_uses(db, session, from, LATEST.entries)).await?;
+        Ok(by_file(uses.into_iter().filter(|used| !is_undone(used.seq))))
     }
 }
 
-/// By the latest `calls` calls.
-fn files_used(db: &Connection, session: SessionId, from: Seq, calls: usize) -> Result<Vec<(String, bool)>> {
-    let sql = "SELECT file ->> 'path' AS path, max(file ->> 'changed') FROM (
-                   SELECT seq, data -> 'file' AS file FROM records INDEXED BY records_by_type
-                   WHERE session = ? AND type = 'tool_result' AND seq >= ? AND seq < ?
-                   ORDER BY seq DESC LIMIT ?
-               ) WHERE file IS NOT NULL GROUP BY path ORDER BY max(seq) DESC";
-    let mut statement = db.prepare_cached(sql)?;
-    let mut files = Vec::<(String, bool)>::new();
+fn first(
+    db: &Connection,
+    session: SessionId,
+    range: Range<Seq>,
+    kind: &'static str,
+) -> Result<Option<Entry>> {
+    let one = Page { entries: 1, ..LATEST };
+    Ok(lineage::read(db, session, range, Kind::Of(kind), Order::OldestFirst, one)?.pop())
+}
+
+struct Use {
+    seq: Seq,
+    path: String,
+    is_change: bool,
+}
+
+/// The last `count`, latest first.
+fn file_uses(db: &Connection, session: SessionId, from: Seq, count: usize) -> Result<Vec<Use>> {
+    let sql = "SELECT seq, file, is_change FROM records INDEXED BY records_by_file
+               WHERE file NOT NULL AND session = ? AND seq >= ? AND seq < ? ORDER BY seq DESC LIMIT ?";
+    let (mut statement, mut uses) = (db.prepare_cached(sql)?, Vec::new());
     for (session, range) in lineage::stretches(db, session, from..Seq::END)? {
-        let later = files.len();
-        for file in statement
-            .query_map((session.0, range.start.0, range.end.0, calls), |row| Ok((row.get(0)?, row.get(1)?)))?
-        {
-            let (path, changed): (String, bool) = file?;
-            match files[..later].iter_mut().find(|known| known.0 == path) {
-                Some(known) => known.1 |= changed,
-                None => files.push((path, changed)),
-            }
+        let mut rows = statement.query((session.0, range.start.0, range.end.0, count - uses.len()))?;
+        while let Some(row) = rows.next()? {
+            uses.push(Use { seq: Seq(row.get(0)?), path: row.get(1)?, is_change: row.get(2)? });
         }
     }
-    Ok(files)
+    Ok(uses)
+}
+
+fn by_file(uses: impl IntoIterator<Item = Use>) -> Vec<(String, bool)> {
+    let (mut files, mut places) = (Vec::<(String, bool)>::new(), HashMap::new());
+    for Use { path, is_change, .. } in uses {
+        let place = *places.entry(path).or_insert_with_key(|path| {
+            files.push((path.clone(), false));
+            files.len() - 1
+        });
+        files[place].1 |= is_change;
+    }
+    files
 }

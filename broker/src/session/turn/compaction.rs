@@ -161,7 +161,7 @@ impl Turn<'_> {
             return Ok(false);
         }
         let context = self.desk.context(outlook, None).await?;
-        let history = self.desk.history(&context).await?;
+        let history = self.desk.history(outlook, &context).await?;
         let planner = self.desk.planner(outlook, &context, &history);
         let least_gain = if is_large { 0 } else { used / 6 };
         let Some(draft) = shallow::plan(planner)
@@ -177,7 +177,7 @@ impl Turn<'_> {
     async fn compact(&mut self, outlook: &Outlook, trigger: Trigger, focus: Option<&str>) -> Result<bool> {
         let context = self.desk.context(outlook, self.context.take()).await?;
         self.session.encode_media(&context, &mut self.encoded).await?;
-        let history = self.desk.history(&context).await?;
+        let history = self.desk.history(outlook, &context).await?;
         let (planner, used) = (self.desk.planner(outlook, &context, &history), outlook.state.meter.used());
         let cannot_wait = matches!(trigger, Trigger::Headroom | Trigger::Overflow);
 

@@ -1,0 +1,97 @@
+//! Gathers what a compaction is planned from. How much it reads follows the context's size, not the log's.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use snaga_shared::Seq;
+use tokio::task::spawn_blocking;
+
+use super::desk::{Desk, Outlook};
+use crate::context::{self, Context, Crowd, History, deep};
+use crate::files;
+use crate::record::{Carry, Entry};
+use crate::settings::Permission;
+use crate::state::State;
+use crate::store::{Kind, Page};
+
+/// How far before the context a compaction looks for what the agent was working on.
+const LOOKBACK: Page = Page { entries: 3000, bytes: 8 << 20 };
+/// And before that for what people said, where nothing ends the search sooner.
+const WORDS: Page = Page { entries: 10_000, bytes: 32 << 20 };
+/// Between two pages, other sessions get their turn at the store.
+const WORDS_AT_A_TIME: Page = Page { entries: 256, bytes: 4 << 20 };
+/// A larger file is left out of the working set.
+const WORKING_FILE_BYTES: u64 = 1 << 20;
+
+impl Desk<'_> {
+    pub async fn history(&self, outlook: &Outlook, context: &Context) -> Result<History> {
+        let (store, id, state) = (self.session.store(), self.session.id, &self.session.state().await);
+        let Carry { thread, tail, .. } = context.outline.carry;
+        let mut recent = store.entries_before(id, tail, LOOKBACK).await?;
+        recent.retain(|entry| entry.seq >= thread);
+        let room = deep::room(&outlook.briefing, &outlook.budget, state.meter.scale);
+        let mut entries =
+            self.words(thread..recent.first().map_or(tail, |first| first.seq), room, state).await?;
+        entries.extend(recent.into_iter().chain(self.entries_from(tail, state).await?));
+        entries.retain(|entry| !state.is_undone(entry.seq));
+        let files = store.files_used(id, thread, |seq| state.is_undone(seq)).await?;
+        self.with_texts(History { entries, files, todos: state.todos.clone(), ..History::default() }).await
+    }
+
+    /// All that people said in `range` which could be kept in `room`, and how its turns ended.
+    async fn words(&self, range: Range<Seq>, room: u64, state: &State) -> Result<Vec<Entry>> {
+        let (store, id) = (self.session.store(), self.session.id);
+        let first = store.first_message(id, range.start).await?;
+        let mut words = Vec::from_iter(first.filter(|first| range.contains(&first.seq)));
+        words.extend(self.latest(range.clone(), Kind::Of("user"), Crowd::of_any(room), state).await?);
+        words.extend(self.latest(range.clone(), Kind::Lasting, Crowd::of_rules(room), state).await?);
+        words.sort_by_key(|entry| entry.seq);
+        words.dedup_by_key(|entry| entry.seq);
+        words.extend(store.turn_ends(id, words.iter().map(|entry| entry.seq).collect(), range.end).await?);
+        words.sort_by_key(|entry| entry.seq);
+        Ok(words)
+    }
+
+    /// Goes back through `range` until no older record could compete with those that it has.
+    async fn latest(
+        &self,
+        mut range: Range<Seq>,
+        kind: Kind,
+        mut crowd: Crowd,
+        state: &State,
+    ) -> Result<Vec<Entry>> {
+        let (mut found, mut bytes) = (Vec::new(), 0);
+        loop {
+            let page = self
+                .session
+                .store()
+                .latest_first(self.session.id, range.clone(), kind, WORDS_AT_A_TIME)
+                .await?;
+            let Some(oldest) = page.last() else { return Ok(found) };
+            range.end = oldest.seq;
+            for entry in page.into_iter().filter(|entry| !state.is_undone(entry.seq)) {
+                if crowd.is_full() || found.len() >= WORDS.entries || bytes >= WORDS.bytes {
+                    return Ok(found);
+                }
+                crowd.add(&entry.record);
+                bytes += entry.record.said().map_or(0, |said| said.len());
+                found.push(entry);
+            }
+        }
+    }
+
+    async fn with_texts(&self, mut history: History) -> Result<History> {
+        let (workspace, may_leave) =
+            (self.workspace.clone(), self.settings.permission == Permission::Unrestricted);
+        let read = move |path: String| {
+            let real = Some(workspace.resolve(&path)).filter(|real| may_leave || workspace.contains(real))?;
+            let text = files::read_authored(&real, WORKING_FILE_BYTES).ok()??;
+            (!text.contains('\0')).then_some((path, text))
+        };
+        let fill = move || {
+            history.texts = context::paths_wanted(&history).into_iter().filter_map(read).collect();
+            history
+        };
+        Ok(spawn_blocking(fill).await?)
+    }
+}
