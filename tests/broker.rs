@@ -96,8 +96,7 @@ fn a_signal_stops_a_foreground_broker_as_the_command_does() {
 
 #[test]
 fn running_out_of_descriptors_passes() {
-    let world = World::new();
-    Ran::of(world.program("bash").args(["-c", &format!("ulimit -n 40; {SNAGA} broker start")])).ok();
+    let world = World::limited("-n 40");
     let log = world.broker()["log"].as_str().unwrap().to_owned();
     let crowd: Vec<_> = (0..60).map(|_| Peer::connect(&world.socket())).collect();
     eventually("accept fails", || fs::read_to_string(&log).unwrap().contains("cannot accept"));

@@ -2,17 +2,9 @@
 
 use crate::support::*;
 
-/// Starts the broker from a shell that has run `ulimit` with these arguments.
-fn limited(arguments: &str) -> World {
-    let world = World::new();
-    let script = format!("ulimit {arguments} && exec \"$0\" broker start");
-    Ran::of(world.program("bash").args(["-c", &script, env!("CARGO_BIN_EXE_snaga")])).ok();
-    world
-}
-
 #[test]
 fn a_client_too_many_is_told_so_while_sessions_work_and_the_broker_can_be_stopped() {
-    let world = limited("-n 100");
+    let world = World::limited("-n 100");
     let mut crowd: Vec<_> = (0..50).map(|_| world.peer()).collect();
     assert_has(world.run(&["ls"]).fails(1), "the broker has as many clients as it takes");
     crowd.truncate(45);
@@ -31,7 +23,7 @@ fn a_client_too_many_is_told_so_while_sessions_work_and_the_broker_can_be_stoppe
 
 #[test]
 fn the_broker_raises_its_own_limit_on_open_files_and_not_that_of_commands() {
-    let world = limited("-Sn 100");
+    let world = World::limited("-Sn 100");
     let _crowd: Vec<_> = (0..120).map(|_| world.peer()).collect();
     world.create("s", &[]);
     assert_eq!(world.output("ulimit -Sn"), "100\n");
@@ -67,7 +59,7 @@ fn the_latest_sessions_are_those_at_work_and_then_the_ones_that_people_use() {
 
 #[test]
 fn output_and_a_file_larger_than_the_memory_allowed_pass_through() {
-    let world = limited(&format!("-d {}", 128 << 10));
+    let world = World::limited(&format!("-d {}", 128 << 10));
     world.create("s", &["checkpoints=false"]);
     let printed =
         world.result(shell("ulimit -d; yes 'a line of a large file' | head -n 7000000 | tee large"));

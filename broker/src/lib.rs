@@ -15,8 +15,9 @@ mod services;
 mod state;
 
 mod context;
-mod exec;
 mod knowledge;
+
+mod exec;
 mod mcp;
 
 mod model;

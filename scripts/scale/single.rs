@@ -77,11 +77,15 @@ pub fn soak() {
 }
 
 pub fn huge() {
-    let world = World::with_session(&["checkpoints=false"]);
+    // In KiB, of address space, which counts more than what is resident.
+    const CAP: &str = "-v 524288";
+    let world = World::limited(CAP);
+    world.create("s", &[]);
     world.write("large", "a line of a large file\n".repeat(4_600_000));
     // A background process keeps the holder there to be measured.
     let holder: u32 = world.output("sleep 600 >/dev/null & echo $PPID").trim().parse().unwrap();
-    let tui = world.tui(&["attach"]);
+    let tui = Pty::spawn(&world.limited_command(CAP, &["attach"]), 120, 40);
+    assert_eq!(world.output("ulimit -v"), "524288\n");
     let took =
         timed(|| assert_has(world.result(shell("yes 'a line of output' | head -c 1000000000")), "[exit 0]"));
     println!("  1 GB of output: {took:.0} ms");
@@ -93,6 +97,8 @@ pub fn huge() {
         timed(|| read(1)),
         timed(|| read(4_599_000))
     );
+    assert!(world.events_of("notice").is_empty(), "a checkpoint failed");
+    tui.shows("read_file large");
     let [broker, holder, client] =
         [world.broker_pid(), holder, tui.pid()].map(|pid| proc_figure(pid, "status", "VmHWM") >> 10);
     println!("  at most: broker {broker} MiB, holder {holder} MiB, client {client} MiB");

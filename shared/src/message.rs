@@ -267,6 +267,8 @@ pub struct Delta {
 pub enum Source {
     Reply,
     Thinking,
+    /// The arguments of the calls that the model is writing.
+    Calls,
     Output {
         call: Seq,
     },

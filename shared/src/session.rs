@@ -33,6 +33,8 @@ pub struct SessionInfo {
     /// A line each on the goal, the workflow and the like.
     pub progress: Vec<String>,
     pub last_activity: Timestamp,
+    /// When its open turn began.
+    pub turn_began: Option<Timestamp>,
     /// Replies that no client has been shown, up to 999.
     pub unread: u64,
     /// The latest event.

@@ -122,14 +122,19 @@ impl Exchange {
         let id = format!("call_{}", CALLS.fetch_add(1, Ordering::Relaxed));
         match self.api() {
             Api::Chat => {
-                let call = json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
+                let call =
+                    json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
                 self.event(json!({"choices": [{"delta": {"tool_calls": [call]}}]}));
             }
             Api::Ollama => {
-                let function = json!({"name": name, "arguments": serde_json::from_str::<Value>(arguments).ok()});
+                let function =
+                    json!({"name": name, "arguments": serde_json::from_str::<Value>(arguments).ok()});
                 self.event(json!({"message": {"tool_calls": [{"function": function}]}}));
             }
-            Api::Responses => self.item(json!({"type": "function_call", "id": "fc_1", "call_id": id, "name": name, "arguments": arguments})),
+            Api::Responses => {
+                self.event(json!({"type": "response.function_call_arguments.delta", "delta": arguments}));
+                self.item(json!({"type": "function_call", "id": "fc_1", "call_id": id, "name": name, "arguments": arguments}));
+            }
             Api::Anthropic => {
                 let delta = json!({"type": "input_json_delta", "partial_json": arguments});
                 self.block(json!({"type": "tool_use", "id": id, "name": name, "input": {}}), &[delta]);

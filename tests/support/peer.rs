@@ -106,11 +106,12 @@ impl Peer {
         statuses.find(|status| holds(&status["session"])).unwrap()["session"].take()
     }
 
-    /// Reads deltas until their text holds `part`.
+    /// Reads the deltas of replies and of output until their text holds `part`.
     pub fn streamed(&mut self, part: &str) -> String {
         let mut text = String::new();
         while !text.contains(part) {
-            text += self.update()["text"].as_str().unwrap_or_default();
+            let update = self.update();
+            text.extend(update["text"].as_str().filter(|_| update["source"]["type"] != "calls"));
         }
         text
     }

@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::{fs, thread};
 
+use rustix::fs::{Mode, OFlags};
 use tempfile::TempDir;
 
 use super::{Model, PATIENCE, Peer, Pty, Reply, Request, Value, json, say};
@@ -86,6 +87,21 @@ impl World {
     /// With a session named `s` whose agent must ask before every change.
     pub fn asking() -> Self {
         Self::with_session(&[ASKING])
+    }
+
+    /// Its broker was started from a shell that had run `ulimit` with these arguments.
+    pub fn limited(limit: &str) -> Self {
+        let world = Self::new();
+        Ran::of(&mut world.limited_command(limit, &["broker", "start"])).ok();
+        world
+    }
+
+    pub fn limited_command(&self, limit: &str, arguments: &[&str]) -> Command {
+        let mut command = self.program("bash");
+        command
+            .args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#), env!("CARGO_BIN_EXE_snaga")])
+            .args(arguments);
+        command
     }
 
     pub fn create(&self, name: &str, settings: &[&str]) {
@@ -284,7 +300,10 @@ impl World {
     }
 
     pub fn open_gate(&self) {
-        fs::write(self.project.join("gate"), "").unwrap();
+        // Without a reader this fails, where a plain open would wait for ever.
+        let open =
+            || rustix::fs::open(self.project.join("gate"), OFlags::WRONLY | OFlags::NONBLOCK, Mode::empty());
+        super::eventually("a command waits at the gate", || open().is_ok());
     }
 }
 

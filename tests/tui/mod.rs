@@ -49,7 +49,8 @@ fn the_agent_works_on_without_its_terminal_and_others_join_in_mid_reply() {
     let watcher = Pty::spawn(&world.command(&["watch"]), 40, 12);
     assert_has(second.shows("The reply so far, and more"), "write the file");
     watcher.shows("The reply so far, and more");
-    assert_has(second.shows("(watching)"), "working · scripted · with ");
+    let screen = second.shows("(watching)");
+    [" working ", "· scripted · with "].iter().for_each(|part| assert_has(&screen, part));
     assert_eq!(world.sessions()[0]["clients"], 2);
 
     exchange.reply(call("write_file", json!({"path": "a.txt", "content": "hello\n"})));

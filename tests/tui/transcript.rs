@@ -44,6 +44,32 @@ fn a_commands_output_streams_to_the_screen() {
 }
 
 #[test]
+fn a_long_call_shows_while_it_is_written_and_the_status_says_how_long_the_turn_has_lasted() {
+    let lines: String = (1..=99).map(|line| format!("let \"line {line}\";\n")).collect();
+    let arguments = json!({"path": "long.txt", "content": lines}).to_string();
+    for api in ["chat", "responses", "anthropic"] {
+        let world = World::with_session(&[&format!("provider.api={api}")]);
+        let mut tui = world.tui(&["attach"]);
+        assert_lacks(tui.shows("0% ─"), " of ");
+        tui.enter("go");
+        let mut exchange = world.model.next();
+        exchange.call(0, "write_file", &arguments);
+        assert_has(tui.shows("    let \"line 99\";"), "● writing a call, 1.8kB");
+        if api == "chat" {
+            let has_lasted =
+                |screen: &str| screen.split(" working ").any(|rest| rest.starts_with(char::is_numeric));
+            tui.until("the turn's age", |screen| has_lasted(&screen.contents()));
+        }
+        exchange.reply(say(""));
+        tui.shows("● write_file long.txt +99");
+        tui.hides("writing a call");
+        let _unanswered = world.model.next();
+        tui.press("\x04");
+        tui.ends("the agent keeps working; `snaga attach -t s` returns to it");
+    }
+}
+
+#[test]
 fn a_reader_keeps_their_place_while_the_reply_streams_and_when_it_ends() {
     let world = World::with_session(&[]);
     let mut tui = world.tui(&["attach"]);

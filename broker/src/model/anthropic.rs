@@ -240,7 +240,9 @@ impl Stream {
             (Block::Text(text), "text_delta") => (text, "text", Some(Source::Reply)),
             (Block::Thinking { text, .. }, "thinking_delta") => (text, "thinking", Some(Source::Thinking)),
             (Block::Thinking { signature, .. }, "signature_delta") => (signature, "signature", None),
-            (Block::Call { call, .. }, "input_json_delta") => (&mut call.arguments, "partial_json", None),
+            (Block::Call { call, .. }, "input_json_delta") => {
+                (&mut call.arguments, "partial_json", Some(Source::Calls))
+            }
             _ => return 0,
         };
         let more = text(&delta[field]);

@@ -114,6 +114,7 @@ impl Assembler for Stream {
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
                 on_delta(Source::Thinking, delta)
             }
+            "response.function_call_arguments.delta" => on_delta(Source::Calls, delta),
             "response.reasoning_summary_part.done" => on_delta(Source::Thinking, "\n\n"),
             "response.output_item.done" => {
                 self.items.push(event["item"].take());

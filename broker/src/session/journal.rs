@@ -140,6 +140,7 @@ impl Journal {
         info.workspace = state.workspace.display().to_string();
         info.oneshot = state.kind != SessionKind::Interactive;
         info.last_activity = state.active_at;
+        info.turn_began = state.turn.as_ref().and_then(|turn| turn.began);
         info.seq = state.seq;
         info.pending = pending.cloned();
         info.queued.clone_from(&state.queued);

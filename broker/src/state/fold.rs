@@ -187,7 +187,7 @@ impl State {
 
     fn fold_turn(&mut self, seq: Seq, at: Timestamp, record: &Record) {
         if matches!(record, Record::User(_) | Record::ChoreAsked { .. } | Record::ToolCall(_)) {
-            self.turn.get_or_insert(OpenTurn { unattended: true, ..OpenTurn::default() });
+            self.turn.get_or_insert(OpenTurn { began: Some(at), unattended: true, ..OpenTurn::default() });
         }
         let Some(turn) = &mut self.turn else { return };
         match record {

@@ -99,6 +99,7 @@ pub struct Instruction {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct OpenTurn {
+    pub began: Option<Timestamp>,
     /// False while it holds nothing but a chore.
     pub has_message: bool,
     /// The model has not yet answered the last message or result.

@@ -178,7 +178,7 @@ impl Followed {
         let update = match source {
             Source::Reply => updates::chunk("agent_message_chunk", &self.reply.add(*reset, text)),
             Source::Thinking => updates::chunk("agent_thought_chunk", &self.thinking.add(*reset, text)),
-            Source::Output { .. } | Source::Unknown => return,
+            Source::Calls | Source::Output { .. } | Source::Unknown => return,
         };
         self.tell(update);
     }

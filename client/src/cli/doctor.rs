@@ -37,7 +37,9 @@ pub async fn run(place: &Place, json: bool) -> Result<ExitCode> {
     } else {
         for Check { name, found, fix } in &checks {
             stdio::say(&format!("{:<5} {name}: {found}", if fix.is_some() { "FAULT" } else { "ok" }))?;
-            fix.iter().try_for_each(|fix| stdio::say(&format!("      fix: {fix}")))?;
+            fix.iter().try_for_each(|fix| {
+                stdio::say(&format!("      fix: {}", fix.replace("\n  ", "\n        ")))
+            })?;
         }
     }
     Ok(if checks.iter().any(|check| check.fix.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -31,7 +31,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use self::app::{App, Effect};
 use self::terminal::Terminal;
-use crate::link::{Ended, Link};
+use crate::link::{Ended, Link, Route};
 use crate::text;
 
 /// A flood is drawn this often. A key, and anything after a quiet spell, is drawn at once.
@@ -66,6 +66,7 @@ pub async fn run(link: Link, opening: Opening) -> Result<ExitCode> {
         let _ = timeout(LAST_SENDS, app.finish_sending()).await;
     }
 
+    let advice = ended.is_ok().then(|| way_back(&app)).flatten();
     let (reason, code) = match ended {
         Ok(()) => ("detached".to_owned(), ExitCode::SUCCESS),
         Err(error) => {
@@ -77,8 +78,19 @@ pub async fn run(link: Link, opening: Opening) -> Result<ExitCode> {
     text::warn(
         app.view.info.as_ref().map_or(reason.clone(), |session| format!("{reason} ({})", session.name)),
     );
+    advice.into_iter().for_each(text::warn);
     app.unsent().for_each(|(name, draft)| text::warn(format!("this was not sent to {name}:\n{draft}")));
     Ok(code)
+}
+
+/// For someone who leaves an agent at work, perhaps for the first time.
+fn way_back(app: &App) -> Option<String> {
+    let session =
+        app.view.info.as_ref().filter(|_| app.is_moving() && matches!(app.link.route, Route::Own(_)))?;
+    Some(format!(
+        "the agent keeps working; `snaga attach -t {}` returns to it",
+        shlex::try_quote(&session.name).ok()?
+    ))
 }
 
 /// Returns when the user detaches. Every other end is an error that names its cause.

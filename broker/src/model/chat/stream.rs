@@ -118,7 +118,13 @@ impl Stream {
         }
         added +=
             delta.reasoning_details.into_iter().flatten().map(|piece| self.add_detail(piece)).sum::<usize>();
-        added + delta.tool_calls.into_iter().flatten().map(|piece| self.add_to_call(piece)).sum::<usize>()
+        added
+            + delta
+                .tool_calls
+                .into_iter()
+                .flatten()
+                .map(|piece| self.add_to_call(piece, on_delta))
+                .sum::<usize>()
     }
 
     /// OpenRouter streams a readable detail in pieces, and wants it back whole.
@@ -146,7 +152,7 @@ impl Stream {
         added
     }
 
-    fn add_to_call(&mut self, piece: CallDelta) -> usize {
+    fn add_to_call(&mut self, piece: CallDelta, on_delta: OnDelta) -> usize {
         let (id, function) = (piece.id.unwrap_or_default(), piece.function.unwrap_or_default());
         let name = function.name.unwrap_or_default();
         // A new id starts a new call whatever its index; so does a name that comes with neither.
@@ -171,6 +177,7 @@ impl Stream {
             }
         }
         call.arguments += &arguments;
+        on_delta(Source::Calls, &arguments);
         call.seal = piece.extra_content.or(call.seal.take());
         added
     }

@@ -1,5 +1,7 @@
 //! The status line: the session on screen, and what a key would do now.
 
+use std::time::Duration;
+
 use ratatui::text::{Line, Span};
 use snaga_shared::{Role, SessionInfo, SessionState, Timestamp, Viewer};
 
@@ -11,6 +13,8 @@ use crate::tui::theme;
 
 const SPINNER: [&str; 4] = ["◐ ", "◓ ", "◑ ", "◒ "];
 
+/// From here on, the status says how long a turn has lasted.
+const NOTICEABLE: Duration = Duration::from_secs(2);
 const AFTER_PREFIX: [(Action, &str); 7] = [
     (Action::Help, "keys"),
     (Action::Detach, "detach"),
@@ -62,7 +66,10 @@ fn state(app: &App, session: &SessionInfo) -> Span<'static> {
         SessionState::Working => {
             let spinner = SPINNER[(Timestamp::now().0 / 250) as usize % SPINNER.len()];
             let work = if session.compacting { "compacting" } else { "working" };
-            Span::styled(format!("{spinner}{work}"), theme::ACCENT)
+            let lasted =
+                session.turn_began.map(|began| Timestamp::now().since(began)).filter(|it| *it >= NOTICEABLE);
+            let lasted = lasted.map(|lasted| format!(" {}", text::rough(lasted))).unwrap_or_default();
+            Span::styled(format!("{spinner}{work}{lasted}"), theme::ACCENT)
         }
         state => Span::styled(state.to_string(), theme::of_state(state)),
     }

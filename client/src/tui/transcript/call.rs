@@ -16,6 +16,9 @@ const OUTPUT_LINES: usize = 6;
 const DIFF_LINES: usize = 40;
 
 const LIVE_BYTES: usize = 16 << 10;
+/// A shorter call is whole before anyone could read it.
+const WRITTEN_BYTES: usize = 400;
+const WRITTEN_LINES: usize = 3;
 
 /// The call that an event is about.
 pub fn of(event: &EventKind) -> Option<Seq> {
@@ -26,6 +29,24 @@ pub fn of(event: &EventKind) -> Option<Seq> {
         | EventKind::ToolResult { call, .. } => Some(*call),
         _ => None,
     }
+}
+
+/// The end of arguments that are still streaming, since a whole file takes a model minutes.
+pub fn being_written(arguments: &str, width: usize) -> Rows {
+    if arguments.len() < WRITTEN_BYTES {
+        return Rows::new();
+    }
+    let size =
+        Span::styled(format!("writing a call, {}B", text::thousands(arguments.len() as u64)), theme::QUIET);
+    let mut rows = Margin::hanging("● ", theme::QUIET).wrap(&[size], width);
+    let end =
+        &arguments[arguments.ceil_char_boundary(arguments.len().saturating_sub(4 * WRITTEN_LINES * width))..];
+    // It is not JSON yet, so only the commonest escapes are read.
+    let (end, margin) = (end.replace("\\\"", "\""), Margin::hanging("  └ ", theme::QUIET));
+    let lines: Vec<_> = end.rsplit("\\n").take(WRITTEN_LINES).collect();
+    let row = |line: &&str| [Span::styled(text::fit(line, margin.inside(width)), theme::QUIET)].into();
+    rows.extend(margin.around(lines.iter().rev().map(row).collect()));
+    rows
 }
 
 /// It may arrive before the call does, when history is paged in.

@@ -29,6 +29,7 @@ enum Content {
     Aside(String),
     Thinking(String),
     Reply(Stream),
+    Calls(String),
 }
 
 struct Block {
@@ -118,6 +119,7 @@ impl Transcript {
         let (key, empty) = match source {
             Source::Reply => ((Seq::END, BODY), Content::Reply(Stream::default())),
             Source::Thinking => ((Seq::END, THOUGHT), Content::Thinking(String::new())),
+            Source::Calls => ((Seq::END, BODY + 1), Content::Calls(String::new())),
             Source::Output { call } => return self.progress(call).add_output(reset, &more),
             Source::Unknown => return,
         };
@@ -128,7 +130,7 @@ impl Transcript {
         block.is_stale = true;
         match &mut block.content {
             Content::Reply(stream) => stream.push(&more),
-            Content::Thinking(text) => text.push_str(&more),
+            Content::Thinking(text) | Content::Calls(text) => text.push_str(&more),
             Content::Event(_) | Content::Aside(_) => {}
         }
     }
@@ -180,6 +182,7 @@ impl Transcript {
                 self.calls.get(&key.0).unwrap_or(&nothing).rows(name, subject, look, is_unfolded)
             }
             Content::Event(kind) => blocks::event(kind, look, is_unfolded),
+            Content::Calls(arguments) => call::being_written(arguments, look.width),
             Content::Aside(text) => blocks::aside(text, look.width),
             Content::Thinking(text) if key == STREAMS => blocks::thinking(text, look, is_unfolded),
             Content::Thinking(text) => blocks::thought(text, look, is_unfolded),
