@@ -67,3 +67,13 @@ fn output_and_a_file_larger_than_the_memory_allowed_pass_through() {
     let read = world.result(call("read_file", json!({"path": "large", "offset": 6_999_999})));
     assert_has(read, "[lines 6999999 to 7000000, the end of the file]");
 }
+
+#[test]
+fn a_turn_can_be_undone_under_a_cap_on_address_space() {
+    let world = World::limited(&format!("-v {}", 512 << 10));
+    world.create("s", &[]);
+    (0..3).for_each(|turn| drop(world.output(&format!("echo {turn} > file"))));
+    assert_eq!(world.events_of("notice"), [] as [Value; 0]);
+    world.send("/undo");
+    assert_eq!(world.read("file"), "1\n");
+}

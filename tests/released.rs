@@ -93,6 +93,7 @@ fn record(release: &Path) {
     let requests = json!([
         {"identify": {"role": "drive", "terminal": "pts/1"}},
         {"list": {}},
+        {"list": {"latest": 1, "after": 1}},
         {"find": {"prefix": "br"}},
         {"history": {"session": 1, "before": 1000, "limit": 1000}},
         {"history": {"session": 2, "before": 1000, "limit": 2}},

@@ -22,6 +22,18 @@ fn the_plus_menu_filters_shows_values_and_dims_what_does_not_apply() {
 }
 
 #[test]
+fn an_answer_stands_under_its_command_and_a_long_one_is_read_from_its_start() {
+    let world = World::with_session(&[]);
+    let mut tui = world.tui(&["attach"]);
+    tui.enter("/guides");
+    assert_lacks(tui.shows("┆ /guides\n┆ No guide is loaded"), "more below");
+    tui.enter("/help");
+    assert!(tui.shows("more below").starts_with("┆ /help\n┆ • /approvals"));
+    tui.press(END);
+    tui.shows("/workflow");
+}
+
+#[test]
 fn a_reference_is_completed_and_shows_its_cost() {
     let world = World::with_session(&[]);
     world.write("src/journal.rs", "fn commit() {}");

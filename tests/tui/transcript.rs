@@ -61,7 +61,7 @@ fn a_long_call_shows_while_it_is_written_and_the_status_says_how_long_the_turn_h
             tui.until("the turn's age", |screen| has_lasted(&screen.contents()));
         }
         exchange.reply(say(""));
-        tui.shows("● write_file long.txt +99");
+        tui.shows("… 60 more lines");
         tui.hides("writing a call");
         let _unanswered = world.model.next();
         tui.press("\x04");

@@ -62,7 +62,7 @@ pub fn run_daemon(takes_over: bool) -> ExitCode {
 }
 
 fn run(handed: Option<(Handover, File)>, on_ready: impl FnOnce()) -> Result<Served> {
-    heap::return_large_buffers();
+    heap::keep_small();
     let paths = Paths::from_environment()?;
     std::env::set_current_dir("/")?;
     let (mut handover, instance) = match handed {

@@ -156,6 +156,7 @@ impl App {
                 self.lookout.try_again();
                 anyhow::ensure!(shown.is_some() || !self.roster.is_empty(), "there are no sessions");
             }
+            (Asked::Send(_, typed), Reply::Text { text }, _) => self.view.transcript.add_answer(typed, text),
             (_, Reply::Text { text }, _) => self.view.transcript.add_aside(text),
             (_, Reply::Switch { session, .. }, _) => self.show(session)?,
             (_, Reply::Answered { .. }, Overlay::Overview(_)) => self.list_sessions()?,

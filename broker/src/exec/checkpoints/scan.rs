@@ -23,7 +23,7 @@ const DEEPEST_FOLDER: usize = 100;
 const MOST_THREADS: usize = 8;
 
 /// A thread that waits for one folder lists others on the same stack.
-const STACK_BYTES: usize = 64 << 20;
+const STACK_BYTES: usize = 16 << 20;
 
 /// The tick of a file system that keeps no fractions of a second; FAT's is the longest.
 const COARSE_TICK: Duration = Duration::from_secs(2);

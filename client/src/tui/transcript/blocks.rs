@@ -68,7 +68,7 @@ pub fn event(kind: &EventKind, look: &Look, is_unfolded: bool) -> Rows {
             }));
             rows
         }
-        EventKind::Concluded { text, failed: false } => aside(text, look.width),
+        EventKind::Concluded { text, failed: false } => aside(None, text, look.width),
         EventKind::Assistant { text, .. } => reply(text, look.width),
         other => remark(other, look.width),
     }
@@ -111,9 +111,11 @@ pub fn reply(text: &str, width: usize) -> Rows {
 }
 
 /// What a slash command answered, which only this client sees.
-pub fn aside(text: &str, width: usize) -> Rows {
+pub fn aside(typed: Option<&str>, text: &str, width: usize) -> Rows {
     let margin = Margin::repeating("┆ ", theme::QUIET);
-    margin.around(markdown::render(text, margin.inside(width)))
+    let width = margin.inside(width);
+    let heading = typed.map(|typed| [Span::styled(text::fit(typed, width), theme::ACCENT.bold())].into());
+    margin.around(heading.into_iter().chain(markdown::render(text, width)).collect())
 }
 
 /// While it streams: its last rows.

@@ -141,7 +141,7 @@ impl Fold<'_> {
 
     /// The end is where a command says how it went.
     fn output(&self, text: &str) -> Rows {
-        let (margin, text) = (Margin::hanging("└ ", theme::QUIET), text.trim_end());
+        let (margin, text) = (Margin::hanging("└ ", theme::QUIET), text.trim_end().trim_start_matches('\n'));
         let (hidden, inside) = (self.hidden(text.lines().count(), OUTPUT_LINES), margin.inside(self.width));
         let shown = text.lines().skip(hidden).flat_map(|line| {
             let line = text::plain_output(line).replace('\t', TAB);

@@ -26,7 +26,11 @@ const STREAMS: BlockKey = (Seq::END, THOUGHT);
 
 enum Content {
     Event(EventKind),
-    Aside(String),
+    Aside {
+        /// The command that it answers.
+        typed: Option<String>,
+        text: String,
+    },
     Thinking(String),
     Reply(Stream),
     Calls(String),
@@ -109,10 +113,21 @@ impl Transcript {
     }
 
     pub fn add_aside(&mut self, text: String) {
-        let last = self.last().unwrap_or_default();
-        let count = self.blocks.range((last, BODY + 1)..STREAMS).count() as u32;
-        self.insert((last, BODY + 1 + count), Content::Aside(text));
+        self.insert_aside(None, text);
         self.follow();
+    }
+
+    /// One that is longer than the screen is read from its start.
+    pub fn add_answer(&mut self, typed: String, text: String) {
+        let key = self.insert_aside(Some(typed), text);
+        self.reveal(key);
+    }
+
+    fn insert_aside(&mut self, typed: Option<String>, text: String) -> BlockKey {
+        let last = self.last().unwrap_or_default();
+        let key = (last, BODY + 1 + self.blocks.range((last, BODY + 1)..STREAMS).count() as u32);
+        self.insert(key, Content::Aside { typed, text });
+        key
     }
 
     pub fn add_delta(&mut self, Delta { source, reset, text: more }: Delta) {
@@ -131,7 +146,7 @@ impl Transcript {
         match &mut block.content {
             Content::Reply(stream) => stream.push(&more),
             Content::Thinking(text) | Content::Calls(text) => text.push_str(&more),
-            Content::Event(_) | Content::Aside(_) => {}
+            Content::Event(_) | Content::Aside { .. } => {}
         }
     }
 
@@ -183,7 +198,7 @@ impl Transcript {
             }
             Content::Event(kind) => blocks::event(kind, look, is_unfolded),
             Content::Calls(arguments) => call::being_written(arguments, look.width),
-            Content::Aside(text) => blocks::aside(text, look.width),
+            Content::Aside { typed, text } => blocks::aside(typed.as_deref(), text, look.width),
             Content::Thinking(text) if key == STREAMS => blocks::thinking(text, look, is_unfolded),
             Content::Thinking(text) => blocks::thought(text, look, is_unfolded),
             Content::Reply(stream) => {

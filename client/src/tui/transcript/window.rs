@@ -50,6 +50,14 @@ impl Transcript {
         self.anchor = (top < self.back(END, self.height).0).then_some(top);
     }
 
+    /// Goes to the end, or to the start of this block if it is too long to show there.
+    pub(super) fn reveal(&mut self, block: BlockKey) {
+        self.follow();
+        if self.rows(block).len() > self.height {
+            self.move_to(Position { block, row: 0 });
+        }
+    }
+
     /// Folds or unfolds one block, whose start stays on screen.
     pub fn toggle(&mut self, key: BlockKey) {
         let top = self.top().min(Position { block: key, row: 0 });
