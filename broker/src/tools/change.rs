@@ -1,13 +1,15 @@
 //! Replaces a file's bytes atomically, and describes the difference.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use futures_util::future::BoxFuture;
 use similar::TextDiff;
 
-use super::{Output, Workspace};
+use super::{Action, Effect, Output, Workbench, Workspace, blocking};
 use crate::record::FileUse;
 use crate::{files, text};
 
@@ -18,26 +20,54 @@ const DIFF_LIMIT: usize = 256 << 10;
 /// Past this the diff is still right, and only less minimal.
 const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 
-pub struct Change {
-    pub path: PathBuf,
-    /// `None` for a new file.
-    pub old: Option<Vec<u8>>,
-    pub new: Vec<u8>,
+/// A tool that gives one file new bytes.
+pub trait Rewrite: Send + Sync + 'static {
+    const VERB: &str;
+
+    fn path(&self) -> &str;
+
+    /// `old` is `None` if there is no such file.
+    fn rewrite(&self, old: Option<&[u8]>) -> Result<Vec<u8>>;
 }
 
-/// `None` if there is no such file.
-pub fn current_bytes(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    match files::read_bytes(path, FILE_LIMIT) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        read => read.map(Some),
+impl<R: Rewrite> Action for R {
+    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
+        Effect::Write(workspace.resolve(self.path()))
     }
+
+    fn diff(&self, workspace: &Workspace) -> Result<Option<String>> {
+        with_change(self, workspace, |change| Ok(Some(change.compare().0)))
+    }
+
+    fn run(self: Arc<Self>, Workbench { workspace, .. }: Workbench) -> BoxFuture<'static, Result<Output>> {
+        blocking(move || with_change(&*self, &workspace, |change| change.apply(&workspace)))
+    }
+}
+
+fn with_change<R: Rewrite, T>(
+    tool: &R,
+    workspace: &Workspace,
+    then: impl FnOnce(Change) -> Result<T>,
+) -> Result<T> {
+    let path = workspace.resolve(tool.path());
+    let attempt = || {
+        let old = match files::read_bytes(&path, FILE_LIMIT) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            read => Some(read?),
+        };
+        then(Change { new: tool.rewrite(old.as_deref())?, old, path })
+    };
+    attempt().with_context(|| format!("Cannot {} {}", R::VERB, tool.path()))
+}
+
+struct Change {
+    path: PathBuf,
+    /// `None` for a new file.
+    old: Option<Vec<u8>>,
+    new: Vec<u8>,
 }
 
 impl Change {
-    pub fn diff(&self) -> String {
-        self.compare().0
-    }
-
     /// The unified diff, and the first and last line of the new text that differ.
     fn compare(&self) -> (String, (u64, u64)) {
         let old = String::from_utf8_lossy(self.old.as_deref().unwrap_or_default());
@@ -54,7 +84,7 @@ impl Change {
         (diff, (lines.start as u64 + 1, lines.end.max(lines.start + 1) as u64))
     }
 
-    pub fn apply(&self, workspace: &Workspace) -> Result<Output> {
+    fn apply(&self, workspace: &Workspace) -> Result<Output> {
         let path = workspace.show(&self.path);
         if self.old.as_ref() == Some(&self.new) {
             return Ok(Output::ok(format!("{path} already has this text; nothing changed.")));

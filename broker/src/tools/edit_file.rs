@@ -1,12 +1,9 @@
-use std::sync::Arc;
-
 use anyhow::{Context, Result, bail, ensure};
-use futures_util::future::BoxFuture;
 use memchr::memmem;
 use serde::Deserialize;
 
-use super::change::{Change, current_bytes};
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use super::change::Rewrite;
+use super::{Tool, parse};
 use crate::text;
 
 pub const TOOL: Tool = Tool {
@@ -30,29 +27,16 @@ struct EditFile {
     all: Option<bool>,
 }
 
-impl EditFile {
-    fn with_change<T>(&self, workspace: &Workspace, then: impl FnOnce(Change) -> Result<T>) -> Result<T> {
-        let path = workspace.resolve(&self.path);
-        let attempt = || {
-            let old = current_bytes(&path)?.context("there is no such file. Create it with write_file")?;
-            let new = replace(&old, &self.old, &self.new, self.all == Some(true))?;
-            then(Change { path, old: Some(old), new })
-        };
-        attempt().with_context(|| format!("Cannot edit {}", self.path))
-    }
-}
+impl Rewrite for EditFile {
+    const VERB: &str = "edit";
 
-impl Action for EditFile {
-    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
-        Effect::Write(workspace.resolve(&self.path))
+    fn path(&self) -> &str {
+        &self.path
     }
 
-    fn diff(&self, workspace: &Workspace) -> Result<Option<String>> {
-        self.with_change(workspace, |change| Ok(Some(change.diff())))
-    }
-
-    fn run(self: Arc<Self>, Workbench { workspace, .. }: Workbench) -> BoxFuture<'static, Result<Output>> {
-        blocking(move || self.with_change(&workspace, |change| change.apply(&workspace)))
+    fn rewrite(&self, old: Option<&[u8]>) -> Result<Vec<u8>> {
+        let old = old.context("there is no such file. Create it with write_file")?;
+        replace(old, &self.old, &self.new, self.all == Some(true))
     }
 }
 
