@@ -5,19 +5,23 @@ use crate::support::*;
 #[test]
 fn a_client_too_many_is_told_so_while_sessions_work_and_the_broker_can_be_stopped() {
     let world = World::limited("-n 100");
-    let mut crowd: Vec<_> = (0..50).map(|_| world.peer()).collect();
+    // A client that has left may hold its seat for a moment longer.
+    let fill = |crowd: &mut Vec<Peer>| {
+        eventually("every seat is taken", || {
+            let mut peer = Peer::connect(&world.socket());
+            peer.write(&json!({"protocol": 1, "version": "test"}));
+            crowd.extend(peer.read().unwrap()["refusal"].is_null().then_some(peer));
+            crowd.len() == 50
+        })
+    };
+    let mut crowd = Vec::new();
+    fill(&mut crowd);
     assert_has(world.run(&["ls"]).fails(1), "the broker has as many clients as it takes");
     crowd.truncate(45);
     eventually("their seats are free", || world.run(&["ls"]).code == 0);
     world.create("s", &[]);
     assert_eq!(world.output("echo room"), "room\n");
-    eventually("it is full again", || {
-        let mut peer = Peer::connect(&world.socket());
-        peer.write(&json!({"protocol": 1, "version": "test"}));
-        let is_refused = !peer.read().unwrap()["refusal"].is_null();
-        crowd.push(peer);
-        is_refused
-    });
+    fill(&mut crowd);
     world.run(&["broker", "stop"]).ok();
 }
 
