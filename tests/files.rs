@@ -80,6 +80,15 @@ fn what_is_not_a_small_text_file_is_named_as_such() {
 }
 
 #[test]
+fn a_write_to_a_folders_name_says_how_folders_are_made() {
+    let world = World::with_session(&[]);
+    fs::create_dir(world.project.join("present")).unwrap();
+    for path in ["absent/", "present/"] {
+        assert_has(world.result(write(path, "")), "Folders are created with the first file in them");
+    }
+}
+
+#[test]
 fn searches_respect_ignore_files() {
     let world = World::with_session(&[]);
     world.write(".gitignore", "target\r\n");

@@ -17,6 +17,14 @@ fn world(more: &str) -> World {
 }
 
 #[test]
+fn running_servers_are_listed_while_the_settings_are_broken() {
+    let world = world("");
+    eventually("it has started", || world.send("/mcp").contains("`own`: ready"));
+    world.configure("[broken");
+    assert_has(world.send("/mcp"), "`own`: ready");
+}
+
+#[test]
 fn its_tools_obey_modes_permissions_and_clipping() {
     let world = world("");
     assert_eq!(world.result(mcp("own", "peek", "")), "[scripted default] []");

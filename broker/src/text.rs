@@ -1,16 +1,11 @@
 //! Small things done to text in many places.
 
-pub use snaga_shared::prose::{counted, fenced};
+pub use snaga_shared::prose::{counted, fenced, tail};
 use snaga_shared::{Timestamp, prose};
 
 /// The start of `text`, in at most `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
-}
-
-/// The end of `text`, in at most `bytes`.
-pub fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 /// `text`, or if it is longer than `bytes`, its two ends.

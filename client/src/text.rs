@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::time::Duration;
 
-pub use snaga_shared::prose::{counted, fenced, local};
+pub use snaga_shared::prose::{counted, fenced, local, tail};
 use snaga_shared::{Retry, SessionInfo, Timestamp};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;

@@ -50,7 +50,10 @@ fn the_agent_works_on_without_its_terminal_and_others_join_in_mid_reply() {
     assert_has(second.shows("The reply so far, and more"), "write the file");
     watcher.shows("The reply so far, and more");
     let screen = second.shows("(watching)");
-    [" working ", "· scripted · with "].iter().for_each(|part| assert_has(&screen, part));
+    // On a slow machine the turn's age, such as `4s`, stands in between.
+    let status = screen.rsplit_once(" working ").unwrap().1;
+    let aged = status.split_once("s ").filter(|(seconds, _)| seconds.parse::<u8>().is_ok());
+    assert!(aged.map_or(status, |(_, rest)| rest).starts_with("· scripted · with "), "{screen}");
     assert_eq!(world.sessions()[0]["clients"], 2);
 
     exchange.reply(call("write_file", json!({"path": "a.txt", "content": "hello\n"})));

@@ -25,7 +25,8 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
     }) {
         mcp.start(view.session, view.settings()?, &view.state.workspace, &view.environment);
     }
-    let ignored = view.settings()?.warnings.iter().filter(|warning| warning.contains(".mcp.json")).cloned();
+    let warnings = view.settings().into_iter().flat_map(|settings| &settings.warnings);
+    let ignored = warnings.filter(|warning| warning.contains(".mcp.json")).cloned();
     let Some(servers) = mcp.of(view.session) else {
         let none = "There is no MCP server. Name one under `[mcp.NAME]` in the settings, or in a trusted `.mcp.json`.";
         return Ok(Effect::list(ignored, none));

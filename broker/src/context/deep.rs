@@ -53,16 +53,22 @@ impl Summary<'_> {
     }
 }
 
-fn above_fixed(tokens: u64, briefing: &Briefing, scale: Scale) -> u64 {
-    scale.weight(tokens).saturating_sub(briefing.weight())
+/// The weight of a share of the budget.
+fn weight_of(share: Share, budget: &Budget, scale: Scale) -> u64 {
+    scale.weight(share.of(budget.working_size()))
+}
+
+/// The weight left beside the briefing, below the threshold and below the ceiling.
+fn above_fixed(briefing: &Briefing, budget: &Budget, scale: Scale) -> [u64; 2] {
+    let fixed = briefing.weight();
+    [budget.threshold, budget.ceiling].map(|tokens| scale.weight(tokens).saturating_sub(fixed))
 }
 
 /// The weight that a new context may have beside its briefing.
 pub fn room(briefing: &Briefing, budget: &Budget, scale: Scale) -> u64 {
-    let [below_threshold, below_ceiling] =
-        [budget.threshold, budget.ceiling].map(|it| above_fixed(it, briefing, scale));
+    let [below_threshold, below_ceiling] = above_fixed(briefing, budget, scale);
     // Where guides alone fill most of the threshold, the ceiling is what there is to work with.
-    let is_crowded = below_threshold < scale.weight(Share(0.1).of(budget.working_size()));
+    let is_crowded = below_threshold < weight_of(Share(0.1), budget, scale);
     FILL.of(if is_crowded { below_ceiling / 2 } else { below_threshold })
 }
 
@@ -73,7 +79,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn share(&self, share: Share) -> u64 {
-        self.scale.weight(share.of(self.budget.working_size()))
+        weight_of(share, &self.budget, self.scale)
     }
 
     fn room(&self) -> u64 {
@@ -208,9 +214,8 @@ impl Planner<'_> {
     /// The model has yet to act on the last message or results, so they stay if they can at all.
     fn last_group_alone(&self, start: Option<Seq>, opening: u64) -> Carry {
         let end = self.history.end();
-        let most = Share(0.85)
-            .of(above_fixed(self.budget.ceiling, self.briefing, self.scale))
-            .saturating_sub(opening);
+        let [_, below_ceiling] = above_fixed(self.briefing, &self.budget, self.scale);
+        let most = Share(0.85).of(below_ceiling).saturating_sub(opening);
         let whole = self.carry_from(start.unwrap_or(end));
         if self.tail_weight(&whole) <= most {
             return whole;

@@ -12,7 +12,8 @@ pub fn root(workspace: &Path) -> &Path {
 /// The checked-out branch, or the start of the commit's id. It reads two small files, where running
 /// git for each row of a listing would take milliseconds.
 pub fn branch(workspace: &Path) -> Option<String> {
-    let folder = linked_git_folder(workspace).unwrap_or_else(|| root(workspace).join(".git"));
+    let root = root(workspace);
+    let folder = link_at(root).unwrap_or_else(|| root.join(".git"));
     let head = read(&folder.join("HEAD"))?;
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(text::head(head.trim(), 8)).to_owned())
 }
@@ -35,7 +36,10 @@ pub fn home(workspace: &Path) -> PathBuf {
 
 /// In a worktree or a submodule, `.git` is a file that names the real folder.
 pub fn linked_git_folder(workspace: &Path) -> Option<PathBuf> {
-    let root = root(workspace);
+    link_at(root(workspace))
+}
+
+fn link_at(root: &Path) -> Option<PathBuf> {
     Some(root.join(read(&root.join(".git"))?.strip_prefix("gitdir:")?.trim()))
 }
 

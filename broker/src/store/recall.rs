@@ -66,7 +66,8 @@ impl Store {
             let mut ends = Vec::<Entry>::new();
             for seq in records {
                 if ends.last().is_none_or(|end| end.seq < seq) {
-                    ends.extend(first(db, session, seq..before, "turn_ended")?);
+                    let Some(end) = first(db, session, seq..before, "turn_ended")? else { break };
+                    ends.push(end);
                 }
             }
             Ok(ends)

@@ -153,7 +153,7 @@ impl Store {
         self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([session.0], |row| row.get(0))?)).await
     }
 
-    /// Oldest first: all, or the live ones and the `latest` of the rest, where people's own go first.
+    /// Oldest first: all, or the live ones with the `latest` few, among which people's own go first.
     pub async fn sessions(&self, latest: Option<u32>) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions WHERE is_live UNION SELECT id FROM (
                        SELECT id FROM sessions WHERE name NOT NULL

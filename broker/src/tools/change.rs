@@ -26,6 +26,11 @@ pub trait Rewrite: Send + Sync + 'static {
 
     fn path(&self) -> &str;
 
+    /// Refuses a call that is wrong whatever the file holds.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// `old` is `None` if there is no such file.
     fn rewrite(&self, old: Option<&[u8]>) -> Result<Vec<u8>>;
 }
@@ -51,6 +56,7 @@ fn with_change<R: Rewrite, T>(
 ) -> Result<T> {
     let path = workspace.resolve(tool.path());
     let attempt = || {
+        tool.check()?;
         let old = match files::read_bytes(&path, FILE_LIMIT) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             read => Some(read?),

@@ -25,11 +25,15 @@ impl Rewrite for WriteFile {
         &self.path
     }
 
-    fn rewrite(&self, _: Option<&[u8]>) -> Result<Vec<u8>> {
+    fn check(&self) -> Result<()> {
         ensure!(
             !self.path.ends_with('/'),
             "that names a folder. Folders are created with the first file in them"
         );
+        Ok(())
+    }
+
+    fn rewrite(&self, _: Option<&[u8]>) -> Result<Vec<u8>> {
         Ok(self.content.clone().into())
     }
 }

@@ -62,11 +62,13 @@ pub async fn run(link: Link, opening: Opening) -> Result<ExitCode> {
         _ = signals.next() => Ok(()),
     };
     drop(terminal);
-    if ended.is_ok() {
+    let advice = if ended.is_ok() {
         let _ = timeout(LAST_SENDS, app.finish_sending()).await;
-    }
+        way_back(&app)
+    } else {
+        None
+    };
 
-    let advice = ended.is_ok().then(|| way_back(&app)).flatten();
     let (reason, code) = match ended {
         Ok(()) => ("detached".to_owned(), ExitCode::SUCCESS),
         Err(error) => {

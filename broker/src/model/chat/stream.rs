@@ -118,13 +118,10 @@ impl Stream {
         }
         added +=
             delta.reasoning_details.into_iter().flatten().map(|piece| self.add_detail(piece)).sum::<usize>();
+        for piece in delta.tool_calls.into_iter().flatten() {
+            added += self.add_to_call(piece, on_delta);
+        }
         added
-            + delta
-                .tool_calls
-                .into_iter()
-                .flatten()
-                .map(|piece| self.add_to_call(piece, on_delta))
-                .sum::<usize>()
     }
 
     /// OpenRouter streams a readable detail in pieces, and wants it back whole.

@@ -26,11 +26,11 @@ pub fn draw(
     };
     let filled = (share(100).div_ceil(100 / CELLS)).min(CELLS) as usize;
     // Before the first request the server has not been asked for its window, and the budget is a guess.
-    let tokens = format!(" {} of {} ·", text::thousands(used), text::thousands(budget));
+    let tokens = (used > 0).then(|| format!(" {} of {} ·", text::thousands(used), text::thousands(budget)));
     let parts = [
         Span::styled(format!(" {}", "▰".repeat(filled)), ink),
         Span::styled("▱".repeat(CELLS as usize - filled), theme::QUIET),
-        Span::styled(if used == 0 { String::new() } else { tokens }, theme::QUIET),
+        Span::styled(tokens.unwrap_or_default(), theme::QUIET),
         Span::styled(
             format!(
                 " {}%{} ",

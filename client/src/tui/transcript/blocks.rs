@@ -121,7 +121,7 @@ pub fn aside(typed: Option<&str>, text: &str, width: usize) -> Rows {
 /// While it streams: its last rows.
 pub fn thinking(text: &str, look: &Look, is_unfolded: bool) -> Rows {
     let bytes = if is_unfolded { THINKING_BYTES } else { 4 * THINKING_ROWS * look.width };
-    let mut rows = thought(&text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..], look, true);
+    let mut rows = thought(text::tail(text, bytes), look, true);
     rows.split_off(if is_unfolded { 0 } else { rows.len().saturating_sub(THINKING_ROWS) })
 }
 

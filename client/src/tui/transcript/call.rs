@@ -39,8 +39,7 @@ pub fn being_written(arguments: &str, width: usize) -> Rows {
     let size =
         Span::styled(format!("writing a call, {}B", text::thousands(arguments.len() as u64)), theme::QUIET);
     let mut rows = Margin::hanging("● ", theme::QUIET).wrap(&[size], width);
-    let end =
-        &arguments[arguments.ceil_char_boundary(arguments.len().saturating_sub(4 * WRITTEN_LINES * width))..];
+    let end = text::tail(arguments, 4 * WRITTEN_LINES * width);
     // It is not JSON yet, so only the commonest escapes are read.
     let (end, margin) = (end.replace("\\\"", "\""), Margin::hanging("  └ ", theme::QUIET));
     let lines: Vec<_> = end.rsplit("\\n").take(WRITTEN_LINES).collect();
