@@ -61,10 +61,10 @@ pub fn as_utf8(file: File) -> impl BufRead {
 
 /// The next contents of `path`, on disk beside it. Once that is persisted, a reader or a crash sees the
 /// old bytes or the new ones and never a mix. An existing file passes on its owner and its mode.
-pub fn draft(path: &Path, mut contents: impl Read, mode: u32) -> Result<NamedTempFile> {
+pub fn replacement(path: &Path, mut contents: impl Read, mode: u32) -> Result<NamedTempFile> {
     let folder = path.parent().context("it is not a file")?;
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new()
+    let mut file = tempfile::Builder::new()
         .prefix(".snaga-")
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(folder)?;
@@ -72,10 +72,10 @@ pub fn draft(path: &Path, mut contents: impl Read, mode: u32) -> Result<NamedTem
         // A rename would get around the file's own mode.
         ensure!(rustix::fs::access(path, Access::WRITE_OK).is_ok(), "it is read-only");
         // Only root may give a file away; for anyone else it is already theirs or becomes so.
-        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
-        draft.as_file().set_permissions(old.permissions())?;
+        let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+        file.as_file().set_permissions(old.permissions())?;
     }
-    io::copy(&mut contents, draft.as_file_mut())?;
-    draft.as_file().sync_data()?;
-    Ok(draft)
+    io::copy(&mut contents, file.as_file_mut())?;
+    file.as_file().sync_data()?;
+    Ok(file)
 }

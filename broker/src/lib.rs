@@ -8,7 +8,7 @@ mod session;
 
 mod commands;
 
-mod jobs;
+mod side_calls;
 mod tools;
 
 mod services;
@@ -16,10 +16,14 @@ mod state;
 
 mod context;
 mod knowledge;
+mod media;
+mod search;
 
+mod checkpoints;
 mod exec;
 mod mcp;
 
+mod git;
 mod model;
 mod store;
 

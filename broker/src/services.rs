@@ -6,10 +6,10 @@ use anyhow::Result;
 use snaga_shared::paths::Paths;
 use tokio::task::spawn_blocking;
 
-use crate::exec::checkpoints::Checkpoints;
-use crate::knowledge::code::Indexes;
+use crate::checkpoints::Checkpoints;
 use crate::mcp::Mcp;
 use crate::model::Probes;
+use crate::search::Indexes;
 use crate::store::Store;
 
 pub struct Services {

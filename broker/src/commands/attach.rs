@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Command, Effect, Entry, View, given, invalid};
-use crate::knowledge::{image, video};
+use crate::media::image;
+use crate::media::video;
 use crate::record::Record;
 use crate::text;
 

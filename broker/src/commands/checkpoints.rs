@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use snaga_shared::Seq;
 
 use super::{Choice, Command, Effect, Values, View, flag, invalid};
-use crate::exec::checkpoints::{Change, ChangeKind};
+use crate::checkpoints::{Change, ChangeKind};
 use crate::knowledge::turns::{PastTurn, spans};
 use crate::record::Chore;
 use crate::text;
@@ -31,7 +31,7 @@ pub const UNDO: Command = Command {
     run: |argument, view| {
         let (overwrite, turns) = (forced(&UNDO, argument)?, view.turns()?);
         let last = turns.last().ok_or_else(|| invalid("there is no turn to undo"))?;
-        Ok(Effect::Chore(Chore::Rewind { turn: last.records.start, overwrite }))
+        Ok(Effect::Chore(Chore::UndoTurns { turn: last.records.start, overwrite }))
     },
     ..Command::PLAIN
 };
@@ -42,7 +42,7 @@ pub const REDO: Command = Command {
     help: "Reverse the last /undo or /rewind",
     run: |argument, view| {
         ensure!(!view.state.redos.is_empty(), invalid("there is nothing to redo"));
-        Ok(Effect::Chore(Chore::Redo { overwrite: forced(&REDO, argument)? }))
+        Ok(Effect::Chore(Chore::RedoTurns { overwrite: forced(&REDO, argument)? }))
     },
     ..Command::PLAIN
 };
@@ -62,7 +62,10 @@ pub const REWIND: Command = Command {
         }
         (overwrite, number) => {
             let turns = view.turns()?;
-            Ok(Effect::Chore(Chore::Rewind { turn: turns[index(&number, &turns)?].records.start, overwrite }))
+            Ok(Effect::Chore(Chore::UndoTurns {
+                turn: turns[index(&number, &turns)?].records.start,
+                overwrite,
+            }))
         }
     },
     ..Command::PLAIN

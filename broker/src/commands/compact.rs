@@ -13,7 +13,7 @@ pub const COMPACT: Command = Command {
         Ok(match argument {
             "preview" => Effect::PreviewCompaction,
             "show" => Effect::ShowCompaction,
-            "undo" => Effect::Chore(Chore::Undo),
+            "undo" => Effect::Chore(Chore::UndoCompaction),
             focus => Effect::Chore(Chore::Compact {
                 focus: (!focus.is_empty()).then(|| crate::text::head(focus, 1000).to_owned()),
             }),

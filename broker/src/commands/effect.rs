@@ -2,7 +2,7 @@
 
 use snaga_shared::Seq;
 
-use crate::knowledge::Enclosure;
+use crate::media::NewAttachment;
 use crate::record::{Chore, Record};
 
 pub enum Effect {
@@ -14,7 +14,7 @@ pub enum Effect {
     Configure(Vec<String>),
     /// With text, they are sent at once. Without, they wait for the next message.
     Attach {
-        enclosures: Vec<Enclosure>,
+        enclosures: Vec<NewAttachment>,
         text: Option<String>,
     },
     /// The command is to be sent again, with this file from the sender's machine.

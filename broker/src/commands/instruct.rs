@@ -5,7 +5,7 @@ use snaga_shared::{Lifetime, Timestamp};
 
 use super::{Access, Command, Effect, Values, View, invalid};
 use crate::record::Record;
-use crate::settings::Span;
+use crate::settings::TimeSpan;
 use crate::state::Instruction;
 use crate::text::{self, grouped};
 
@@ -37,9 +37,9 @@ pub const TTL: Command = Command {
     help: "Give an instruction for 3 turns, or for 20m",
     run: |argument, view| {
         let (span, text) = argument.split_once(char::is_whitespace).ok_or_else(|| TTL.misused())?;
-        let lifetime = match (span.parse(), Span::try_from(toml::Value::from(span))) {
+        let lifetime = match (span.parse(), TimeSpan::try_from(toml::Value::from(span))) {
             (Ok(turns @ 1..), _) => Lifetime::Turns { turns },
-            (Err(_), Ok(Span(span))) => Lifetime::Until { at: Timestamp::now().plus(span) },
+            (Err(_), Ok(TimeSpan(span))) => Lifetime::Until { at: Timestamp::now().plus(span) },
             _ => return Err(TTL.misused()),
         };
         instruct(text.trim(), lifetime, view)

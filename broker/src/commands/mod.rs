@@ -43,7 +43,7 @@ use menu::{Choice, Entry, Values};
 pub use references::names_media;
 pub use view::View;
 
-use crate::knowledge::Enclosure;
+use crate::media::NewAttachment;
 use crate::text;
 
 const COMMANDS: &[Command] = &[
@@ -218,7 +218,7 @@ fn given(argument: &str) -> Option<String> {
 }
 
 /// What goes with a message of the owner's: hints for the agent, and what the message points at. It may block.
-pub fn enclosures(text: &str, view: &View) -> Result<Vec<Enclosure>> {
+pub fn enclosures(text: &str, view: &View) -> Result<Vec<NewAttachment>> {
     // The turn says what is wrong with the settings.
     if view.settings.is_err() {
         return Ok(Vec::new());

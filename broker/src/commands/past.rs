@@ -4,8 +4,8 @@ use anyhow::Result;
 use snaga_shared::Seq;
 
 use super::{Command, Effect, Entry, Values, View, invalid, verb};
-use crate::knowledge::Enclosure;
 use crate::knowledge::past::{self, Past};
+use crate::media::NewAttachment;
 use crate::record::{Chore, Record};
 use crate::text;
 
@@ -66,6 +66,6 @@ async fn bring(name: &str, view: &View) -> Result<Effect> {
             format!("{}\n## Last reply\n\n{reply}", past::outline(store, session, &name, |_| false).await?)
         }
     };
-    let review = Enclosure::text(format!("review of {name}"), format!("<review>\n{text}\n</review>"));
+    let review = NewAttachment::text(format!("review of {name}"), format!("<review>\n{text}\n</review>"));
     Ok(Effect::Attach { enclosures: vec![review], text: None })
 }

@@ -14,8 +14,10 @@ use super::mentions::{self, Mention};
 use super::{View, invalid};
 use crate::context::clip;
 use crate::files;
-use crate::knowledge::code::outline;
-use crate::knowledge::{Enclosure, image, video};
+use crate::media::NewAttachment;
+use crate::media::image;
+use crate::media::video;
+use crate::search::outline;
 use crate::text::{self, grouped};
 use crate::tools::{self, Workspace};
 
@@ -29,13 +31,13 @@ const FILES_COMPLETED: usize = 50_000;
 /// What all references of a message share, in tool results' worth.
 const RESULTS_IN_A_MESSAGE: usize = 3;
 
-pub fn gather(message: &str, view: &View) -> Result<Vec<Enclosure>> {
+pub fn gather(message: &str, view: &View) -> Result<Vec<NewAttachment>> {
     let mentions = mentions::find(message);
     if mentions.is_empty() {
         return Ok(Vec::new());
     }
     let (workspace, each) = (view.workspace()?, clip::result_limit(view.state.budget_in(view.settings()?)));
-    let (mut enclosures, mut seen) = (Vec::<Enclosure>::new(), HashSet::new());
+    let (mut enclosures, mut seen) = (Vec::<NewAttachment>::new(), HashSet::new());
     for mention in mentions {
         let used: usize = enclosures.iter().filter_map(|it| it.attachment.text()).map(str::len).sum();
         let room = each.min((RESULTS_IN_A_MESSAGE * each).saturating_sub(used));
@@ -55,8 +57,10 @@ pub fn gather(message: &str, view: &View) -> Result<Vec<Enclosure>> {
                 &view.on_progress,
                 &Default::default(),
             )?;
-            enclosures
-                .push(Enclosure::text("@codebase", format!("<search_results>\n{found}</search_results>")));
+            enclosures.push(NewAttachment::text(
+                "@codebase",
+                format!("<search_results>\n{found}</search_results>"),
+            ));
             continue;
         }
         let found = mentions::readings(word)
@@ -83,7 +87,7 @@ pub fn gather(message: &str, view: &View) -> Result<Vec<Enclosure>> {
             // It may only be talked about, so the message goes all the same.
             (false, true) => enclosures.extend(load().unwrap_or_else(|error| {
                 let why = format!("{name} is not attached: {error:#}");
-                vec![Enclosure::text(&why, format!("<snaga>{why}</snaga>"))]
+                vec![NewAttachment::text(&why, format!("<snaga>{why}</snaga>"))]
             })),
             (false, false) => {}
         }
@@ -100,7 +104,7 @@ pub fn names_media(message: &str) -> bool {
     })
 }
 
-fn media(path: &Path, name: &str, is_video: bool, view: &View) -> Result<Vec<Enclosure>> {
+fn media(path: &Path, name: &str, is_video: bool, view: &View) -> Result<Vec<NewAttachment>> {
     let settings = view.settings()?;
     if is_video {
         return video::load(path, name, settings, &view.environment);
@@ -109,7 +113,7 @@ fn media(path: &Path, name: &str, is_video: bool, view: &View) -> Result<Vec<Enc
     Ok(vec![image::load(path, name, settings.image_tier)?])
 }
 
-fn folder(workspace: &Workspace, name: &str, room: usize) -> Result<Enclosure> {
+fn folder(workspace: &Workspace, name: &str, room: usize) -> Result<NewAttachment> {
     let files = workspace.files(name, None, &Default::default())?.take(FOLDER_ENTRIES + 1);
     let all: String = files.map(|path| workspace.show(&path) + "\n").collect();
     let shown = whole_lines(&all, room);
@@ -120,10 +124,10 @@ fn folder(workspace: &Workspace, name: &str, room: usize) -> Result<Enclosure> {
         if is_clipped { ", clipped" } else { "" }
     );
     let rest = if is_clipped { "[There are more: use find_files]\n" } else { "" };
-    Ok(Enclosure::text(label, format!("<folder path=\"{name}\">\n{shown}{rest}</folder>")))
+    Ok(NewAttachment::text(label, format!("<folder path=\"{name}\">\n{shown}{rest}</folder>")))
 }
 
-fn file(path: &Path, name: &str, lines: Option<RangeInclusive<usize>>, room: usize) -> Result<Enclosure> {
+fn file(path: &Path, name: &str, lines: Option<RangeInclusive<usize>>, room: usize) -> Result<NewAttachment> {
     let mut reader = files::as_utf8(files::open_regular(path)?);
     let (first, last) = lines.clone().map_or((1, usize::MAX), RangeInclusive::into_inner);
     ensure!((1..=last).contains(&first), "lines count from 1, the lower number first");
@@ -153,7 +157,7 @@ fn file(path: &Path, name: &str, lines: Option<RangeInclusive<usize>>, room: usi
     } else {
         format!("[{size} bytes{how}: use read_file for the rest]\n")
     };
-    Ok(Enclosure::text(
+    Ok(NewAttachment::text(
         format!("{name}{range}{how}"),
         format!("<file path=\"{name}{range}\">\n{shown}{rest}</file>"),
     ))

@@ -85,7 +85,9 @@ fn write(key: &str, value: &str, view: &View) -> Result<Effect> {
         let mut document: DocumentMut = files::read_authored(&path, 1 << 20)?.unwrap_or_default().parse()?;
         assign(&mut document, key, value.to_string().parse()?)
             .context("it has a value where a table belongs")?;
-        anyhow::Ok(files::draft(&path, document.to_string().as_bytes(), files::PRIVATE)?.persist(&path)?)
+        anyhow::Ok(
+            files::replacement(&path, document.to_string().as_bytes(), files::PRIVATE)?.persist(&path)?,
+        )
     };
     save().with_context(|| format!("cannot write {}", path.display()))?;
     let is_overridden = view.state.overrides.iter().any(|own| crate::settings::key_of(own) == key);

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
 use super::{Choice, Command, Effect, Entry, Values, View, verb};
-use crate::knowledge::Enclosure;
+use crate::media::NewAttachment;
 
 const NONE: &str = "there are no skills; one is a folder with a SKILL.md, in .agents/skills";
 
@@ -28,7 +28,7 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         let lines = skills.all().map(|skill| format!("`//{}`: {}", skill.name, skill.description));
         return Ok(Effect::list(lines.chain(skills.problems.clone()), NONE));
     }
-    let enclosures = vec![Enclosure::text(format!("skill {name}"), skills.named(name)?.render())];
+    let enclosures = vec![NewAttachment::text(format!("skill {name}"), skills.named(name)?.render())];
     let text = if message.is_empty() { format!("Use the skill {name}.") } else { message.to_owned() };
     Ok(Effect::Attach { enclosures, text: Some(text) })
 }

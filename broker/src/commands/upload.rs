@@ -4,7 +4,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::{Command, Effect, Entry, View, invalid};
-use crate::knowledge::Enclosure;
+use crate::media::NewAttachment;
 use crate::{files, text};
 
 pub const COMMAND: Command = Command {
@@ -44,12 +44,12 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
     let size = place(file, &target, unforced.is_some()).with_context(|| format!("cannot write {shown}"))?;
     let note = format!("<snaga>The user has uploaded {shown}.</snaga>");
     let label = format!("uploaded {shown}, {} bytes", text::grouped(size));
-    Ok(Effect::Attach { enclosures: vec![Enclosure::text(label, note)], text: None })
+    Ok(Effect::Attach { enclosures: vec![NewAttachment::text(label, note)], text: None })
 }
 
 /// It appears whole or not at all.
 fn place(file: &Path, target: &Path, may_replace: bool) -> Result<u64> {
-    let draft = files::draft(target, File::open(file)?, files::ORDINARY)?;
+    let draft = files::replacement(target, File::open(file)?, files::ORDINARY)?;
     let size = draft.as_file().metadata()?.len();
     if may_replace { draft.persist(target) } else { draft.persist_noclobber(target) }?;
     Ok(size)

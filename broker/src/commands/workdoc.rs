@@ -3,7 +3,8 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 
 use super::{Choice, Command, Effect, Values, View, invalid, verb};
-use crate::knowledge::{project, workdocs};
+use crate::git::project;
+use crate::knowledge::workdocs;
 
 pub const COMMAND: Command = Command {
     name: "workdoc",

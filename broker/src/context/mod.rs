@@ -27,7 +27,7 @@ pub use history::History;
 pub use media::{MOST_MEDIA, MOST_MEDIA_BYTES};
 pub use meter::{Meter, Scale};
 pub use outline::Outline;
-pub use words::Crowd;
+pub use words::WordQuota;
 pub use working_set::paths_wanted;
 
 use crate::text::weigh;

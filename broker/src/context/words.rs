@@ -44,13 +44,13 @@ impl<'a> Said<'a> {
 
 /// Messages, taken from the latest backwards. Once enough of them are short, and so never cut, no older
 /// one of their rank could be kept, and the rest of the log need not be read.
-pub struct Crowd {
+pub struct WordQuota {
     room: u64,
     counts: fn(&str) -> bool,
     seen: HashSet<Digest>,
 }
 
-impl Crowd {
+impl WordQuota {
     pub fn of_any(room: u64) -> Self {
         Self { room, counts: |_| true, seen: HashSet::new() }
     }

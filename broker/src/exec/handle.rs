@@ -15,7 +15,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio_util::sync::CancellationToken;
 
-use super::protocol::{Exit, Greeting, Input, Order, Report, Run, Spool, VERSION};
+use super::protocol::{Exit, Greeting, Input, Order, Report, ShellCommand, Spool, VERSION};
 use super::sandbox::Scratch;
 use super::{Launch, platform};
 
@@ -96,7 +96,12 @@ impl Holder {
         self.spool.output(call).exists() && !self.spool.exit(call).exists()
     }
 
-    pub async fn run(&self, run: Run, stop: &CancellationToken, on_output: OnOutput<'_>) -> Result<Finished> {
+    pub async fn run(
+        &self,
+        run: ShellCommand,
+        stop: &CancellationToken,
+        on_output: OnOutput<'_>,
+    ) -> Result<Finished> {
         let connection = self.connect_to_launch().await?;
         Ok(self.await_exit(Some(connection), run.call, Order::Run(run), stop, on_output).await)
     }

@@ -1,7 +1,6 @@
 //! Runs commands under a holder: a small process, one for each session with live commands, that
 //! outlives the broker. It spools their output to files, and exits when it has nothing left to hold.
 
-pub mod checkpoints;
 mod fence;
 mod handle;
 mod holder;
@@ -14,7 +13,7 @@ pub use fence::Fence;
 pub use handle::{Finished, Holder, Screens};
 pub use holder::run_holder;
 pub use launch::Launch;
-pub use protocol::{Exit, Input, MOST_TERMINALS, Run};
+pub use protocol::{Exit, Input, MOST_TERMINALS, ShellCommand};
 pub use sandbox::sandbox_support;
 
 /// The first argument of a holder process. The second is its spool folder.

@@ -28,7 +28,7 @@ pub struct Greeting {
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    Run(Run),
+    Run(ShellCommand),
     /// Reports on a command that an earlier connection started.
     Follow(Seq),
     /// Sent after `Run` or `Follow`: ends that command and everything it started.
@@ -50,7 +50,7 @@ pub enum Input {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Run {
+pub struct ShellCommand {
     pub call: Seq,
     pub launch: Launch,
     pub timeout: Duration,

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::project;
 use crate::files;
+use crate::git::project;
 
 const SIZE_LIMIT: u64 = 256 << 10;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use snaga_shared::FailureCode::Invalid;
 use snaga_shared::{Fact, Remember};
 
-use super::project;
+use crate::git::project;
 use crate::store::{NewFact, Store};
 use crate::text;
 

@@ -1,35 +1,9 @@
-//! What the broker knows about a project, and what people hand to the agent.
+//! What the agent is told about a project: guides, memory, skills, workdocs, workflows and past sessions.
 
-pub mod code;
-pub mod git;
 pub mod guides;
-pub mod image;
 pub mod memory;
 pub mod past;
-pub mod project;
 pub mod skills;
 pub mod turns;
-pub mod video;
 pub mod workdocs;
 pub mod workflows;
-
-use crate::record::{Attachment, Digest, Media};
-
-/// An attachment, with the bytes that the store has yet to keep for it.
-pub struct Enclosure {
-    pub attachment: Attachment,
-    pub body: Option<Vec<u8>>,
-}
-
-impl Enclosure {
-    pub fn text(label: impl Into<String>, text: String) -> Self {
-        let weight = crate::text::weigh(&text);
-        Self { attachment: Attachment::Text { label: label.into(), text, weight }, body: None }
-    }
-
-    fn media(label: String, mime: &str, weight: u64, bytes: Vec<u8>) -> Self {
-        let media =
-            Media { label, mime: mime.into(), body: Digest::of(&bytes), bytes: bytes.len() as u64, weight };
-        Self { attachment: Attachment::Media(media), body: Some(bytes) }
-    }
-}

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use snaga_shared::{Seq, SessionId};
 
-use super::project;
+use crate::git::project;
 use crate::record::{Entry, Record};
 use crate::settings::{Continuity, Settings};
 use crate::store::Store;

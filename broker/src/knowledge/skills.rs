@@ -9,7 +9,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use serde::Deserialize;
 use snaga_shared::FailureCode::NotFound;
 
-use super::project;
+use crate::git::project;
 use crate::settings::{Environment, Settings};
 use crate::{files, text};
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::project;
 use crate::files;
+use crate::git::project;
 
 /// Below the project's root. Any other Markdown file of the project can be attached by its path.
 pub const FOLDER: &str = "workdocs";

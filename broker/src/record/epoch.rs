@@ -121,14 +121,17 @@ pub enum Chore {
     Compact {
         focus: Option<String>,
     },
-    Undo,
+    #[serde(rename = "undo")]
+    UndoCompaction,
     Clear,
     /// Takes back the turn that began at `turn`, and all after it.
-    Rewind {
+    #[serde(rename = "rewind")]
+    UndoTurns {
         turn: Seq,
         overwrite: bool,
     },
-    Redo {
+    #[serde(rename = "redo")]
+    RedoTurns {
         overwrite: bool,
     },
     /// `save` is a file to write it to.

@@ -12,10 +12,10 @@ use snaga_shared::{
 use super::connection::{Connection, Followed};
 use super::{Successor, diagnostics, doctor, uploads};
 use crate::exec::Input;
-use crate::knowledge::code::Query;
 use crate::knowledge::memory::Memory;
 use crate::knowledge::past::Past;
 use crate::record::Verdict;
+use crate::search::Query;
 use crate::session::{Session, real_folder};
 use crate::store::Chunk;
 use crate::text;

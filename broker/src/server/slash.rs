@@ -10,7 +10,7 @@ use super::connection::Connection;
 use super::uploads;
 use crate::commands::{self, Access, Effect, Invocation, View, describe_context};
 use crate::exec::Input;
-use crate::knowledge::Enclosure;
+use crate::media::NewAttachment;
 use crate::record::{Record, Verdict};
 use crate::session::{Session, real_folder};
 
@@ -49,7 +49,7 @@ impl Connection {
         &self,
         session: &Arc<Session>,
         submit: Submit,
-        mut enclosures: Vec<Enclosure>,
+        mut enclosures: Vec<NewAttachment>,
         records: Vec<Record>,
     ) -> Result<Reply> {
         // A guest's words never reach into the owner's files by themselves.

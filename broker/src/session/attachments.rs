@@ -9,7 +9,7 @@ use snaga_shared::limits;
 use super::journal::{Commit, Locked};
 use super::{Caller, Session};
 use crate::context::{Context, MOST_MEDIA, MOST_MEDIA_BYTES};
-use crate::knowledge::Enclosure;
+use crate::media::NewAttachment;
 use crate::model::Encoded;
 use crate::record::{Attachment, Record};
 
@@ -49,9 +49,9 @@ impl Locked<'_> {
 }
 
 impl Session {
-    pub(super) async fn keep(&self, enclosures: Vec<Enclosure>) -> Result<Vec<Attachment>> {
+    pub(super) async fn keep(&self, enclosures: Vec<NewAttachment>) -> Result<Vec<Attachment>> {
         let mut attachments = Vec::new();
-        for Enclosure { attachment, body } in enclosures {
+        for NewAttachment { attachment, body } in enclosures {
             if let Some(body) = body {
                 self.store().keep(self.id, body).await?;
             }
@@ -63,7 +63,7 @@ impl Session {
     /// Has them go with the next message.
     pub async fn stage(
         &self,
-        enclosures: Vec<Enclosure>,
+        enclosures: Vec<NewAttachment>,
         key: Option<String>,
         caller: &Caller,
     ) -> Result<()> {

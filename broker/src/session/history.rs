@@ -7,7 +7,7 @@ use snaga_shared::Seq;
 use tokio::task::spawn_blocking;
 
 use super::desk::{Desk, Outlook};
-use crate::context::{self, Context, Crowd, History, deep};
+use crate::context::{self, Context, History, WordQuota, deep};
 use crate::files;
 use crate::record::{Carry, Entry};
 use crate::settings::Permission;
@@ -43,8 +43,8 @@ impl Desk<'_> {
         let (store, id) = (self.session.store(), self.session.id);
         let first = store.first_message(id, range.start).await?;
         let mut words = Vec::from_iter(first.filter(|first| range.contains(&first.seq)));
-        words.extend(self.latest(range.clone(), Kind::Of("user"), Crowd::of_any(room), state).await?);
-        words.extend(self.latest(range.clone(), Kind::Lasting, Crowd::of_rules(room), state).await?);
+        words.extend(self.latest(range.clone(), Kind::Of("user"), WordQuota::of_any(room), state).await?);
+        words.extend(self.latest(range.clone(), Kind::Lasting, WordQuota::of_rules(room), state).await?);
         words.sort_by_key(|entry| entry.seq);
         words.dedup_by_key(|entry| entry.seq);
         words.extend(store.turn_ends(id, words.iter().map(|entry| entry.seq).collect(), range.end).await?);
@@ -57,7 +57,7 @@ impl Desk<'_> {
         &self,
         mut range: Range<Seq>,
         kind: Kind,
-        mut crowd: Crowd,
+        mut quota: WordQuota,
         state: &State,
     ) -> Result<Vec<Entry>> {
         let (mut found, mut bytes) = (Vec::new(), 0);
@@ -70,10 +70,10 @@ impl Desk<'_> {
             let Some(oldest) = page.last() else { return Ok(found) };
             range.end = oldest.seq;
             for entry in page.into_iter().filter(|entry| !state.is_undone(entry.seq)) {
-                if crowd.is_full() || found.len() >= WORDS.entries || bytes >= WORDS.bytes {
+                if quota.is_full() || found.len() >= WORDS.entries || bytes >= WORDS.bytes {
                     return Ok(found);
                 }
-                crowd.add(&entry.record);
+                quota.add(&entry.record);
                 bytes += entry.record.said().map_or(0, |said| said.len());
                 found.push(entry);
             }

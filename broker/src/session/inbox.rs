@@ -8,7 +8,8 @@ use snaga_shared::{EndReason, Seq, SessionInfo, Submit, limits};
 
 use super::journal::{Commit, Locked};
 use super::{Caller, Session};
-use crate::knowledge::{Enclosure, project};
+use crate::git::project;
+use crate::media::NewAttachment;
 use crate::record::{Chore, Origin, Record, ToolCall, UserMessage, Verdict};
 use crate::settings;
 use crate::store::Chunk;
@@ -89,7 +90,7 @@ impl Session {
     pub async fn submit(
         self: &Arc<Self>,
         Submit { text, key, unattended, .. }: Submit,
-        enclosures: Vec<Enclosure>,
+        enclosures: Vec<NewAttachment>,
         mut records: Vec<Record>,
         caller: &Caller,
     ) -> Result<Seq> {
@@ -153,7 +154,7 @@ impl Session {
             }
             (Some(_), None) => Some(INTERRUPTED),
             (Some(_), Some(_))
-                if matches!(chore, Chore::Clear | Chore::Rewind { .. } | Chore::Redo { .. }) =>
+                if matches!(chore, Chore::Clear | Chore::UndoTurns { .. } | Chore::RedoTurns { .. }) =>
             {
                 Some("the agent is working; interrupt it first")
             }

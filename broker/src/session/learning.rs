@@ -8,9 +8,9 @@ use tokio::time::sleep;
 
 use super::journal::Locked;
 use super::{Session, account_name, limits};
-use crate::jobs;
 use crate::knowledge::memory::Memory;
 use crate::record::Record;
+use crate::side_calls;
 
 /// Turns that follow each other closer than this share one pass.
 const QUIET: Duration = Duration::from_secs(2);
@@ -63,7 +63,8 @@ impl Session {
         let (settings, memory) = (self.settings().await?, Memory::of(self.store(), &state.workspace));
         let source = format!("said in {}", state.name);
         let (changes, usage) =
-            jobs::memory::learn(&self.aide(&settings).await?, &memory, &messages, &source).await?;
+            side_calls::memory::learn(&self.side_model(&settings).await?, &memory, &messages, &source)
+                .await?;
         self.commit(Record::Learned { changes, through: Some(through), usage }).await.map(drop)
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Caller, Session};
-use crate::jobs::Aide;
 use crate::model::Client;
 use crate::settings::{Endpoint, Settings};
+use crate::side_calls::SideModel;
 use crate::text::grouped;
 
 impl Session {
@@ -20,8 +20,8 @@ impl Session {
         Ok(kept.insert(client).clone())
     }
 
-    pub(super) async fn aide<'a>(&self, settings: &'a Settings) -> Result<Aide<'a>> {
-        Ok(Aide { client: self.connect(settings.side_endpoint()?, &mut None).await?, settings })
+    pub(super) async fn side_model<'a>(&self, settings: &'a Settings) -> Result<SideModel<'a>> {
+        Ok(SideModel { client: self.connect(settings.side_endpoint()?, &mut None).await?, settings })
     }
 
     /// Asks the servers about the models of `settings` where that is due. Returns whether any was.

@@ -6,7 +6,7 @@ use snaga_shared::Outcome;
 
 use super::Session;
 use super::journal::Locked;
-use crate::knowledge::git;
+use crate::git;
 use crate::record::{Entry, Record};
 
 /// MCP servers outlast a turn by this long, since they may be slow to start and hold state.

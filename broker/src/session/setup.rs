@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use super::journal::{Commit, Setup};
 use super::{Caller, Session};
 use crate::context::Budget;
-use crate::knowledge::project;
+use crate::git::project;
 use crate::record::Record;
 use crate::services::Services;
 use crate::settings::{Environment, Settings, Sources};

@@ -218,9 +218,9 @@ impl TryFrom<f64> for Amount {
 /// A length of time: a number of seconds, or text such as `"20m"`.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "toml::Value")]
-pub struct Span(pub Duration);
+pub struct TimeSpan(pub Duration);
 
-impl Span {
+impl TimeSpan {
     /// Far enough for any use, and near enough that adding it to a clock cannot overflow.
     const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
@@ -229,7 +229,7 @@ impl Span {
     }
 }
 
-impl TryFrom<toml::Value> for Span {
+impl TryFrom<toml::Value> for TimeSpan {
     type Error = String;
 
     fn try_from(value: toml::Value) -> Result<Self, String> {

@@ -164,7 +164,7 @@ impl State {
             Record::NotCompacted { failed: false, .. } => {
                 let chore = self.chore.take().map(|(_, chore)| chore);
                 // An undo that found nothing to bring back says nothing about how small the context can get.
-                if chore != Some(Chore::Undo) {
+                if chore != Some(Chore::UndoCompaction) {
                     (self.pressure.floor, self.pressure.turns) = (self.meter.used(), 0);
                 }
             }

@@ -14,7 +14,7 @@ use snaga_shared::{
     ToolStatus,
 };
 
-pub use self::work::{Agent, Run, Work};
+pub use self::work::{Agent, Work, WorkflowRun};
 use crate::context::{Briefing, Budget, Meter, Pressure, Scale};
 use crate::record::{Basis, Chore, Digest, Origin, Pause, Span, Topic, Verdict};
 use crate::settings;

@@ -13,7 +13,7 @@ const AS_LEAD: &str = "You lead a team. Hand separate pieces of work to sub-agen
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Work {
     pub goal: Option<Goal>,
-    pub run: Option<Run>,
+    pub run: Option<WorkflowRun>,
     pub is_multi: bool,
     /// With its own role.
     pub lead: Option<(SessionId, String)>,
@@ -22,7 +22,7 @@ pub struct Work {
 
 /// A workflow under way.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Run {
+pub struct WorkflowRun {
     pub workflow: Workflow,
     pub index: usize,
     /// How often each stage has begun.
@@ -39,7 +39,7 @@ pub struct Agent {
     pub used: Usage,
 }
 
-impl Run {
+impl WorkflowRun {
     pub fn stage(&self) -> Option<&WorkflowStage> {
         self.workflow.stages.get(self.index)
     }
@@ -50,7 +50,7 @@ impl Work {
         match record {
             Record::Goal { goal, .. } => self.goal.clone_from(goal),
             Record::WorkflowBegun(workflow) => {
-                self.run = Some(Run {
+                self.run = Some(WorkflowRun {
                     workflow: workflow.clone(),
                     index: 0,
                     attempts: vec![0; workflow.stages.len()],

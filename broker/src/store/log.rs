@@ -52,7 +52,7 @@ pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
                 sessions::claim_name(db, Some(change.session), name)?;
                 db.execute("UPDATE sessions SET name = ? WHERE id = ?", params![name, session])?;
             }
-            Record::Assistant(_) | Record::TurnEnded { .. } => drop_draft(db, change.session)?,
+            Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, change.session)?,
             _ => {}
         }
     }
@@ -81,7 +81,7 @@ pub(super) fn insert(
     search::index(db, session, *seq, record)
 }
 
-fn drop_draft(db: &Connection, session: SessionId) -> Result<()> {
+fn drop_partial_reply(db: &Connection, session: SessionId) -> Result<()> {
     Ok(db.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([session.0]).map(drop)?)
 }
 
@@ -186,7 +186,7 @@ impl Store {
         self.reader.run(query).await
     }
 
-    pub async fn extend_draft(&self, session: SessionId, text: String) -> Result<()> {
+    pub async fn extend_partial_reply(&self, session: SessionId, text: String) -> Result<()> {
         let extend = move |db: &Connection| {
             let mut statement = db.prepare_cached("INSERT INTO drafts (session, text) VALUES (?, ?)")?;
             Ok(statement.execute(params![session.0, text]).map(drop)?)
@@ -194,11 +194,11 @@ impl Store {
         self.writer.run(Durability::Commit, extend).await
     }
 
-    pub async fn drop_draft(&self, session: SessionId) -> Result<()> {
-        self.writer.run(Durability::Commit, move |db| drop_draft(db, session)).await
+    pub async fn drop_partial_reply(&self, session: SessionId) -> Result<()> {
+        self.writer.run(Durability::Commit, move |db| drop_partial_reply(db, session)).await
     }
 
-    pub async fn draft(&self, session: SessionId) -> Result<Option<String>> {
+    pub async fn partial_reply(&self, session: SessionId) -> Result<Option<String>> {
         let sql = "SELECT group_concat(text, '' ORDER BY id) FROM drafts WHERE session = ?";
         self.reader.run(move |db| Ok(db.query_one(sql, [session.0], |row| row.get(0))?)).await
     }

@@ -95,7 +95,7 @@ impl Change {
         if self.old.as_ref() == Some(&self.new) {
             return Ok(Output::ok(format!("{path} already has this text; nothing changed.")));
         }
-        files::draft(&self.path, &self.new[..], files::ORDINARY)?.persist(&self.path)?;
+        files::replacement(&self.path, &self.new[..], files::ORDINARY)?.persist(&self.path)?;
         let (diff, lines) = self.compare();
         let summary = match lines {
             _ if self.old.is_none() => format!("Created {path}."),

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Workbench;
 use crate::context::clip;
-use crate::knowledge::Enclosure;
+use crate::media::NewAttachment;
 use crate::record::{Digest, FileUse, Record, ToolResult};
 
 pub struct Output {
@@ -21,7 +21,7 @@ pub struct Output {
     pub footer: Option<String>,
     pub diff: Option<String>,
     pub file: Option<FileUse>,
-    pub image: Option<Enclosure>,
+    pub image: Option<NewAttachment>,
     /// Committed with the result.
     pub records: Vec<Record>,
     /// See [`ToolResult::recalled`].

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
 use crate::files;
-use crate::knowledge::image;
+use crate::media::image;
 use crate::record::FileUse;
 use crate::text::grouped;
 

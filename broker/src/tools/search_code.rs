@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
-use crate::knowledge::code::{Indexes, Query, within_budget};
+use crate::search::{Indexes, Query, within_budget};
 
 pub const TOOL: Tool = Tool {
     name: "search_code",

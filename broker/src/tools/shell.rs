@@ -9,7 +9,7 @@ use snaga_shared::ToolStatus;
 
 use super::output::Body;
 use super::{Action, Effect, Output, Parameter, Tool, Workbench, blocked, parse};
-use crate::exec::{Exit, Finished, Launch, Run};
+use crate::exec::{Exit, Finished, Launch, ShellCommand};
 
 pub const TOOL: Tool = Tool {
     name: "shell",
@@ -73,7 +73,7 @@ impl Action for Shell {
                 Duration::try_from_secs_f64(seconds)
                     .map_or(LONGEST_TIMEOUT, |asked| asked.min(LONGEST_TIMEOUT))
             });
-            let run = Run {
+            let run = ShellCommand {
                 call: bench.call,
                 launch: launch(&self.command, self.is_unconfined(), &bench)?.unattended(),
                 timeout: asked.unwrap_or(bench.settings.shell_timeout.0),

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::exec::Fence;
 use crate::files;
-use crate::knowledge::project;
+use crate::git::project;
 use crate::settings::{Environment, Settings};
 
 #[derive(Clone)]

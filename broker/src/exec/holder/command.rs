@@ -14,7 +14,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::children::Children;
-use crate::exec::protocol::{Exit, OUTPUT_LIMIT, Run, Spool};
+use crate::exec::protocol::{Exit, OUTPUT_LIMIT, ShellCommand, Spool};
 
 const FULL_DISK_RETRY: Duration = Duration::from_millis(500);
 
@@ -27,7 +27,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub async fn run(&self, run: Run, spool: &Spool, children: &Children) {
+    pub async fn run(&self, run: ShellCommand, spool: &Spool, children: &Children) {
         let exit = self
             .supervise(&run, spool, children)
             .await
@@ -37,7 +37,12 @@ impl Job {
         self.exit.send_replace(Some(exit));
     }
 
-    async fn supervise(&self, run: &Run, spool: &Spool, children: &Children) -> anyhow::Result<Exit> {
+    async fn supervise(
+        &self,
+        run: &ShellCommand,
+        spool: &Spool,
+        children: &Children,
+    ) -> anyhow::Result<Exit> {
         let file = File::create(spool.output(run.call)).context("cannot open the file for its output")?;
         let ((reader, writer), mut command) = (io::pipe()?, run.launch.command());
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);

@@ -25,7 +25,7 @@ use self::children::Children;
 use self::command::Job;
 use self::pty::Pty;
 use super::platform;
-use super::protocol::{Exit, Greeting, Order, Report, Run, Spool, VERSION};
+use super::protocol::{Exit, Greeting, Order, Report, ShellCommand, Spool, VERSION};
 
 /// Between two reports of more output.
 const REPORT_PAUSE: Duration = Duration::from_millis(25);
@@ -102,7 +102,7 @@ impl Holder {
                 // The command goes on when the broker does not.
                 tokio::join!(run_it, follow(&job, &mut orders, &mut reports)).1?
             }
-            Order::Run(Run { call, .. }) | Order::Follow(call) => {
+            Order::Run(ShellCommand { call, .. }) | Order::Follow(call) => {
                 let job = self.jobs.borrow().get(&call).cloned();
                 match job {
                     Some(job) => follow(&job, &mut orders, &mut reports).await?,

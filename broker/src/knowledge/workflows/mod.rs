@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::project;
+use crate::git::project;
 use crate::record::WorkflowStage;
 use crate::settings::Mode;
 use crate::{files, text};

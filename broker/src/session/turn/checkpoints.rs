@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Turn;
-use crate::exec::checkpoints::is_ignored;
+use crate::checkpoints::is_ignored;
 use crate::record::{Digest, Record};
 use crate::tools::Effect;
 

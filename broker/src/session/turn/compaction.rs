@@ -8,11 +8,11 @@ use snaga_shared::{Compaction, CompactionKind, Timestamp, Trigger, Usage};
 use super::Turn;
 use crate::context::deep::{Planner, Summary};
 use crate::context::{Budget, Context, shallow};
-use crate::jobs::summary::Summariser;
 use crate::model::ModelError;
 use crate::record::{Carry, Chore, Digest, Record};
 use crate::session::desk::Outlook;
 use crate::settings::SummaryForm;
+use crate::side_calls::summary::Summariser;
 use crate::text::grouped;
 
 /// After a shallow round that would not have paid, so many calls pass before the next is planned.
@@ -59,14 +59,14 @@ impl Turn<'_> {
     pub async fn do_chore(&mut self, chore: Chore) -> Result<()> {
         let outlook = self.brief().await?;
         let concluded = match chore.clone() {
-            Chore::Rewind { turn, overwrite } => self.rewind(outlook, turn, overwrite).await,
+            Chore::UndoTurns { turn, overwrite } => self.rewind(outlook, turn, overwrite).await,
             Chore::Review { save } => self.review(outlook, save).await,
-            Chore::Redo { overwrite } => self.redo(outlook, overwrite).await,
+            Chore::RedoTurns { overwrite } => self.redo(outlook, overwrite).await,
             Chore::Compact { focus } => {
                 return self.compact(&outlook, Trigger::Asked, focus.as_deref()).await.map(drop);
             }
             Chore::Clear => return self.clear(outlook).await,
-            Chore::Undo => return self.undo_compaction(outlook).await,
+            Chore::UndoCompaction => return self.undo_compaction(outlook).await,
         };
         let Err(error) = concluded else { return Ok(()) };
         let text = format!("Not done: {error:#}.");

@@ -5,8 +5,8 @@ use serde_json::json;
 use snaga_shared::{ToolStatus, Usage};
 
 use super::Turn;
-use crate::jobs::verdict::{self, Finding, Review};
 use crate::record::{Goal, Record, UserMessage};
+use crate::side_calls::verdict::{self, Finding, Review};
 use crate::state::OpenTurn;
 use crate::text;
 
@@ -20,8 +20,9 @@ impl Turn<'_> {
         }
         let outlook = self.desk.outlook().await?;
         let context = self.desk.context(&outlook, self.context.take()).await?;
-        let ask =
-            async { verdict::review(&self.session.aide(&self.desk.settings).await?, goal, &context).await };
+        let ask = async {
+            verdict::review(&self.session.side_model(&self.desk.settings).await?, goal, &context).await
+        };
         let Some(answer) = self.stop.run_until_cancelled(ask).await else { return Ok(()) };
         self.context = Some(context);
 

@@ -83,7 +83,7 @@ impl<'a> Turn<'a> {
     async fn begin(session: &'a Session, stop: CancellationToken) -> Result<Self> {
         // After a fault of the store this broker still has the whole text; after a crash, only the draft is left.
         let streamed = Some(session.feed.reply_from(0)).filter(|text| !text.is_empty());
-        if let Some(text) = streamed.or(session.store().draft(session.id).await?) {
+        if let Some(text) = streamed.or(session.store().partial_reply(session.id).await?) {
             session.commit(Record::Assistant(Reply::partial(text))).await?;
         }
         let settings = match session.settings().await {

@@ -7,16 +7,17 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 
 use super::Turn;
-use crate::jobs;
 use crate::knowledge::past;
 use crate::record::{Chore, Record};
 use crate::session::desk::Outlook;
+use crate::side_calls;
 
 impl Turn<'_> {
     pub async fn review(&self, outlook: Outlook, save: Option<PathBuf>) -> Result<()> {
         let (state, context) = (&outlook.state, self.desk.context(&outlook, None).await?);
-        let write =
-            async { jobs::review::write(&self.session.aide(&self.desk.settings).await?, &context).await };
+        let write = async {
+            side_calls::review::write(&self.session.side_model(&self.desk.settings).await?, &context).await
+        };
         let Some(written) = self.stop.run_until_cancelled(write).await else { return Ok(()) };
         let (judged, usage) = written.unwrap_or_else(|error| {
             (format!("The model gave no review of decisions and open work: {error:#}."), Default::default())

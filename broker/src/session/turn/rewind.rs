@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail};
 use snaga_shared::Seq;
 
 use super::Turn;
-use crate::exec::checkpoints::Reverted;
+use crate::checkpoints::Reverted;
 use crate::knowledge::turns::{spans, turns};
 use crate::record::{Chore, Entry, Record, Span};
 use crate::session::desk::Outlook;
@@ -66,7 +66,7 @@ impl Turn<'_> {
         epoch: Option<Seq>,
         text: String,
     ) -> Result<()> {
-        let chore = outlook.state.chore.clone().map_or(Chore::Undo, |(_, chore)| chore);
+        let chore = outlook.state.chore.clone().map_or(Chore::UndoCompaction, |(_, chore)| chore);
         outlook.state = Commit::from(change.to_vec()).onto(self.session.id, &outlook.state)?.1;
         let (carry, undo) =
             self.desk.epoch_at(epoch).await?.map(|it| (it.carry, it.undo)).unwrap_or_default();

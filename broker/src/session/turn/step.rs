@@ -135,7 +135,7 @@ impl Turn<'_> {
             let may_retry = faults <= settings.retries.map_or(RETRIES, |retries| retries.0)
                 && began.elapsed() < settings.patience.0;
             self.session.feed.discard_reply();
-            self.session.store().drop_draft(self.session.id).await?;
+            self.session.store().drop_partial_reply(self.session.id).await?;
             let (Remedy::Retry(asked), Some((attempt, delay))) =
                 (error.remedy, delays.next().filter(|_| may_retry))
             else {
@@ -159,7 +159,9 @@ impl Turn<'_> {
                 sleep(DRAFT_INTERVAL).await;
                 let text = feed.reply_from(saved);
                 let length = text.len();
-                if length > 0 && self.session.store().extend_draft(self.session.id, text).await.is_ok() {
+                if length > 0
+                    && self.session.store().extend_partial_reply(self.session.id, text).await.is_ok()
+                {
                     saved += length;
                 }
             }

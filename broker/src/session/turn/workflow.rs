@@ -6,13 +6,13 @@ use snaga_shared::{Seq, ToolStatus};
 
 use super::Turn;
 use crate::record::{Record, UserMessage};
-use crate::state::{OpenTurn, Run};
+use crate::state::{OpenTurn, WorkflowRun};
 
 /// How often one stage may begin.
 const ATTEMPTS: u32 = 5;
 
 impl Turn<'_> {
-    pub async fn advance(&self, run: &Run, turn: &OpenTurn) -> Result<()> {
+    pub async fn advance(&self, run: &WorkflowRun, turn: &OpenTurn) -> Result<()> {
         let name = &run.workflow.name;
         let end = |news| vec![Record::WorkflowEnded { news }];
         let Some(stage) = run.stage() else { return self.conclude(end(String::new()), |_| true).await };

@@ -1,5 +1,7 @@
 //! What the broker asks of git itself.
 
+pub mod project;
+
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -7,7 +9,6 @@ use anyhow::{Context, Result, ensure};
 use snaga_shared::GitStatus;
 use tokio::process::Command;
 
-use super::project;
 use crate::settings::Environment;
 
 /// It runs outside the sandbox, so it starts none of the programs that a repository can name.

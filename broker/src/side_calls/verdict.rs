@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use snaga_shared::Usage;
 
-use super::{Aide, json_in};
+use super::{SideModel, json_in};
 use crate::context::{Context, summary};
 use crate::model::Purpose;
 use crate::record::Goal;
@@ -27,11 +27,16 @@ pub enum Finding {
 }
 
 /// `None` if the answer cannot be understood. The record ends with the check's output.
-pub async fn review(aide: &Aide<'_>, goal: &Goal, context: &Context) -> Result<(Option<Review>, Usage)> {
-    let record = summary::record(context, aide.room());
+pub async fn review(
+    side_model: &SideModel<'_>,
+    goal: &Goal,
+    context: &Context,
+) -> Result<(Option<Review>, Usage)> {
+    let record = summary::record(context, side_model.room());
     let earlier = if goal.verdict.is_empty() { "none" } else { &goal.verdict };
     let material =
         format!("<record>\n{record}</record>\nThe goal: {}\nThe previous verdict: {earlier}", goal.text);
-    let (answer, usage) = aide.ask(Purpose::Review, include_str!("prompts/verdict.md"), material).await?;
+    let (answer, usage) =
+        side_model.ask(Purpose::Review, include_str!("prompts/verdict.md"), material).await?;
     Ok((json_in(&answer, '{'), usage))
 }

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 use super::scan::Stamp;
 use super::tree::Name;
 use super::*;
-use crate::exec::checkpoints::limits::TooLarge;
-use crate::exec::checkpoints::tree::Skip;
+use crate::checkpoints::limits::TooLarge;
+use crate::checkpoints::tree::Skip;
 
 #[test]
 fn ignore_files_are_respected_and_git_is_left_out() {

@@ -15,12 +15,12 @@ use crate::settings::Settings;
 const MOST_OUTPUT: u64 = 4000;
 
 /// The side model, for calls that stand alone: no tools, no thinking, and none of the conversation's cache.
-pub struct Aide<'a> {
+pub struct SideModel<'a> {
     pub client: Client,
     pub settings: &'a Settings,
 }
 
-impl Aide<'_> {
+impl SideModel<'_> {
     fn window(&self) -> u64 {
         if self.settings.side.is_some() { self.client.endpoint.window(None) } else { self.settings.window() }
     }

@@ -8,7 +8,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
-use super::Enclosure;
+use super::NewAttachment;
 use crate::files;
 use crate::settings::Tier;
 use crate::text::grouped;
@@ -30,13 +30,13 @@ pub fn is_named_like_one(path: &Path) -> bool {
 }
 
 /// `name` is what the user calls the file.
-pub fn load(file: &Path, name: &str, tier: Tier) -> Result<Enclosure> {
+pub fn load(file: &Path, name: &str, tier: Tier) -> Result<NewAttachment> {
     let loaded =
         files::read_bytes(file, FILE_LIMIT).map_err(Into::into).and_then(|bytes| prepare(bytes, name, tier));
     loaded.with_context(|| format!("cannot use the image {name}"))
 }
 
-pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<Enclosure> {
+pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttachment> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
     let (mut picture, orientation) = decode(&bytes, format)?;
@@ -57,7 +57,7 @@ pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<Enclosur
         if bytes.len() <= SENT_BYTES {
             let patches = u64::from(picture.width().div_ceil(PATCH) * picture.height().div_ceil(PATCH));
             let label = format!("image {name}, {}×{}", picture.width(), picture.height());
-            return Ok(Enclosure::media(label, format.to_mime_type(), patches.min(MOST_TOKENS), bytes));
+            return Ok(NewAttachment::media(label, format.to_mime_type(), patches.min(MOST_TOKENS), bytes));
         }
         if std::mem::replace(&mut format, ImageFormat::Jpeg) == ImageFormat::Jpeg {
             (width, height) = (picture.width() * 3 / 4 + 1, picture.height() * 3 / 4 + 1);

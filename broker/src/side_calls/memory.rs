@@ -5,7 +5,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use snaga_shared::{Scope, Usage};
 
-use super::{Aide, json_in};
+use super::{SideModel, json_in};
 use crate::knowledge::memory::{self, Memory};
 use crate::model::Purpose;
 use crate::store::NewFact;
@@ -27,12 +27,12 @@ struct Finding {
 
 /// Returns a line on each fact that it saved.
 pub async fn learn(
-    aide: &Aide<'_>,
+    side_model: &SideModel<'_>,
     memory: &Memory<'_>,
     messages: &[String],
     source: &str,
 ) -> Result<(Vec<String>, Usage)> {
-    let room = aide.room().min(MOST_BYTES);
+    let room = side_model.room().min(MOST_BYTES);
     let said: String = messages
         .iter()
         .map(|message| format!("<message>{}</message>\n", text::ends(message, MESSAGE_BYTES)))
@@ -44,7 +44,8 @@ pub async fn learn(
         latest.into_iter().filter(|fact| known.iter().all(|found| found.id != fact.id)).collect::<Vec<_>>(),
     );
     let material = format!("<known>\n{}</known>\n{said}", memory::listing(&known, room / 2));
-    let (answer, usage) = aide.ask(Purpose::Memory, include_str!("prompts/memory.md"), material).await?;
+    let (answer, usage) =
+        side_model.ask(Purpose::Memory, include_str!("prompts/memory.md"), material).await?;
 
     let plain = |text: &str| text::preview(text, usize::MAX).to_lowercase();
     let (said, mut saved) = (plain(said), Vec::new());

@@ -16,7 +16,7 @@ use rustix::path::Arg;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::knowledge::project;
+use crate::git::project;
 use crate::text;
 
 /// Files and folders together.

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Enclosure, image};
+use super::{NewAttachment, image};
 use crate::files;
 use crate::settings::{Endpoint, Environment, Settings, Tier};
 use crate::text::grouped;
@@ -39,7 +39,7 @@ pub fn load(
     name: &str,
     settings: &Settings,
     environment: &Environment,
-) -> Result<Vec<Enclosure>> {
+) -> Result<Vec<NewAttachment>> {
     let load = || {
         let (endpoint, size) = (settings.endpoint()?, files::open_regular(file)?.metadata()?.len());
         ensure!(
@@ -51,7 +51,7 @@ pub fn load(
         if endpoint.takes_video() && size <= WHOLE_LIMIT {
             let bytes = files::read_bytes(file, WHOLE_LIMIT)?;
             if let Some(mime) = mime(&bytes) {
-                return Ok(vec![Enclosure::media(
+                return Ok(vec![NewAttachment::media(
                     format!("video {name}"),
                     mime,
                     1000 + size / BYTES_IN_A_TOKEN,
@@ -74,7 +74,7 @@ fn mime(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// Evenly spaced, each from the middle of its stretch.
-fn frames(file: &Path, name: &str, tier: Tier, environment: &Environment) -> Result<Vec<Enclosure>> {
+fn frames(file: &Path, name: &str, tier: Tier, environment: &Environment) -> Result<Vec<NewAttachment>> {
     let run = |program: &str, before: &[&str], after: &[&str]| {
         let mut command = Command::new(program);
         command.env_clear().envs(environment.get("PATH").map(|path| ("PATH", path))).stdin(Stdio::null());
