@@ -73,10 +73,12 @@ fn echoes(tui: &mut Pty) -> Vec<Duration> {
 
 /// Returns whether the goal is met.
 fn flood(name: &str, piece: fn(usize) -> &'static str) -> bool {
-    let (world, is_over) = (world(), AtomicBool::new(false));
+    let world = world();
+    let is_over = AtomicBool::new(false);
     let mut tui = attach(&world);
     world.send("go");
-    let (mut exchange, began) = (world.model.next(), Instant::now());
+    let mut exchange = world.model.next();
+    let began = Instant::now();
     let (times, bytes) = thread::scope(|scope| {
         let model = scope.spawn(|| {
             let pieces = (0..MOST_PIECES).take_while(|_| !is_over.load(Ordering::Relaxed)).map(piece);
@@ -91,7 +93,8 @@ fn flood(name: &str, piece: fn(usize) -> &'static str) -> bool {
         is_over.store(true, Ordering::Relaxed);
         (times, model.join().unwrap())
     });
-    let (rate, p99) = (bytes as f64 / 1000.0 / began.elapsed().as_secs_f64(), times[KEYS * 99 / 100]);
+    let rate = bytes as f64 / 1000.0 / began.elapsed().as_secs_f64();
+    let p99 = times[KEYS * 99 / 100];
     println!(
         "echo under {name} at {rate:.0} KB/s: median {:.1?}, p99 {p99:.1?}, worst {:.1?} (goal: p99 within {GOAL:?})",
         times[KEYS / 2],

@@ -41,7 +41,9 @@ fn load(path: &str, world: &World) -> Vec<Step> {
         .iter()
         .filter_map(|message| Some((message["toolCallId"].as_str()?, text(message))))
         .collect();
-    let (mut steps, mut said, mut files) = (Vec::new(), Vec::new(), 0);
+    let mut steps = Vec::new();
+    let mut said = Vec::new();
+    let mut files = 0;
     for message in &messages {
         let counted = ["input", "cacheRead", "cacheWrite"]
             .iter()
@@ -72,7 +74,8 @@ fn main() {
         std::env::args().skip(1).find(|word| !word.starts_with("--")).expect("usage: meter RECORDING.jsonl");
     let world =
         World::with_session(&["permission=unrestricted", "context.auto=false", "context.window=1000000"]);
-    let (steps, mut peer) = (load(&path, &world), world.peer());
+    let steps = load(&path, &world);
+    let mut peer = world.peer();
     let send = |step: &Step| drop(world.pipe(&["send", "-"], format!(" {}.", step.said.join("\n"))).ok());
 
     let mut errors = Vec::new();

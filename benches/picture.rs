@@ -61,8 +61,10 @@ fn colour(colour: Color, otherwise: &str) -> String {
 }
 
 fn svg(screen: &Screen) -> String {
-    let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
-    let (width, height) = (columns * CELL.0 + 2 * MARGIN, rows * CELL.1 + 2 * MARGIN);
+    let rows = screen.size().0.get();
+    let columns = screen.size().1.get();
+    let width = columns * CELL.0 + 2 * MARGIN;
+    let height = rows * CELL.1 + 2 * MARGIN;
     let page = colour(screen.cell(rows - 2, 0).unwrap().bgcolor(), "#1c1c1c");
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}' font-size='15' font-family='DejaVu Sans Mono, Menlo, monospace'>\n\
@@ -74,8 +76,10 @@ fn svg(screen: &Screen) -> String {
             .map(|column| (MARGIN + column * CELL.0, screen.cell(row, column).unwrap()))
             .collect();
         for run in cells.chunk_by(|a, b| look(a.1) == look(b.1)) {
-            let ((x, first), y) = (run[0], MARGIN + row * CELL.1);
-            let (front, back) = (colour(first.fgcolor(), "#ddd"), colour(first.bgcolor(), &page));
+            let (x, first) = run[0];
+            let y = MARGIN + row * CELL.1;
+            let front = colour(first.fgcolor(), "#ddd");
+            let back = colour(first.bgcolor(), &page);
             let (front, back) = if first.inverse() { (back, front) } else { (front, back) };
             if back != page {
                 writeln!(
@@ -106,7 +110,8 @@ fn svg(screen: &Screen) -> String {
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     let argument = |index: usize, usual: &'static str| arguments.get(index).map_or(usual, String::as_str);
-    let (world, theme) = (at_work(), argument(0, "dark"));
+    let world = at_work();
+    let theme = argument(0, "dark");
     world.configure(format!("theme = '{theme}'"));
     let mut command = world.command(&["attach", "-t", "api"]);
     let mut tui = Pty::spawn(

@@ -42,7 +42,8 @@ fn main() {
     }
     for (case, first) in [("alone", "true"), ("beside-a-server", "sleep 600 &")] {
         let sessions = ["direct", "sandbox"].map(|execution| {
-            let (name, execution) = (format!("{case}-{execution}"), format!("execution={execution}"));
+            let name = format!("{case}-{execution}");
+            let execution = format!("execution={execution}");
             world.create(
                 &name,
                 &["permission=unrestricted", "context.auto=false", "checkpoints=false", &execution],
@@ -52,7 +53,8 @@ fn main() {
         });
         let round = |_| sessions.each_ref().map(|session| time_call(&world, session, "true")).into();
         let (direct, confined): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
-        let (direct, confined) = (quantile(direct, 0.5), quantile(confined, 0.5));
+        let direct = quantile(direct, 0.5);
+        let confined = quantile(confined, 0.5);
         println!(
             "{case}: direct {direct:.2} ms, confined {confined:.2} ms, added {:.2} ms (goal {GOAL_MS}); medians of {ROUNDS}",
             confined - direct

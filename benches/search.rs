@@ -173,7 +173,8 @@ fn main() {
     let python = || paths(&corpora).into_iter().filter(|path| path.ends_with(".py"));
     speed(&million_lines(texts(&corpora, python())), 1);
     let last = million_lines(texts(&corpora, python().rev()));
-    let (one, ten) = (speed(&last, 1), speed(&last, 10));
+    let one = speed(&last, 1);
+    let ten = speed(&last, 10);
     println!(
         "\nTen times the files: first index {:.1} ×, warm query {:.1} ×",
         ten[0] / one[0],

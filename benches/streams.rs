@@ -82,7 +82,8 @@ fn raw(file: &str) -> Option<Recording> {
         Some(_) => body.split("\r\n").skip(1).step_by(2).collect(),
         None => body.to_owned(),
     };
-    let (api, status) = (api(request.split(' ').nth(1)?)?, head.split(' ').nth(1)?.parse().ok()?);
+    let api = api(request.split(' ').nth(1)?)?;
+    let status = head.split(' ').nth(1)?.parse().ok()?;
     Some(Recording { name: file.to_owned(), api, status, kind: header("content-type: ")?, body })
 }
 
@@ -125,13 +126,12 @@ fn expected(Recording { api, status, body, .. }: &Recording) -> Reading {
         "cache_creation_input_tokens",
         "prompt_eval_count",
     ];
-    let (input, output) = (
-        input.map(last).iter().sum(),
-        ["completion_tokens", "output_tokens", "eval_count"].map(last).iter().sum(),
-    );
+    let input = input.map(last).iter().sum();
+    let output = ["completion_tokens", "output_tokens", "eval_count"].map(last).iter().sum();
 
     // Each piece of the reply in order: text, the start of a call, or more of a call's arguments.
-    let (mut said, mut calls) = (String::new(), Vec::<(Value, String, Value)>::new());
+    let mut said = String::new();
+    let mut calls = Vec::<(Value, String, Value)>::new();
     let pieces: Vec<_> = match *api {
         "chat" => at(&["/choices/0/delta", "/choices/0/message"]),
         "ollama" => at(&["/message"]),
@@ -189,7 +189,8 @@ fn observed(world: &World, recording: &Recording, piece: usize) -> Reading {
     let is_over = |session: &Value| {
         session["seq"].as_u64() > Some(2) && (session["state"] != "working" || !session["retry"].is_null())
     };
-    let (status, replies) = (follower.status_when(is_over), world.events_of("assistant"));
+    let status = follower.status_when(is_over);
+    let replies = world.events_of("assistant");
     let calls = world
         .events_of("tool_call")
         .into_iter()
@@ -212,16 +213,20 @@ fn observed(world: &World, recording: &Recording, piece: usize) -> Reading {
 fn main() {
     let folder =
         std::env::args().nth(1).filter(|word| word != "--bench").expect("give the folder of recordings");
-    let (mut files, world) = (files(folder.as_ref()), World::new());
+    let mut files = files(folder.as_ref());
+    let world = World::new();
     files.sort();
     let recordings = files.iter().flat_map(|file| match file.extension() {
         Some(extension) if extension == "yaml" => cassettes(file),
         _ => Vec::from_iter(raw(file.to_str().unwrap())),
     });
-    let (mut count, mut errors, mut wrong) = (0, 0, 0);
+    let mut count = 0;
+    let mut errors = 0;
+    let mut wrong = 0;
     for recording in recordings {
         let expected = expected(&recording);
-        (count, errors) = (count + 1, errors + u32::from(!matches!(expected, Reading::Reply { .. })));
+        count += 1;
+        errors += u32::from(!matches!(expected, Reading::Reply { .. }));
         for piece in [usize::MAX, 1] {
             let observed = observed(&world, &recording, piece);
             if observed != expected {

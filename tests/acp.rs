@@ -15,7 +15,8 @@ struct Editor {
 impl Editor {
     fn start(world: &World) -> Self {
         let mut child = world.command(&["acp", "-c", ASKING]).stdin(Stdio::piped()).spawn().unwrap();
-        let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });

@@ -9,10 +9,8 @@ fn each_mode_and_permission_allows_asks_or_refuses() {
     world.write("../outside", "a");
     world.write("../.ssh/key", "a");
     std::os::unix::fs::symlink(&world.root, world.project.join("link")).unwrap();
-    let (read, write) = (
-        |path| call("read_file", json!({"path": path})),
-        |path| call("write_file", json!({"path": path, "content": "b"})),
-    );
+    let read = |path| call("read_file", json!({"path": path}));
+    let write = |path| call("write_file", json!({"path": path, "content": "b"}));
     // In the order readonly, approval, auto, unrestricted, while the mode is execute.
     let table = [
         (read("inside"), "run run run run"),
@@ -67,7 +65,8 @@ fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
     let world = World::asking();
     world.model.script([shell("echo approved > proof"), say("finished")]);
     world.run(&["send", "--wait", "go"]).fails(3);
-    let (mut driver, watcher) = (world.tui(&["attach"]), world.tui(&["watch"]));
+    let mut driver = world.tui(&["attach"]);
+    let watcher = world.tui(&["watch"]);
     watcher.shows("Allow shell: echo approved > proof");
     driver.shows("y Enter allows");
     driver.enter("yes, but wait");

@@ -86,7 +86,8 @@ fn long_output_is_clipped_and_every_byte_can_be_read_back() {
     let clipped = world.output("seq -f '%.0f한' 20000");
     assert!(clipped.len() < 50_000 && clipped.starts_with("1한\n") && clipped.ends_with("20000한\n"));
 
-    let (mut read, mut page) = (String::new(), clipped.clone());
+    let mut read = String::new();
+    let mut page = clipped.clone();
     while let Some((before, pointer)) = page.split_once("read_tool_result(id=\"") {
         read += &before[..before.rfind('[').unwrap()];
         let numbers = pids(&pointer.lines().next().unwrap().replace(|c: char| !c.is_ascii_digit(), " "));

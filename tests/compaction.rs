@@ -26,7 +26,8 @@ fn assert_all_fit(world: &World, window: u64) {
 #[test]
 fn a_prohibition_survives_many_useless_summaries_word_for_word() {
     let world = rambling(&SMALL);
-    let (goal, rule) = ("Port the parser to Rust.", "Never touch vendor/ — «не трогай»!");
+    let goal = "Port the parser to Rust.";
+    let rule = "Never touch vendor/ — «не трогай»!";
     world.ask(goal);
     world.ask(rule);
     for paste in 0..12 {
@@ -228,7 +229,9 @@ fn five_hundred_compactions_take_disk_in_proportion_to_what_was_said() {
         }
         world.database_bytes()
     };
-    let (start, half, all) = (grow(0..1), grow(1..251), grow(251..501));
+    let start = grow(0..1);
+    let half = grow(1..251);
+    let all = grow(251..501);
     assert_eq!(world.events_of("compaction").len(), 500);
     let said = 250 * filler(10_000, 600).len() as u64;
     assert!(

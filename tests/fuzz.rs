@@ -56,7 +56,8 @@ fn junk(random: &mut Rng) -> String {
 #[test]
 fn commands_references_and_completions_take_any_text() {
     for seed in seeds(1) {
-        let (world, mut random) = (World::with_session(&["checkpoints=false"]), Rng::with_seed(seed));
+        let world = World::with_session(&["checkpoints=false"]);
+        let mut random = Rng::with_seed(seed);
         world.write("file", "one\ntwo\n");
         world.write("folder/한", "");
         world.model.play(|exchange| exchange.reply(say("ok")));
@@ -134,7 +135,8 @@ fn frames_with_any_values_or_bytes_are_answered_or_end_their_connection() {
         {"find": {"prefix": "s"}},
     ]);
     for seed in seeds(1) {
-        let (world, mut random) = (World::with_session(&[]), Rng::with_seed(seed));
+        let world = World::with_session(&[]);
+        let mut random = Rng::with_seed(seed);
         world.turn("go", [shell("true")]);
         for _ in 0..ROUNDS {
             let mut call = json!({"id": 1, "request": random.choice(requests.as_array().unwrap())});

@@ -25,7 +25,8 @@ fn spans() -> Vec<String> {
 
 #[test]
 fn subcommands_and_their_flags_exist_and_all_are_described() {
-    let (world, spans) = (World::new(), spans());
+    let world = World::new();
+    let spans = spans();
     let mut described = Vec::new();
     for span in spans.iter().filter(|span| span.starts_with("snaga ")) {
         let words: Vec<_> = span.split([' ', '[', ']', '\n']).skip(1).collect();
@@ -51,9 +52,10 @@ fn subcommands_and_their_flags_exist_and_all_are_described() {
 
 #[test]
 fn slash_commands_exist_and_all_are_described() {
-    let (world, spans) = (World::with_session(&[]), spans());
-    let (help, names) =
-        (world.send("/help"), spans.iter().filter_map(|span| span.strip_prefix('/')?.split(' ').next()));
+    let world = World::with_session(&[]);
+    let spans = spans();
+    let help = world.send("/help");
+    let names = spans.iter().filter_map(|span| span.strip_prefix('/')?.split(' ').next());
     let known: Vec<_> = help.lines().map(|line| line[4..].split([' ', '`']).next().unwrap()).collect();
     let is_command = |name: &&str| {
         !name.is_empty() && name.chars().all(char::is_lowercase) && !Path::new("/").join(name).exists()
@@ -67,7 +69,8 @@ fn settings_exist_and_all_are_described() {
     let source = include_str!("../broker/src/settings/mod.rs").split("\nsettings! {").nth(1).unwrap();
     let keys =
         source.lines().skip(1).take_while(|line| *line != "}").map(|line| line.split('"').nth(1).unwrap());
-    let (world, spans) = (World::with_session(&[]), spans());
+    let world = World::with_session(&[]);
+    let spans = spans();
     keys.clone().for_each(|key| assert!(spans.iter().any(|span| span == key), "{key} is not described"));
     let is_setting = |span: &&String| {
         let in_a_table = span

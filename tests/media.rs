@@ -42,7 +42,8 @@ fn an_image_goes_with_this_message_or_the_next_in_each_api() {
 
 #[test]
 fn a_photograph_is_turned_upright_and_scaled_to_the_tier() {
-    let (world, mut jpeg) = (sighted(&["images.tier=540p"]), Vec::new());
+    let world = sighted(&["images.tier=540p"]);
+    let mut jpeg = Vec::new();
     let mut encoder = JpegEncoder::new(&mut jpeg);
     // One tag: the orientation is 6, a quarter turn.
     encoder

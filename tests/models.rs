@@ -20,7 +20,8 @@ fn thought(exchange: &Exchange) -> String {
 #[test]
 fn the_history_is_valid_whichever_apis_it_goes_through() {
     for seed in seeds(3) {
-        let (world, mut dice) = (with_profiles(&["model=chat"]), fastrand::Rng::with_seed(seed));
+        let world = with_profiles(&["model=chat"]);
+        let mut dice = fastrand::Rng::with_seed(seed);
         world.write("dot.png", png(2, 2));
         world.model.play(move |mut exchange| {
             let mut dice = fastrand::Rng::with_seed(seed ^ exchange.request.messages().len() as u64);
@@ -154,7 +155,8 @@ fn a_model_that_refuses_to_think_is_asked_again_without() {
 
 #[test]
 fn a_profile_has_its_own_server_headers_cap_and_prices() {
-    let (world, other) = (World::new(), Model::start());
+    let world = World::new();
+    let other = Model::start();
     world.configure(format!(
         "[models.\"big-1.5\"]\nmodel = 'large'\nurl = '{}'\nkey_env = 'BIG_KEY'\nmax_output = 99\nheaders.X-Team = 'red'\nprice = {{ input = 1000, output = 0 }}",
         other.url
@@ -178,7 +180,8 @@ fn a_profile_has_its_own_server_headers_cap_and_prices() {
 
 #[test]
 fn a_smaller_window_compacts_first_and_the_side_model_writes_the_summary() {
-    let (world, side) = (World::new(), Model::start());
+    let world = World::new();
+    let side = Model::start();
     world.configure(format!(
         "side_model = 'cheap'\n[models.cheap]\nurl = '{}'\n[models.small]\nwindow = 8000",
         side.url

@@ -63,7 +63,8 @@ fn another_protocol_is_refused_with_a_reason_and_can_still_stop_the_broker() {
 #[test]
 fn a_watcher_cannot_write_whatever_it_sends() {
     let world = World::with_session(&[]);
-    let (mut watcher, before) = (world.peer(), world.events());
+    let mut watcher = world.peer();
+    let before = world.events();
     watcher.call("identify", json!({"role": "watch"}));
     let writes = [
         ("identify", json!({"role": "drive"})),
@@ -128,7 +129,8 @@ fn simultaneous_messages_get_one_order_for_everyone() {
 #[test]
 fn a_stalled_watcher_holds_nobody_up_and_catches_up_later() {
     let world = World::unrestricted();
-    let (mut stalled, pid) = (world.follower(), world.broker_pid());
+    let mut stalled = world.follower();
+    let pid = world.broker_pid();
     // Large for a viewer and small for the model, so that only a viewer's queue could grow.
     let flood = |rounds| {
         for _ in 0..rounds {
@@ -141,7 +143,8 @@ fn a_stalled_watcher_holds_nobody_up_and_catches_up_later() {
         }
         proc_figure(pid, "status", "RssAnon")
     };
-    let (early, late) = (flood(20), flood(150));
+    let early = flood(20);
+    let late = flood(150);
     assert!(late < early + 10_000, "30 MB of events grew the broker from {early} to {late} KiB");
     assert_eq!(world.output("echo not held up"), "not held up\n");
 
@@ -159,7 +162,8 @@ fn history_pages_back_and_a_cursor_goes_on_exactly() {
     let world = World::with_session(&[]);
     world.model.play(|exchange| exchange.reply(say("ok")));
     (0..5).for_each(|turn| drop(world.ask(&format!("turn {turn}"))));
-    let (log, mut peer) = (world.events(), world.peer());
+    let log = world.events();
+    let mut peer = world.peer();
     assert_eq!(
         peer.call("history", json!({"session": 1, "before": 9, "limit": 3}))["events"],
         json!(log[5..8])
@@ -194,7 +198,8 @@ fn attaching_costs_the_same_at_200_events_and_at_100_000() {
             proc_figure(tui.pid(), "status", "RssAnon"),
         ]
     };
-    let (short, long) = (cost(200), cost(100_000));
+    let short = cost(200);
+    let long = cost(100_000);
     assert!(
         short.iter().zip(long).all(|(short, long)| long <= short * 12 / 10 + 100),
         "KiB: {short:?} and {long:?}"

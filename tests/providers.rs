@@ -201,7 +201,8 @@ fn an_unreachable_server_is_named() {
 #[test]
 fn cancelling_a_stalled_request_a_hundred_times_leaks_no_descriptor() {
     let world = World::with_session(&[]);
-    let (mut peer, pid) = (world.peer(), world.broker_pid());
+    let mut peer = world.peer();
+    let pid = world.broker_pid();
     let descriptors = || std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
     let before = descriptors();
     for _ in 0..100 {

@@ -47,7 +47,8 @@ fn a_request_goes_through_the_sessions_proxy() {
 
 #[test]
 fn an_mcp_server_is_reached_through_the_sessions_proxy() {
-    let (world, proxy) = (World::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let world = World::new();
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     world.configure("[mcp.far]\nurl = 'http://tools.invalid/mcp'");
     Ran::of(world.command(&["new", "-d"]).env("HTTP_PROXY", proxy.local_addr().unwrap().to_string())).ok();
     proxy.set_nonblocking(true).unwrap();
@@ -97,7 +98,8 @@ fn serve_tls(world: &World) -> String {
 #[test]
 fn a_private_authority_is_trusted_once_it_is_named() {
     let world = World::new();
-    let (url, authority) = (format!("provider.url={}", serve_tls(&world)), world.project.join("ca.pem"));
+    let url = format!("provider.url={}", serve_tls(&world));
+    let authority = world.project.join("ca.pem");
     let ask = |more: &[&str]| world.command(&[&["-p", "--fast", "go", "-c", &url], more].concat());
     assert_has(Ran::of(&mut ask(&[])).fails(1), "provider.ca_file names a private authority");
     assert_eq!(

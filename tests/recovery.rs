@@ -162,7 +162,8 @@ fn a_crash_at_every_record_boundary_loses_nothing_and_repeats_nothing() {
     for seq in 3..=kinds.len() {
         // Just after the commit: as soon as a client is shown it.
         let world = scripted_turn();
-        let (mut follower, broker) = (world.follower(), world.broker_pid());
+        let mut follower = world.follower();
+        let broker = world.broker_pid();
         world.send("go");
         follower.events_until(|event| event["seq"] == seq);
         kill(broker);
@@ -170,7 +171,9 @@ fn a_crash_at_every_record_boundary_loses_nothing_and_repeats_nothing() {
 
         // Just before it: a trigger holds the broker inside that commit until it is killed.
         let world = scripted_turn();
-        let (mut follower, broker, database) = (world.follower(), world.broker_pid(), world.database());
+        let mut follower = world.follower();
+        let broker = world.broker_pid();
+        let database = world.database();
         let spin = "SELECT count(*) FROM (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n)";
         database
             .execute_batch(&format!(
@@ -198,7 +201,8 @@ fn is_write_locked(world: &World) -> bool {
 #[test]
 fn crashes_at_random_instants_lose_nothing_and_repeat_nothing() {
     for seed in seeds(12) {
-        let (world, mut random) = (scripted_turn(), fastrand::Rng::with_seed(seed));
+        let world = scripted_turn();
+        let mut random = fastrand::Rng::with_seed(seed);
         for _ in 0..3 {
             let mut peer = world.owner();
             let broker = peer.call("broker", json!({}))["pid"].as_u64().unwrap() as u32;

@@ -112,7 +112,8 @@ fn record(release: &Path) {
 
 /// Takes out the folder of the test that wrote it.
 fn anonymise(database: &Path, world: &World) {
-    let (db, root) = (rusqlite::Connection::open(database).unwrap(), world.root.display());
+    let db = rusqlite::Connection::open(database).unwrap();
+    let root = world.root.display();
     let columns =
         [("records", "data"), ("snapshots", "data"), ("sessions", "workspace"), ("sessions", "project")];
     for (table, column) in columns {

@@ -23,11 +23,15 @@ impl Remote {
     fn start() -> Option<Self> {
         let has_privsep_folder = !rustix::process::geteuid().is_root() || Path::new("/run/sshd").exists();
         can_run(Path::new(SSHD).exists() && has_privsep_folder, "an sshd").then_some(())?;
-        let (near, far) = (World::new(), World::new());
-        let (key, config) = (far.root.join("key"), far.root.join("sshd_config"));
+        let near = World::new();
+        let far = World::new();
+        let key = far.root.join("key");
+        let config = far.root.join("sshd_config");
         Ran::of(far.program("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key)).ok();
-        let (key, home, url, project) =
-            (key.display(), far.home.display(), &far.model.url, far.project.display());
+        let key = key.display();
+        let home = far.home.display();
+        let url = &far.model.url;
+        let project = far.project.display();
         // Its own HOME keeps the login scripts of whoever runs the tests out of it.
         let variables = format!(
             "SNAGA_HOME={home} SNAGA_BASE_URL={url} SNAGA_MODEL=far SNAGA_API_KEY=far-key HOME={project}"
@@ -37,8 +41,8 @@ impl Remote {
         );
         fs::write(&config, settings).unwrap();
 
-        let (listener, (accepted, connections)) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (accepted, connections) = mpsc::channel();
         let port = listener.local_addr().unwrap().port();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -71,7 +75,8 @@ impl Remote {
 #[test]
 fn commands_run_against_the_far_broker_with_the_far_environment() {
     let Some(remote) = Remote::start() else { return };
-    let (run, far) = (|arguments: &[&str]| Ran::of(&mut remote.command(arguments)), &remote.far);
+    let run = |arguments: &[&str]| Ran::of(&mut remote.command(arguments));
+    let far = &remote.far;
     run(&["broker", "status"]).fails(1);
     far.model.script([call("write_file", json!({"path": "there", "content": "x"})), say("from afar")]);
     assert_eq!(run(&["-p", "it's $HOME"]).ok(), "from afar\n");

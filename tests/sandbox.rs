@@ -64,14 +64,17 @@ fn a_command_cannot_change_its_mounts() {
     let world = World::with_session(&[]);
     let powers = world.output("grep -E 'CapPrm|NoNewPrivs' /proc/self/status | cut -f2");
     let (held, no_new_privileges) = powers.split_once('\n').unwrap();
-    let (read_search, net_admin, sys_admin) = (1 << 2, 1 << 12, 1 << 21);
+    let read_search = 1 << 2;
+    let net_admin = 1 << 12;
+    let sys_admin = 1 << 21;
     assert_eq!(u64::from_str_radix(held, 16).unwrap() & (read_search | net_admin | sys_admin), 0);
     assert_eq!(no_new_privileges, "1\n");
 }
 
 #[test]
 fn the_temporary_folder_is_private_lasts_until_the_kill_and_is_the_same_for_file_tools() {
-    let (world, shared) = (World::with_session(&[]), tempfile::NamedTempFile::new_in("/tmp").unwrap());
+    let world = World::with_session(&[]);
+    let shared = tempfile::NamedTempFile::new_in("/tmp").unwrap();
     let (shared, own) = (shared.path().to_str().unwrap(), format!("{}.own", shared.path().display()));
     assert_has(world.output(&format!("ls {shared}")), "it is in the shared temporary folder");
     assert_has(question(&world, read(shared)), "shared temporary folder");

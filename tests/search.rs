@@ -63,7 +63,8 @@ fn a_description_finds_a_definition_with_its_comment() {
     let mut hit = hits(&world, "where are retries delayed?").remove(0);
     assert!(hit["score"].take().as_f64().unwrap() > 0.0);
     let text = RETRY.split("\n\n").nth(1).unwrap();
-    let (path, symbol) = ("src/net.rs", "nextRetryDelay");
+    let path = "src/net.rs";
+    let symbol = "nextRetryDelay";
     assert_eq!(
         hit,
         json!({"path": path, "start_line": 3, "end_line": 6, "score": null, "symbol": symbol, "text": text})
@@ -136,8 +137,8 @@ fn comments_are_found_in_any_script() {
 #[test]
 fn a_bom_crlf_and_utf16_change_nothing() {
     let world = with_files(&[("net.rs", RETRY)]);
-    let (clean, windows) =
-        (hits(&world, "retry attempt"), format!("\u{feff}{}", RETRY.replace('\n', "\r\n")));
+    let clean = hits(&world, "retry attempt");
+    let windows = format!("\u{feff}{}", RETRY.replace('\n', "\r\n"));
     for bytes in [windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes()] {
         world.write("net.rs", bytes);
         assert_eq!(hits(&world, "\u{feff}retry attempt\r\n"), clean);
@@ -162,7 +163,8 @@ fn a_change_is_found_at_once_even_with_the_same_size_and_mtime() {
 fn an_index_that_followed_changes_answers_as_a_new_one_does() {
     let words = ["apple", "brick", "cloud", "drum", "eagle"];
     for seed in seeds(1) {
-        let (world, mut random) = (World::new(), fastrand::Rng::with_seed(seed));
+        let world = World::new();
+        let mut random = fastrand::Rng::with_seed(seed);
         for _ in 0..12 {
             for _ in 0..random.usize(1..6) {
                 let [path, other] =

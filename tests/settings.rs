@@ -67,7 +67,8 @@ fn a_file_that_breaks_later_loses_no_message() {
 
 #[test]
 fn a_project_widens_nothing_before_it_is_trusted() {
-    let (world, elsewhere) = (World::new(), Model::start());
+    let world = World::new();
+    let elsewhere = Model::start();
     world.configure(format!("provider.url = '{}'", world.model.url));
     world.write(
         ".snaga/config.toml",

@@ -76,7 +76,8 @@ fn share(world: &World, role: &str) -> Ran {
 fn every_request_meets_every_role() {
     let Some(shared) = Shared::new("watch") else { return };
     shared.world.model.play(|exchange| exchange.reply(say("ok")));
-    let (project, text) = (&shared.world.project, |text: &str| json!({"text": text}));
+    let project = &shared.world.project;
+    let text = |text: &str| json!({"text": text});
     // With the least role that may send it.
     let mut requests = vec![
         ("identify", json!({"terminal": "t"}), "watch"),
@@ -188,7 +189,8 @@ fn a_guest_sees_only_what_is_shared_and_a_stranger_nothing() {
 #[test]
 fn a_suggestion_reaches_the_agent_only_when_a_driver_accepts_it() {
     let Some(shared) = Shared::new("suggest") else { return };
-    let (world, mut guest) = (&shared.world, shared.tui());
+    let world = &shared.world;
+    let mut guest = shared.tui();
     let mut owner = world.tui(&["attach", "-t", "s"]);
     guest.shows("Enter suggests");
     owner.shows(" joined");
@@ -206,7 +208,8 @@ fn a_suggestion_reaches_the_agent_only_when_a_driver_accepts_it() {
 #[test]
 fn unsharing_takes_effect_at_once_and_closes_the_socket() {
     let Some(shared) = Shared::new("drive") else { return };
-    let (world, mut tui) = (&shared.world, shared.tui());
+    let world = &shared.world;
+    let mut tui = shared.tui();
     tui.shows("›");
     world.crash_broker();
     world.run(&["broker", "start"]).ok();

@@ -54,7 +54,8 @@ impl Simulation {
             api,
         ]);
         play_the_model(&world, seed);
-        let (driver, watcher) = (world.owner(), world.follower());
+        let driver = world.owner();
+        let watcher = world.follower();
         let mut simulation = Self {
             world,
             random: Rng::with_seed(!seed),

@@ -98,10 +98,8 @@ fn a_lead_gives_a_sub_agent_a_worktree_and_more_work() {
     let world = lead(&[]);
     world.commit_all();
     world.model.play(|exchange| {
-        let (is_lead, last) = (
-            exchange.request.system().contains("You lead"),
-            exchange.request.messages().last().unwrap().to_string(),
-        );
+        let is_lead = exchange.request.system().contains("You lead");
+        let last = exchange.request.messages().last().unwrap().to_string();
         exchange.reply(match is_lead {
             true if last.contains("\"go\"") => {
                 call("start_agent", json!({"role": "w", "brief": "first", "worktree": true}))

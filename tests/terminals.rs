@@ -20,7 +20,8 @@ fn the_agent_and_a_person_share_a_terminal_that_outlives_the_broker() {
 
     world.crash_broker();
     assert_has(world.send(&format!("/terminal read {id}")), "heard the agent");
-    let (mut watcher, mut driver) = (world.peer(), world.peer());
+    let mut watcher = world.peer();
+    let mut driver = world.peer();
     watcher.call("identify", json!({"role": "watch"}));
     watcher.call("subscribe", json!({"session": 1, "from": {"tail": 0}, "terminal": id}));
     let keys = json!({"session": 1, "terminal": id, "text": "quit\r", "size": [20, 60]});

@@ -30,7 +30,8 @@ fn assert_undisturbed(world: &World, tui: &Pty) {
 #[test]
 fn an_upgrade_disturbs_no_command_and_no_client() {
     let (world, tui) = at_work();
-    let (old, new_binary) = (world.broker_pid(), world.root.join("new snaga"));
+    let old = world.broker_pid();
+    let new_binary = world.root.join("new snaga");
     Ran::of(world.program("cp").arg(env!("CARGO_BIN_EXE_snaga")).arg(&new_binary)).ok();
     let waiting = world.spawn(&["wait"]);
     assert_has(
@@ -47,7 +48,8 @@ fn an_upgrade_disturbs_no_command_and_no_client() {
 #[test]
 fn if_the_new_binary_cannot_take_over_the_old_broker_goes_on() {
     let (world, tui) = at_work();
-    let (old, broken) = (world.broker_pid(), world.root.join("broken"));
+    let old = world.broker_pid();
+    let broken = world.root.join("broken");
     std::fs::write(&broken, "#!/bin/sh\necho cannot migrate; exit 1").unwrap();
     std::fs::set_permissions(&broken, std::fs::Permissions::from_mode(0o755)).unwrap();
     for (executable, cause) in [(broken, "cannot migrate"), (world.root.join("missing"), "No such file")] {
@@ -85,7 +87,8 @@ fn a_newer_client_passes_on_why_an_older_broker_refuses() {
             .mode(0o700)
             .create(world.socket().parent().unwrap())
             .unwrap();
-        let (listener, client) = (UnixListener::bind(world.socket()).unwrap(), world.spawn(&["ls"]));
+        let listener = UnixListener::bind(world.socket()).unwrap();
+        let client = world.spawn(&["ls"]);
         let (mut stream, _) = listener.accept().unwrap();
         stream.read_exact(&mut [0; 4]).unwrap();
         for body in frames.iter().map(|frame| rmp_serde::to_vec_named(frame).unwrap()) {

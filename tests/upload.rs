@@ -31,7 +31,8 @@ fn a_file_arrives_whole_and_replaces_nothing_unasked() {
 #[test]
 fn an_upload_goes_on_after_a_crash() {
     let world = World::with_session(&[]);
-    let (mut peer, mut send) = (world.peer(), json!({"session": 1, "text": "/upload notes", "key": "k"}));
+    let mut peer = world.peer();
+    let mut send = json!({"session": 1, "text": "/upload notes", "key": "k"});
     assert_eq!(peer.call("send", send.clone())["path"], "notes");
     peer.call("upload", json!({"key": "k", "offset": 0, "bytes": "one "}));
     world.crash_broker();

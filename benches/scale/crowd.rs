@@ -30,9 +30,11 @@ pub fn idle() {
     let settle = || sleep(Duration::from_secs(12));
     let world = World::new();
     with_sessions(&world, 1..=1);
-    let (first, broker) = (world.tui(&["attach", "-t", "s1"]), world.broker_pid());
+    let first = world.tui(&["attach", "-t", "s1"]);
+    let broker = world.broker_pid();
     settle();
-    let (alone, client) = (pss_mib(broker), pss_mib(first.pid()));
+    let alone = pss_mib(broker);
+    let client = pss_mib(first.pid());
     let before = wake_ups(broker) + wake_ups(first.pid());
     sleep(Duration::from_secs(10));
     let woken = wake_ups(broker) + wake_ups(first.pid()) - before;
@@ -50,7 +52,8 @@ pub fn idle() {
 /// Each delta is its number and the time at which it was written.
 fn stream_from(world: &World, epoch: Instant, padding: usize) {
     world.model.play(move |mut exchange| {
-        let (began, padding) = (Instant::now(), "x".repeat(padding));
+        let began = Instant::now();
+        let padding = "x".repeat(padding);
         for number in 0..DELTAS {
             sleep((DELTA_EVERY * number as u32).saturating_sub(began.elapsed()));
             exchange.text(&format!("{number}:{}:{padding} ", epoch.elapsed().as_micros()));
@@ -98,7 +101,8 @@ fn report(world: &World, followers: Vec<JoinHandle<Vec<f64>>>) {
 }
 
 pub fn streams() {
-    let (world, epoch) = (World::new(), Instant::now());
+    let world = World::new();
+    let epoch = Instant::now();
     let mut peer = with_sessions(&world, 1..=1000);
     println!("  ls of 1,000 sessions: {:.0} ms", timed(|| drop(world.run(&["ls"]).ok())));
     stream_from(&world, epoch, 0);
@@ -109,7 +113,8 @@ pub fn streams() {
 }
 
 pub fn watchers() {
-    let (world, epoch) = (World::new(), Instant::now());
+    let world = World::new();
+    let epoch = Instant::now();
     let mut peer = with_sessions(&world, 1..=1);
     // Enough to fill the stalled one's socket early on.
     stream_from(&world, epoch, 1000);

@@ -47,7 +47,8 @@ fn pss_mib(pid: u32) -> f64 {
 
 /// A connection that can create sessions, without a process for each request.
 fn driver(world: &World) -> Peer {
-    let (mut peer, command) = (world.owner(), world.command(&[]));
+    let mut peer = world.owner();
+    let command = world.command(&[]);
     let variables = command.get_envs().map(|(name, value)| json!([name.to_str(), value.unwrap().to_str()]));
     peer.call("identify", json!({"environment": variables.collect::<Vec<_>>()}));
     peer

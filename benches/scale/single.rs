@@ -18,14 +18,16 @@ pub fn attach() {
             converse(&mut peer, 1, &format!("question {turn}."));
             world.model.forget_requests();
         }
-        let (events, last) = (world.info()["seq"].clone(), format!("answer to question {}.", turns - 1));
+        let events = world.info()["seq"].clone();
+        let last = format!("answer to question {}.", turns - 1);
         for restarts in [false, true] {
             let attach = |_| {
                 if restarts {
                     world.crash_broker();
                     world.run(&["broker", "start"]).ok();
                 }
-                let (command, began) = (world.command(&["attach", "-t", "s"]), Instant::now());
+                let command = world.command(&["attach", "-t", "s"]);
+                let began = Instant::now();
                 let tui = Pty::spawn(&command, 120, 40);
                 tui.shows(&last);
                 (milliseconds(began.elapsed()), pss_mib(tui.pid()) + pss_mib(world.broker_pid()))
@@ -53,7 +55,8 @@ pub fn soak() {
         if thousand > 5 {
             world.crash_broker();
         }
-        let (mut peer, mut times) = (driver(&world), Vec::new());
+        let mut peer = driver(&world);
+        let mut times = Vec::new();
         for turn in 0..1000 {
             times.push(timed(|| converse(&mut peer, 1, &format!("Now do step {turn} of part {thousand}."))));
             if turn % 100 == 0 {
@@ -61,7 +64,8 @@ pub fn soak() {
                 world.model.forget_requests();
             }
         }
-        let (broker, mean) = (world.broker_pid(), times.iter().sum::<f64>() / 1000.0);
+        let broker = world.broker_pid();
+        let mean = times.iter().sum::<f64>() / 1000.0;
         let descriptors = std::fs::read_dir(format!("/proc/{broker}/fd")).unwrap().count();
         let compactions: u64 = world
             .database()
@@ -115,9 +119,11 @@ pub fn checkpoint() {
     let step = |session: &str, round: usize| {
         world.write("0/0/0.c", format!("{session} {round}"));
         world.run(&["send", "-t", session, "go"]).ok();
-        let (exchange, began) = (world.model.next(), Instant::now());
+        let exchange = world.model.next();
+        let began = Instant::now();
         exchange.reply(write("1/20/1000.c", &format!("{session} {round}")));
-        let (exchange, took) = (world.model.next(), began.elapsed());
+        let exchange = world.model.next();
+        let took = began.elapsed();
         exchange.reply(say("done"));
         world.run(&["wait", "-t", session]).ok();
         milliseconds(took)

@@ -27,7 +27,8 @@ pub fn preview(text: &str, chars: usize) -> String {
 
 /// About `bytes` of `text`, around the longest word of `query` that it holds.
 pub fn around<'a>(text: &'a str, query: &str, bytes: usize) -> &'a str {
-    let (haystack, query) = (text.to_ascii_lowercase(), query.to_ascii_lowercase());
+    let haystack = text.to_ascii_lowercase();
+    let query = query.to_ascii_lowercase();
     let words = query.split(|c: char| !c.is_alphanumeric()).take(64);
     let at = words.filter_map(|word| Some((word.len(), haystack.find(word)?))).max().map_or(0, |(_, at)| at);
     head(&text[text.floor_char_boundary(at.saturating_sub(bytes / 3))..], bytes).trim()
@@ -36,7 +37,8 @@ pub fn around<'a>(text: &'a str, query: &str, bytes: usize) -> &'a str {
 /// About how many tokens `text` has. Tokenizers split where the kind of character changes, so dense text such as hashes weighs more
 /// than prose of the same length.
 pub fn weigh(text: &str) -> u64 {
-    let (mut hundredths, mut previous) = (0, b' ');
+    let mut hundredths = 0;
+    let mut previous = b' ';
     for byte in text.bytes() {
         hundredths += match byte {
             b'a'..=b'z' if previous.is_ascii_digit() => 80,
@@ -60,7 +62,8 @@ pub fn first_word(text: &str) -> (String, &str) {
     if let Some((word, rest)) = quoted {
         return (word.to_owned(), rest);
     }
-    let (mut word, mut chars) = (String::new(), text.chars());
+    let mut word = String::new();
+    let mut chars = text.chars();
     while let Some(c) = chars.clone().next().filter(|c| !c.is_ascii_whitespace()) {
         chars.next();
         word.extend(if c == '\\' { chars.next() } else { Some(c) });

@@ -39,7 +39,8 @@ static USUAL_OPEN_FILES: OnceLock<Rlimit> = OnceLock::new();
 /// Lets this process open as many files as a broker needs, where the system allows. Returns how many.
 pub fn raise_open_files() -> u64 {
     let Rlimit { current, maximum } = *USUAL_OPEN_FILES.get_or_init(|| getrlimit(Resource::Nofile));
-    let (usual, wanted) = (current.unwrap_or(u64::MAX), OPEN_FILES_WANTED.min(maximum.unwrap_or(u64::MAX)));
+    let usual = current.unwrap_or(u64::MAX);
+    let wanted = OPEN_FILES_WANTED.min(maximum.unwrap_or(u64::MAX));
     let is_enough =
         usual >= wanted || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
     if is_enough { wanted } else { usual }

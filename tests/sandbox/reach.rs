@@ -17,7 +17,8 @@ fn connect(socket: impl std::fmt::Display) -> String {
 
 #[test]
 fn a_restricted_network_has_no_way_out_and_an_open_one_is_the_hosts() {
-    let (world, server) = (World::with_session(&[]), TcpListener::bind("127.0.0.1:0").unwrap());
+    let world = World::with_session(&[]);
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let dial = format!("echo > /dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());
     assert_has(world.output(&dial), "the sandbox has no network");
     assert_eq!(world.output("tail -n+3 /proc/net/route /proc/net/dev | grep -E '^ *(eth|en|wl)'; true"), "");
@@ -46,7 +47,8 @@ fn the_broker_its_keys_and_its_data_are_out_of_reach() {
     let mut broker = world.spawn(&["broker", "run"]);
     eventually("it serves", || world.run(&["broker", "status"]).code == 0);
     world.create("s", &["paths.write=['~', '~/home/data/run']"]);
-    let (pid, data) = (broker.id(), world.home.join("data").display().to_string());
+    let pid = broker.id();
+    let data = world.home.join("data").display().to_string();
 
     let seen = world.output(&format!("env; cat /proc/{{{pid},$PPID}}/environ; ls -A /proc/{pid}/root{data}"));
     assert_lacks(&seen, "the-secret-key");
@@ -66,8 +68,10 @@ fn the_broker_its_keys_and_its_data_are_out_of_reach() {
 
 #[test]
 fn the_sockets_and_pipes_of_other_programs_are_out_of_reach() {
-    let (world, shared) = (World::with_session(&["network=open"]), tempfile::tempdir_in("/tmp").unwrap());
-    let (in_tmp, name) = (shared.path().join("socket"), world.root.display().to_string());
+    let world = World::with_session(&["network=open"]);
+    let shared = tempfile::tempdir_in("/tmp").unwrap();
+    let in_tmp = shared.path().join("socket");
+    let name = world.root.display().to_string();
     let _listeners = [
         UnixListener::bind(&in_tmp).unwrap(),
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap(),
@@ -97,7 +101,8 @@ fn the_sockets_and_pipes_of_other_programs_are_out_of_reach() {
 fn keyrings_and_sockets_that_no_namespace_holds_are_refused() {
     let world = World::with_session(&[]);
     assert_has(world.output(&python("socket.socket(socket.AF_VSOCK)")), "PermissionError");
-    let (keyctl, io_uring_setup) = (if cfg!(target_arch = "x86_64") { 250 } else { 219 }, 425);
+    let keyctl = if cfg!(target_arch = "x86_64") { 250 } else { 219 };
+    let io_uring_setup = 425;
     for call in [keyctl, io_uring_setup] {
         // With arguments that the kernel itself would refuse in another way.
         let code =

@@ -68,7 +68,8 @@ impl Exchange {
 
     pub fn block(&mut self, start: Value, deltas: &[Value]) {
         self.event(json!({"type": "content_block_start", "index": self.blocks, "content_block": start}));
-        (self.blocks, self.in_text) = (self.blocks + 1, false);
+        self.blocks += 1;
+        self.in_text = false;
         deltas.iter().for_each(|delta| self.block_delta(delta));
     }
 
@@ -82,10 +83,8 @@ impl Exchange {
             Api::Ollama => self.event(json!({"message": {"thinking": thought}})),
             Api::Responses => {
                 self.event(json!({"type": "response.reasoning_summary_text.delta", "delta": thought}));
-                let (summary, sealed) = (
-                    json!([{"type": "summary_text", "text": thought}]),
-                    validity::encrypted(&self.request, thought),
-                );
+                let summary = json!([{"type": "summary_text", "text": thought}]);
+                let sealed = validity::encrypted(&self.request, thought);
                 self.item(json!({"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": sealed}));
             }
             Api::Anthropic => {

@@ -62,11 +62,13 @@ impl Model {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        let (script, (by_hand, unscripted)) = (Arc::<Mutex<Script>>::default(), mpsc::channel());
+        let script = Arc::<Mutex<Script>>::default();
+        let (by_hand, unscripted) = mpsc::channel();
         let shared = script.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (script, by_hand) = (shared.clone(), by_hand.clone());
+                let script = shared.clone();
+                let by_hand = by_hand.clone();
                 thread::spawn(move || {
                     Exchange::read(stream).map(|exchange| serve(exchange, &script, &by_hand))
                 });
@@ -146,8 +148,8 @@ fn serve(exchange: Exchange, script: &Mutex<Script>, by_hand: &mpsc::Sender<Exch
         script.faults.push(fault.clone());
         return exchange.refuse(400, "", &json!({"error": {"message": fault}}).to_string());
     }
-    let (reply, player) =
-        (script.replies.pop_front_if(|_| exchange.request.purpose() == "turn"), script.player.clone());
+    let reply = script.replies.pop_front_if(|_| exchange.request.purpose() == "turn");
+    let player = script.player.clone();
     drop(script);
     match (reply, player) {
         (Some(reply), _) => exchange.reply(reply),

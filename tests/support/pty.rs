@@ -46,7 +46,8 @@ impl Pty {
             is_closed: false,
         };
         let seen = Arc::new((Mutex::new(seen), Condvar::new()));
-        let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());
+        let mut output = pair.master.try_clone_reader().unwrap();
+        let shared = seen.clone();
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 16];
             loop {
@@ -125,7 +126,8 @@ impl Pty {
         let (seen, _) = changed
             .wait_timeout_while(lock.lock().unwrap(), PATIENCE, |seen| !seen.is_closed && !is_shown(seen))
             .unwrap();
-        let (is_shown, text) = (is_shown(&seen), text_of(seen.parser.screen()));
+        let is_shown = is_shown(&seen);
+        let text = text_of(seen.parser.screen());
         drop(seen);
         assert!(is_shown, "the screen never showed {what}:\n{text}");
         text

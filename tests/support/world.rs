@@ -33,7 +33,8 @@ impl Ran {
     }
 
     pub fn after(child: Child) -> Self {
-        let (pid, (done, ended)) = (child.id(), mpsc::channel());
+        let pid = child.id();
+        let (done, ended) = mpsc::channel();
         thread::spawn(move || done.send(child.wait_with_output().unwrap()));
         let output = ended.recv_timeout(PATIENCE).unwrap_or_else(|_| {
             super::kill(pid);
@@ -67,7 +68,8 @@ impl World {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let (home, project) = (root.join("home"), root.join("project"));
+        let home = root.join("home");
+        let project = root.join("project");
         fs::create_dir_all(project.join(".git")).unwrap();
         Self { root, home, project, model: Model::start(), _folder: folder }
     }

@@ -78,7 +78,8 @@ fn code_is_highlighted_in_the_theme_that_is_set_and_in_the_colours_that_the_term
     let clients =
         [client("COLORTERM", "truecolor"), client("TERM", "xterm-256color"), client("TERM", "xterm")];
     let plain = client("NO_COLOR", "1");
-    let (rgb, idx) = (Color::Rgb, Color::Idx);
+    let rgb = Color::Rgb;
+    let idx = Color::Idx;
     for (theme, keyword) in [
         ("classic", [(idx(5), Color::Default); 3]),
         ("dark", [(rgb(0xcf, 0x9b, 0xf5), rgb(0x20, 0x24, 0x2d)), (idx(177), idx(235)), (idx(5), idx(0))]),

@@ -87,7 +87,8 @@ fn a_queued_message_comes_back_into_the_input() {
 #[test]
 fn a_driver_types_into_a_terminal_and_a_watcher_sees_it() {
     let world = World::with_session(&[]);
-    let (mut driver, mut watcher) = (world.tui(&["attach"]), world.tui(&["watch"]));
+    let mut driver = world.tui(&["attach"]);
+    let mut watcher = world.tui(&["watch"]);
     driver.enter("/terminal new sh");
     driver.shows("leaves; it keeps running");
     driver.press("stty size; printf '\\033]0;title\\007%s\\n' $((6 * 7))\r");

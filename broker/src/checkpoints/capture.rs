@@ -38,8 +38,10 @@ pub fn capture(
     limits: Limits,
     stop: &CancellationToken,
 ) -> Result<Id> {
-    let (root, cached) = (Folder::open(workspace)?, store.stamps(workspace)?);
-    let (restamped, batch) = (Vec::new(), Vec::new());
+    let root = Folder::open(workspace)?;
+    let cached = store.stamps(workspace)?;
+    let restamped = Vec::new();
+    let batch = Vec::new();
     let mut capture = Capture { store, root, limits, stop, cached, restamped, batch, batch_bytes: 0 };
     let top = capture.folder(PathBuf::new(), listing)?;
     store.atomically(|| {
@@ -99,7 +101,8 @@ impl Capture<'_> {
         mut known: FxHashMap<Stamp, Node>,
     ) -> Result<(Tree, Vec<Stamp>)> {
         let folder = self.root.below(path);
-        let (mut tree, mut stamps) = (Tree::new(), Vec::new());
+        let mut tree = Tree::new();
+        let mut stamps = Vec::new();
         for (name, stamp, node) in entries {
             let node = match (node.or_else(|| known.remove(&stamp)), &folder) {
                 (Some(node), _) => Some(node),

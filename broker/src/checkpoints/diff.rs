@@ -38,14 +38,16 @@ fn section(store: &Store, path: &Path, edit: &Edit) -> Result<String> {
     if let Some(why) = edit.skip() {
         return Ok(remark(format!("changed, but not kept: {why}")));
     }
-    let (before, after) = (edit.before.as_ref(), edit.after.as_ref());
+    let before = edit.before.as_ref();
+    let after = edit.after.as_ref();
     let heading = match (before.map(described), after.map(described)) {
         (Some(was), Some(is)) if was != is => remark(format!("was {was}, now {is}")),
         (None, Some(is)) => remark(format!("added {is}")),
         (Some(was), None) => remark(format!("removed {was}")),
         _ => String::new(),
     };
-    let (old, new) = (contents(store, before)?, contents(store, after)?);
+    let old = contents(store, before)?;
+    let new = contents(store, after)?;
     let body = match (as_text(&old), as_text(&new)) {
         _ if old == new => String::new(),
         (Some(old), Some(new)) => {

@@ -75,7 +75,8 @@ impl Folder {
             Err(Errno::NOENT) => return None,
             Err(_) => return Some(Node::UNREADABLE.into()),
         };
-        let (mode, size) = (Mode::from_raw_mode(stat.st_mode).bits() as _, stat.st_size as u64);
+        let mode = Mode::from_raw_mode(stat.st_mode).bits() as _;
+        let size = stat.st_size as u64;
         let skipped =
             |why| Node::Skipped { why, size, written: (stat.st_mtime as _, stat.st_mtime_nsec as _) };
         let found = match FileType::from_raw_mode(stat.st_mode) {

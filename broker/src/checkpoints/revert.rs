@@ -76,7 +76,8 @@ impl<'a> Plan<'a> {
             self.skipped.insert(path);
             return;
         }
-        let (now, goal) = (self.look(path), history.before());
+        let now = self.look(path);
+        let goal = history.before();
         let is_untouched = now.as_ref() == history.after() && !history.was_interrupted();
         if !is_untouched && now.as_ref() != goal && !is_half_undone(now.as_ref(), history) {
             self.conflicts.insert(path);
@@ -168,7 +169,8 @@ impl<'a> Plan<'a> {
 
 /// Whether a revert that was cut short could have left the path as it is `now`.
 fn is_half_undone(now: Option<&Node>, history: &History) -> bool {
-    let (before, after) = (history.before(), history.after());
+    let before = history.before();
+    let after = history.after();
     match now {
         None => before.zip(after).is_some_and(|(before, after)| before.is_folder() != after.is_folder()),
         Some(Node::Folder { mode, .. }) if mode & OWNER_WRITES != 0 => {

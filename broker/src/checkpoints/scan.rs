@@ -85,7 +85,9 @@ impl<'a> Scan<'a> {
     ) -> Self {
         let mut wanted = FxHashSet::default();
         also.for_each(|path| wanted.extend(path.ancestors().map(Path::to_owned)));
-        let (began, entries, bytes) = (SystemTime::now(), AtomicU64::new(0), AtomicU64::new(0));
+        let began = SystemTime::now();
+        let entries = AtomicU64::new(0);
+        let bytes = AtomicU64::new(0);
         Self { root, wanted, excluded, limits, stop, began, entries, bytes }
     }
 
@@ -129,7 +131,8 @@ impl<'a> Scan<'a> {
         rules: Option<&Rules>,
         depth: usize,
     ) -> Result<Option<Listed>> {
-        let (path, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let path = entry.path();
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         if name.as_os_str() == GIT_FOLDER || (is_folder && self.excluded.contains(&path)) {
             return Ok(None);
         }

@@ -27,7 +27,8 @@ pub const COMMAND: Command = Command {
 };
 
 fn list(view: &View) -> Result<Effect> {
-    let (mut asked, mut lines) = (HashMap::new(), Vec::new());
+    let mut asked = HashMap::new();
+    let mut lines = Vec::new();
     for record::Entry { at, record, .. } in view.latest(&["approval_asked", "approval_answered"], LISTED)? {
         match record {
             Record::ApprovalAsked(approval) if !approval.question => {

@@ -52,7 +52,9 @@ fn path_and_rest(argument: &str) -> (String, &str) {
 }
 
 fn attach(argument: &str, view: &View, is_video: bool) -> Result<Effect> {
-    let ((path, message), settings, endpoint) = (path_and_rest(argument), view.settings()?, view.endpoint()?);
+    let (path, message) = path_and_rest(argument);
+    let settings = view.settings()?;
+    let endpoint = view.endpoint()?;
     if is_video { video::check_use(endpoint) } else { endpoint.check_sight() }
         .map_err(|why| invalid(why.to_string()))?;
     let Some(file) = &view.fetched else {

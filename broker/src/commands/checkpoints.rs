@@ -29,7 +29,8 @@ pub const UNDO: Command = Command {
     argument: "[--force]",
     help: "Take back the last turn, its files and its part of the conversation",
     run: |argument, view| {
-        let (overwrite, turns) = (forced(&UNDO, argument)?, view.turns()?);
+        let overwrite = forced(&UNDO, argument)?;
+        let turns = view.turns()?;
         let last = turns.last().ok_or_else(|| invalid("there is no turn to undo"))?;
         Ok(Effect::Chore(Chore::UndoTurns { turn: last.records.start, overwrite }))
     },
@@ -99,7 +100,8 @@ fn diff(which: &str, view: &View) -> Result<Effect> {
         "all" => &turns[..],
         number => std::slice::from_ref(&turns[index(number, &turns)?]),
     };
-    let (mut spans, checkpoints) = (spans(chosen, &view.state.workspace), &view.services.checkpoints);
+    let mut spans = spans(chosen, &view.state.workspace);
+    let checkpoints = &view.services.checkpoints;
     // What the open turn has changed so far.
     if let Some((before, also)) =
         view.state.snapshot.clone().filter(|_| chosen.iter().any(|turn| turn.records.end == Seq::END))

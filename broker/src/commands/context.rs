@@ -43,7 +43,8 @@ pub const TOKENS: Command = Command {
 
 /// The size of the latest requests, with a mark below the first after each compaction.
 fn chart(view: &View) -> Result<String> {
-    let (mut points, mut is_compacted) = (Vec::new(), false);
+    let mut points = Vec::new();
+    let mut is_compacted = false;
     for entry in view.latest(&["assistant", "epoch"], CHARTED)? {
         match entry.record {
             Record::Assistant(reply) if reply.usage.input > 0 => {

@@ -12,7 +12,8 @@ pub const COMMAND: Command = Command {
 };
 
 fn run(_: &str, view: &View) -> Result<Effect> {
-    let (state, config_folder) = (&view.state, &view.services.paths.config);
+    let state = &view.state;
+    let config_folder = &view.services.paths.config;
     let guides =
         Guides::load(config_folder, &state.workspace, view.settings()?.agents_md, &state.guide_paths());
     let tokens = |guide: &Guide| state.meter.scale.tokens(weigh(&guide.text));

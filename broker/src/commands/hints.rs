@@ -8,7 +8,9 @@ use crate::knowledge::past::Past;
 use crate::media::NewAttachment;
 
 pub fn gather(text: &str, view: &View) -> Result<Vec<NewAttachment>> {
-    let (settings, state, mut hints) = (view.settings()?, &view.state, Vec::new());
+    let settings = view.settings()?;
+    let state = &view.state;
+    let mut hints = Vec::new();
     // Guests read every message, and may see no other session.
     if settings.recent_hints && state.last_said == Seq(0) && state.guests.is_empty() {
         let hint = view.wait(Past::of(&view.services.store, &state.workspace).hint(settings))?;

@@ -33,7 +33,9 @@ pub enum Mention {
 }
 
 pub fn find(message: &str) -> Vec<Mention> {
-    let (mut mentions, mut in_fence, mut lines) = (Vec::new(), false, message.lines());
+    let mut mentions = Vec::new();
+    let mut in_fence = false;
+    let mut lines = message.lines();
     while let Some(line) = lines.next().filter(|_| mentions.len() < MOST) {
         in_fence ^= line.trim_start().starts_with("```");
         let is_decorator = || {

@@ -49,7 +49,8 @@ fn present_model(view: &View) -> Result<String> {
 
 /// Profiles, then the providers whose keys are set, then what the present server offers.
 fn models(view: &View) -> Result<Vec<Choice>> {
-    let (settings, endpoint) = (view.settings()?, view.endpoint()?);
+    let settings = view.settings()?;
+    let endpoint = view.endpoint()?;
     let profiles = settings.profiles.iter().map(|(name, profile)| {
         Choice(name.clone(), format!("a profile for {}", profile.model.as_ref().unwrap_or(name)))
     });
@@ -66,7 +67,8 @@ fn models(view: &View) -> Result<Vec<Choice>> {
 }
 
 fn list(view: &View) -> Result<String> {
-    let (endpoint, models) = (view.endpoint()?, models(view)?);
+    let endpoint = view.endpoint()?;
+    let models = models(view)?;
     let mut lines =
         vec![format!("The model is {}.\n", endpoint.describe(view.state.budget(view.settings()?).window))];
     lines.extend(models.iter().take(MODELS_LISTED).map(|Choice(name, about)| format!("- `{name}`: {about}")));

@@ -23,7 +23,9 @@ fn granted(view: &View) -> Result<impl Iterator<Item = &String>> {
 }
 
 fn run(argument: &str, view: &View) -> Result<Effect> {
-    let ((verb, written), settings, workspace) = (verb(argument), view.settings()?, view.workspace()?);
+    let (verb, written) = verb(argument);
+    let settings = view.settings()?;
+    let workspace = view.workspace()?;
     let written = match verb {
         "" => return Ok(Effect::list(workspace.fence.describe().lines().map(Into::into), "")),
         "read" | "write" | "revoke" if !written.is_empty() => written.trim_matches(['"', '\'']),

@@ -36,8 +36,10 @@ pub fn gather(message: &str, view: &View) -> Result<Vec<NewAttachment>> {
     if mentions.is_empty() {
         return Ok(Vec::new());
     }
-    let (workspace, each) = (view.workspace()?, clip::result_limit(view.state.budget_in(view.settings()?)));
-    let (mut enclosures, mut seen) = (Vec::<NewAttachment>::new(), HashSet::new());
+    let workspace = view.workspace()?;
+    let each = clip::result_limit(view.state.budget_in(view.settings()?));
+    let mut enclosures = Vec::<NewAttachment>::new();
+    let mut seen = HashSet::new();
     for mention in mentions {
         let used: usize = enclosures.iter().filter_map(|it| it.attachment.text()).map(str::len).sum();
         let room = each.min((RESULTS_IN_A_MESSAGE * each).saturating_sub(used));
@@ -67,7 +69,8 @@ pub fn gather(message: &str, view: &View) -> Result<Vec<NewAttachment>> {
             .map(|(path, lines)| (workspace.resolve(path), lines))
             .find(|(path, _)| path.exists());
         let Some((path, lines)) = found.filter(|found| seen.insert(found.clone())) else { continue };
-        let (name, is_video) = (workspace.show(&path), video::is_named_like_one(&path));
+        let name = workspace.show(&path);
+        let is_video = video::is_named_like_one(&path);
         let is_media = path.is_file() && (is_video || image::is_named_like_one(&path));
         let load = || {
             // The message may hold pasted text, which must not be able to name a key file.
@@ -183,7 +186,8 @@ pub fn complete(input: &str, view: &View) -> Option<Vec<MenuItem>> {
         .collect();
     let folders: HashSet<_> =
         files.iter().flat_map(|file| file.match_indices('/').map(|(at, _)| &file[..=at])).collect();
-    let (matcher, typed) = (SkimMatcherV2::default(), text::head(typed, 200));
+    let matcher = SkimMatcherV2::default();
+    let typed = text::head(typed, 200);
     let names = files.iter().map(String::as_str).chain(folders).chain([CODEBASE]);
     let mut scored: Vec<_> =
         names.filter_map(|name| Some((-matcher.fuzzy_match(name, typed)?, name.len(), name))).collect();

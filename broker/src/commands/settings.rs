@@ -99,7 +99,8 @@ fn write(key: &str, value: &str, view: &View) -> Result<Effect> {
 
 /// The comments around an earlier value stay.
 fn assign(document: &mut DocumentMut, key: &str, mut value: toml_edit::Value) -> Option<()> {
-    let (mut table, mut names) = (document.as_item_mut().as_table_like_mut()?, key.split('.'));
+    let mut table = document.as_item_mut().as_table_like_mut()?;
+    let mut names = key.split('.');
     let last = names.next_back()?;
     for name in names {
         table = table.entry(name).or_insert(Item::Table(Table::new())).as_table_like_mut()?;

@@ -23,7 +23,8 @@ pub const COMMAND: Command = Command {
 };
 
 fn run(argument: &str, view: &View) -> Result<Effect> {
-    let ((name, message), skills) = (verb(argument), view.skills()?);
+    let (name, message) = verb(argument);
+    let skills = view.skills()?;
     if name.is_empty() {
         let lines = skills.all().map(|skill| format!("`//{}`: {}", skill.name, skill.description));
         return Ok(Effect::list(lines.chain(skills.problems.clone()), NONE));

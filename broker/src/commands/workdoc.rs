@@ -35,8 +35,10 @@ fn all(view: &View) -> Result<Vec<(String, bool)>> {
 }
 
 fn run(argument: &str, view: &View) -> Result<Effect> {
-    let ((verb, name), root) = (verb(argument), project::root(&view.state.workspace));
-    let (name, mut attached) = (name.trim_matches(['"', '\'']), view.settings()?.workdocs.clone());
+    let (verb, name) = verb(argument);
+    let root = project::root(&view.state.workspace);
+    let name = name.trim_matches(['"', '\'']);
+    let mut attached = view.settings()?.workdocs.clone();
     let is_path = verb != "new" && root.join(name).is_file();
     let path = if is_path { name.to_owned() } else { workdocs::locate(name) };
     let was_attached = attached.extract_if(.., |known| *known == path).count() > 0;

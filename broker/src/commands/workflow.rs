@@ -29,7 +29,8 @@ fn described(view: &View) -> impl Iterator<Item = (String, String)> {
 }
 
 fn run(argument: &str, view: &View) -> Result<Effect> {
-    let ((name, task), work) = (verb(argument), &view.state.work);
+    let (name, task) = verb(argument);
+    let work = &view.state.work;
     match (name, &work.run) {
         ("", _) => {
             return Ok(Effect::list(described(view).map(|(name, about)| format!("`{name}`: {about}")), ""));

@@ -28,7 +28,8 @@ pub struct Section {
 
 impl Section {
     pub fn surroundings(workspace: &Path, date: &str, Settings { permission, mode, .. }: &Settings) -> Self {
-        let (folder, system) = (workspace.display(), std::env::consts::OS);
+        let folder = workspace.display();
+        let system = std::env::consts::OS;
         let mode = match mode {
             Mode::Execute => "execute",
             Mode::Plan => {
@@ -165,7 +166,8 @@ impl Briefing {
     /// Fails if it leaves no room to work in, which no compaction can help.
     pub fn check_fit(&self, scale: Scale, budget: &Budget) -> Result<()> {
         let fits = !budget.is_automatic || scale.tokens(self.weight()) + LEAST_ROOM <= budget.ceiling;
-        let (size, ceiling) = (grouped(scale.tokens(self.weight())), grouped(budget.ceiling));
+        let size = grouped(scale.tokens(self.weight()));
+        let ceiling = grouped(budget.ceiling);
         let guides = grouped(scale.tokens(self.weight_in(&self.system, Section::is_guide)));
         ensure!(
             fits,

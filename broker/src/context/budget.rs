@@ -47,7 +47,8 @@ impl Budget {
         let ceiling = budget.min(window - reserve);
         let trigger = settings.trigger.map_or(TRIGGER, |trigger| trigger.0);
         let threshold = settings.threshold.unwrap_or(THRESHOLD).of(budget).min(trigger).min(ceiling);
-        let (max_turns, is_automatic) = (settings.max_turns.0, settings.auto_compact);
+        let max_turns = settings.max_turns.0;
+        let is_automatic = settings.auto_compact;
         Self { window, budget, reserve, ceiling, threshold, max_turns, is_automatic, output_cap }
     }
 

@@ -40,7 +40,8 @@ pub fn shorten_argument(text: String, limit: usize, step: Seq) -> String {
 
 /// The two ends of a text of `size` bytes, in about `limit` bytes. `start` and `end` hold at least that much of it.
 pub fn ends(start: &str, end: &str, size: u64, limit: usize, id: Seq) -> String {
-    let (head, tail) = (text::head(start, limit / 2), text::tail(end, limit / 2));
+    let head = text::head(start, limit / 2);
+    let tail = text::tail(end, limit / 2);
     // Cut between lines, unless that gives up most of the room.
     let head = head.rfind('\n').filter(|&at| at >= head.len() / 2).map_or(head, |at| &head[..=at]);
     let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);

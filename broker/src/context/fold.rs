@@ -68,7 +68,8 @@ impl Context {
     /// The context of a stored epoch, before any record is folded in.
     pub fn open(began: Seq, epoch: &Epoch, mut bodies: Bodies) -> Result<Self> {
         let mut take = |digest| bodies.remove(digest).context("a body that the epoch names is missing");
-        let (system, tools) = (take(&epoch.system)?, serde_json::from_str(&take(&epoch.basis.tools)?)?);
+        let system = take(&epoch.system)?;
+        let tools = serde_json::from_str(&take(&epoch.basis.tools)?)?;
         Ok(Self::new(began, system, tools, epoch.basis.sight, Outline { carry: epoch.carry.clone(), bodies }))
     }
 
@@ -93,7 +94,8 @@ impl Context {
             kind: Kind::Opening,
             message: Message::User(opening),
         });
-        let (next, items) = (outline.carry.tail, Vec::from_iter(opening));
+        let next = outline.carry.tail;
+        let items = Vec::from_iter(opening);
         Self {
             began,
             system,
@@ -120,8 +122,9 @@ impl Context {
         let named = Outline::digests(&outline.carry);
         outline.bodies.retain(|digest, _| named.contains(digest));
         outline.keep(serde_json::json!(self.tools).to_string());
-        let (system, basis, sections) =
-            (outline.keep(self.system.clone()), briefing.basis.clone(), briefing.told());
+        let system = outline.keep(self.system.clone());
+        let basis = briefing.basis.clone();
+        let sections = briefing.told();
         (
             Epoch { basis, system, sections, carry: outline.carry, weight: self.weight(), compaction, undo },
             outline.bodies,
@@ -139,7 +142,8 @@ impl Context {
 
     /// Guides count as a part of the system prompt here.
     pub fn weights(&self) -> ContextParts {
-        let (system, tools) = (weigh(&self.system), weigh(&serde_json::json!(self.tools).to_string()));
+        let system = weigh(&self.system);
+        let tools = weigh(&serde_json::json!(self.tools).to_string());
         let mut parts = ContextParts { system, tools, ..ContextParts::default() };
         for Item { kind, message, .. } in &self.items {
             *match (kind, message) {

@@ -33,7 +33,8 @@ impl History {
 
     /// Oldest first.
     pub(super) fn exchanges(&self) -> Vec<Exchange<'_>> {
-        let (mut open, mut exchanges) = (HashMap::new(), Vec::new());
+        let mut open = HashMap::new();
+        let mut exchanges = Vec::new();
         for Entry { seq, record, .. } in &self.entries {
             match record {
                 Record::ToolCall(call) => drop(open.insert(*seq, call)),
@@ -48,7 +49,8 @@ impl History {
 
     /// Where each turn began, oldest first.
     pub(super) fn turn_starts(&self) -> Vec<Seq> {
-        let (mut starts, mut is_open) = (Vec::new(), false);
+        let mut starts = Vec::new();
+        let mut is_open = false;
         for Entry { seq, record, .. } in &self.entries {
             match record {
                 Record::User(_) if !std::mem::replace(&mut is_open, true) => starts.push(*seq),

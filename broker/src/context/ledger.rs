@@ -23,7 +23,8 @@ pub(super) fn render(history: &History, room: u64) -> Option<String> {
         ("Commands that failed the last time they ran:", failures(history)),
         ("Files that you read:", files(false)),
     ];
-    let (mut lines, mut used) = (Vec::new(), weigh(&aside("")));
+    let mut lines = Vec::new();
+    let mut used = weigh(&aside(""));
     for (heading, items) in sections {
         for (index, item) in items.into_iter().enumerate() {
             let line = if index == 0 { format!("{heading}\n- {item}") } else { format!("- {item}") };

@@ -28,7 +28,8 @@ impl Context {
     /// If there is too much: the record before which it must become stubs. Half of what the model has
     /// seen goes, so that the cache is not broken again at the next step.
     pub fn media_to_shed(&self) -> Option<Seq> {
-        let (mut bytes, seen) = (0, self.last_reply());
+        let mut bytes = 0;
+        let seen = self.last_reply();
         let fullness = self.media().enumerate().map(|(index, (seq, media))| {
             bytes += media.bytes;
             (seq, f64::max((index + 1) as f64 / MOST_MEDIA as f64, bytes as f64 / MOST_MEDIA_BYTES as f64))

@@ -96,7 +96,8 @@ impl Meter {
             Record::Note(note) => MESSAGE + weigh(&super::briefing::render_note(note)),
             Record::Epoch(epoch) => {
                 epoch.compaction.iter().for_each(|compaction| self.spend(compaction.usage));
-                (self.weight, self.anchor) = (0, (0, 0));
+                self.weight = 0;
+                self.anchor = (0, 0);
                 epoch.weight
             }
             Record::NotCompacted { usage, .. }
@@ -124,8 +125,8 @@ impl Meter {
         self.last = usage;
         // No tokenizer is this frugal: the server has dropped messages, or counts only what it had not cached.
         if usage.input >= self.weight / 3 {
-            (self.scale, self.anchor) =
-                (Scale::measured(usage.input, self.weight), (usage.input, self.weight));
+            self.scale = Scale::measured(usage.input, self.weight);
+            self.anchor = (usage.input, self.weight);
         }
     }
 }

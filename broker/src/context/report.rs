@@ -17,7 +17,8 @@ pub fn measure(
     pressure: &Pressure,
     now: Timestamp,
 ) -> ContextReport {
-    let (weights, whole) = (context.weights(), context.weight().max(1));
+    let weights = context.weights();
+    let whole = context.weight().max(1);
     let share = |weight: u64| (used as f64 * weight as f64 / whole as f64) as u64;
     // A guide that arrived as a note counts among the messages until the next epoch.
     let guides = share(briefing.weight_in(&context.system, Section::is_guide));
@@ -37,7 +38,8 @@ pub fn measure(
 
 /// What a compacted context keeps and what it leaves out, as Markdown.
 pub fn layout(context: &Context, scale: Scale) -> String {
-    let (outline, carry) = (&context.outline, &context.outline.carry);
+    let outline = &context.outline;
+    let carry = &context.outline.carry;
     let tokens = |weight| grouped(scale.tokens(weight));
     let mut lines = vec!["| Kept | Tokens |\n|---|---|".to_owned()];
     let pieces = [

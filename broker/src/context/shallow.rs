@@ -65,7 +65,9 @@ pub fn plan(planner: Planner) -> Option<Context> {
 /// Each call, latest first, and whether its result is spent: the file has been used again since, the
 /// search has been acted on, or the command has run again or been followed by a change.
 fn by_age(exchanges: &[Exchange]) -> Vec<(bool, Seq)> {
-    let (mut later_files, mut later_calls, mut changed_since) = (HashSet::new(), HashSet::new(), false);
+    let mut later_files = HashSet::new();
+    let mut later_calls = HashSet::new();
+    let mut changed_since = false;
     let judge = |&Exchange { call, result }: &Exchange| {
         let is_repeated = !later_calls.insert((call.name.clone(), call.arguments.clone()));
         let is_spent = match &result.file {

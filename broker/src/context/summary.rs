@@ -60,7 +60,8 @@ pub fn parts(context: &Context, scale: Scale, tokens: u64) -> Vec<String> {
     };
     let lines = lengths.map(shortened).find(fits).unwrap_or_else(|| shortened(150));
 
-    let (mut parts, mut used) = (vec![String::new()], 0);
+    let mut parts = vec![String::new()];
+    let mut used = 0;
     for line in lines {
         let weight = weigh(&line) + 1;
         if used + weight > room {

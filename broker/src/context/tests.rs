@@ -98,7 +98,8 @@ impl Session {
     }
 
     fn text(&self, size: u64) -> String {
-        let (seed, bytes) = (self.history.end(), self.settings.window().min(150_000) * 3 * size / 1000);
+        let seed = self.history.end();
+        let bytes = self.settings.window().min(150_000) * 3 * size / 1000;
         (0..=bytes / 36).map(|line| format!("let text_{seed} = the line {line} here;\n")).collect()
     }
 
@@ -121,11 +122,13 @@ impl Session {
             .filter(|entry| entry.seq >= epoch.carry.tail)
             .for_each(|entry| self.context.fold(entry.clone()));
         assert!(self.context.messages().eq(draft.messages()), "what was planned is not what is loaded");
-        (self.told, self.previous) = (epoch.sections, Vec::new());
+        self.told = epoch.sections;
+        self.previous = Vec::new();
     }
 
     fn replan(&mut self, plan: impl Fn(Planner) -> Option<Context>) {
-        let (briefing, budget) = (briefing(&self.pins), Budget::new(&self.settings, None));
+        let briefing = briefing(&self.pins);
+        let budget = Budget::new(&self.settings, None);
         let Self { context, history, settings, meter, .. } = &*self;
         let planner = Planner { briefing: &briefing, context, history, settings, budget, scale: meter.scale };
         if let Some(draft) = plan(planner).filter(|draft| planner.gains(draft, meter.used())) {
@@ -210,7 +213,8 @@ impl Session {
         };
         let calls: Vec<_> = sizes.iter().map(|(argument, _)| call(*argument)).collect();
         for (call, &(_, size)) in calls.into_iter().zip(sizes) {
-            let (text, path) = (self.text(size), format!("src/{}.rs", size % 5));
+            let text = self.text(size);
+            let path = format!("src/{}.rs", size % 5);
             let file = (size % 2 == 0).then(|| FileUse {
                 path: path.clone(),
                 lines: (size, 2 * size),
@@ -227,7 +231,8 @@ impl Session {
 }
 
 fn assert_paired(messages: &[Message]) {
-    let (mut open, mut seen) = (HashSet::new(), HashSet::new());
+    let mut open = HashSet::new();
+    let mut seen = HashSet::new();
     for message in messages {
         match message {
             Message::Result { call_id, .. } => assert!(open.remove(call_id), "a result has no call"),

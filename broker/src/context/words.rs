@@ -72,7 +72,8 @@ impl WordQuota {
 }
 
 fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
-    let (mut said, mut open_from) = (Vec::<Said>::new(), 0);
+    let mut said = Vec::<Said>::new();
+    let mut open_from = 0;
     for Entry { seq, record, .. } in &history.entries {
         match record {
             Record::TurnEnded { outcome, .. } => {
@@ -130,7 +131,8 @@ pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
     by_worth.sort_by_cached_key(|&at| {
         std::cmp::Reverse((at == 0, said[at].is_vital, is_whole(at), states_a_rule(said[at].text), at))
     });
-    let (mut kept, mut used) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut used = 0;
     for at in by_worth {
         let weight = weigh(&texts[at]) + 1;
         if used + weight <= room || at == 0 {

@@ -227,7 +227,8 @@ impl<'a> WorkingSet<'a> {
 fn excerpts(path: &str, lines: &[&str], numbers: &BTreeSet<usize>) -> String {
     let numbers: Vec<_> = numbers.iter().copied().collect();
     let excerpt = |run: &[usize]| {
-        let (first, last) = (run[0], run[run.len() - 1]);
+        let first = run[0];
+        let last = run[run.len() - 1];
         format!(
             "<file path=\"{path}\" lines=\"{}-{}\">\n{}\n</file>",
             first + 1,

@@ -30,7 +30,8 @@ mod linux {
         {
             children.entry(parent).or_default().push(pid);
         }
-        let (mut found, mut unvisited) = (Vec::new(), roots.to_vec());
+        let mut found = Vec::new();
+        let mut unvisited = roots.to_vec();
         while let Some(pid) = unvisited.pop() {
             let below = children.remove(&pid).unwrap_or_default();
             unvisited.extend(&below);
@@ -44,7 +45,8 @@ mod linux {
         let stat = fs::read(entry.path().join("stat")).ok()?;
         // The name, in brackets, may hold anything; the state and the parent follow it.
         let mut fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
-        let (state, parent) = (fields.next()?, Pid::from_raw(fields.next()?.parse().ok()?)?);
+        let state = fields.next()?;
+        let parent = Pid::from_raw(fields.next()?.parse().ok()?)?;
         (state != "Z").then_some((pid, parent))
     }
 }

@@ -45,7 +45,8 @@ pub async fn status(workspace: &Path, environment: &Environment) -> Option<GitSt
     let listing = ["status", "--porcelain=v2", "--branch", "--ignore-submodules=all"];
     for line in git(workspace, environment, &listing).await.ok()?.lines() {
         if let Some((ahead, behind)) = line.strip_prefix("# branch.ab +").and_then(|it| it.split_once(" -")) {
-            (status.ahead, status.behind) = (ahead.parse().ok()?, behind.parse().ok()?);
+            status.ahead = ahead.parse().ok()?;
+            status.behind = behind.parse().ok()?;
         }
         status.untracked += u64::from(line.starts_with('?'));
     }

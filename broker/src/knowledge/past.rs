@@ -58,10 +58,8 @@ impl<'a> Past<'a> {
     async fn recent(&self, count: usize) -> Result<String> {
         let mut lines = String::new();
         for session in self.store.sessions_of_project(self.project.clone(), count).await? {
-            let (name, first) = (
-                self.store.name_of(session).await?.unwrap_or_default(),
-                self.store.first_message(session, Seq(0)).await?,
-            );
+            let name = self.store.name_of(session).await?.unwrap_or_default();
+            let first = self.store.first_message(session, Seq(0)).await?;
             let last = self.store.latest(session, Seq(0)..Seq::END, &["assistant"], 1).await?.pop();
             let said = |entry: &Option<Entry>| {
                 text::preview(&entry.as_ref().and_then(spoken).unwrap_or_default(), 200)

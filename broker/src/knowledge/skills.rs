@@ -38,7 +38,8 @@ pub struct Skills {
 impl Skills {
     /// A project's skill takes the name of one of the user's only once the project is trusted.
     pub fn load(config: &Path, workspace: &Path, settings: &Settings, environment: &Environment) -> Self {
-        let (root, home) = (project::root(workspace), environment.get("HOME").map(Path::new));
+        let root = project::root(workspace);
+        let home = environment.get("HOME").map(Path::new);
         let own = home
             .iter()
             .flat_map(|home| USUAL_FOLDERS.map(|name| home.join(name)))

@@ -99,8 +99,9 @@ impl Server {
     ) -> Arc<Self> {
         let (sender, state) = watch::channel(ServerState::Starting);
         let inherited = environment.without_keys(settings);
-        let (expanded, folder, patience) =
-            (config.clone().expanded(environment), folder.to_owned(), settings.mcp_timeout.0);
+        let expanded = config.clone().expanded(environment);
+        let folder = folder.to_owned();
+        let patience = settings.mcp_timeout.0;
         let task = tokio::spawn(async move {
             let on_ready = |connected| drop(sender.send_replace(ServerState::Ready(Arc::new(connected))));
             let Err(cause) =

@@ -45,10 +45,12 @@ pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttac
     let (mut width, mut height) = bounds(tier, picture.width() < picture.height());
     // Some providers refuse an animation, and none looks at EXIF.
     let is_plain = format != ImageFormat::Gif && orientation == Orientation::NoTransforms;
-    let (mut format, mut sent) = (format, is_plain.then_some(bytes));
+    let mut format = format;
+    let mut sent = is_plain.then_some(bytes);
     loop {
         if picture.width() > width || picture.height() > height {
-            (picture, sent) = (picture.thumbnail(width, height), None);
+            picture = picture.thumbnail(width, height);
+            sent = None;
         }
         let bytes = match sent.take() {
             Some(bytes) => bytes,
@@ -60,7 +62,8 @@ pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttac
             return Ok(NewAttachment::media(label, format.to_mime_type(), patches.min(MOST_TOKENS), bytes));
         }
         if std::mem::replace(&mut format, ImageFormat::Jpeg) == ImageFormat::Jpeg {
-            (width, height) = (picture.width() * 3 / 4 + 1, picture.height() * 3 / 4 + 1);
+            width = picture.width() * 3 / 4 + 1;
+            height = picture.height() * 3 / 4 + 1;
         }
     }
 }
@@ -68,7 +71,8 @@ pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttac
 fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation)> {
     let mut decoder =
         ImageReader::with_format(Cursor::new(bytes), format).into_decoder().context("it is damaged")?;
-    let ((width, height), limit) = (decoder.dimensions(), grouped(MOST_PIXELS));
+    let (width, height) = decoder.dimensions();
+    let limit = grouped(MOST_PIXELS);
     let pixels = u64::from(width) * u64::from(height);
     ensure!((1..=MOST_PIXELS).contains(&pixels), "it is {width}×{height}, and the limit is {limit} pixels");
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);

@@ -41,7 +41,8 @@ pub fn load(
     environment: &Environment,
 ) -> Result<Vec<NewAttachment>> {
     let load = || {
-        let (endpoint, size) = (settings.endpoint()?, files::open_regular(file)?.metadata()?.len());
+        let endpoint = settings.endpoint()?;
+        let size = files::open_regular(file)?.metadata()?.len();
         ensure!(
             size <= FILE_LIMIT,
             "it has {} bytes, and the limit is {}",
@@ -97,7 +98,8 @@ fn frames(file: &Path, name: &str, tier: Tier, environment: &Environment) -> Res
     let seconds: f64 =
         String::from_utf8_lossy(&length).trim().parse().ok().context("its length is not known")?;
 
-    let (tier, mut frames) = (if tier == Tier::Original { Tier::Medium } else { tier }, Vec::new());
+    let tier = if tier == Tier::Original { Tier::Medium } else { tier };
+    let mut frames = Vec::new();
     for index in 0..FRAMES {
         let at = format!("{:.1}", seconds * (f64::from(index) + 0.5) / f64::from(FRAMES));
         let jpeg = run(

@@ -234,7 +234,8 @@ fn open(block: &Value, on_delta: OnDelta) -> Block {
 impl Stream {
     /// Returns how many bytes it added.
     fn extend(&mut self, event: &Value, on_delta: OnDelta) -> usize {
-        let (index, delta) = (event["index"].as_u64(), &event["delta"]);
+        let index = event["index"].as_u64();
+        let delta = &event["delta"];
         let Some((_, block)) = self.blocks.iter_mut().rfind(|(own, _)| *own == index) else { return 0 };
         let (target, field, source) = match (block, text(&delta["type"])) {
             (Block::Text(text), "text_delta") => (text, "text", Some(Source::Reply)),

@@ -87,7 +87,8 @@ impl Client {
     }
 
     async fn exchange(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Completion, ModelError> {
-        let (endpoint, idle) = (&self.endpoint, request.idle_timeout);
+        let endpoint = &self.endpoint;
+        let idle = request.idle_timeout;
         let (path, body, mut assembler): (_, _, Box<dyn Assembler>) = match endpoint.api {
             Api::Chat => ("chat/completions", chat::body(endpoint, request), Box::<chat::Stream>::default()),
             Api::Responses => {
@@ -103,7 +104,8 @@ impl Client {
             return Err(self.refusal(response, idle).await);
         }
 
-        let (mut events, mut size) = (pin!(transport::events(response, idle)), 0);
+        let mut events = pin!(transport::events(response, idle));
+        let mut size = 0;
         while let Some(data) = events.try_next().await? {
             match assembler.feed(&data, on_delta)? {
                 Flow::Grew(bytes) => size += bytes,
@@ -142,8 +144,9 @@ impl Client {
     }
 
     async fn refusal(&self, response: Response, idle: Duration) -> ModelError {
-        let (status, headers, is_page) =
-            (response.status(), response.headers().clone(), has_type(&response, "text/html"));
+        let status = response.status();
+        let headers = response.headers().clone();
+        let is_page = has_type(&response, "text/html");
         let (body, _) = transport::read(response, idle, ERROR_BODY_LIMIT).await;
         let mut error = ModelError::from_response(status, &headers, &body);
         let Endpoint { key_variable, profile, .. } = &self.endpoint;

@@ -19,8 +19,8 @@ pub async fn from_command(script: &str, environment: &Environment) -> Result<Key
     command.args(["-c", script]).env_clear().envs(environment.iter());
     snaga_shared::process::detach(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()));
     let run = async {
-        let (mut child, mut output) =
-            (tokio::process::Command::from(command).kill_on_drop(true).spawn()?, String::new());
+        let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
+        let mut output = String::new();
         child
             .stdout
             .take()
@@ -28,7 +28,8 @@ pub async fn from_command(script: &str, environment: &Environment) -> Result<Key
             .take(OUTPUT_LIMIT)
             .read_to_string(&mut output)
             .await?;
-        let (status, key) = (child.wait().await?, output.lines().next().unwrap_or_default().trim());
+        let status = child.wait().await?;
+        let key = output.lines().next().unwrap_or_default().trim();
         ensure!(status.success(), "it ended with {status}");
         ensure!(!key.is_empty(), "it printed nothing");
         Ok(Key(key.to_owned()))

@@ -81,7 +81,8 @@ impl Assembler for Stream {
         if !line["error"].is_null() {
             return Err(ModelError::from_stream(data));
         }
-        let (message, mut added) = (&line["message"], 0);
+        let message = &line["message"];
+        let mut added = 0;
         let fields =
             [("thinking", Source::Thinking, &mut self.thinking), ("content", Source::Reply, &mut self.text)];
         for (field, source, whole) in fields {
@@ -91,7 +92,8 @@ impl Assembler for Stream {
             on_delta(source, more);
         }
         for call in items(&message["tool_calls"]) {
-            let (name, arguments) = (text(&call["function"]["name"]), call["function"].get("arguments"));
+            let name = text(&call["function"]["name"]);
+            let arguments = call["function"].get("arguments");
             let arguments = arguments.filter(|it| !it.is_null()).map(Value::to_string).unwrap_or_default();
             added += ITEM_WEIGHT + name.len() + arguments.len();
             self.calls.push(ToolCall {

@@ -94,7 +94,8 @@ async fn probe(client: &Client) -> Option<Abilities> {
         (None | Some(Dialect::Ollama), _) if is_ollama(client).await => ollama(client).await,
         (_, entry) => entry.map(listed),
     };
-    let (found, models) = (found.unwrap_or_default(), entries.iter().take(MODELS_KEPT).map(id).collect());
+    let found = found.unwrap_or_default();
+    let models = entries.iter().take(MODELS_KEPT).map(id).collect();
     Some(Abilities { dialect: found.dialect.or(dialect), models, ..found })
 }
 
@@ -114,7 +115,8 @@ fn has(list: &Value, item: &str) -> Option<bool> {
 fn listed(entry: &Value) -> Abilities {
     let count = |places: &[&str]| places.iter().find_map(|place| tokens(entry.pointer(place)?));
     let supports = |what: &str| entry.pointer(&format!("/capabilities/{what}/supported"))?.as_bool();
-    let (inputs, parameters) = (&entry["architecture"]["input_modalities"], &entry["supported_parameters"]);
+    let inputs = &entry["architecture"]["input_modalities"];
+    let parameters = &entry["supported_parameters"];
     Abilities {
         window: count(&["/max_model_len", "/max_input_tokens", "/context_length", "/context_window"]),
         max_output: count(&["/max_tokens", "/top_provider/max_completion_tokens"]),
@@ -161,9 +163,11 @@ async fn is_ollama(client: &Client) -> bool {
 }
 
 async fn ollama(client: &Client) -> Option<Abilities> {
-    let (model, is_native) = (&client.endpoint.model, client.endpoint.api == Api::Ollama);
+    let model = &client.endpoint.model;
+    let is_native = client.endpoint.api == Api::Ollama;
     let shown = ask(client, "/api/show", Some(json!({"model": model}))).await?;
-    let (about, family) = (&shown["model_info"], text(&shown["model_info"]["general.architecture"]));
+    let about = &shown["model_info"];
+    let family = text(&shown["model_info"]["general.architecture"]);
     let served = async || {
         let load =
             client.request("/api/generate", Some(json!({"model": model, "stream": false})), Purpose::Probe);

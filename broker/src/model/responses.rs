@@ -182,7 +182,9 @@ fn part(item: &Value, calls: &mut Vec<ToolCall>) -> Option<Part> {
         },
         "function_call" => {
             let field = |name: &str| text(&item[name]).to_owned();
-            let (id, name, arguments) = (field("call_id"), field("name"), field("arguments"));
+            let id = field("call_id");
+            let name = field("name");
+            let arguments = field("arguments");
             calls.push(ToolCall { id, name, arguments, seal: seal(item, &["id"]), ..ToolCall::default() });
             Part::Call
         }

@@ -73,7 +73,8 @@ impl Catalog {
         absorb_sparse(&mut shelves, &mut pending);
         pending.sort_unstable_by(|a, b| a.path.cmp(&b.path));
 
-        let (done, total) = (AtomicUsize::new(0), pending.len());
+        let done = AtomicUsize::new(0);
+        let total = pending.len();
         let on_indexed = || {
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
             if done.is_multiple_of(PROGRESS_STEP) || done == total && total > PROGRESS_STEP {
@@ -122,7 +123,8 @@ impl Shelf {
                 }
                 String::new()
             });
-            (entry.role, entry.passages) = (Role::of(&entry.path, &text), inverter.add(&entry.path, &text));
+            entry.role = Role::of(&entry.path, &text);
+            entry.passages = inverter.add(&entry.path, &text);
             on_indexed()?;
         }
         let (_, path) = write_temporary(folder, &inverter.into_segment())?.keep()?;
@@ -185,7 +187,8 @@ fn absorb_sparse(shelves: &mut Vec<Shelf>, pending: &mut Vec<Entry>) {
 fn batches(entries: Vec<Entry>) -> Vec<Vec<Entry>> {
     let total = total_cost(&entries);
     let mut batches = Vec::from_iter((0..total.div_ceil(SEGMENT_BYTES)).map(|_| Vec::new()));
-    let (count, mut before) = (batches.len() as u64, 0);
+    let count = batches.len() as u64;
+    let mut before = 0;
     for entry in entries {
         let batch = before * count / total;
         before += entry.cost;

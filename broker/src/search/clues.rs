@@ -47,9 +47,11 @@ impl<'a> Clues<'a> {
             lines.reverse();
         }
         let has_only_fillers = words::words(query).all(is_filler);
-        let (mut terms, mut names) = (Tally::default(), Tally::default());
+        let mut terms = Tally::default();
+        let mut names = Tally::default();
         for (number, line) in lines.iter().enumerate() {
-            let (weight, words) = (line_weight(number, line), Vec::from_iter(words::words(line)));
+            let weight = line_weight(number, line);
+            let words = Vec::from_iter(words::words(line));
             words.windows(2).for_each(|pair| terms.add(Term::loose(&pair.concat()), weight * AS_PAIR));
             for word in words.into_iter().filter(|word| has_only_fillers || !is_filler(word)) {
                 words::split(word, |piece| terms.add(Term::loose(piece), weight));
@@ -59,7 +61,8 @@ impl<'a> Clues<'a> {
                 );
             }
         }
-        let (terms, names) = (terms.weights(), names.weights());
+        let terms = terms.weights();
+        let names = names.weights();
         Self { terms, names, mentions: Mentions::within(query), is_one_line: lines.len() == 1 }
     }
 

@@ -16,7 +16,8 @@ pub fn defined_name(line: &str) -> Option<&str> {
         return None;
     }
     let is_top_level = !matches!(line.as_bytes(), [b' ' | b'\t', ..]);
-    let (mut rest, mut is_declared) = (code, is_top_level);
+    let mut rest = code;
+    let mut is_declared = is_top_level;
     loop {
         let (word, after) = split_name(rest)?;
         match Keyword::of(word) {

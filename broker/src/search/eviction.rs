@@ -42,7 +42,8 @@ mod tests {
 
     #[test]
     fn the_least_recently_used_go_first_unless_they_are_in_use() {
-        let (folder, claims) = (tempfile::tempdir().unwrap(), Claims::default());
+        let folder = tempfile::tempdir().unwrap();
+        let claims = Claims::default();
         let indexes = Vec::from_iter((0..MOST_INDEXES + 2).map(|age| folder.path().join(age.to_string())));
         for (age, index) in (0..).zip(&indexes) {
             fs::create_dir(index).unwrap();

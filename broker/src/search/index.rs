@@ -37,7 +37,10 @@ pub struct Occurrence {
 
 impl<'a> Index<'a> {
     pub fn open(catalog: &'a Catalog, folder: &Path) -> Result<Self, Damaged> {
-        let (mut files, mut lengths, mut owners, mut segments) = (vec![], vec![], vec![], vec![]);
+        let mut files = vec![];
+        let mut lengths = vec![];
+        let mut owners = vec![];
+        let mut segments = vec![];
         for shelf in &catalog.shelves {
             segments.push((Segment::open(&folder.join(&shelf.segment), &mut lengths)?, owners.len() as u32));
             for entry in shelf.entries.iter().filter(|entry| entry.passages > 0) {

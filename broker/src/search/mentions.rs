@@ -50,7 +50,8 @@ impl<'a> Mentions<'a> {
 
     /// One for each of `paths`. The files that fit a mention best share it.
     pub fn named<'p>(&self, paths: impl ExactSizeIterator<Item = &'p str>) -> Vec<Named> {
-        let (mut named, mut depth) = (vec![Named::default(); paths.len()], 0.0);
+        let mut named = vec![Named::default(); paths.len()];
+        let mut depth = 0.0;
         for (mention, (fit, files)) in self.0.iter().zip(self.best_fits(paths)) {
             let mut certainty = if fit.has_extension { 1.0 } else { MODULE_CERTAINTY } / files.len() as f32;
             if mention.line.is_some() && !files.is_empty() {
@@ -59,7 +60,8 @@ impl<'a> Mentions<'a> {
             }
             for file in files {
                 let Named { certainty: known, line } = &mut named[file];
-                (*known, *line) = (known.max(certainty), line.or(mention.line));
+                *known = known.max(certainty);
+                *line = line.or(mention.line);
             }
         }
         named
@@ -79,10 +81,11 @@ impl<'a> Mentions<'a> {
             for module in [stem].into_iter().chain(Some(module_name(path)).filter(|&name| name != stem)) {
                 let last = pieces(module).next_back().unwrap_or_default();
                 for &(mention, at) in by_piece.get(last).into_iter().flatten() {
-                    let (fit, (best, files)) =
-                        (self.0[mention].fit(at, module, extension), &mut best[mention]);
+                    let fit = self.0[mention].fit(at, module, extension);
+                    let (best, files) = &mut best[mention];
                     if fit > *best {
-                        (*best, *files) = (fit, vec![file]);
+                        *best = fit;
+                        *files = vec![file];
                     } else if fit == *best {
                         files.push(file);
                     }

@@ -105,7 +105,8 @@ impl Indexes {
         // At worst, the index is evicted early.
         let _ = eviction::mark_used(folder);
         let index = Index::open(&catalog, folder)?;
-        let (text, limit) = (text::ends(query.text, LONGEST_QUERY), query.limit.min(MOST_HITS));
+        let text = text::ends(query.text, LONGEST_QUERY);
+        let limit = query.limit.min(MOST_HITS);
         let files = rank::best_files(&index, &Clues::of(&text), limit)?;
         Ok(snippets::hits(workspace, &files, limit))
     }
@@ -122,7 +123,8 @@ mod tests {
         let [workspace, folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         (0..250).for_each(|file| fs::write(workspace.path().join(format!("{file}.c")), "needle").unwrap());
         let indexes = Indexes::new(folder.path().to_owned());
-        let (stop, told) = (CancellationToken::new(), Mutex::new(Vec::new()));
+        let stop = CancellationToken::new();
+        let told = Mutex::new(Vec::new());
         let query = Query { text: "needle", limit: 3, on_progress: &|_, _| stop.cancel(), stop: &stop };
         assert_eq!(indexes.search(workspace.path(), &query).unwrap_err().to_string(), STOPPED);
 

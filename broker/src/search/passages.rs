@@ -29,18 +29,25 @@ pub fn cut(text: &str) -> Vec<Passage<'_>> {
         passages.extend((!text.is_empty()).then_some(Passage { text, start_line: start.line, symbol }));
     };
     let mut here = Position { byte: 0, line: 1 };
-    let (mut start, mut symbol, mut preamble, mut follows_blank) = (here, None, None, false);
+    let mut start = here;
+    let mut symbol = None;
+    let mut preamble = None;
+    let mut follows_blank = false;
     for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]) {
         let line = &text[here.byte..end];
-        let (code, lines) = (line.trim_ascii(), here.line - start.line);
+        let code = line.trim_ascii();
+        let lines = here.line - start.line;
         let is_full = lines >= MOST_LINES || end - start.byte > MOST_BYTES;
         if let Some(name) = defined_name(line) {
             let next = preamble.unwrap_or(here);
             keep(start, next.byte, symbol);
-            (start, symbol) = (next, Some(name));
+            start = next;
+            symbol = Some(name);
         } else if !code.is_empty() && (is_full || follows_blank && lines >= LONG_LINES) {
             keep(start, here.byte, symbol);
-            (start, symbol, preamble) = (here, symbol.filter(|_| line.starts_with([' ', '\t'])), None);
+            start = here;
+            symbol = symbol.filter(|_| line.starts_with([' ', '\t']));
+            preamble = None;
         }
         preamble = is_preamble(code).then(|| preamble.unwrap_or(here));
         follows_blank = code.is_empty();

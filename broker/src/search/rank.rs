@@ -40,7 +40,8 @@ pub fn best_files<'a>(index: &Index<'a>, clues: &Clues, limit: usize) -> Result<
     let named = clues.mentions.named(index.files.iter().map(|file| file.path));
     let asks_for_tests = clues.asks_for_tests();
     let score = |at: usize| {
-        let (relevance, certainty) = (relevance[at] / top, named[at].certainty);
+        let relevance = relevance[at] / top;
+        let certainty = named[at].certainty;
         if clues.is_one_line && certainty >= 1.0 {
             // Above every file that is not named as surely.
             1.0 + WHEN_NAMED + relevance

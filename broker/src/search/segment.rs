@@ -30,8 +30,10 @@ pub fn encode(lengths: &[u32], mut lists: Vec<(u64, &[Posting])>) -> Vec<u8> {
     let buckets = lists.len() / KEYS_PER_BUCKET + 1;
     lists.sort_by_cached_key(|&(key, _)| bucket_of(key, buckets));
     let mut lists = lists.into_iter().peekable();
-    let (mut head, mut body) = (vec![buckets as u32, 0], Vec::new());
-    let (mut bucket, mut list) = (Vec::new(), Vec::new());
+    let mut head = vec![buckets as u32, 0];
+    let mut body = Vec::new();
+    let mut bucket = Vec::new();
+    let mut list = Vec::new();
     for index in 0..buckets {
         while let Some((key, postings)) = lists.next_if(|&(key, _)| bucket_of(key, buckets) == index) {
             let mut before = 0;
@@ -78,7 +80,8 @@ impl Segment {
     }
 
     pub fn postings(&self, key: u64) -> Result<impl Iterator<Item = Posting>, Damaged> {
-        let (mut list, mut passage) = (self.list(key)?, 0);
+        let mut list = self.list(key)?;
+        let mut passage = 0;
         Ok(std::iter::from_fn(move || {
             passage += take_varint(&mut list)?;
             Some(Posting { passage, count: take_varint(&mut list)? })

@@ -19,7 +19,8 @@ const WITHOUT_DEFINITION: f64 = 0.7;
 pub fn hits(workspace: &Path, files: &[Ranked], limit: usize) -> Vec<Hit> {
     let room = limit.saturating_sub(files.len());
     let by_file: Vec<_> = files.par_iter().map(|file| hits_in(workspace, file, 1 + room)).collect();
-    let (mut hits, mut others) = (Vec::new(), Vec::new());
+    let mut hits = Vec::new();
+    let mut others = Vec::new();
     for mut found in by_file.into_iter().map(Vec::into_iter) {
         hits.extend(found.next());
         others.extend(found);

@@ -84,7 +84,8 @@ impl<'a> Tree<'a> {
 
     /// The files that no ignore file excludes, and that are not under `excluded`. Links are not followed.
     pub fn list(&self, excluded: PathBuf, stop: &CancellationToken) -> Result<(Layout, Vec<Listed>)> {
-        let ((watched, inside), (listed, files)) = (mpsc::channel(), mpsc::channel());
+        let (watched, inside) = mpsc::channel();
+        let (listed, files) = mpsc::channel();
         let count = AtomicUsize::new(0);
         let visit = |entry: DirEntry| {
             let path = entry.path().strip_prefix(self.root).ok()?.to_str()?;
@@ -93,7 +94,8 @@ impl<'a> Tree<'a> {
                 self.watch(path).try_for_each(|seen| watched.send(seen).ok())
             } else {
                 let stat = self.stat(path).filter(|_| kind.is_file())?;
-                let (stamp, bytes) = (self.stamp_of(&stat), stat.st_size as u64);
+                let stamp = self.stamp_of(&stat);
+                let bytes = stat.st_size as u64;
                 listed.send(Listed { path: path.to_owned(), stamp, bytes }).ok()
             }
         };

@@ -51,7 +51,8 @@ impl Term {
 /// here, so all finer work is left to [`split`], whose results can be remembered.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     const IS_IN_WORD: [bool; 256] = {
-        let (mut table, mut byte) = ([true; 256], 0u8);
+        let mut table = [true; 256];
+        let mut byte = 0u8;
         while byte.is_ascii() {
             table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
             byte += 1;

@@ -30,7 +30,8 @@ impl Connection {
     pub async fn handle(&mut self, request: Request) -> Result<Reply> {
         self.caller.role = self.authorise(&request).await?;
         let broker = self.broker.clone();
-        let (registry, caller) = (&broker.registry, &self.caller);
+        let registry = &broker.registry;
+        let caller = &self.caller;
         match request {
             Request::Identify(identify) => self.identify(identify).await?,
             Request::Broker {} => return self.describe_broker().await,
@@ -122,7 +123,8 @@ impl Connection {
                 });
             }
             Request::Search { folder, query, limit } => {
-                let (folder, limit) = (real_folder(&folder, caller)?, limit as usize);
+                let folder = real_folder(&folder, caller)?;
+                let limit = limit as usize;
                 let on_progress = self.index_progress();
                 let hits = registry.services.blocking(move |services| {
                     services.indexes.search(

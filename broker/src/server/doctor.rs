@@ -28,8 +28,8 @@ fn fault(name: &str, found: impl std::fmt::Display, fix: &str) -> Check {
 }
 
 pub async fn examine(services: &Services, folder: &str, caller: &Caller) -> Result<Vec<Check>> {
-    let (folder, environment) =
-        (real_folder(folder, caller)?, caller.environment.clone().unwrap_or_default());
+    let folder = real_folder(folder, caller)?;
+    let environment = caller.environment.clone().unwrap_or_default();
     let mut checks = vec![sound("broker", format!("snaga {VERSION}, as process {}", std::process::id()))];
     checks.push(database(services).await);
     checks.push(match spawn_blocking(exec::sandbox_support).await? {
@@ -85,7 +85,8 @@ async fn model(
     };
     services.probes.ask(&client).await;
     services.probes.recall(&mut client.endpoint);
-    let (endpoint, greeting) = (&client.endpoint, Message::User("Say OK.".into()));
+    let endpoint = &client.endpoint;
+    let greeting = Message::User("Say OK.".into());
     let window = endpoint.window(settings.window.map(|window| window.0));
     let request = Request {
         system: "Answer in one word.",

@@ -43,7 +43,8 @@ impl Handover {
         let mut child = process::detach(&mut command).spawn().context("cannot start it")?;
         let (mut input, mut output) =
             child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
-        let (bytes, (done, report)) = (rmp_serde::to_vec_named(self)?, mpsc::channel());
+        let bytes = rmp_serde::to_vec_named(self)?;
+        let (done, report) = mpsc::channel();
         std::thread::spawn(move || {
             // If it fails before it reads, its report says why.
             let _ = input.write_all(&bytes);

@@ -72,7 +72,8 @@ struct Successor {
 impl Broker {
     /// Opens the guests' socket if anything is shared or `is_needed`, and else closes it. Returns its path.
     async fn mind_the_door(&self, is_needed: bool) -> Result<Option<String>> {
-        let (_held, services) = (self.doorkeeper.lock().await, &self.registry.services);
+        let _held = self.doorkeeper.lock().await;
+        let services = &self.registry.services;
         let is_needed = is_needed || !services.store.shared_with(None).await?.is_empty();
         let door = self.door.borrow().clone().filter(|door| door.is_there());
         let door = match door {
@@ -102,9 +103,10 @@ impl Broker {
 /// Serves until a signal or a client says stop. Turns are left as a crash would leave them, open in
 /// the log with their commands running, so the next broker takes them up in the one way there is.
 async fn serve(broker: &Arc<Broker>, instance: &Instance, on_ready: impl FnOnce()) -> Result<()> {
-    let (mut signals, mut rebind) =
-        (Signals::listen()?, signal(SignalKind::from_raw(REBIND_SIGNAL.as_raw()))?);
-    let (mut listener, connections) = (instance.listen()?, TaskTracker::new());
+    let mut signals = Signals::listen()?;
+    let mut rebind = signal(SignalKind::from_raw(REBIND_SIGNAL.as_raw()))?;
+    let mut listener = instance.listen()?;
+    let connections = TaskTracker::new();
     on_ready();
     loop {
         let accepted = tokio::select! {

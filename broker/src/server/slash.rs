@@ -54,15 +54,16 @@ impl Connection {
     ) -> Result<Reply> {
         // A guest's words never reach into the owner's files by themselves.
         if self.caller.guest.is_none() && session.written_by(&submit.key).await?.is_none() {
-            let (view, text) =
-                (self.view(session, commands::names_media(&submit.text)).await, submit.text.clone());
+            let view = self.view(session, commands::names_media(&submit.text)).await;
+            let text = submit.text.clone();
             enclosures.extend(spawn_blocking(move || commands::enclosures(&text, &view)).await??);
         }
         Ok(Reply::Stored { seq: session.submit(submit, enclosures, records, &self.caller).await? })
     }
 
     pub async fn complete(&self, text: String, session: Option<SessionId>) -> Result<Reply> {
-        let (access, mut view) = (self.access(self.caller.role), None);
+        let access = self.access(self.caller.role);
+        let mut view = None;
         if let Some(session) = session.filter(|_| access == Access::Own) {
             let probes = text.starts_with("/model ");
             view = Some(self.view(&*self.broker.registry.open(session).await?, probes).await);
@@ -90,7 +91,8 @@ impl Connection {
     }
 
     async fn carry_out(&self, effect: Effect, session: &Arc<Session>, submit: Submit) -> Result<Reply> {
-        let (caller, key) = (&self.caller, submit.key.clone());
+        let caller = &self.caller;
+        let key = submit.key.clone();
         match effect {
             Effect::Log(records) => session.log(records, key).await?,
             Effect::Fetch { path, limit } => return Ok(Reply::Fetch { path, limit }),

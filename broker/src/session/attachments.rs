@@ -34,8 +34,8 @@ fn check(attachments: &[Attachment]) -> Result<()> {
 impl Locked<'_> {
     /// What is staged, and then `own`.
     pub async fn with_staged(&self, own: Vec<Attachment>) -> Result<Vec<Attachment>> {
-        let (mut records, mut all) =
-            (Vec::from_iter(self.state.staged.iter().map(|(seq, _)| *seq)), Vec::new());
+        let mut records = Vec::from_iter(self.state.staged.iter().map(|(seq, _)| *seq));
+        let mut all = Vec::new();
         records.dedup();
         for seq in records {
             let entry = self.session.store().entry(self.session.id, seq).await?;

@@ -60,7 +60,8 @@ impl<'a> Desk<'a> {
         let workspace = session.workspace(&settings, &state.workspace);
         let wanted = if settings.fast { 0 } else { settings.memory_index.0.unwrap_or(usize::MAX) };
         let facts = Memory::of(session.store(), &state.workspace).latest(wanted).await?;
-        let (own, environment) = (settings.clone(), session.environment());
+        let own = settings.clone();
+        let environment = session.environment();
         let load = session.services.blocking(move |Services { paths, .. }| {
             let skills =
                 (!own.fast).then(|| Skills::load(&paths.config, &state.workspace, &own, &environment));
@@ -82,7 +83,8 @@ impl<'a> Desk<'a> {
     }
 
     pub async fn outlook(&self) -> Result<Outlook> {
-        let (endpoint, state) = (self.settings.endpoint()?, self.session.state().await);
+        let endpoint = self.settings.endpoint()?;
+        let state = self.session.state().await;
         let servers = self
             .session
             .services
@@ -169,10 +171,8 @@ impl<'a> Desk<'a> {
 
     /// The context of an epoch that would begin now with this carry.
     pub async fn draft(&self, outlook: &Outlook, carry: Carry) -> Result<Context> {
-        let (bodies, entries) = (
-            self.session.store().bodies(Outline::digests(&carry)).await?,
-            self.entries_from(carry.tail, &outlook.state).await?,
-        );
+        let bodies = self.session.store().bodies(Outline::digests(&carry)).await?;
+        let entries = self.entries_from(carry.tail, &outlook.state).await?;
         Ok(Context::draft(&outlook.briefing, Outline { carry, bodies }, &entries))
     }
 

@@ -25,7 +25,8 @@ impl Registry {
         caller: &Caller,
     ) -> Result<(Arc<Session>, String)> {
         name.as_deref().map(check_name).transpose()?;
-        let (parent, store) = (self.open(session).await?, &self.services.store);
+        let parent = self.open(session).await?;
+        let store = &self.services.store;
         parent.prepare_for(caller).await?;
         let now = parent.state().await;
         let mut state = now.clone();

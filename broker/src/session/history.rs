@@ -25,7 +25,9 @@ const WORKING_FILE_BYTES: u64 = 1 << 20;
 
 impl Desk<'_> {
     pub async fn history(&self, outlook: &Outlook, context: &Context) -> Result<History> {
-        let (store, id, state) = (self.session.store(), self.session.id, &self.session.state().await);
+        let store = self.session.store();
+        let id = self.session.id;
+        let state = &self.session.state().await;
         let Carry { thread, tail, .. } = context.outline.carry;
         let mut recent = store.entries_before(id, tail, LOOKBACK).await?;
         recent.retain(|entry| entry.seq >= thread);
@@ -40,7 +42,8 @@ impl Desk<'_> {
 
     /// All that people said in `range` which could be kept in `room`, and how its turns ended.
     async fn words(&self, range: Range<Seq>, room: u64, state: &State) -> Result<Vec<Entry>> {
-        let (store, id) = (self.session.store(), self.session.id);
+        let store = self.session.store();
+        let id = self.session.id;
         let first = store.first_message(id, range.start).await?;
         let mut words = Vec::from_iter(first.filter(|first| range.contains(&first.seq)));
         words.extend(self.latest(range.clone(), Kind::Of("user"), WordQuota::of_any(room), state).await?);
@@ -60,7 +63,8 @@ impl Desk<'_> {
         mut quota: WordQuota,
         state: &State,
     ) -> Result<Vec<Entry>> {
-        let (mut found, mut bytes) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut bytes = 0;
         loop {
             let page = self
                 .session
@@ -81,8 +85,8 @@ impl Desk<'_> {
     }
 
     async fn with_texts(&self, mut history: History) -> Result<History> {
-        let (workspace, may_leave) =
-            (self.workspace.clone(), self.settings.permission == Permission::Unrestricted);
+        let workspace = self.workspace.clone();
+        let may_leave = self.settings.permission == Permission::Unrestricted;
         let read = move |path: String| {
             let real = Some(workspace.resolve(&path)).filter(|real| may_leave || workspace.contains(real))?;
             let text = files::read_authored(&real, WORKING_FILE_BYTES).ok()??;

@@ -36,7 +36,8 @@ pub fn check_name(name: &str) -> Result<()> {
 }
 
 pub fn check_message(text: &str) -> Result<()> {
-    let (size, limit) = (grouped(text.len()), grouped(limits::MESSAGE));
+    let size = grouped(text.len());
+    let limit = grouped(limits::MESSAGE);
     ensure!(!text.trim().is_empty(), Invalid.because("the message is empty"));
     ensure!(
         text.len() <= limits::MESSAGE,

@@ -15,7 +15,8 @@ impl Session {
         self.ensure_environment(caller).await?;
         let desk = Desk::new(self, self.probed_settings().await?).await?;
         let outlook = desk.outlook().await?;
-        let (context, meter) = (desk.context(&outlook, None).await?, &outlook.state.meter);
+        let context = desk.context(&outlook, None).await?;
+        let meter = &outlook.state.meter;
         if outlook.state.continues(&outlook.briefing) {
             let used = meter.used();
             return Ok((desk, outlook, context, used));

@@ -75,7 +75,8 @@ impl From<Vec<Record>> for Commit {
 impl Commit {
     /// What the store must write, and the state once it has.
     pub fn onto(self, session: SessionId, state: &State) -> Result<(Append, State)> {
-        let (mut next, at) = (state.clone(), Timestamp::now());
+        let mut next = state.clone();
+        let at = Timestamp::now();
         let number = |record| {
             let entry = Entry { seq: next.seq.next(), at, record };
             next.fold(&entry);
@@ -118,7 +119,8 @@ impl Journal {
 
     /// Writes the journal's part of what clients see.
     pub fn describe(&self, info: &mut SessionInfo) {
-        let (state, setup) = (&self.state, self.setup.as_ref());
+        let state = &self.state;
+        let setup = self.setup.as_ref();
         let pending = state.pending_approvals().next().or(self.relayed.as_ref());
         (info.state, info.problem) = match (&state.turn, &self.run) {
             (Some(OpenTurn { pause: Some(Pause { reason, at_limit: true }), .. }), None) => {
@@ -145,8 +147,9 @@ impl Journal {
         info.pending = pending.cloned();
         info.queued.clone_from(&state.queued);
         info.todos.clone_from(&state.todos);
-        (info.multi, info.lead, info.progress) =
-            (state.work.is_multi, state.work.lead.as_ref().map(|lead| lead.0), state.work.progress());
+        info.multi = state.work.is_multi;
+        info.lead = state.work.lead.as_ref().map(|lead| lead.0);
+        info.progress = state.work.progress();
         info.terminals.clone_from(&state.terminals);
         info.staged = state.staged.iter().map(|(_, attached)| attached.clone()).collect();
         info.model =

@@ -21,14 +21,17 @@ const LEAST_SAID: usize = 20;
 
 impl Locked<'_> {
     pub fn learn_later(&self) {
-        let (state, settings) = (&self.state, self.setup.as_ref().map(|setup| &setup.settings));
+        let state = &self.state;
+        let settings = self.setup.as_ref().map(|setup| &setup.settings);
         let is_wanted =
             settings.is_some_and(|it| it.passive_memory && !it.fast && limits::reached(state, it).is_none());
         if !is_wanted || state.kind == SessionKind::Ephemeral || state.last_said <= state.learned_through {
             return;
         }
         // The session may leave memory in the meantime.
-        let (registry, id, through) = (self.session.registry.clone(), self.session.id, state.last_said);
+        let registry = self.session.registry.clone();
+        let id = self.session.id;
+        let through = state.last_said;
         tokio::spawn(async move {
             sleep(QUIET).await;
             let Some(registry) = registry.upgrade() else { return };
@@ -40,7 +43,8 @@ impl Locked<'_> {
 
 impl Session {
     async fn learn(&self, through: Seq) -> Result<()> {
-        let (state, owner) = (self.state().await, account_name(rustix::process::geteuid().as_raw()));
+        let state = self.state().await;
+        let owner = account_name(rustix::process::geteuid().as_raw());
         if state.last_said != through || state.learned_through >= through {
             return Ok(());
         }
@@ -60,7 +64,8 @@ impl Session {
         if messages.is_empty() {
             return Ok(());
         }
-        let (settings, memory) = (self.settings().await?, Memory::of(self.store(), &state.workspace));
+        let settings = self.settings().await?;
+        let memory = Memory::of(self.store(), &state.workspace);
         let source = format!("said in {}", state.name);
         let (changes, usage) =
             side_calls::memory::learn(&self.side_model(&settings).await?, &memory, &messages, &source)

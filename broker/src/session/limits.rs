@@ -16,7 +16,8 @@ const FAILURES_STOPPED: usize = 6;
 
 /// The limit that the session has reached, if any. It is checked before each request.
 pub fn reached(state: &State, settings: &Settings) -> Option<Pause> {
-    let (total, worked) = (state.meter.total, Duration::from_secs(state.worked.as_secs()));
+    let total = state.meter.total;
+    let worked = Duration::from_secs(state.worked.as_secs());
     let tokens = total.input.saturating_add(total.output);
     let over = [
         settings

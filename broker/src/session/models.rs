@@ -28,8 +28,8 @@ impl Session {
     pub(super) async fn probe(&self, settings: &Settings, kept: &mut Option<Client>) -> Result<bool> {
         let probes = &self.services.probes;
         let is_due = |endpoint: &&Endpoint| !settings.fast && probes.is_due(endpoint);
-        let (main, side) =
-            (settings.main.as_ref().ok().filter(is_due), settings.side.as_ref().filter(is_due));
+        let main = settings.main.as_ref().ok().filter(is_due);
+        let side = settings.side.as_ref().filter(is_due);
         if let Some(endpoint) = main {
             probes.ask(&self.connect(endpoint, kept).await?).await;
         }
@@ -45,8 +45,10 @@ impl Session {
     /// Returns what the user should know of the new model. The next request translates the history for it.
     pub async fn switch_model(&self, name: &str, caller: &Caller) -> Result<String> {
         self.configure(vec![format!("model={}", toml::Value::from(name))], caller).await?;
-        let (report, settings) = (self.measure_context(caller).await?, self.settings().await?);
-        let (endpoint, used) = (settings.endpoint()?, grouped(report.gauge.used));
+        let report = self.measure_context(caller).await?;
+        let settings = self.settings().await?;
+        let endpoint = settings.endpoint()?;
+        let used = grouped(report.gauge.used);
         let sequel =
             if report.gauge.will_compact { ", so it will compact before the next request" } else { "" };
         let is_listed =

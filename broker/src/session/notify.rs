@@ -40,7 +40,8 @@ impl Locked<'_> {
         if let (Some(script), Some((event, detail)), false) =
             (&settings.notify_command, news, self.session.feed.has_owner_attached())
         {
-            let (state, detail) = (&self.state, text::preview(&detail, 1000));
+            let state = &self.state;
+            let detail = text::preview(&detail, 1000);
             let input = json!({"event": event, "session": state.name, "title": state.title, "workspace": state.workspace, "detail": detail});
             let mut command = Command::new("/bin/sh");
             command.args(["-c", script]).env_clear().envs(self.session.environment().without_keys(settings));

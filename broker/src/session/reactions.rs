@@ -52,7 +52,8 @@ impl Locked<'_> {
     }
 
     fn release_servers(&self) {
-        let (services, id) = (self.session.services.clone(), self.session.id);
+        let services = self.session.services.clone();
+        let id = self.session.id;
         let idle = if self.state.is_scripted() { Duration::ZERO } else { SERVERS_KEPT };
         if services.mcp.of(id).is_some() && self.state.turn.is_none() {
             tokio::spawn(async move { services.mcp.stop_when_idle(id, idle).await });
@@ -68,7 +69,8 @@ impl Session {
             let Ok(waiting) = session.git_queue.waiting.try_lock() else { return };
             let _running = session.git_queue.running.lock().await;
             drop(waiting);
-            let (settings, workspace) = (session.settings().await, session.state().await.workspace);
+            let settings = session.settings().await;
+            let workspace = session.state().await.workspace;
             let is_wanted = settings.is_ok_and(|settings| settings.git_bar);
             let status = if is_wanted { git::status(&workspace, &session.environment()).await } else { None };
             if session.feed.0.borrow().info.git != status {

@@ -58,8 +58,8 @@ impl Registry {
         let slots = Mutex::new(
             environments.into_iter().map(|(id, variables)| (id, Arc::new(slot(variables)))).collect(),
         );
-        let (orphans, ephemeral) =
-            (services.store.live_sessions().await?, services.store.ephemeral_sessions().await?);
+        let orphans = services.store.live_sessions().await?;
+        let ephemeral = services.store.ephemeral_sessions().await?;
         let registry = Arc::new_cyclic(|me| Self {
             me: me.clone(),
             services: Arc::new(services),
@@ -134,16 +134,16 @@ impl Registry {
     pub async fn create(&self, create: Create, caller: &Caller) -> Result<(Arc<Session>, Vec<String>)> {
         let Create { workspace, name, kind, settings: overrides, key, worktree, multi } = create;
         name.as_deref().map(check_name).transpose()?;
-        let (mut folder, environment) =
-            (real_folder(&workspace, caller)?, caller.environment.clone().unwrap_or_default());
+        let mut folder = real_folder(&workspace, caller)?;
+        let environment = caller.environment.clone().unwrap_or_default();
         let settings = self.services.settings(&folder, &environment, &overrides).await?;
         settings.endpoint()?;
 
         if worktree {
             folder = own_worktree(&folder, &name, &key, &environment).await?;
         }
-        let (workspace, new) =
-            (folder.display().to_string(), NewSession { kind, ..new_session(&folder, name, key) });
+        let workspace = folder.display().to_string();
+        let new = NewSession { kind, ..new_session(&folder, name, key) };
         let first = move |id, name| {
             let created = Record::Created { name, workspace, kind, settings: overrides };
             Ok(Commit::from(Vec::from_iter(
@@ -209,7 +209,8 @@ impl Registry {
 
     /// As many as fit in a frame, and whether any is left out.
     pub async fn list(&self, ids: Vec<SessionId>) -> Result<(Vec<SessionInfo>, bool)> {
-        let (mut sessions, mut bytes) = (Vec::new(), 0);
+        let mut sessions = Vec::new();
+        let mut bytes = 0;
         for id in ids {
             let Some(info) = self.describe(id).await? else { continue };
             bytes += frame::encode(&info)?.len();
@@ -262,7 +263,8 @@ pub fn real_folder(folder: &str, caller: &Caller) -> Result<PathBuf> {
 
 /// For a folder that has passed [`real_folder`].
 pub fn new_session(folder: &Path, name: Option<String>, key: Option<String>) -> NewSession {
-    let (workspace, project) = (folder.display().to_string(), project::home(folder).display().to_string());
+    let workspace = folder.display().to_string();
+    let project = project::home(folder).display().to_string();
     NewSession {
         name,
         stem: name_stem(folder),

@@ -152,8 +152,8 @@ impl Session {
                 log::error!("session {}: {error:#}", self.id);
                 let may_pass = Fault::behind(&error) == Some(Fault::Full) && !run.stop.is_cancelled();
                 let sequel = if may_pass { "; work goes on when there is room" } else { "" };
-                (locked.run, locked.stalled) =
-                    (may_pass.then(|| run.clone()), Some(format!("{error:#}{sequel}")));
+                locked.run = may_pass.then(|| run.clone());
+                locked.stalled = Some(format!("{error:#}{sequel}"));
                 locked.announce();
                 if may_pass {
                     drop(locked);

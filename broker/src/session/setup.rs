@@ -54,7 +54,8 @@ impl Session {
     }
 
     pub async fn settings(&self) -> Result<Arc<Settings>> {
-        let (state, environment) = (self.state().await, self.environment());
+        let state = self.state().await;
+        let environment = self.environment();
         let mut settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
         let stage = state.work.run.as_ref().and_then(|run| run.stage()?.mode);
         settings.mode = settings.mode.min(stage.unwrap_or(settings.mode));
@@ -81,7 +82,8 @@ impl Session {
 
     /// Replaces the environment with the caller's, unless no model can be reached with that.
     pub async fn refresh_environment(&self, caller: &Caller) -> Result<()> {
-        let (state, environment) = (self.state().await, caller.environment.clone().unwrap_or_default());
+        let state = self.state().await;
+        let environment = caller.environment.clone().unwrap_or_default();
         let settings = self.services.settings(&state.workspace, &environment, &state.overrides).await?;
         settings.endpoint()?;
         self.environment.send_replace(Some(environment));

@@ -129,7 +129,9 @@ impl Drop for Subscription {
             shown.revision += 1;
         });
         if self.is_read {
-            let (store, session, seq) = (self.session.store().clone(), self.session.id, self.cursor.seq);
+            let store = self.session.store().clone();
+            let session = self.session.id;
+            let seq = self.cursor.seq;
             tokio::spawn(async move { store.mark_read(session, seq).await });
         }
     }

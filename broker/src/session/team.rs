@@ -37,7 +37,8 @@ impl Session {
     }
 
     async fn give(&self, call: Seq, order: Order) -> Result<(Record, String)> {
-        let (state, key) = (self.state().await, Some(format!("agent-{}-{call}", self.id)));
+        let state = self.state().await;
+        let key = Some(format!("agent-{}-{call}", self.id));
         let has_room = state.work.awaited().count() < AT_ONCE;
         let no_room = format!("{AT_ONCE} sub-agents are at work. End your reply to wait for a report.");
         let (agent, text) = match order {
@@ -89,11 +90,9 @@ impl Session {
             true => own_worktree(&state.workspace, &Some(stem.clone()), &key, &self.environment()).await?,
             false => state.workspace.clone(),
         };
-        let (new, lead, kind) = (
-            NewSession { stem, kind: state.kind, is_led: true, ..new_session(&folder, None, key) },
-            self.id,
-            state.kind,
-        );
+        let new = NewSession { stem, kind: state.kind, is_led: true, ..new_session(&folder, None, key) };
+        let lead = self.id;
+        let kind = state.kind;
         let settings = state.overrides_with(&["memory.passive=false".into(), "notify.bell=false".into()]);
         let first = move |id, name| {
             let created = Record::Created { name, workspace: folder.display().to_string(), kind, settings };
@@ -123,7 +122,8 @@ impl Session {
     }
 
     pub(super) async fn pass_answer_on(&self, relayed: Approval, verdict: Verdict) -> Result<Approval> {
-        let (agent, id) = (SessionId(relayed.id.0 >> SEQ_BITS), Seq(relayed.id.0 & ((1 << SEQ_BITS) - 1)));
+        let agent = SessionId(relayed.id.0 >> SEQ_BITS);
+        let id = Seq(relayed.id.0 & ((1 << SEQ_BITS) - 1));
         Box::pin(self.other(agent).await?.answer(Some(id), verdict, None)).await?;
         self.look_at_team().await.map(|()| relayed)
     }
@@ -182,7 +182,8 @@ fn since(total: Usage, earlier: Usage) -> Usage {
 
 /// A sub-agent's limits: a share of what the lead has left, on top of what the lead has already counted of it.
 fn shares(lead: &State, settings: &Settings, agent: &State) -> Vec<String> {
-    let (spent, parts) = (lead.meter.total, AT_ONCE as u32 + 1);
+    let spent = lead.meter.total;
+    let parts = AT_ONCE as u32 + 1;
     let own = lead
         .work
         .agents

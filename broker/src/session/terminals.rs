@@ -25,7 +25,8 @@ impl Session {
         self.ensure_environment(caller).await?;
         let settings = self.settings().await?;
         let mut locked = self.lock().await;
-        let (state, script) = (&locked.state, command.as_deref().unwrap_or(OWN_SHELL));
+        let state = &locked.state;
+        let script = command.as_deref().unwrap_or(OWN_SHELL);
         ensure!(
             state.terminals.len() < MOST_TERMINALS,
             Conflict.because(format!("{MOST_TERMINALS} terminals are open already"))

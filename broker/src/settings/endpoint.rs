@@ -108,7 +108,8 @@ impl Endpoint {
                 let is_named = profile.key_env.is_some() || profile.key_command.is_some();
                 ensure!(has_key || is_named, "{} is not set in this session", known.key_variable);
                 profile.key_env.get_or_insert(known.key_variable.into());
-                (profile.url, model) = (Some(BaseUrl(known.url.parse()?)), Some(own_name));
+                profile.url = Some(BaseUrl(known.url.parse()?));
+                model = Some(own_name);
             }
             None => profile = profile.served_by(&settings.provider),
         }
@@ -179,7 +180,8 @@ impl Endpoint {
         ];
         let abilities: String =
             abilities.iter().filter(|(holds, _)| *holds).map(|(_, words)| *words).collect();
-        let (Self { model, api, .. }, window) = (self, crate::text::grouped(window));
+        let Self { model, api, .. } = self;
+        let window = crate::text::grouped(window);
         format!(
             "`{model}` at {}, through the {api} API, with a window of {window} tokens{abilities}",
             self.host()

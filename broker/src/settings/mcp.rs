@@ -37,7 +37,8 @@ impl Server {
     pub fn expanded(mut self, environment: &Environment) -> Result<Self> {
         let single = self.command.iter_mut().chain(&mut self.url).chain(&mut self.args);
         for text in single.chain(self.env.values_mut()).chain(self.headers.values_mut()) {
-            let (mut filled, mut rest) = (String::new(), text.as_str());
+            let mut filled = String::new();
+            let mut rest = text.as_str();
             while let Some((before, (inner, after))) =
                 rest.split_once("${").and_then(|(before, open)| Some((before, open.split_once('}')?)))
             {

@@ -141,8 +141,10 @@ impl Settings {
 
     /// A sub-agent may do no more than its lead, whatever its own settings say.
     pub fn keep_within(&mut self, lead: &Self) {
-        (self.permission, self.mode) = (self.permission.min(lead.permission), self.mode.min(lead.mode));
-        (self.execution, self.network) = (self.execution.min(lead.execution), self.network.min(lead.network));
+        self.permission = self.permission.min(lead.permission);
+        self.mode = self.mode.min(lead.mode);
+        self.execution = self.execution.min(lead.execution);
+        self.network = self.network.min(lead.network);
         self.readable_paths.clone_from(&lead.readable_paths);
         self.writable_paths.clone_from(&lead.writable_paths);
     }

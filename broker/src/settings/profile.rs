@@ -73,7 +73,8 @@ impl Profile {
     /// In dollars: what the provider reported, or else what the configured prices make it.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         let priced = || {
-            let (input, output) = (self.input_price?, self.output_price?);
+            let input = self.input_price?;
+            let output = self.output_price?;
             let plain = usage.input.saturating_sub(usage.cached).saturating_sub(usage.cache_written);
             let items = [
                 (plain, input),

@@ -48,7 +48,8 @@ pub async fn learn(
         side_model.ask(Purpose::Memory, include_str!("prompts/memory.md"), material).await?;
 
     let plain = |text: &str| text::preview(text, usize::MAX).to_lowercase();
-    let (said, mut saved) = (plain(said), Vec::new());
+    let said = plain(said);
+    let mut saved = Vec::new();
     for Finding { text, quote, scope, replaces } in
         json_in::<Vec<_>>(&answer, '[').unwrap_or_default().into_iter().take(MOST_FACTS)
     {

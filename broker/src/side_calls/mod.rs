@@ -31,7 +31,8 @@ impl SideModel<'_> {
     }
 
     async fn ask(&self, purpose: Purpose, system: &str, material: String) -> Result<(String, Usage)> {
-        let (message, cap) = (Message::User(material), self.client.endpoint.found.max_output);
+        let message = Message::User(material);
+        let cap = self.client.endpoint.found.max_output;
         let request = Request {
             system,
             tools: &[],

@@ -48,7 +48,8 @@ impl Summariser<'_> {
 
     /// Each request gets the notes so far and the next part.
     async fn write_in_parts(&mut self, client: &Client, allowance: u64) -> Result<String> {
-        let (Planner { context, scale, .. }, size) = (self.planner, self.window(client) * 3 / 4);
+        let Planner { context, scale, .. } = self.planner;
+        let size = self.window(client) * 3 / 4;
         let mut notes =
             context.outline.summary().filter(|notes| self.planner.takes_summary(notes)).map(str::to_owned);
         for part in summary::parts(context, scale, size.min(self.planner.budget.ceiling) / 2) {
@@ -76,7 +77,8 @@ impl Summariser<'_> {
         size: u64,
     ) -> Result<String, ModelError> {
         let Planner { settings, budget, .. } = self.planner;
-        let (window, is_replay) = (self.window(client), system != summary::SYSTEM_FOR_PARTS);
+        let window = self.window(client);
+        let is_replay = system != summary::SYSTEM_FOR_PARTS;
         let room = window.saturating_sub(size).min(client.endpoint.found.max_output.unwrap_or(u64::MAX));
         let request = Request {
             system,

@@ -23,7 +23,8 @@ impl State {
         if self.is_at_work() && !matches!(record, Record::Resumed { .. }) {
             self.worked = self.worked.saturating_add(at.since(self.active_at));
         }
-        (self.seq, self.active_at) = (*seq, *at);
+        self.seq = *seq;
+        self.active_at = *at;
         self.meter.fold(record);
         self.fold_session(*seq, record);
         self.work.fold(record);
@@ -46,7 +47,9 @@ impl State {
         };
         match record {
             Record::Created { name, workspace, kind, settings } => {
-                (self.name, self.workspace, self.kind) = (name.clone(), workspace.into(), *kind);
+                self.name = name.clone();
+                self.workspace = workspace.into();
+                self.kind = *kind;
                 self.overrides.clone_from(settings);
             }
             Record::Imported { name, workspace } => {
@@ -83,7 +86,8 @@ impl State {
                     self.title = text::preview(&message.text, 60);
                 }
                 self.queued.retain(|queued| Some(queued.seq) != message.queued);
-                (self.killed, self.failure) = (false, None);
+                self.killed = false;
+                self.failure = None;
             }
             Record::Shared { uid, user, role, .. } => {
                 self.guests.retain(|guest| guest.uid != *uid);
@@ -108,7 +112,9 @@ impl State {
 
     /// A copy has none of the original's guests, grants, waiting messages or processes.
     fn start_anew(&mut self, name: &str, workspace: &str) {
-        (self.name, self.workspace, self.learned_through) = (name.into(), workspace.into(), self.seq);
+        self.name = name.into();
+        self.workspace = workspace.into();
+        self.learned_through = self.seq;
         (self.kind, self.guests, self.queued, self.suggestions, self.rules) = Default::default();
         self.work.start_anew();
         (self.terminals, self.snapshot, self.redos, self.killed, self.failure) = Default::default();
@@ -165,7 +171,8 @@ impl State {
                 let chore = self.chore.take().map(|(_, chore)| chore);
                 // An undo that found nothing to bring back says nothing about how small the context can get.
                 if chore != Some(Chore::UndoCompaction) {
-                    (self.pressure.floor, self.pressure.turns) = (self.meter.used(), 0);
+                    self.pressure.floor = self.meter.used();
+                    self.pressure.turns = 0;
                 }
             }
             Record::WindowLearned { tokens } => self.learned_window = Some(*tokens),
@@ -192,14 +199,16 @@ impl State {
         let Some(turn) = &mut self.turn else { return };
         match record {
             Record::User(message) => {
-                (turn.owes_reply, turn.has_message) = (true, true);
+                turn.owes_reply = true;
+                turn.has_message = true;
                 turn.unsent.get_or_insert(seq);
                 turn.unattended &= message.unattended;
                 turn.failures.clear();
                 (turn.checks, turn.has_acted) = Default::default();
             }
             Record::Assistant(reply) => {
-                (turn.owes_reply, turn.unsent) = (reply.partial, None);
+                turn.owes_reply = reply.partial;
+                turn.unsent = None;
                 turn.restarts = if reply.partial { turn.restarts } else { 0 };
             }
             Record::ToolCall(call) => {
@@ -214,7 +223,8 @@ impl State {
             Record::ToolResult(result) => turn.settle(result),
             Record::Suspended(pause) => turn.pause = Some(pause.clone()),
             Record::Resumed { by } => {
-                (turn.pause, turn.unsent) = (None, None);
+                turn.pause = None;
+                turn.unsent = None;
                 turn.restarts = if by.is_some() { 0 } else { turn.restarts + 1 };
             }
             Record::TurnEnded { .. } => self.turn = None,
@@ -242,9 +252,13 @@ impl State {
 
     fn begin_epoch(&mut self, seq: Seq, epoch: &Epoch) {
         if !self.knows(&epoch.basis.model) {
-            (self.meter.scale, self.learned_window, self.pressure.floor) = (Scale::default(), None, 0);
+            self.meter.scale = Scale::default();
+            self.learned_window = None;
+            self.pressure.floor = 0;
         }
-        (self.epoch, self.basis, self.undo) = (Some(seq), Some(epoch.basis.clone()), epoch.undo);
+        self.epoch = Some(seq);
+        self.basis = Some(epoch.basis.clone());
+        self.undo = epoch.undo;
         self.told.clone_from(&epoch.sections);
         let Some(compaction) = &epoch.compaction else { return };
         self.chore.take_if(|_| compaction.trigger == Trigger::Asked);
@@ -263,7 +277,8 @@ impl State {
 impl OpenTurn {
     fn advance(&mut self, call: Seq, stage: Stage) {
         if let Some(open) = self.calls.iter_mut().find(|open| open.seq == call) {
-            (open.stage, self.restarts) = (stage, 0);
+            open.stage = stage;
+            self.restarts = 0;
         }
     }
 

@@ -60,7 +60,8 @@ impl Work {
                 if let Some(run) = &mut self.run
                     && let Some(attempts) = run.attempts.get_mut(*index)
                 {
-                    (run.index, *attempts) = (*index, *attempts + 1);
+                    run.index = *index;
+                    *attempts += 1;
                 }
             }
             Record::WorkflowEnded { .. } => self.run = None,
@@ -80,7 +81,9 @@ impl Work {
             }
             Record::Reported { agent, through, total, .. } => {
                 for known in self.agents.iter_mut().filter(|known| known.id == *agent) {
-                    (known.owes_report, known.reported_through, known.used) = (false, *through, *total);
+                    known.owes_report = false;
+                    known.reported_through = *through;
+                    known.used = *total;
                 }
             }
             _ => {}
@@ -116,7 +119,8 @@ impl Work {
             format!("Your goal, until a review finds it met: {text}{check}")
         });
         let stage = self.run.as_ref().and_then(|run| {
-            let (Workflow { name, task, stages }, stage) = (&run.workflow, run.stage()?);
+            let Workflow { name, task, stages } = &run.workflow;
+            let stage = run.stage()?;
             let names = stages.iter().map(|stage| &*stage.name).collect::<Vec<_>>().join(", ");
             Some(format!(
                 "You follow the workflow {name} ({names}) for this task: {task}\nThe stage is now {}. Do only this, then stop:\n{}",

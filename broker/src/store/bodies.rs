@@ -90,7 +90,8 @@ impl Store {
             return self.reader.run(move |db| get(db, &digest, offset, length)).await;
         };
         let mut file = fs::File::open(path).await?;
-        let (size, mut bytes) = (file.metadata().await?.len(), Vec::new());
+        let size = file.metadata().await?.len();
+        let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(offset.min(size))).await?;
         file.take(length).read_to_end(&mut bytes).await?;
         Ok(Chunk { bytes, size })

@@ -67,7 +67,8 @@ impl Store {
         let save = move |db: &Connection| {
             let replaced = replaces.map(|id| delete(db, &project, id)).transpose()?;
             let scope = scope.or(replaced.map(|old| old.scope)).unwrap_or_default();
-            let (owner, at) = (if scope == Scope::User { "" } else { &project }, Timestamp::now());
+            let owner = if scope == Scope::User { "" } else { &project };
+            let at = Timestamp::now();
             let gist =
                 text.to_lowercase().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ");
             let sql = "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO

@@ -18,13 +18,16 @@ pub(super) fn stretches(
 ) -> Result<Vec<(SessionId, Range<Seq>)>> {
     let mut statement = db.prepare_cached("SELECT parent, fork_seq FROM sessions WHERE id = ?")?;
     // A client may send any number; SQLite takes none above `Seq::END`.
-    let (mut stretches, mut next, mut end) = (Vec::new(), Some(session), range.end.min(Seq::END));
+    let mut stretches = Vec::new();
+    let mut next = Some(session);
+    let mut end = range.end.min(Seq::END);
     while let Some(session) = next.filter(|_| range.start < end) {
         let row = statement.query_one([session.0], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
         let (parent, fork_seq): (Option<u64>, u64) = row.unwrap_or_default();
         let start = range.start.max(Seq(fork_seq + 1));
         stretches.extend((start < end).then_some((session, start..end)));
-        (next, end) = (parent.map(SessionId), end.min(start));
+        next = parent.map(SessionId);
+        end = end.min(start);
     }
     Ok(stretches)
 }
@@ -53,7 +56,8 @@ pub(super) fn read(
     order: Order,
     mut page: Page,
 ) -> Result<Vec<Entry>> {
-    let (mut stretches, mut entries) = (stretches(db, session, range)?, Vec::new());
+    let mut stretches = stretches(db, session, range)?;
+    let mut entries = Vec::new();
     if order == Order::OldestFirst {
         stretches.reverse();
     }
@@ -84,7 +88,8 @@ pub(super) fn remove(db: &Connection, session: SessionId) -> Result<Vec<SessionI
     }
     let sql = "SELECT parent, (SELECT max(fork_seq) FROM sessions WHERE parent = ?1)
                FROM sessions WHERE id = ?1 AND name IS NULL";
-    let (mut gone, mut next) = (Vec::new(), Some(session.0));
+    let mut gone = Vec::new();
+    let mut next = Some(session.0);
     while let Some(id) = next
         && let Some((parent, needed)) =
             db.query_one(sql, [id], |row| Ok((row.get(0)?, row.get::<_, Option<u64>>(1)?))).optional()?

@@ -73,7 +73,8 @@ pub(super) fn insert(
 ) -> Result<()> {
     let sql = "INSERT INTO records (session, seq, at, key, data, type, file, is_change, is_lasting)
                VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type', ?6, ?7, ?8)";
-    let (data, is_lasting) = (serde_json::to_string(record)?, record.is_lasting());
+    let data = serde_json::to_string(record)?;
+    let is_lasting = record.is_lasting();
     let file = if let Record::ToolResult(result) = record { result.file.as_ref() } else { None };
     let (path, is_change) = file.map(|file| (&file.path, file.changed)).unzip();
     db.prepare_cached(sql)?
@@ -121,7 +122,8 @@ pub(super) fn select_into(
 }
 
 pub(super) fn entry(row: &rusqlite::Row) -> Result<Entry> {
-    let (seq, data) = (Seq(row.get(0)?), row.get_ref(2)?.as_str()?);
+    let seq = Seq(row.get(0)?);
+    let data = row.get_ref(2)?.as_str()?;
     let record = serde_json::from_str(data).with_context(|| format!("record {seq} is unreadable"))?;
     Ok(Entry { seq, at: Timestamp(row.get(1)?), record })
 }

@@ -44,7 +44,8 @@ impl Store {
                 .into_iter()
                 .filter_map(|(path, changed)| changed.then_some(path))
                 .collect();
-            let (turns, calls) = (count("turn_ended", "true")?, count("tool_call", "true")?);
+            let turns = count("turn_ended", "true")?;
+            let calls = count("tool_call", "true")?;
             Ok(Some(Unseen {
                 since: Timestamp(at),
                 turns,
@@ -123,7 +124,8 @@ struct Use {
 fn file_uses(db: &Connection, session: SessionId, from: Seq, count: usize) -> Result<Vec<Use>> {
     let sql = "SELECT seq, file, is_change FROM records INDEXED BY records_by_file
                WHERE file NOT NULL AND session = ? AND seq >= ? AND seq < ? ORDER BY seq DESC LIMIT ?";
-    let (mut statement, mut uses) = (db.prepare_cached(sql)?, Vec::new());
+    let mut statement = db.prepare_cached(sql)?;
+    let mut uses = Vec::new();
     for (session, range) in lineage::stretches(db, session, from..Seq::END)? {
         let mut rows = statement.query((session.0, range.start.0, range.end.0, count - uses.len()))?;
         while let Some(row) = rows.next()? {
@@ -134,7 +136,8 @@ fn file_uses(db: &Connection, session: SessionId, from: Seq, count: usize) -> Re
 }
 
 fn by_file(uses: impl IntoIterator<Item = Use>) -> Vec<(String, bool)> {
-    let (mut files, mut places) = (Vec::<(String, bool)>::new(), HashMap::new());
+    let mut files = Vec::<(String, bool)>::new();
+    let mut places = HashMap::new();
     for Use { path, is_change, .. } in uses {
         let place = *places.entry(path).or_insert_with_key(|path| {
             files.push((path.clone(), false));

@@ -61,14 +61,16 @@ impl Store {
         except: Option<SessionId>,
         limit: usize,
     ) -> Result<Vec<(String, Entry)>> {
-        let (queries, except) = (queries(query), except.map(|session| session.0));
+        let queries = queries(query);
+        let except = except.map(|session| session.0);
         let sql = "SELECT seq, at, data, name FROM said
                    JOIN sessions ON sessions.id = said.rowid >> 32
                    JOIN records ON session = sessions.id AND seq = said.rowid & 0xffffffff
                    WHERE said MATCH ? AND project = ? AND name NOT NULL AND session IS NOT ?
                    AND type IN ('user', 'assistant') ORDER BY rank LIMIT ?";
         let search = move |db: &Connection| {
-            let (mut statement, mut found) = (db.prepare_cached(sql)?, Vec::new());
+            let mut statement = db.prepare_cached(sql)?;
+            let mut found = Vec::new();
             for query in queries {
                 let mut rows = statement.query(params![query, project, except, limit])?;
                 while let Some(row) = rows.next()? {

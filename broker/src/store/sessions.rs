@@ -217,8 +217,8 @@ impl Store {
     pub async fn latest_session(&self, workspace: String, oneshots: bool) -> Result<Option<SessionId>> {
         let sql = "SELECT id FROM sessions WHERE workspace = ? AND kind IN (?, ?)
                    ORDER BY active_at DESC, id DESC LIMIT 1";
-        let (usual, also) =
-            (kind_name(SessionKind::Interactive), oneshots.then(|| kind_name(SessionKind::Oneshot)));
+        let usual = kind_name(SessionKind::Interactive);
+        let also = oneshots.then(|| kind_name(SessionKind::Oneshot));
         self.reader.run(move |db| Ok(ids(db, sql, params![workspace, usual, also])?.pop())).await
     }
 }

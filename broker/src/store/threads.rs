@@ -87,7 +87,8 @@ impl Writer {
         let (sender, mut writes) = mpsc::channel::<Write>(QUEUE);
         let writer = Self(sender, damage.clone());
         let serve = move || {
-            let (mut batch, mut is_last) = (Vec::new(), false);
+            let mut batch = Vec::new();
+            let mut is_last = false;
             while !is_last && writes.blocking_recv_many(&mut batch, QUEUE) > 0 {
                 is_last = batch.iter().any(|write| write.durability == Durability::Last);
                 commit_together(&db, std::mem::take(&mut batch));
@@ -109,7 +110,8 @@ impl Writer {
         change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         ensure!(!self.1.is_found() || durability == Durability::Last, Fault::Damaged);
-        let ((keep, kept), (committed, outcome)) = (oneshot::channel(), oneshot::channel());
+        let (keep, kept) = oneshot::channel();
+        let (committed, outcome) = oneshot::channel();
         let work = Box::new(move |db: &Connection| change(db).map(|value| drop(keep.send(value))));
         self.0.send(Write { durability, work, committed }).await.ok().context(GONE)?;
         outcome.await.context(GONE)?.map_err(|error| self.1.explain(error))?;
@@ -129,7 +131,8 @@ fn commit_together(db: &Connection, batch: Vec<Write>) {
         batch.into_iter().map(|write| (write.work, write.committed)).unzip();
     let transact = || {
         db.pragma_update(None, "synchronous", if fsync { "full" } else { "normal" })?;
-        let (mut transaction, mut outcomes) = (db.unchecked_transaction()?, Vec::new());
+        let mut transaction = db.unchecked_transaction()?;
+        let mut outcomes = Vec::new();
         for work in works {
             let savepoint = transaction.savepoint()?;
             let outcome = guarded(|| work(&savepoint)).and_then(|()| Ok(savepoint.commit()?));

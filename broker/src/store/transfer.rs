@@ -80,9 +80,10 @@ impl Store {
     /// Puts the bodies that live beside the database into a copy of it.
     fn take_in_files(&self, copy: &Connection, holder: SessionId, session: SessionId) -> Result<()> {
         for file in fs::read_dir(self.files_of(holder)).into_iter().flatten() {
-            let (file, mut chunk) = (file?, Vec::new());
-            let (digest, mut body) =
-                (Digest::named(&file.file_name().to_string_lossy())?, File::open(file.path())?);
+            let file = file?;
+            let mut chunk = Vec::new();
+            let digest = Digest::named(&file.file_name().to_string_lossy())?;
+            let mut body = File::open(file.path())?;
             for start in (0..).step_by(CHUNK) {
                 chunk.clear();
                 if Read::by_ref(&mut body).take(CHUNK as u64).read_to_end(&mut chunk)? == 0 {
@@ -103,7 +104,8 @@ impl Store {
         fold: fn(&mut S, &Entry),
         last: impl FnOnce(&mut S, SessionId, String) -> Result<Append> + Send + 'static,
     ) -> Result<SessionId> {
-        let (store, failure) = (self.clone(), format!("cannot import {}", file.display()));
+        let store = self.clone();
+        let failure = format!("cannot import {}", file.display());
         let (copy, source, from) = spawn_blocking({
             let folder = self.path.with_file_name("");
             move || open_export(&file, &folder)
@@ -113,8 +115,8 @@ impl Store {
         let import = move |db: &Connection| {
             let _copy = copy;
             sessions::insert(db, new, |session, name| {
-                let (sql, mut next) =
-                    ("SELECT seq, at, data FROM records WHERE session = ? AND seq >= ? ORDER BY seq", Seq(1));
+                let sql = "SELECT seq, at, data FROM records WHERE session = ? AND seq >= ? ORDER BY seq";
+                let mut next = Seq(1);
                 while let Some(entries) =
                     Some(select(&source, sql, [from.0, next.0], PAGE)?).filter(|page| !page.is_empty())
                 {

@@ -42,7 +42,8 @@ pub fn explain<'a>(
     has_failed: bool,
     Workbench { workspace, settings, .. }: &Workbench,
 ) -> Option<String> {
-    let (fence, printed) = (&workspace.fence, printed.to_lowercase());
+    let fence = &workspace.fence;
+    let printed = printed.to_lowercase();
     if let Some(why) = fence.unenforced() {
         return (settings.execution == Execution::Sandbox)
             .then(|| format!("it ran unconfined, because {why}"));

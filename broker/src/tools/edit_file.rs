@@ -83,17 +83,21 @@ impl View {
 fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>> {
     ensure!(!file.contains(&0), "it is binary or UTF-16. Change it with a shell command");
     ensure!(!old.is_empty(), "`old` is empty. Give the text to replace, or use write_file");
-    let (view, old, new) = (View::of(file), old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let view = View::of(file);
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
     let matches = find(&view, &old, all)?;
     ensure!(matches.len().saturating_mul(new.len()) <= GROWTH_LIMIT, "the file would grow too large");
 
     // What `old` and `new` share at each end is not rewritten, so that mixed line ends survive there.
-    let (old, new) = (old.as_bytes(), new.as_bytes());
+    let old = old.as_bytes();
+    let new = new.as_bytes();
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
     let lines: Vec<_> = new[head..new.len() - tail].split(|&byte| byte == b'\n').collect();
 
-    let (mut edited, mut copied) = (Vec::with_capacity(file.len() + new.len()), 0);
+    let mut edited = Vec::with_capacity(file.len() + new.len());
+    let mut copied = 0;
     for start in matches {
         edited.extend(&file[copied..view.offset_in_file(start + head)]);
         let is_crlf = lines.len() > 1 && view.is_crlf_at(start + head);

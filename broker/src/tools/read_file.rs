@@ -59,7 +59,9 @@ impl ReadFile {
             ensure!(goes_on, "it ends at line {line}, before offset {first}");
             ensure!(!bench.stop.is_cancelled(), "the user interrupted");
         }
-        let (mut wanted, mut bytes, mut count) = (lines.take(BYTE_LIMIT), Vec::new(), 0);
+        let mut wanted = lines.take(BYTE_LIMIT);
+        let mut bytes = Vec::new();
+        let mut count = 0;
         while self.limit.is_none_or(|limit| count < limit.max(1)) && wanted.read_until(b'\n', &mut bytes)? > 0
         {
             count += 1;

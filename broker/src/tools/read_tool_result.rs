@@ -45,7 +45,8 @@ impl Action for ReadToolResult {
                 .as_u64()
                 .or_else(|| self.id.as_str()?.trim().parse().ok())
                 .with_context(unknown)?);
-            let (offset, limit) = (self.offset.unwrap_or(0), bench.result_limit);
+            let offset = self.offset.unwrap_or(0);
+            let limit = bench.result_limit;
             let stored = read_stored(&bench.services.store, bench.session, id, offset, limit as u64).await?;
             let Chunk { bytes, size } = stored.with_context(unknown)?;
             ensure!(offset < size || offset == 0, "The text has only {} bytes.", grouped(size));
@@ -63,7 +64,8 @@ impl Action for ReadToolResult {
 /// At most `limit` bytes of text, and how many of `bytes` it stands for. A character that the page
 /// cuts in two is left for the next.
 fn decode_page(bytes: &[u8], limit: usize, is_last: bool) -> (String, usize) {
-    let (mut page, mut taken) = (String::new(), 0);
+    let mut page = String::new();
+    let mut taken = 0;
     for chunk in bytes.utf8_chunks() {
         let valid = text::head(chunk.valid(), limit - page.len());
         page += valid;

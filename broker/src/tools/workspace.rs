@@ -80,7 +80,8 @@ impl Workspace {
         glob: Option<&str>,
         stop: &CancellationToken,
     ) -> Result<impl Iterator<Item = PathBuf> + use<>> {
-        let (start, stop) = (self.resolve(start), stop.clone());
+        let start = self.resolve(start);
+        let stop = stop.clone();
         start.metadata().with_context(|| format!("Cannot search {}", self.show(&start)))?;
         let glob = glob.map(matcher).transpose()?;
         // A search that begins beyond the fence was approved.

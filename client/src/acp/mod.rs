@@ -47,7 +47,8 @@ pub async fn serve(route: Route, settings: Vec<String>) -> Result<()> {
 
 impl Editor {
     async fn on_message(&mut self, message: Incoming) {
-        let (id, params) = (message.id.clone(), &message.params);
+        let id = message.id.clone();
+        let params = &message.params;
         let answer = match message.method.as_deref() {
             Some("initialize") => Ok(json!({
                 "protocolVersion": 1,
@@ -107,7 +108,8 @@ impl Editor {
             Some(id) if !is_request => id.as_str().and_then(|id| id.split(':').next()),
             _ => message.params["sessionId"].as_str(),
         };
-        let (sender, id) = (session.and_then(|session| self.sessions.get(session)), message.id.clone());
+        let sender = session.and_then(|session| self.sessions.get(session));
+        let id = message.id.clone();
         let is_taken = match sender {
             Some(sender) => sender.send(message).await.is_ok(),
             None => false,

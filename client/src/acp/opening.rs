@@ -40,11 +40,13 @@ pub async fn open(
     is_new: bool,
 ) -> Result<(Link, SessionId)> {
     let Opening { cwd, session_id, mcp_servers } = Opening::deserialize(params)?;
-    let (mut settings, mut secrets) = (settings.to_vec(), Variables::new());
+    let mut settings = settings.to_vec();
+    let mut secrets = Variables::new();
     for server in mcp_servers {
         settings.extend(server.into_settings(&mut secrets));
     }
-    let (mut link, has_secrets) = (Link::open(route.clone(), Role::Drive).await?, !secrets.is_empty());
+    let mut link = Link::open(route.clone(), Role::Drive).await?;
+    let has_secrets = !secrets.is_empty();
     link.add_variables(secrets)?;
     if is_new {
         let session = link

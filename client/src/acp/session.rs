@@ -202,7 +202,8 @@ impl Followed {
             }
             EventKind::User { text, .. } => self.tell(updates::aside(text)),
             EventKind::Assistant { text, thinking, .. } => {
-                let (thinking, text) = (self.thinking.finish(thinking), self.reply.finish(text));
+                let thinking = self.thinking.finish(thinking);
+                let text = self.reply.finish(text);
                 self.tell(updates::chunk("agent_thought_chunk", &thinking));
                 self.tell(updates::chunk("agent_message_chunk", &text));
             }

@@ -28,10 +28,8 @@ pub fn of(Event { seq, kind, .. }: &Event) -> Option<Value> {
                 "grep" | "find_files" | "search_code" | "search_history" | "recall" => "search",
                 _ => "other",
             };
-            let (title, input) = (
-                crate::text::fit(&format!("{name} {subject}"), 200),
-                serde_json::from_str::<Value>(arguments).ok(),
-            );
+            let title = crate::text::fit(&format!("{name} {subject}"), 200);
+            let input = serde_json::from_str::<Value>(arguments).ok();
             json!({"sessionUpdate": "tool_call", "toolCallId": seq.to_string(), "title": title, "kind": kind, "status": "pending", "rawInput": input})
         }
         EventKind::ToolStarted { call } => {

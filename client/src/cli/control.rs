@@ -17,7 +17,8 @@ pub async fn answer(
     // Named by id, so that neither a race nor a resend can answer the approval after it.
     let approval = id.map(Seq).or(session.pending.map(|pending| pending.id));
     let approval = approval.with_context(|| format!("no approval is pending in {}", session.name))?;
-    let (allow, answer) = (answer.allow, Answer { session: session.id, approval: Some(approval), ..answer });
+    let allow = answer.allow;
+    let answer = Answer { session: session.id, approval: Some(approval), ..answer };
     if let Reply::Answered { approval } = shell.link.call(Request::Answer(answer)).await? {
         stdio::say(&format!(
             "{} {}: {}",

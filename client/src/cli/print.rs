@@ -22,7 +22,9 @@ use snaga_shared::signals::Signals;
 struct Ending(&'static str, u8, Option<String>);
 
 pub async fn run(args: Print) -> Result<ExitCode> {
-    let (wants_json, mut session, mut report) = (args.json, None, Report::default());
+    let wants_json = args.json;
+    let mut session = None;
+    let mut report = Report::default();
     let ending = attempt(args, &mut session, &mut report).await;
     let Ending(status, code, complaint) =
         ending.unwrap_or_else(|error| Ending("failed", 1, Some(format!("{error:#}"))));

@@ -11,7 +11,8 @@ use super::stdio;
 use super::wait::{self, Report, Rest, verdict};
 
 pub async fn run(mut shell: Shell, Send { target, wait, overrides, text }: Send) -> Result<ExitCode> {
-    let (session, text) = (shell.find(target).await?, stdio::message(&text)?);
+    let session = shell.find(target).await?;
+    let text = stdio::message(&text)?;
     shell.configure(session.id, overrides).await?;
     let stored = submit(&mut shell, session.id, text, false).await?;
     let Some(message) = stored.filter(|_| wait) else { return Ok(ExitCode::SUCCESS) };

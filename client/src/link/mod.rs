@@ -124,7 +124,8 @@ impl Link {
     }
 
     pub async fn call(&mut self, request: Request) -> Result<Reply> {
-        let (id, mut has_shown_progress) = (self.ask(request)?, false);
+        let id = self.ask(request)?;
+        let mut has_shown_progress = false;
         loop {
             match self.receive().await? {
                 Incoming::Answer(answered, answer) if answered == id => {
@@ -239,7 +240,8 @@ impl Link {
 
     fn go_on(&mut self, id: RequestId, upload: Result<Upload>) -> Incoming {
         let sent = upload.and_then(|mut upload| {
-            let (progress, request) = (upload.to_string(), upload.next()?);
+            let progress = upload.to_string();
+            let request = upload.next()?;
             self.transmit(id, request.clone())?;
             self.unanswered.insert(id, request);
             self.uploads.insert(id, upload);

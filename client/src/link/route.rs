@@ -54,7 +54,8 @@ impl Route {
             // An upgrade may be migrating the database.
             return broker::reach(paths, RETURN_PATIENCE).await;
         }
-        let (deadline, mut pause) = (Instant::now() + RETURN_PATIENCE, FIRST_RETRY);
+        let deadline = Instant::now() + RETURN_PATIENCE;
+        let mut pause = FIRST_RETRY;
         loop {
             match self.attempt(ssh::Prompts::Forbidden).await {
                 Ok(wire) => return Ok(wire),

@@ -76,7 +76,8 @@ pub async fn run(host: &str, arguments: &str) -> Result<ExitCode> {
 
 /// The far end. Sessions get the environment of this login, not that of the client's machine.
 pub async fn bridge() -> Result<()> {
-    let (mut from_client, mut to_client) = (frame::reader(tokio::io::stdin()), tokio::io::stdout());
+    let mut from_client = frame::reader(tokio::io::stdin());
+    let mut to_client = tokio::io::stdout();
     let hello: Hello = frame::expect(from_client.next().await)?;
     let mut wire = broker::reach(&Paths::from_environment()?, broker::PATIENCE).await?;
     let identify = Identify { environment: Some(own_environment()), ..Identify::default() };

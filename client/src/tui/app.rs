@@ -187,8 +187,8 @@ impl App {
             deltas: true,
             terminal: None,
         };
-        (view.session, view.subscription) =
-            (Some(session), Some(self.link.ask(Request::Subscribe(subscribe))?));
+        view.session = Some(session);
+        view.subscription = Some(self.link.ask(Request::Subscribe(subscribe))?);
         let left = std::mem::replace(&mut self.view, view);
         if let Some((session, subscription)) = left.session.zip(left.subscription) {
             self.link.ask(Request::Unsubscribe { subscription })?;

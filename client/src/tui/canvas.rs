@@ -110,7 +110,8 @@ impl<'a> Canvas<'a> {
 
     /// Takes a row for the top edge of an overlay. Returns the title's area.
     pub fn heading(&mut self, title: Line, hint: &str) -> Rect {
-        let (row, hint) = (self.rule(), Span::styled(format!(" {hint} "), theme::QUIET));
+        let row = self.rule();
+        let hint = Span::styled(format!(" {hint} "), theme::QUIET);
         let column = self.width().saturating_sub(hint.width() + 1);
         if hint.width() > 2 && column > title.width() + 4 {
             self.label(row, column, hint.into());

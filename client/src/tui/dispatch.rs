@@ -176,7 +176,8 @@ impl App {
     }
 
     fn scroll(&mut self, action: Action) -> bool {
-        let (transcript, is_free) = (&mut self.view.transcript, self.view.input.is_empty());
+        let transcript = &mut self.view.transcript;
+        let is_free = self.view.input.is_empty();
         match (action, self.role) {
             (Action::PageUp, _) => transcript.scroll(-transcript.page()),
             (Action::PageDown, _) => transcript.scroll(transcript.page()),
@@ -217,7 +218,8 @@ impl App {
         self.overlay = Overlay::None;
         let is_one_of = |words: [&str; 2]| words.iter().any(|word| text.trim().eq_ignore_ascii_case(word));
         let always = is_one_of(["a", "always"]);
-        let (allow, deny) = (always || is_one_of(["y", "yes"]), is_one_of(["n", "no"]));
+        let allow = always || is_one_of(["y", "yes"]);
+        let deny = is_one_of(["n", "no"]);
         match self.view.session.zip(self.view.question.meant.take()) {
             Some((session, id)) if allow || deny => {
                 self.view.question.answered = Some(id);

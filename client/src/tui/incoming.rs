@@ -104,14 +104,16 @@ impl App {
             .show(session.pending.as_ref().filter(|it| !it.question).map(|approval| approval.id));
         self.view.name.clone_from(&session.name);
         self.hear_of(session.clone(), false);
-        (self.view.info, self.is_reconnecting) = (Some(session), false);
+        self.view.info = Some(session);
+        self.is_reconnecting = false;
         Ok(())
     }
 
     fn adopt(&mut self, appearance: &Appearance) {
         if !appearance.theme.is_empty() && *appearance != self.appearance {
             let (keymap, problems) = Keymap::with(&appearance.keys);
-            (self.keymap, self.palette) = (keymap, Palette::new(&appearance.theme, Depth::detect()));
+            self.keymap = keymap;
+            self.palette = Palette::new(&appearance.theme, Depth::detect());
             self.appearance = appearance.clone();
             if !problems.is_empty() {
                 self.complain(problems.join("; "));

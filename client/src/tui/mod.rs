@@ -97,7 +97,8 @@ fn way_back(app: &App) -> Option<String> {
 
 /// Returns when the user detaches. Every other end is an error that names its cause.
 async fn interact(app: &mut App, terminal: &mut Terminal) -> Result<()> {
-    let (mut drawn_at, mut is_stale) = (Instant::now() - FRAME, false);
+    let mut drawn_at = Instant::now() - FRAME;
+    let mut is_stale = false;
     while !app.is_detaching {
         let due = if is_stale { Some(drawn_at + FRAME) } else { app.is_moving().then(|| drawn_at + TICK) };
         let mut is_urgent = false;
@@ -127,7 +128,8 @@ async fn interact(app: &mut App, terminal: &mut Terminal) -> Result<()> {
         is_stale = app.has_something_to_show();
         if is_stale && (is_urgent || drawn_at.elapsed() >= FRAME) {
             terminal.draw(|frame| screen::draw(frame, app))?;
-            (drawn_at, is_stale) = (Instant::now(), false);
+            drawn_at = Instant::now();
+            is_stale = false;
             app.fetch_what_is_missing()?;
         }
         // Under a flood nothing above ever waits, and only a wait lets signals and timers be noticed.

@@ -55,7 +55,8 @@ fn draw_session(canvas: &mut Canvas, app: &mut App) {
     draw_input(canvas, app, most_input_rows);
 
     let rule = canvas.rule();
-    let (info, mut column) = (app.view.info.as_ref(), 1);
+    let info = app.view.info.as_ref();
+    let mut column = 1;
     let gauge =
         info.and_then(|session| session.context).map_or(0, |context| gauge::draw(canvas, rule, context));
     if app.role == Role::Drive && canvas.width() >= COLUMNS_FOR_MENU {
@@ -83,7 +84,8 @@ fn draw_session(canvas: &mut Canvas, app: &mut App) {
 
 fn draw_input(canvas: &mut Canvas, app: &mut App, most_rows: usize) {
     if app.role == Role::Watch {
-        let (row, hint) = (canvas.take(1), app.keymap.hints(&[(Action::StopWatching, "leaves")]));
+        let row = canvas.take(1);
+        let hint = app.keymap.hints(&[(Action::StopWatching, "leaves")]);
         return canvas.line(row, Span::styled(format!("  watching, read-only · {hint}"), theme::QUIET));
     }
     let (area, cursor) = app.view.input.draw(canvas, PROMPT_WIDTH, most_rows);

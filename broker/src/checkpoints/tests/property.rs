@@ -80,7 +80,8 @@ proptest! {
         let project = Project::new();
         let run = |actions: &[_]| actions.iter().for_each(|action| perform(&project, action));
         run(&setup);
-        let (mut states, mut spans) = (Vec::new(), Vec::new());
+        let mut states = Vec::new();
+        let mut spans = Vec::new();
         for actions in &turns {
             states.push(project.state());
             spans.extend(project.turn(|| run(actions)));

@@ -124,13 +124,15 @@ fn ignored_files_named_in_the_middle_of_a_turn_are_undone_and_redone() {
     project.write(".gitignore", "build/");
     project.write("build/real", "old");
     project.link("alias", "build/real");
-    let (first_state, start) = (project.state(), project.take());
+    let first_state = project.state();
+    let start = project.take();
     project.write("plain", "agent");
     let also = [project.root.join("alias"), "build/deep/new".into()];
     let [rest] = project.turn_with(&also, || {
         ["alias", "build/deep/new"].iter().for_each(|name| project.write(name, "agent"))
     });
-    let (last_state, spans) = (project.state(), [(start, rest.0.clone()), rest]);
+    let last_state = project.state();
+    let spans = [(start, rest.0.clone()), rest];
 
     assert_eq!(project.changed(&spans), paths(&["build/deep/new", "build/real", "plain"]));
     let undone = project.undo(&spans);

@@ -58,7 +58,8 @@ fn a_rewrite_that_keeps_size_and_mtime_is_seen() {
 fn a_file_is_not_vouched_for_within_a_tick_of_its_last_change() {
     let project = Project::new();
     project.write("file", "");
-    let (found, tick) = (project.root.join("file").metadata().unwrap(), Limits::default().tick);
+    let found = project.root.join("file").metadata().unwrap();
+    let tick = Limits::default().tick;
     let stamp =
         |later| Stamp::of_file(&Name(b"file".into()), &found, found.modified().unwrap() + later, tick);
     assert_eq!(stamp(tick / 2), Stamp::NONE);
@@ -93,7 +94,8 @@ fn what_cannot_be_kept_is_reported_and_left_alone() {
 fn folders_past_the_greatest_depth_are_skipped() {
     let project = Project::new();
     let span = project.turn(|| project.write(&format!("{}file", "d/".repeat(300)), ""));
-    let (path, skipped) = ("d/".repeat(101).into(), Some(Skip::Unreadable));
+    let path = "d/".repeat(101).into();
+    let skipped = Some(Skip::Unreadable);
     assert_eq!(
         project.checkpoints.changes(&span).unwrap(),
         [Change { path, kind: ChangeKind::Added, skipped }]
@@ -124,7 +126,8 @@ fn a_workspace_past_a_limit_is_refused_until_its_ignore_files_change() {
 
 #[test]
 fn a_stopped_snapshot_fails_and_the_next_one_works() {
-    let (project, stop) = (Project::new(), CancellationToken::new());
+    let project = Project::new();
+    let stop = CancellationToken::new();
     stop.cancel();
     assert_eq!(message(project.checkpoints.take(&project.root, &[], &stop)), "the checkpoint was stopped");
     project.take();

@@ -47,12 +47,14 @@ impl Fence {
         session: SessionId,
         environment: &Environment,
     ) -> Self {
-        let (home, data) = (home::Home::of(environment), real(&paths.data));
+        let home = home::Home::of(environment);
+        let data = real(&paths.data);
         let granted = |written: &[String]| -> Vec<_> {
             let paths = written.iter().filter_map(|path| authorised(&home.expand(path), workspace));
             paths.filter(|path| !path.starts_with(&data)).collect()
         };
-        let (readable, writable) = (granted(&settings.readable_paths), granted(&settings.writable_paths));
+        let readable = granted(&settings.readable_paths);
+        let writable = granted(&settings.writable_paths);
         let read_only = match (settings.mode, settings.permission) {
             (Mode::Plan, _) => Some("the mode is plan"),
             (Mode::Ask, _) => Some("the mode is ask"),
@@ -88,7 +90,8 @@ impl Fence {
             rules.freeze();
         }
 
-        let (execution, scratch) = (settings.execution, Scratch::of(&data, session));
+        let execution = settings.execution;
+        let scratch = Scratch::of(&data, session);
         let network = if execution == Execution::Direct { Network::Open } else { settings.network };
         let workspace = workspace.to_owned();
         Self { rules, workspace, readable, writable, scratch, read_only, execution, network, variables }

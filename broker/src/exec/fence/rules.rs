@@ -148,7 +148,8 @@ pub fn real(path: &Path) -> PathBuf {
 
 /// The same for a path relative to a real folder.
 pub fn real_below(folder: &Path, path: &Path) -> PathBuf {
-    let (mut real, mut components) = (folder.to_owned(), path.components());
+    let mut real = folder.to_owned();
+    let mut components = path.components();
     for component in components.by_ref().take(DEEPEST_PATH) {
         match component {
             Component::ParentDir => drop(real.pop()),

@@ -46,7 +46,8 @@ impl Children {
                 sandbox.spawn(command, confinement)?
             }
         };
-        let (pid, (exited, status)) = (Pid::from_child(&child), oneshot::channel());
+        let pid = Pid::from_child(&child);
+        let (exited, status) = oneshot::channel();
         self.awaited.borrow_mut().insert(pid, exited);
         Ok((pid, async { status.await.ok().and_then(exit_of).unwrap_or(Exit::Unknown) }))
     }

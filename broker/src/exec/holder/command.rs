@@ -44,7 +44,8 @@ impl Job {
         children: &Children,
     ) -> anyhow::Result<Exit> {
         let file = File::create(spool.output(run.call)).context("cannot open the file for its output")?;
-        let ((reader, writer), mut command) = (io::pipe()?, run.launch.command());
+        let (reader, writer) = io::pipe()?;
+        let mut command = run.launch.command();
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let pipe = pipe::Receiver::from_owned_fd(reader.into())?;
         let (shell, exited) =

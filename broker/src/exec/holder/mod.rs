@@ -93,7 +93,8 @@ impl Holder {
             Order::Run(run)
                 if fs::rename(self.spool.ticket(run.call), self.spool.output(run.call)).is_ok() =>
             {
-                let (call, job) = (run.call, Job::default());
+                let call = run.call;
+                let job = Job::default();
                 self.jobs.borrow_mut().insert(call, job.clone());
                 let run_it = async {
                     job.run(run, &self.spool, &self.children).await;

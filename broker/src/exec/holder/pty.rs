@@ -106,8 +106,10 @@ impl Pty {
 
     pub fn screen(&self) -> Screen {
         let parser = self.screen.borrow();
-        let ((rows, columns), ending) = (parser.screen().size(), self.ending.borrow().clone());
-        let (drawing, text) = (parser.screen().state_formatted(), parser.screen().contents());
+        let (rows, columns) = parser.screen().size();
+        let ending = self.ending.borrow().clone();
+        let drawing = parser.screen().state_formatted();
+        let text = parser.screen().contents();
         Screen { terminal: self.id, rows: rows.get(), columns: columns.get(), drawing, text, ending }
     }
 

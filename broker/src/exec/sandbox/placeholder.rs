@@ -127,7 +127,9 @@ fn lock(file: &File, path: &Path, operation: libc::c_int, kind: libc::c_short) -
     let [a, b, c, d, ..] = *blake3::hash(path.as_os_str().as_encoded_bytes()).as_bytes();
     // SAFETY: `flock` is plain numbers, for which zero is valid.
     let mut range: libc::flock = unsafe { std::mem::zeroed() };
-    (range.l_type, range.l_start, range.l_len) = (kind, (u32::from_le_bytes([a, b, c, d]) >> 1) as _, 1);
+    range.l_type = kind;
+    range.l_start = (u32::from_le_bytes([a, b, c, d]) >> 1) as _;
+    range.l_len = 1;
     // SAFETY: the descriptor is open, and these operations only read `range`.
     match unsafe { libc::fcntl(file.as_raw_fd(), operation, &range) } {
         -1 => Err(io::Error::last_os_error()),

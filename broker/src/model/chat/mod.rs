@@ -41,7 +41,8 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
 
 /// A server is told not to think only where it is known to take that.
 fn set_reasoning(body: &mut Value, endpoint: &Endpoint, effort: Option<Effort>) {
-    let (thinks, usual_level) = (effort.is_some(), effort.map(|effort| effort.min(Effort::High)));
+    let thinks = effort.is_some();
+    let usual_level = effort.map(|effort| effort.min(Effort::High));
     match (endpoint.dialect(), effort) {
         _ if endpoint.found.thinks == Some(false) => {}
         (Some(Dialect::DeepSeek), _) => {

@@ -150,7 +150,8 @@ impl Stream {
     }
 
     fn add_to_call(&mut self, piece: CallDelta, on_delta: OnDelta) -> usize {
-        let (id, function) = (piece.id.unwrap_or_default(), piece.function.unwrap_or_default());
+        let id = piece.id.unwrap_or_default();
+        let function = piece.function.unwrap_or_default();
         let name = function.name.unwrap_or_default();
         // A new id starts a new call whatever its index; so does a name that comes with neither.
         let anonymous = piece.index.is_none() && id.is_empty() && !name.is_empty();
@@ -165,8 +166,8 @@ impl Stream {
             Some(Value::String(text)) => text,
             whole => whole.map(|value| value.to_string()).unwrap_or_default(),
         };
-        let (call, mut added) =
-            (&mut self.calls[at].1, arguments.len() + continued.map_or(ITEM_WEIGHT, |_| 0));
+        let call = &mut self.calls[at].1;
+        let mut added = arguments.len() + continued.map_or(ITEM_WEIGHT, |_| 0);
         for (kept, first) in [(&mut call.id, id), (&mut call.name, name)] {
             if kept.is_empty() {
                 added += first.len();
@@ -182,7 +183,8 @@ impl Stream {
 
 fn read_usage(usage: &Value) -> Usage {
     let count = |place: &str| usage.pointer(place).and_then(Value::as_u64);
-    let (input, written) = (count("/prompt_tokens").unwrap_or(0), count("/completion_tokens").unwrap_or(0));
+    let input = count("/prompt_tokens").unwrap_or(0);
+    let written = count("/completion_tokens").unwrap_or(0);
     // Gemini counts thinking only in the total.
     let unlisted = count("/total_tokens").unwrap_or(0).saturating_sub(input).saturating_sub(written);
     Usage {

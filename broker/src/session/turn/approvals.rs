@@ -87,8 +87,10 @@ impl Turn<'_> {
         action: &Arc<dyn Action>,
         why: &str,
     ) -> Result<Result<Approval>> {
-        let (planned, workspace) = (action.clone(), self.desk.workspace.clone());
-        let (diff, effect) = (spawn_blocking(move || planned.diff(&workspace)).await?, pending.effect());
+        let planned = action.clone();
+        let workspace = self.desk.workspace.clone();
+        let diff = spawn_blocking(move || planned.diff(&workspace)).await?;
+        let effect = pending.effect();
         let (subject, diff) = match (&effect, diff) {
             // Of a file outside, the error could quote what the model may not read.
             (Effect::Write(path), Err(error)) if self.desk.workspace.contains(path) => return Ok(Err(error)),
@@ -96,8 +98,9 @@ impl Turn<'_> {
             (Effect::Read(path) | Effect::Write(path), diff) => (self.desk.workspace.show(path), diff),
             (_, diff) => (action.subject().unwrap_or_else(|| pending.call.subject()), diff),
         };
-        let (id, tool, question) =
-            (pending.bench.call, pending.call.name.clone(), matches!(effect, Effect::Question));
+        let id = pending.bench.call;
+        let tool = pending.call.name.clone();
+        let question = matches!(effect, Effect::Question);
         Ok(Ok(Approval {
             id,
             tool,
@@ -112,7 +115,8 @@ impl Turn<'_> {
     /// `None` if the turn is stopped first.
     async fn verdict(&self, call: Seq) -> Result<Option<Verdict>> {
         loop {
-            let (answered, mut locked) = (self.session.answered.notified(), self.session.lock().await);
+            let answered = self.session.answered.notified();
+            let mut locked = self.session.lock().await;
             let left = match locked.state.stage(call) {
                 Some(Stage::Answered(verdict)) => return Ok(Some(verdict.clone())),
                 Some(Stage::Asked(_, at)) => self

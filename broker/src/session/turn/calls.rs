@@ -41,7 +41,8 @@ impl Turn<'_> {
             }
             self.desk.reload_settings().await;
             let batch = self.next_batch().await?;
-            let (mut touched, mut pause) = (Vec::new(), None);
+            let mut touched = Vec::new();
+            let mut pause = None;
             let settled = join_all(batch.iter().map(|pending| self.settle(pending))).await;
             for (pending, settled) in batch.iter().zip(settled) {
                 let (mut result, records, lost_its_holder) = settled?;
@@ -64,7 +65,8 @@ impl Turn<'_> {
     }
 
     async fn next_batch(&self) -> Result<Vec<Pending>> {
-        let (state, mut batch) = (self.session.state().await, Vec::new());
+        let state = self.session.state().await;
+        let mut batch = Vec::new();
         for open in state.open_calls().iter().take(SIDE_BY_SIDE) {
             let pending = self.look_up(open, &state).await?;
             let effect = pending.effect();
@@ -84,7 +86,8 @@ impl Turn<'_> {
         let Some(Record::ToolCall(call)) = entry.map(|entry| entry.record) else {
             bail!("record {seq} should be a call")
         };
-        let (feed, source) = (self.session.feed.clone(), Source::Output { call: *seq });
+        let feed = self.session.feed.clone();
+        let source = Source::Output { call: *seq };
         let bench = Workbench {
             call: *seq,
             session: self.session.id,
@@ -124,7 +127,8 @@ impl Turn<'_> {
                 None => self.execute(pending, action).await?,
             },
         };
-        let (records, lost_its_holder) = (std::mem::take(&mut output.records), output.lost_its_holder);
+        let records = std::mem::take(&mut output.records);
+        let lost_its_holder = output.lost_its_holder;
         Ok((output.into_result(&pending.bench).await?, records, lost_its_holder))
     }
 

@@ -15,7 +15,8 @@ const STORE_BYTES: u64 = 2 << 30;
 impl Turn<'_> {
     /// Before a call with this effect.
     pub async fn open_span(&self, effect: &Effect) -> Result<()> {
-        let (settings, workspace) = (&self.desk.settings, &self.desk.workspace);
+        let settings = &self.desk.settings;
+        let workspace = &self.desk.workspace;
         if !settings.checkpoints || settings.fast || workspace.fence.read_only().is_some() {
             return Ok(());
         }

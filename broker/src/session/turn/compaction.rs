@@ -31,7 +31,8 @@ impl Turn<'_> {
         summary: Option<Usage>,
     ) -> Result<()> {
         let meter = &outlook.state.meter;
-        let (before, after) = (meter.used(), meter.scale.tokens(draft.weight()));
+        let before = meter.used();
+        let after = meter.scale.tokens(draft.weight());
         let compaction = Compaction {
             kind,
             trigger,
@@ -88,7 +89,8 @@ impl Turn<'_> {
             return self.decline("There is no compaction to undo.".into()).await;
         };
         let draft = self.desk.draft(&outlook, earlier.carry).await?;
-        let (tokens, ceiling) = (outlook.state.meter.scale.tokens(draft.weight()), outlook.budget.ceiling);
+        let tokens = outlook.state.meter.scale.tokens(draft.weight());
+        let ceiling = outlook.budget.ceiling;
         if tokens >= ceiling {
             let [tokens, ceiling] = [tokens, ceiling].map(grouped);
             return self
@@ -123,7 +125,8 @@ impl Turn<'_> {
         if !outlook.budget.is_automatic {
             bail!("{error} (the context is too large and context.auto is off; /compact makes room)");
         }
-        let (meter, named) = (&outlook.state.meter, error.window());
+        let meter = &outlook.state.meter;
+        let named = error.window();
         let too_large = meter.used() - meter.used() / 10;
         // If it names the window that is already known, the estimate was low and the window is right.
         let learned = named.unwrap_or(too_large);
@@ -151,8 +154,10 @@ impl Turn<'_> {
 
     /// A shallow round, if one is due and pays for the cache that it breaks.
     async fn compress(&mut self, outlook: &Outlook) -> Result<bool> {
-        let (settings, state) = (&self.desk.settings, &outlook.state);
-        let (used, is_large) = (state.meter.used(), state.meter.used() >= settings.shallow_trigger.0);
+        let settings = &self.desk.settings;
+        let state = &outlook.state;
+        let used = state.meter.used();
+        let is_large = state.meter.used() >= settings.shallow_trigger.0;
         let is_due = state
             .compressed_at_call
             .map_or(is_large, |last| state.calls - last >= settings.shallow_every_calls.0);
@@ -178,7 +183,8 @@ impl Turn<'_> {
         let context = self.desk.context(outlook, self.context.take()).await?;
         self.session.encode_media(&context, &mut self.encoded).await?;
         let history = self.desk.history(outlook, &context).await?;
-        let (planner, used) = (self.desk.planner(outlook, &context, &history), outlook.state.meter.used());
+        let planner = self.desk.planner(outlook, &context, &history);
+        let used = outlook.state.meter.used();
         let cannot_wait = matches!(trigger, Trigger::Headroom | Trigger::Overflow);
 
         let earlier = context.outline.summary().filter(|text| planner.takes_summary(text));

@@ -50,7 +50,8 @@ fn sequel(
     usage: Usage,
     round_limit: u64,
 ) -> Vec<Record> {
-    let (rounds, stalls) = (goal.rounds + 1, if progress { 0 } else { goal.stalls + 1 });
+    let rounds = goal.rounds + 1;
+    let stalls = if progress { 0 } else { goal.stalls + 1 };
     let reason = text::preview(&reason, 1500);
     let pause = match verdict {
         Finding::Met => {
@@ -62,7 +63,9 @@ fn sequel(
         }
         Finding::NeedsPerson => Some("it needs you".to_owned()),
         Finding::Continue if stalls >= STALLS => Some(format!("{STALLS} rounds brought no progress")),
-        Finding::Continue => (rounds % round_limit == 0).then(|| "limits.rounds is reached".to_owned()),
+        Finding::Continue => {
+            (rounds.is_multiple_of(round_limit)).then(|| "limits.rounds is reached".to_owned())
+        }
     };
     let goal = Some(Goal {
         rounds,

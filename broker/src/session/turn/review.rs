@@ -14,7 +14,8 @@ use crate::side_calls;
 
 impl Turn<'_> {
     pub async fn review(&self, outlook: Outlook, save: Option<PathBuf>) -> Result<()> {
-        let (state, context) = (&outlook.state, self.desk.context(&outlook, None).await?);
+        let state = &outlook.state;
+        let context = self.desk.context(&outlook, None).await?;
         let write = async {
             side_calls::review::write(&self.session.side_model(&self.desk.settings).await?, &context).await
         };

@@ -27,13 +27,16 @@ fn named(paths: &[PathBuf]) -> String {
 
 impl Turn<'_> {
     pub async fn rewind(&self, outlook: Outlook, turn: Seq, overwrite: bool) -> Result<()> {
-        let (store, id, state) = (self.session.store(), self.session.id, &outlook.state);
+        let store = self.session.store();
+        let id = self.session.id;
+        let state = &outlook.state;
         let mut undone = turns(store, id, |seq| state.is_undone(seq)).await?;
         undone.retain(|past| past.records.start >= turn);
         let request = &undone.first().context("that turn is already undone")?.request;
         let (files, span) = self.revert(spans(&undone, &state.workspace), overwrite).await?;
 
-        let (mut epoch, mut todos) = (None, Vec::new());
+        let mut epoch = None;
+        let mut todos = Vec::new();
         for Entry { seq, record, .. } in store.latest(id, Seq(0)..turn, &["epoch", "todos"], LOOKBACK).await?
         {
             match record {
@@ -81,8 +84,9 @@ impl Turn<'_> {
         if spans.is_empty() {
             return Ok(("No checkpoint holds a change to a file.".into(), None));
         }
-        let (services, folder, asked) =
-            (&self.session.services, self.desk.workspace.folder.clone(), spans.clone());
+        let services = &self.session.services;
+        let folder = self.desk.workspace.folder.clone();
+        let asked = spans.clone();
         let changes = services.blocking(move |services| services.checkpoints.changes(&asked)).await?;
         let paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
         let before = self.snapshot(&paths).await?;

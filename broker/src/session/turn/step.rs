@@ -117,9 +117,11 @@ impl Turn<'_> {
     ) -> Result<Result<Completion, ModelError>> {
         let backoff =
             ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_delay(SLOWEST_RETRY).with_jitter();
-        let (mut delays, mut faults, began) =
-            ((1..).zip(backoff.without_max_times().build()), 0, Instant::now());
-        let (settings, state) = (&self.desk.settings, self.session.state().await);
+        let mut delays = (1..).zip(backoff.without_max_times().build());
+        let mut faults = 0;
+        let began = Instant::now();
+        let settings = &self.desk.settings;
+        let state = self.session.state().await;
         loop {
             let error = match self.ask(client, request).await {
                 Ok(completion) => return Ok(Ok(completion)),

@@ -10,7 +10,8 @@ use crate::session::team::the_lead;
 impl Turn<'_> {
     /// Returns whether any came.
     pub async fn collect_reports(&self) -> Result<bool> {
-        let (state, mut records) = (self.session.state().await, Vec::new());
+        let state = self.session.state().await;
+        let mut records = Vec::new();
         for known in
             state.work.agents.iter().filter(|_| state.turn.as_ref().is_some_and(|turn| turn.has_message))
         {

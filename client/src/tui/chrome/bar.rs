@@ -33,7 +33,9 @@ pub fn draw(canvas: &mut Canvas, roster: &Roster, shown: Option<SessionId>) {
         .collect();
     tabs.sort_by_key(|(number, ..)| *number);
 
-    let (row, hidden, mut column) = (canvas.take(1), total - tabs.len(), 1);
+    let row = canvas.take(1);
+    let hidden = total - tabs.len();
+    let mut column = 1;
     canvas.buffer.set_style(row, theme::SURFACE);
     for (_, session, label) in tabs {
         let width = label.width();
@@ -47,7 +49,8 @@ pub fn draw(canvas: &mut Canvas, roster: &Roster, shown: Option<SessionId>) {
 }
 
 fn tab(number: usize, session: &SessionInfo, is_shown: bool) -> Line<'static> {
-    let (standing, name) = (Standing::of(session), text::fit(&session.name, NAME_COLUMNS));
+    let standing = Standing::of(session);
+    let name = text::fit(&session.name, NAME_COLUMNS);
     let mut label =
         Line::from_iter([Span::styled(format!(" {number} "), theme::QUIET), format!("{name} ").into()]);
     label.extend(standing.mark().map(|mark| Span::styled(format!("{mark} "), standing.style())));

@@ -32,8 +32,8 @@ pub fn approval(
     how: &str,
     width: usize,
 ) -> Rows {
-    let (who, style) =
-        (agent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default(), theme::WARNING.bold());
+    let who = agent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+    let style = theme::WARNING.bold();
     let mut rows = match (question, agent) {
         (false, None) => notice("? ", &format!("Allow {tool}: {}", text::fit(subject, width)), style, width),
         // These are not in the transcript above, so they are shown whole.
@@ -100,7 +100,8 @@ fn waiting(session: &SessionInfo, role: Role, width: usize) -> Rows {
         add("↻ ", text::countdown(retry), theme::WARNING);
     }
     for suggestion in session.suggestions.iter().take(QUEUED_SHOWN) {
-        let (number, author) = (suggestion.seq, &suggestion.author);
+        let number = suggestion.seq;
+        let author = &suggestion.author;
         let how = if role == Role::Drive {
             format!("/accept {number} or /reject {number}")
         } else {

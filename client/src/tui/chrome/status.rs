@@ -26,7 +26,8 @@ const AFTER_PREFIX: [(Action, &str); 7] = [
 ];
 
 pub fn draw(canvas: &mut Canvas, app: &App) {
-    let (row, width) = (canvas.take(1), canvas.width());
+    let row = canvas.take(1);
+    let width = canvas.width();
     let Some(session) = &app.view.info else { return };
     if app.has_prefix {
         let hint = |(action, does): &(Action, &str)| {

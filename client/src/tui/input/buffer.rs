@@ -44,13 +44,15 @@ impl Buffer {
     }
 
     pub fn go_to(&mut self, cursor: usize) {
-        (self.cursor, self.is_typing) = (self.text.floor_char_boundary(cursor), false);
+        self.cursor = self.text.floor_char_boundary(cursor);
+        self.is_typing = false;
     }
 
     /// Where the motion would take the cursor.
     pub fn reach(&self, motion: Motion) -> usize {
         let (before, after) = self.text.split_at(self.cursor);
-        let (mut back, mut ahead) = (before.graphemes(true).rev(), after.graphemes(true));
+        let mut back = before.graphemes(true).rev();
+        let mut ahead = after.graphemes(true);
         let is_letter = |c: char| c.is_alphanumeric() || c == '_';
         match motion {
             Motion::Left => self.cursor - back.next().map_or(0, str::len),
@@ -133,7 +135,8 @@ impl Buffer {
 
 /// The bytes up to the far side of the next word. A chip is a word by itself.
 fn past_a_word<'a>(graphemes: impl Iterator<Item = &'a str>, is_part: impl Fn(char) -> bool) -> usize {
-    let (mut bytes, mut is_inside) = (0, false);
+    let mut bytes = 0;
+    let mut is_inside = false;
     for grapheme in graphemes {
         match (is_inside, grapheme.contains(chips::is_chip), grapheme.starts_with(&is_part)) {
             (true, true, _) | (true, _, false) => break,

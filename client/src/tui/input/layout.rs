@@ -28,12 +28,15 @@ impl<'a> Layout<'a> {
     /// A space or the cursor may stand one column past `width`.
     pub fn new(buffer: &'a Buffer, chips: &'a Chips, width: usize) -> Self {
         // In steps, so that the rows do not shift with every key.
-        let (text, step) = (buffer.text(), buffer.cursor() / NEAR);
+        let text = buffer.text();
+        let step = buffer.cursor() / NEAR;
         let [start, end] =
             [step.saturating_sub(1), step + 2].map(|step| text.floor_char_boundary(step * NEAR));
         let graphemes = text[start..end].grapheme_indices(true).chain([(end - start, "\n")]);
 
-        let (mut rows, mut row, mut used) = (Vec::new(), Vec::<Glyph>::new(), 0);
+        let mut rows = Vec::new();
+        let mut row = Vec::<Glyph>::new();
+        let mut used = 0;
         for (offset, grapheme) in graphemes {
             let span = shown(grapheme, chips);
             let glyph = Glyph { at: start + offset, columns: columns(&span.content), span };
@@ -65,7 +68,8 @@ impl<'a> Layout<'a> {
 
     /// The byte at a column, or the last one of its row.
     pub fn byte(&self, row: usize, column: usize) -> Option<usize> {
-        let (row, mut used) = (self.rows.get(row)?, 0);
+        let row = self.rows.get(row)?;
+        let mut used = 0;
         let covering = row.iter().find(|glyph| {
             used += glyph.columns;
             used > column

@@ -239,7 +239,8 @@ impl Input {
         let indent = indent.min(rows.width.saturating_sub(1));
         let area = Rect { x: rows.x + indent, width: rows.width - indent, ..rows };
 
-        let (height, (row, column)) = (usize::from(area.height).max(1), layout.place(self.buffer.cursor()));
+        let height = usize::from(area.height).max(1);
+        let (row, column) = layout.place(self.buffer.cursor());
         let top = layout
             .place(self.top)
             .0

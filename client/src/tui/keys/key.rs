@@ -59,7 +59,8 @@ impl Key {
         while let Some((rest, modifier)) =
             MODIFIERS.iter().find_map(|(prefix, modifier)| Some((without(prefix, name)?, *modifier)))
         {
-            (name, modifiers) = (rest, modifiers | modifier);
+            name = rest;
+            modifiers |= modifier;
         }
         let named = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, code)| *code);
         let function = || without("f", name)?.parse().ok().filter(|n| (1..=24).contains(n)).map(KeyCode::F);

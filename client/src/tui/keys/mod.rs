@@ -39,7 +39,8 @@ impl Keymap {
 
     fn rebind(&mut self, name: &str, keys: &str) -> Result<(), String> {
         let spec = ACTIONS.iter().find(|spec| spec.name == name).ok_or("there is no such action")?;
-        let (chosen, usual) = (parse(keys)?, defaults(spec));
+        let chosen = parse(keys)?;
+        let usual = defaults(spec);
         if spec.action == Action::Prefix && chosen.iter().any(|chord| chord.after_prefix) {
             return Err("the prefix cannot follow itself".into());
         }

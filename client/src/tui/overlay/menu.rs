@@ -136,7 +136,8 @@ impl Menu {
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap) {
-        let (width, chosen) = (canvas.width(), self.chosen.unwrap_or(0));
+        let width = canvas.width();
+        let chosen = self.chosen.unwrap_or(0);
         let area = canvas.take(self.matches.len().clamp(1, ROWS).min(canvas.free_rows().saturating_sub(1)));
         self.top = self.top.max((chosen + 1).saturating_sub(area.height.into())).min(chosen);
 

@@ -25,7 +25,8 @@ impl Menu {
             // What is typed out in full is sent, though it could take more.
             let choose = if send || text.trim_end() == typed { Outcome::Send } else { Outcome::Write };
             let mut item = Item::new(label, unavailable.clone().unwrap_or(help), text.into(), choose);
-            (item.value, item.is_dimmed) = (value, unavailable.is_some() && typed.starts_with('+'));
+            item.value = value;
+            item.is_dimmed = unavailable.is_some() && typed.starts_with('+');
             item
         };
         // A value is chosen on purpose; anything else is completed by default.

@@ -37,7 +37,8 @@ impl Overview {
     }
 
     pub fn on_action(&mut self, action: Action, roster: &Roster) -> Outcome {
-        let (chosen, transcript) = (self.preview.session(), &mut self.preview.transcript);
+        let chosen = self.preview.session();
+        let transcript = &mut self.preview.transcript;
         match (action, chosen) {
             (Action::Up | Action::ScrollUp, _) => self.step(-1, roster),
             (Action::Down | Action::ScrollDown, _) => self.step(1, roster),
@@ -113,7 +114,8 @@ impl Overview {
     }
 
     fn draw_list(&mut self, canvas: &mut Canvas, sessions: &[(usize, &SessionInfo)], at: usize) {
-        let (width, area) = (canvas.width(), canvas.take(sessions.len().min(canvas.free_rows().div_ceil(3))));
+        let width = canvas.width();
+        let area = canvas.take(sessions.len().min(canvas.free_rows().div_ceil(3)));
         let height = usize::from(area.height);
         self.top = self.top.max((at + 1).saturating_sub(height)).min(at).min(sessions.len() - height);
         let digits = (sessions.len() - 1).to_string().len();
@@ -121,7 +123,8 @@ impl Overview {
             sessions.iter().map(|(_, session)| columns(&session.name)).max().unwrap_or(0).min(width / 4);
 
         for (row, &(number, session)) in area.rows().zip(&sessions[self.top..]) {
-            let (standing, name) = (Standing::of(session), text::fit(&session.name, names));
+            let standing = Standing::of(session);
+            let name = text::fit(&session.name, names);
             let padding = " ".repeat(names.saturating_sub(columns(&name)));
             let age = text::rough(Timestamp::now().since(session.last_activity));
             let mut line = Line::from_iter([

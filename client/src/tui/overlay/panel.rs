@@ -70,7 +70,8 @@ impl Panel {
         if self.text.is_empty() {
             return;
         }
-        let (width, margin) = (canvas.width(), Margin::hanging("  ", theme::PLAIN));
+        let width = canvas.width();
+        let margin = Margin::hanging("  ", theme::PLAIN);
         self.rows.take_if(|(laid_out_for, _)| *laid_out_for != width);
         let lay_out = || (width, margin.around(markdown::render(&self.text, margin.inside(width))));
         let (_, rows) = self.rows.get_or_insert_with(lay_out);

@@ -35,7 +35,8 @@ pub struct Excerpt {
 impl Snippet {
     pub fn new<'a>(language: &str, lines: impl Iterator<Item = &'a str>) -> Arc<Self> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let (mut key, mut bytes) = (hasher.hash_one(language), 0);
+        let mut key = hasher.hash_one(language);
+        let mut bytes = 0;
         let keyed = lines.take(if language.is_empty() { 0 } else { HIGHLIGHTED_LINES }).map_while(|line| {
             bytes += line.len();
             (bytes <= HIGHLIGHTED_BYTES).then(|| {
@@ -48,7 +49,8 @@ impl Snippet {
 
     /// The rows of the snippet's line `number`, which reads `text`.
     pub fn rows(self: &Arc<Self>, number: usize, text: &str, style: Style, width: usize) -> Rows {
-        let (text, mut start) = (visible(text), 0);
+        let text = visible(text);
+        let mut start = 0;
         let row = |piece: &str| {
             let code =
                 (number < self.lines.len()).then(|| Excerpt { snippet: self.clone(), line: number, start });

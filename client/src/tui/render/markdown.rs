@@ -20,7 +20,8 @@ pub fn render(text: &str, width: usize) -> Rows {
 
 /// How much of a text that is still streaming can no longer change how it is drawn.
 pub fn settled(text: &str) -> usize {
-    let (mut depth, mut starts) = (0, [0, 0]);
+    let mut depth = 0;
+    let mut starts = [0, 0];
     for (event, range) in parser(text).into_offset_iter() {
         match event {
             Event::Start(_) if depth == 0 => (depth, starts) = (1, [starts[1], range.start]),
@@ -52,7 +53,8 @@ impl CodeBlock {
 }
 
 pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
-    let (mut events, mut blocks) = (parser(text), Vec::new());
+    let mut events = parser(text);
+    let mut blocks = Vec::new();
     while let Some(event) = events.next() {
         if let Event::Start(Tag::CodeBlock(kind)) = event {
             blocks.push(CodeBlock::read(&kind, &mut events));
@@ -78,7 +80,9 @@ struct Inline<'a> {
 impl<'a> Renderer<'a> {
     /// Up to the end of the enclosing block. `spaced` puts a blank line between blocks.
     fn blocks(&mut self, width: usize, spaced: bool) -> Rows {
-        let (mut rows, mut inline, mut flattened) = (Rows::new(), Inline::default(), 0);
+        let mut rows = Rows::new();
+        let mut inline = Inline::default();
+        let mut flattened = 0;
         let mut add = |block: Rows| {
             rows.extend((spaced && !rows.is_empty() && !block.is_empty()).then(Row::default));
             rows.extend(block);

@@ -70,7 +70,8 @@ impl Parser {
         let mut colours = Colours::new();
         for (key, line) in snippet.lines.iter().take(wanted + LINES_AHEAD).skip(progress.lines) {
             colours.push((*key, self.runs(line, &mut progress).unwrap_or_default()));
-            (progress.lines, progress.last_key) = (progress.lines + 1, Some(*key));
+            progress.lines += 1;
+            progress.last_key = Some(*key);
         }
         self.last = Some(progress);
         colours

@@ -51,7 +51,8 @@ impl Lookout {
     /// From now on, news are of these.
     pub fn watch(&mut self, mut sessions: Vec<SessionId>, previewed: Option<SessionId>) -> Result<()> {
         sessions.extend(previewed);
-        (self.wanted, self.previewed) = (sessions, previewed);
+        self.wanted = sessions;
+        self.previewed = previewed;
         if let (Connection::Closed, Some(paths), false) =
             (&self.connection, &self.paths, self.wanted.is_empty())
         {

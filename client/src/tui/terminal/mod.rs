@@ -37,7 +37,8 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn enter() -> io::Result<Self> {
-        let (report, drawer) = (std::panic::take_hook(), thread::current().id());
+        let report = std::panic::take_hook();
+        let drawer = thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
             // The client outlives a panic of the highlighter, and must keep its screen then.
             if thread::current().id() == drawer {

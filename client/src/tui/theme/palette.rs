@@ -101,9 +101,11 @@ impl Palette {
             _ => otherwise as usize,
         };
         for cell in &mut buffer.content {
-            let (front, back) = (ink(cell.fg, Ink::Text), ink(cell.bg, Ink::Page));
+            let front = ink(cell.fg, Ink::Text);
+            let back = ink(cell.bg, Ink::Page);
             let looks = if back >= Ink::Added as usize { &self.on_tint } else { &self.usual };
-            (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+            cell.fg = Color::Reset;
+            cell.bg = Color::Reset;
             cell.set_style(looks[front]).set_style(looks[back]);
         }
     }

@@ -41,7 +41,8 @@ pub fn being_written(arguments: &str, width: usize) -> Rows {
     let mut rows = Margin::hanging("● ", theme::QUIET).wrap(&[size], width);
     let end = text::tail(arguments, 4 * WRITTEN_LINES * width);
     // It is not JSON yet, so only the commonest escapes are read.
-    let (end, margin) = (end.replace("\\\"", "\""), Margin::hanging("  └ ", theme::QUIET));
+    let end = end.replace("\\\"", "\"");
+    let margin = Margin::hanging("  └ ", theme::QUIET);
     let lines: Vec<_> = end.rsplit("\\n").take(WRITTEN_LINES).collect();
     let row = |line: &&str| [Span::styled(text::fit(line, margin.inside(width)), theme::QUIET)].into();
     rows.extend(margin.around(lines.iter().rev().map(row).collect()));
@@ -140,8 +141,10 @@ impl Fold<'_> {
 
     /// The end is where a command says how it went.
     fn output(&self, text: &str) -> Rows {
-        let (margin, text) = (Margin::hanging("└ ", theme::QUIET), text.trim_end().trim_start_matches('\n'));
-        let (hidden, inside) = (self.hidden(text.lines().count(), OUTPUT_LINES), margin.inside(self.width));
+        let margin = Margin::hanging("└ ", theme::QUIET);
+        let text = text.trim_end().trim_start_matches('\n');
+        let hidden = self.hidden(text.lines().count(), OUTPUT_LINES);
+        let inside = margin.inside(self.width);
         let shown = text.lines().skip(hidden).flat_map(|line| {
             let line = text::plain_output(line).replace('\t', TAB);
             let line = if self.is_open { line } else { text::fit(&line, 3 * inside) };

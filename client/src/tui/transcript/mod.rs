@@ -78,7 +78,8 @@ pub struct Transcript {
 impl Transcript {
     /// The next event of a subscription. A reply takes the place of the text that was streaming.
     pub fn add(&mut self, event: Event) {
-        let (seq, mut was_toggled) = (event.seq, false);
+        let seq = event.seq;
+        let mut was_toggled = false;
         if matches!(event.kind, EventKind::Assistant { .. }) {
             was_toggled = self.blocks.get(&STREAMS).is_some_and(|thinking| thinking.is_toggled);
             self.drop_streams();
@@ -190,7 +191,8 @@ impl Transcript {
         if !std::mem::take(is_stale) {
             return rows;
         }
-        let (look, is_unfolded) = (&self.look, self.is_unfolded != *is_toggled);
+        let look = &self.look;
+        let is_unfolded = self.is_unfolded != *is_toggled;
         *rows = blocks::spaced(match content {
             Content::Event(EventKind::ToolCall { name, subject, .. }) => {
                 let nothing = Progress::default();

@@ -28,7 +28,8 @@ impl Stream {
     }
 
     pub fn unsettle(&mut self) {
-        (self.open, self.settled_rows) = (self.text.clone(), 0);
+        self.open = self.text.clone();
+        self.settled_rows = 0;
     }
 
     pub fn lay_out(&mut self, rows: &mut Rows, width: usize) {
@@ -57,7 +58,8 @@ mod tests {
     fn a_long_code_block_reads_the_same_in_parts_as_whole() {
         let code: String = (0..4000).map(|number| format!("# *line* {number}\n")).collect();
         let text = format!("Before\n\n```\n{code}```\n\nAfter *that*");
-        let (mut stream, mut rows) = (Stream::default(), Rows::new());
+        let mut stream = Stream::default();
+        let mut rows = Rows::new();
         for piece in text.as_bytes().chunks(997) {
             stream.push(str::from_utf8(piece).unwrap());
             stream.lay_out(&mut rows, 40);

@@ -62,7 +62,8 @@ impl Transcript {
     pub fn toggle(&mut self, key: BlockKey) {
         let top = self.top().min(Position { block: key, row: 0 });
         if let Some(block) = self.blocks.get_mut(&key) {
-            (block.is_toggled, block.is_stale) = (!block.is_toggled, true);
+            block.is_toggled = !block.is_toggled;
+            block.is_stale = true;
             self.move_to(top);
         }
     }
@@ -70,27 +71,33 @@ impl Transcript {
     pub fn toggle_all(&mut self) {
         self.is_unfolded = !self.is_unfolded;
         for block in self.blocks.values_mut().filter(|block| block.can_fold()) {
-            (block.is_toggled, block.is_stale) = (false, true);
+            block.is_toggled = false;
+            block.is_stale = true;
         }
         self.anchor.into_iter().for_each(|anchor| self.move_to(anchor));
     }
 
     /// The event before which more history is wanted, once less than a screenful is held above the window.
     pub fn wants_older(&mut self) -> Option<Seq> {
-        let (first, top) = (self.span?.0, self.top());
+        let first = self.span?.0;
+        let top = self.top();
         (first > Seq(1) && self.back(top, self.height).1).then_some(first)
     }
 
     /// Takes all the rows that are left.
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap, highlighter: &mut Highlighter) {
-        let (area, look) = (canvas.take(usize::MAX), Look::new(canvas.width(), keymap));
+        let area = canvas.take(usize::MAX);
+        let look = Look::new(canvas.width(), keymap);
         if look != self.look {
             self.blocks.values_mut().for_each(Block::lay_out_anew);
         }
-        (self.look, self.height) = (look, area.height.into());
+        self.look = look;
+        self.height = area.height.into();
 
-        let (top, mut free) = (self.top(), area.rows().peekable());
-        let (mut next, mut skip) = (self.blocks.range(top.block..).next().map(|(key, _)| *key), top.row);
+        let top = self.top();
+        let mut free = area.rows().peekable();
+        let mut next = self.blocks.range(top.block..).next().map(|(key, _)| *key);
+        let mut skip = top.row;
         while let Some(key) = next.filter(|_| free.peek().is_some()) {
             let can_fold = self.blocks.get(&key).is_some_and(Block::can_fold);
             for (row, place) in self.rows(key).iter().skip(skip).zip(&mut free) {
@@ -99,7 +106,9 @@ impl Transcript {
                     canvas.target(place, Target::Block(key));
                 }
             }
-            (self.bottom, next, skip) = (key, self.after(key), 0);
+            self.bottom = key;
+            next = self.after(key);
+            skip = 0;
         }
         self.forget_far_above(top);
     }

@@ -34,7 +34,8 @@ impl Sandbox {
     /// The first command decides which caches get a private layer.
     pub fn new(first: &Confinement) -> Result<Self> {
         let (to_launcher, commands) = mpsc::channel::<Command>();
-        let ((started, launched), (restricted, is_restricted)) = (mpsc::channel(), mpsc::channel());
+        let (started, launched) = mpsc::channel();
+        let (restricted, is_restricted) = mpsc::channel();
         thread::Builder::new().name("launcher".into()).spawn(move || {
             let _ = restricted.send(restrict::this_thread());
             commands.into_iter().try_for_each(|mut command| {
@@ -69,7 +70,8 @@ impl Sandbox {
     /// If the child cannot confine itself, it says why on its standard error and runs nothing.
     pub fn spawn(&self, mut command: Command, confinement: &Confinement) -> Result<Child> {
         let mounts = self.namespaces.mounts_for(confinement).context("cannot set up the sandbox")?;
-        let (namespaces, confinement) = (self.namespaces.clone(), confinement.clone());
+        let namespaces = self.namespaces.clone();
+        let confinement = confinement.clone();
         let folder = PathBuf::from(command.get_current_dir().unwrap_or(Path::new("/")));
         let confine = move || {
             namespaces.enter(&mounts, confinement.is_offline).context("cannot enter its namespaces")?;

@@ -99,7 +99,8 @@ fn plan(path: &Path, access: Access, scratch: &Scratch) -> io::Result<Option<Ste
             fs::create_dir_all(scratch.private(path)).map(|()| (scratch.private(path), WRITABLE))?
         }
         Access::Cache => {
-            let (folder, device) = (scratch.layer(path), |path: &Path| Some(path.metadata().ok()?.dev()));
+            let folder = scratch.layer(path);
+            let device = |path: &Path| Some(path.metadata().ok()?.dev());
             let is_layered =
                 device(&folder.join("merged")).is_some_and(|merged| Some(merged) != device(&folder));
             if is_layered { (folder.join("merged"), WRITABLE) } else { (path.to_owned(), READ_ONLY) }
@@ -148,7 +149,8 @@ fn own_terminals() -> io::Result<()> {
 fn restrict(tree: impl AsFd, limits: u64, depth: libc::c_int) -> io::Result<()> {
     let change =
         libc::mount_attr { attr_set: limits, attr_clr: 0, propagation: libc::MS_PRIVATE as _, userns_fd: 0 };
-    let (tree, flags) = (tree.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | depth);
+    let tree = tree.as_fd().as_raw_fd();
+    let flags = libc::AT_EMPTY_PATH | depth;
     // SAFETY: the descriptor is open, and the call only reads the string and `change`, whose size it is told.
     checked(unsafe {
         libc::syscall(libc::SYS_mount_setattr, tree, c"".as_ptr(), flags, &change, size_of_val(&change))

@@ -111,14 +111,16 @@ fn with_founder<T>(
 
 /// Everyone keeps their number. Only root may map others, and needs to for a project that is another's.
 fn map_identities(founder: Pid) -> io::Result<()> {
-    let (user, group) = (process::geteuid(), process::getegid());
+    let user = process::geteuid();
+    let group = process::getegid();
     if !user.is_root() {
         fs::write(format!("/proc/{founder}/setgroups"), "deny")?;
     }
     for (file, own) in [("uid_map", user.as_raw()), ("gid_map", group.as_raw())] {
         let unchanged = |range: &str| {
             let mut fields = range.split_whitespace();
-            let (first, count) = (fields.next()?, fields.last()?);
+            let first = fields.next()?;
+            let count = fields.last()?;
             Some(format!("{first} {first} {count}\n"))
         };
         let map = if user.is_root() {

@@ -59,7 +59,8 @@ fn system_call_filter() -> Result<BpfProgram> {
     ];
     // x86-64 may have each call under a second number too.
     let x32 = refused.clone().map(|(call, rules)| (call | 0x4000_0000, rules));
-    let (refused, refusal) = (BTreeMap::from_iter(refused.into_iter().chain(x32)), libc::EPERM as u32);
+    let refused = BTreeMap::from_iter(refused.into_iter().chain(x32));
+    let refusal = libc::EPERM as u32;
     let machine = std::env::consts::ARCH.try_into()?;
     Ok(SeccompFilter::new(refused, SeccompAction::Allow, SeccompAction::Errno(refusal), machine)?
         .try_into()?)
