@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, ByteBuf, ContextReport, Event, RequestId, Seq, SessionId, SessionInfo, Timestamp};
+use crate::{Approval, ByteBuf, ContextReport, Event, Fact, RequestId, Seq, SessionId, SessionInfo};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -129,30 +129,6 @@ pub struct BrokerInfo {
     pub sessions: u64,
     /// Sessions in memory: those that work or have a client.
     pub loaded: u64,
-}
-
-/// One entry of a memory store.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Fact {
-    pub id: u64,
-    pub text: String,
-    pub scope: Scope,
-    pub source: String,
-    pub at: Timestamp,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scope {
-    User,
-    #[default]
-    Project,
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 /// A passage that a search of the code found.
