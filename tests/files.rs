@@ -107,3 +107,25 @@ fn searches_respect_ignore_files() {
     assert_eq!(results[..4], [all, "src/a.rs:2:the needle", ".github/c.rs\nsrc/a.rs", "[no matches]"]);
     assert_has(&results[4], "not a valid regex");
 }
+
+#[test]
+fn a_link_that_is_swapped_in_during_an_approval_is_not_followed() {
+    let world = World::asking();
+    world.write("../elsewhere/file", "out of bounds");
+    let held = [
+        ("notes", write("notes/file", "new")),
+        ("../.ssh", read(json!({"path": "~/.ssh/file"}))),
+        ("../.aws", call("grep", json!({"pattern": "e", "path": "~/.aws"}))),
+    ];
+    for (folder, reply) in held {
+        world.write(format!("{folder}/file"), "old");
+        world.model.script([reply, say("ok")]);
+        world.run(&["send", "--wait", "go"]).fails(3);
+        fs::remove_dir_all(world.project.join(folder)).unwrap();
+        symlink(world.root.join("elsewhere"), world.project.join(folder)).unwrap();
+        world.run(&["approve"]).ok();
+        world.wait().ok();
+        assert_lacks(world.model.last().text(), "out of bounds");
+        assert_eq!(world.read("../elsewhere/file"), "out of bounds");
+    }
+}

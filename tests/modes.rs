@@ -90,3 +90,34 @@ fn a_queued_message_can_be_taken_back() {
     world.wait().ok();
     assert_eq!(world.turn("next", []).said(), ["go", "next"]);
 }
+
+#[test]
+fn a_read_only_agent_changes_no_memory_and_closes_no_terminal() {
+    let world = World::with_session(&[]);
+    world.result(call("terminal", json!({"command": "cat", "wait": 0})));
+    let terminal = world.info()["terminals"][0]["id"].clone();
+    world.run(&["memory", "add", "Staging listens on 6113."]).ok();
+    let changes = || {
+        calls([
+            ("remember", json!({"text": "Tabs are preferred."})),
+            ("forget", json!({"id": 1})),
+            ("terminal", json!({"id": terminal, "close": true})),
+        ])
+    };
+    for limit in ["/mode plan", "/mode ask", "/permission readonly"] {
+        world.send(limit);
+        for result in world.results(changes()) {
+            assert_has(result, "Refused: the");
+        }
+        world.send("/mode execute");
+    }
+    assert_has(world.run(&["memory", "list"]).ok(), "6113");
+
+    world.send("/permission approval");
+    let started = world.events_of("tool_started").len();
+    let results = world.results(changes());
+    assert_eq!(results[..2], ["Done.", "Done."]);
+    assert_has(&results[2], "closed");
+    assert_eq!(world.events_of("tool_started").len(), started + 3);
+    assert_lacks(world.run(&["memory", "list"]).ok(), "6113");
+}

@@ -36,7 +36,7 @@ pub fn load(file: &Path, name: &str, tier: Tier) -> Result<NewAttachment> {
     loaded.with_context(|| format!("cannot use the image {name}"))
 }
 
-pub(super) fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttachment> {
+pub fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttachment> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
     let (mut picture, orientation) = decode(&bytes, format)?;

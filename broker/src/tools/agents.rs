@@ -7,11 +7,11 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use snaga_shared::Seq;
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 use crate::record::Record;
 
 pub const START: Tool = Tool {
-    name: "start_agent",
+    name: ToolName::StartAgent,
     description: "Start a sub-agent. Its report reaches you as a message.",
     required: &[("role", "string", "a word or two"), ("brief", "string", "all that it needs to know")],
     optional: &[("worktree", "boolean", "work in a git worktree of its own, from the last commit")],
@@ -19,7 +19,7 @@ pub const START: Tool = Tool {
 };
 
 pub const MESSAGE: Tool = Tool {
-    name: "message_agent",
+    name: ToolName::MessageAgent,
     description: "Steer a sub-agent, or give it more work.",
     required: &[("name", "string", ""), ("text", "string", "")],
     optional: &[],
@@ -45,18 +45,18 @@ pub enum Order {
 pub type Delegate = Arc<dyn Fn(Seq, Order) -> BoxFuture<'static, Result<(Record, String)>> + Send + Sync>;
 
 impl Action for Order {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::Delegation { worktree: matches!(self, Self::Start { worktree: true, .. }) }
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            let (record, text) = (bench.delegate)(bench.call, Arc::unwrap_or_clone(self)).await?;
+            let (record, text) = (context.delegate)(context.call, Arc::unwrap_or_clone(self)).await?;
             Ok(Output { records: vec![record], ..Output::ok(text) })
         })
     }
 
-    fn recover(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
-        self.run(bench)
+    fn recover(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+        self.run(context)
     }
 }

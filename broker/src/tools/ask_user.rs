@@ -4,10 +4,10 @@ use anyhow::Result;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 
 pub const TOOL: Tool = Tool {
-    name: "ask_user",
+    name: ToolName::AskUser,
     description: "Ask the user, and wait for the answer. Only for what you cannot find out or safely assume.",
     required: &[("question", "string", "with the choices, if any")],
     optional: &[],
@@ -20,7 +20,7 @@ struct AskUser {
 }
 
 impl Action for AskUser {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::Question
     }
 
@@ -29,7 +29,7 @@ impl Action for AskUser {
     }
 
     /// The answer takes the place of a run.
-    fn run(self: Arc<Self>, _: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, _: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async { Ok(Output::unknown()) })
     }
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::Workbench;
+use super::CallContext;
 use crate::settings::Execution;
 
 const BYTES_LOOKED_AT: u64 = 8 << 10;
@@ -40,7 +40,7 @@ pub fn explain<'a>(
     words: impl Iterator<Item = &'a str>,
     printed: &str,
     has_failed: bool,
-    Workbench { workspace, settings, .. }: &Workbench,
+    CallContext { workspace, settings, .. }: &CallContext,
 ) -> Option<String> {
     let fence = &workspace.fence;
     let printed = printed.to_lowercase();

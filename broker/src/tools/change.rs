@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Action, Effect, Output, Workbench, Workspace, blocking};
+use super::{Action, CallContext, Effect, Output, Workspace, blocking};
 use crate::record::FileUse;
 use crate::{files, text};
 
@@ -21,7 +23,7 @@ const DIFF_LIMIT: usize = 256 << 10;
 const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 
 /// A tool that gives one file new bytes.
-pub trait Rewrite: Send + Sync + 'static {
+pub trait Rewrite: DeserializeOwned + Send + Sync + 'static {
     const VERB: &str;
 
     fn path(&self) -> &str;
@@ -35,35 +37,49 @@ pub trait Rewrite: Send + Sync + 'static {
     fn rewrite(&self, old: Option<&[u8]>) -> Result<Vec<u8>>;
 }
 
-impl<R: Rewrite> Action for R {
-    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
-        Effect::Write(workspace.resolve(self.path()))
+struct PlannedWrite<R> {
+    arguments: R,
+    real: PathBuf,
+}
+
+pub fn parse<R: Rewrite>(arguments: Value, context: &CallContext) -> serde_json::Result<Arc<dyn Action>> {
+    let arguments: R = serde_json::from_value(arguments)?;
+    let real = context.workspace.resolve(arguments.path());
+    Ok(Arc::new(PlannedWrite { arguments, real }))
+}
+
+impl<R: Rewrite> Action for PlannedWrite<R> {
+    fn effect(&self, _: &CallContext) -> Effect {
+        Effect::Write(self.real.clone())
     }
 
-    fn diff(&self, workspace: &Workspace) -> Result<Option<String>> {
-        with_change(self, workspace, |change| Ok(Some(change.compare().0)))
+    fn diff(&self) -> Result<Option<String>> {
+        let change = self.change().with_context(|| self.failure())?;
+        Ok(Some(change.compare().0))
     }
 
-    fn run(self: Arc<Self>, Workbench { workspace, .. }: Workbench) -> BoxFuture<'static, Result<Output>> {
-        blocking(move || with_change(&*self, &workspace, |change| change.apply(&workspace)))
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+        blocking(move || {
+            self.change().and_then(|change| change.apply(&context.workspace)).with_context(|| self.failure())
+        })
     }
 }
 
-fn with_change<R: Rewrite, T>(
-    tool: &R,
-    workspace: &Workspace,
-    then: impl FnOnce(Change) -> Result<T>,
-) -> Result<T> {
-    let path = workspace.resolve(tool.path());
-    let attempt = || {
-        tool.check()?;
-        let old = match files::read_bytes(&path, FILE_LIMIT) {
+impl<R: Rewrite> PlannedWrite<R> {
+    fn change(&self) -> Result<Change> {
+        self.arguments.check()?;
+        let old = match files::real::open(&self.real) {
+            Ok(file) => Some(files::read_whole(file, FILE_LIMIT)?),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            read => Some(read?),
+            Err(error) => return Err(error.into()),
         };
-        then(Change { new: tool.rewrite(old.as_deref())?, old, path })
-    };
-    attempt().with_context(|| format!("Cannot {} {}", R::VERB, tool.path()))
+        let new = self.arguments.rewrite(old.as_deref())?;
+        Ok(Change { path: self.real.clone(), old, new })
+    }
+
+    fn failure(&self) -> String {
+        format!("Cannot {} {}", R::VERB, self.arguments.path())
+    }
 }
 
 struct Change {
@@ -95,7 +111,7 @@ impl Change {
         if self.old.as_ref() == Some(&self.new) {
             return Ok(Output::ok(format!("{path} already has this text; nothing changed.")));
         }
-        files::replacement(&self.path, &self.new[..], files::ORDINARY)?.persist(&self.path)?;
+        files::real::replace(&self.path, &self.new)?;
         let (diff, lines) = self.compare();
         let summary = match lines {
             _ if self.old.is_none() => format!("Created {path}."),

@@ -2,16 +2,16 @@ use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 use serde::Deserialize;
 
-use super::change::Rewrite;
-use super::{Tool, parse};
+use super::change::{self, Rewrite};
+use super::{Tool, ToolName};
 use crate::text;
 
 pub const TOOL: Tool = Tool {
-    name: "edit_file",
+    name: ToolName::EditFile,
     description: "Replace text in a file. `old` must match exactly, and only once unless `all` is true.",
     required: &[("path", "string", ""), ("old", "string", ""), ("new", "string", "")],
     optional: &[("all", "boolean", "")],
-    parse: parse::<EditFile>,
+    parse: change::parse::<EditFile>,
 };
 
 const MATCHES_NAMED: usize = 8;

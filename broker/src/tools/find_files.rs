@@ -1,17 +1,18 @@
-use std::sync::Arc;
+use std::path::Path;
 
 use anyhow::Result;
-use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
+use super::reader::{self, Reader};
+use super::{CallContext, Output, Tool, ToolName};
+use crate::files;
 
 pub const TOOL: Tool = Tool {
-    name: "find_files",
+    name: ToolName::FindFiles,
     description: "List files by name, leaving out ignored ones.",
     required: &[("pattern", "string", "glob, such as *.rs or src/**")],
     optional: &[("path", "string", "")],
-    parse: parse::<FindFiles>,
+    parse: reader::parse::<FindFiles>,
 };
 
 const FILE_LIMIT: usize = 2000;
@@ -22,19 +23,16 @@ struct FindFiles {
     path: Option<String>,
 }
 
-impl Action for FindFiles {
-    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
-        Effect::Read(workspace.resolve(self.path.as_deref().unwrap_or(".")))
+impl Reader for FindFiles {
+    fn path(&self) -> &str {
+        self.path.as_deref().unwrap_or(".")
     }
 
-    fn run(
-        self: Arc<Self>,
-        Workbench { workspace, stop, .. }: Workbench,
-    ) -> BoxFuture<'static, Result<Output>> {
-        blocking(move || {
-            let files = workspace.files(self.path.as_deref().unwrap_or("."), Some(&self.pattern), &stop)?;
-            let names = files.take(FILE_LIMIT + 1).map(|path| workspace.show(&path)).collect();
-            Ok(Output::listing(names, FILE_LIMIT, &stop))
-        })
+    fn read(&self, real: &Path, CallContext { workspace, stop, .. }: &CallContext) -> Result<Output> {
+        let found = workspace.files_below(real, Some(&self.pattern), stop)?;
+        // A folder that became a link during the walk would give away names from elsewhere.
+        let present = found.filter(|path| files::real::require_present(path).is_ok());
+        let names = present.take(FILE_LIMIT + 1).map(|path| workspace.show(&path)).collect();
+        Ok(Output::listing(names, FILE_LIMIT, stop))
     }
 }

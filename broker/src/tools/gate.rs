@@ -6,20 +6,20 @@ use anyhow::Result;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 
 pub const TOOL: Tool =
-    Tool { name: "gate", description: "", required: &[], optional: &[], parse: parse::<Gate> };
+    Tool { name: ToolName::Gate, description: "", required: &[], optional: &[], parse: parse::<Gate> };
 
 #[derive(Deserialize)]
 struct Gate {}
 
 impl Action for Gate {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::Gate
     }
 
-    fn run(self: Arc<Self>, _: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, _: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async { Ok(Output::ok("The user agrees.")) })
     }
 }

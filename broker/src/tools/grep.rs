@@ -1,21 +1,21 @@
-use std::sync::Arc;
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use futures_util::future::BoxFuture;
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
-use crate::text;
+use super::reader::{self, Reader};
+use super::{CallContext, Output, Tool, ToolName};
+use crate::{files, text};
 
 pub const TOOL: Tool = Tool {
-    name: "grep",
+    name: ToolName::Grep,
     description: "Search the text of files that are not ignored.",
     required: &[("pattern", "string", "regex; (?i) ignores case")],
     optional: &[("path", "string", ""), ("glob", "string", "such as *.rs")],
-    parse: parse::<Grep>,
+    parse: reader::parse::<Grep>,
 };
 
 const MATCH_LIMIT: usize = 1000;
@@ -31,18 +31,12 @@ struct Grep {
     glob: Option<String>,
 }
 
-impl Action for Grep {
-    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
-        Effect::Read(workspace.resolve(self.path.as_deref().unwrap_or(".")))
+impl Reader for Grep {
+    fn path(&self) -> &str {
+        self.path.as_deref().unwrap_or(".")
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
-        blocking(move || self.search(&bench))
-    }
-}
-
-impl Grep {
-    fn search(&self, Workbench { workspace, stop, .. }: &Workbench) -> Result<Output> {
+    fn read(&self, real: &Path, CallContext { workspace, stop, .. }: &CallContext) -> Result<Output> {
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
             .crlf(true)
@@ -54,14 +48,14 @@ impl Grep {
             .heap_limit(Some(LONGEST_LINE))
             .build();
         let mut matches = Vec::new();
-        for path in workspace.files(self.path.as_deref().unwrap_or("."), self.glob.as_deref(), stop)? {
+        for path in workspace.files_below(real, self.glob.as_deref(), stop)? {
             let collect = sinks::Lossy(|number, line| {
                 let at = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
                 matches.push(format!("{}:{number}:{}", workspace.show(&path), around(line.trim_end(), at)));
                 Ok(matches.len() <= MATCH_LIMIT)
             });
             // An unreadable file does not spoil the search of the others.
-            let _ = searcher.search_path(&matcher, &path, collect);
+            let _ = files::real::open(&path).and_then(|file| searcher.search_file(&matcher, &file, collect));
             if matches.len() > MATCH_LIMIT {
                 break;
             }

@@ -9,11 +9,11 @@ use serde_json::{Map, Value, json};
 use snaga_shared::ToolStatus;
 use tokio::time::timeout;
 
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 use crate::mcp::ServerState;
 
 pub const TOOL: Tool = Tool {
-    name: "mcp",
+    name: ToolName::Mcp,
     description: "Call a `tool` of an MCP server. Without `tool`, get the full schemas of those that match `query`.",
     required: &[("server", "string", "")],
     optional: &[("tool", "string", ""), ("arguments", "object", ""), ("query", "string", "")],
@@ -31,12 +31,12 @@ struct Mcp {
 }
 
 impl Action for Mcp {
-    fn effect(&self, bench: &Workbench) -> Effect {
+    fn effect(&self, context: &CallContext) -> Effect {
         let Some(tool) = &self.tool else { return Effect::None };
-        match bench
+        match context
             .services
             .mcp
-            .of(bench.session)
+            .of(context.session)
             .and_then(|servers| Some(servers.named(&self.server).ok()?.state()))
         {
             Some(ServerState::Ready(connected)) if connected.only_reads(tool) => Effect::None,
@@ -49,15 +49,17 @@ impl Action for Mcp {
         Some(format!("{}/{}", self.server, self.tool.as_ref()?))
     }
 
-    fn diff(&self, _: &Workspace) -> Result<Option<String>> {
+    fn diff(&self) -> Result<Option<String>> {
         let arguments = serde_json::to_string_pretty(&self.arguments)?;
         Ok(Some(arguments.lines().map(|line| format!(" {line}\n")).collect()))
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            let answer =
-                bench.stop.run_until_cancelled(timeout(bench.settings.mcp_timeout.0, self.ask(&bench))).await;
+            let answer = context
+                .stop
+                .run_until_cancelled(timeout(context.settings.mcp_timeout.0, self.ask(&context)))
+                .await;
             let Some(answer) = answer else {
                 return Ok(Output::new(
                     ToolStatus::Interrupted,
@@ -72,8 +74,8 @@ impl Action for Mcp {
 }
 
 impl Mcp {
-    async fn ask(&self, bench: &Workbench) -> Result<Output> {
-        let servers = bench.services.mcp.of(bench.session).context("it does not run")?;
+    async fn ask(&self, context: &CallContext) -> Result<Output> {
+        let servers = context.services.mcp.of(context.session).context("it does not run")?;
         let connected = servers.named(&self.server)?.connection().await?;
         if let Some(tool) = &self.tool {
             let (text, is_error) = connected.call(tool, self.arguments.clone().unwrap_or_default()).await?;
@@ -85,6 +87,6 @@ impl Mcp {
         });
         let matching =
             all.filter(|spec| query.split_whitespace().all(|word| spec.to_lowercase().contains(word)));
-        Ok(Output::listing(matching.take(MOST_LISTED + 1).collect(), MOST_LISTED, &bench.stop))
+        Ok(Output::listing(matching.take(MOST_LISTED + 1).collect(), MOST_LISTED, &context.stop))
     }
 }

@@ -7,14 +7,14 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use snaga_shared::{Scope, Usage};
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 use crate::knowledge::memory::{self, Memory};
 use crate::knowledge::past::Past;
 use crate::record::Record;
 use crate::store::NewFact;
 
 pub const REMEMBER: Tool = Tool {
-    name: "remember",
+    name: ToolName::Remember,
     description: "Save one lasting fact or preference for later sessions. No secrets.",
     required: &[("text", "string", "")],
     optional: &[
@@ -25,7 +25,7 @@ pub const REMEMBER: Tool = Tool {
 };
 
 pub const RECALL: Tool = Tool {
-    name: "recall",
+    name: ToolName::Recall,
     description: "Search your memory and this project's other sessions.",
     required: &[("query", "string", "")],
     optional: &[],
@@ -33,7 +33,7 @@ pub const RECALL: Tool = Tool {
 };
 
 pub const FORGET: Tool = Tool {
-    name: "forget",
+    name: ToolName::Forget,
     description: "Delete a fact from your memory.",
     required: &[("id", "integer", "")],
     optional: &[],
@@ -57,13 +57,13 @@ struct Forget {
     id: u64,
 }
 
-fn memory(bench: &Workbench) -> Memory<'_> {
-    Memory::of(&bench.services.store, &bench.workspace.folder)
+fn memory(context: &CallContext) -> Memory<'_> {
+    Memory::of(&context.services.store, &context.workspace.folder)
 }
 
 /// Guests read every result, and may see neither the memory nor other sessions.
-fn check_privacy(bench: &Workbench) -> Result<()> {
-    ensure!(bench.state.guests.is_empty(), "This is not available while the session is shared.");
+fn check_privacy(context: &CallContext) -> Result<()> {
+    ensure!(context.state.guests.is_empty(), "This is not available while the session is shared.");
     Ok(())
 }
 
@@ -73,15 +73,15 @@ fn changed(change: String) -> Output {
 }
 
 impl Action for Remember {
-    fn effect(&self, _: &Workbench) -> Effect {
-        Effect::None
+    fn effect(&self, _: &CallContext) -> Effect {
+        Effect::ChangeMemory
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            self.replaces.map_or(Ok(()), |_| check_privacy(&bench))?;
-            let source = format!("the agent in {}", bench.state.name);
-            let fact = memory(&bench)
+            self.replaces.map_or(Ok(()), |_| check_privacy(&context))?;
+            let source = format!("the agent in {}", context.state.name);
+            let fact = memory(&context)
                 .save(NewFact { text: self.text.clone(), scope: self.scope, source, replaces: self.replaces })
                 .await?;
             Ok(changed(memory::saved(&fact)))
@@ -90,35 +90,35 @@ impl Action for Remember {
 }
 
 impl Action for Recall {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            check_privacy(&bench)?;
-            let facts = memory::listing(&memory(&bench).find(&self.query).await?, usize::MAX);
-            let said = Past::of(&bench.services.store, &bench.workspace.folder)
-                .search(&self.query, Some(bench.session))
+            check_privacy(&context)?;
+            let facts = memory::listing(&memory(&context).find(&self.query).await?, usize::MAX);
+            let said = Past::of(&context.services.store, &context.workspace.folder)
+                .search(&self.query, Some(context.session))
                 .await?;
             let found = [("Memory", facts), ("Other sessions", said)]
                 .into_iter()
                 .filter(|(_, text)| !text.is_empty());
             let found = found.map(|(heading, text)| format!("{heading}:\n{text}")).collect();
-            Ok(Output { recalled: true, ..Output::listing(found, usize::MAX, &bench.stop) })
+            Ok(Output { recalled: true, ..Output::listing(found, usize::MAX, &context.stop) })
         })
     }
 }
 
 impl Action for Forget {
-    fn effect(&self, _: &Workbench) -> Effect {
-        Effect::None
+    fn effect(&self, _: &CallContext) -> Effect {
+        Effect::ChangeMemory
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            check_privacy(&bench)?;
-            Ok(changed(format!("Forgot: {}", memory(&bench).forget(self.id).await?.text)))
+            check_privacy(&context)?;
+            Ok(changed(format!("Forgot: {}", memory(&context).forget(self.id).await?.text)))
         })
     }
 }

@@ -6,6 +6,7 @@ mod ask_user;
 mod blocked;
 mod change;
 mod edit_file;
+mod effect;
 mod find_files;
 mod gate;
 mod grep;
@@ -13,8 +14,10 @@ mod mcp;
 mod memory;
 mod output;
 pub mod permission;
+mod plan;
 mod read_file;
 mod read_tool_result;
+mod reader;
 mod search_code;
 mod search_history;
 mod shell;
@@ -35,7 +38,9 @@ use snaga_shared::{Seq, SessionId};
 use tokio_util::sync::CancellationToken;
 
 pub use agents::{Delegate, Order};
+pub use effect::Effect;
 pub use output::Output;
+pub use plan::{PlannedCall, plan};
 pub use read_tool_result::read_stored;
 pub use search_code::passages;
 pub use workspace::Workspace;
@@ -67,84 +72,91 @@ const FURTHER: &[Tool] = &[
     ask_user::TOOL,
 ];
 
+/// A stored call keeps its name as text, since a model can send any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum ToolName {
+    Shell,
+    ReadFile,
+    WriteFile,
+    EditFile,
+    ReadToolResult,
+    Grep,
+    FindFiles,
+    SearchCode,
+    SearchHistory,
+    Remember,
+    Recall,
+    Forget,
+    Skill,
+    Terminal,
+    Todo,
+    AskUser,
+    Mcp,
+    StartAgent,
+    MessageAgent,
+    Gate,
+}
+
+impl ToolName {
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
 struct Tool {
-    name: &'static str,
+    name: ToolName,
     description: &'static str,
     required: &'static [Parameter],
     optional: &'static [Parameter],
-    parse: fn(Value) -> serde_json::Result<Box<dyn Action>>,
+    parse: fn(Value, &CallContext) -> serde_json::Result<Arc<dyn Action>>,
 }
 
 /// Name, JSON type, and a description where the name does not say it all.
 type Parameter = (&'static str, &'static str, &'static str);
 
-fn parse<A: Action + DeserializeOwned + 'static>(arguments: Value) -> serde_json::Result<Box<dyn Action>> {
-    Ok(Box::new(serde_json::from_value::<A>(arguments)?))
+fn parse<A: Action + DeserializeOwned + 'static>(
+    arguments: Value,
+    _: &CallContext,
+) -> serde_json::Result<Arc<dyn Action>> {
+    Ok(Arc::new(serde_json::from_value::<A>(arguments)?))
 }
 
 /// A call whose arguments are understood.
-pub trait Action: Send + Sync {
-    fn effect(&self, bench: &Workbench) -> Effect;
+trait Action: Send + Sync {
+    fn effect(&self, context: &CallContext) -> Effect;
 
     /// What an approval shows and a saved rule matches, where that is not the call's main argument.
     fn subject(&self) -> Option<String> {
         None
     }
 
-    /// The files and folders that it concerns, whose guides then apply.
-    fn touches(&self, bench: &Workbench) -> Vec<PathBuf> {
-        match self.effect(bench) {
-            Effect::Read(path) | Effect::Write(path) => vec![path],
-            _ => Vec::new(),
-        }
+    /// Returns the files and folders that the call concerns, apart from the one in its effect.
+    fn touches(&self, _workspace: &Workspace) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// What it would change, for the person who is asked. It may block.
-    fn diff(&self, _workspace: &Workspace) -> Result<Option<String>> {
+    fn diff(&self) -> Result<Option<String>> {
         Ok(None)
     }
 
     /// Runs before the call is recorded as started.
-    fn prepare(&self, _bench: &Workbench) -> Result<()> {
+    fn prepare(&self, _context: &CallContext) -> Result<()> {
         Ok(())
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>>;
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>>;
 
     /// Finds out what became of a call that an earlier broker started.
-    fn recover(self: Arc<Self>, _bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn recover(self: Arc<Self>, _context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async { Ok(Output::unknown()) })
-    }
-}
-
-pub enum Effect {
-    None,
-    Read(PathBuf),
-    Write(PathBuf),
-    Command {
-        unconfined: bool,
-    },
-    /// A person's answer is its result.
-    Question,
-    /// Only a person can let it pass.
-    Gate,
-    /// In another program, which no sandbox of snaga's holds.
-    Foreign,
-    Delegation {
-        worktree: bool,
-    },
-}
-
-impl Effect {
-    /// Such a call may run beside others, and again after a crash.
-    pub fn is_harmless(&self) -> bool {
-        matches!(self, Self::None | Self::Read(_) | Self::Gate)
     }
 }
 
 /// What one call has to work with.
 #[derive(Clone)]
-pub struct Workbench {
+pub struct CallContext {
     pub call: Seq,
     pub session: SessionId,
     /// As the call began.
@@ -181,22 +193,29 @@ pub fn specs(settings: &Settings, state: &State) -> Vec<ToolSpec> {
     offered(settings, state).map(Tool::spec).collect()
 }
 
-pub fn understand(call: &ToolCall, settings: &Settings, state: &State) -> Result<Arc<dyn Action>> {
+fn find_tool(call: &ToolCall, context: &CallContext) -> Result<&'static Tool> {
+    let offered = || offered(&context.settings, &context.state);
     let gate = (call.origin == Origin::Check).then_some(&gate::TOOL);
-    let tool =
-        offered(settings, state).chain(gate).find(|tool| tool.name == call.name).with_context(|| {
-            let names = offered(settings, state).map(|tool| tool.name).collect::<Vec<_>>().join(", ");
-            format!("There is no tool named `{}`. The tools are: {names}.", text::preview(&call.name, 80))
-        })?;
-    let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-    let object = serde_json::from_str(arguments).map(|object| tool.unquote(object));
-    object.and_then(tool.parse).map(Arc::from).map_err(|error| {
-        let cause = text::preview(&error.to_string(), 300);
-        anyhow!("The arguments are not valid: {cause}. Call {} again with a JSON object.", tool.signature())
+    let name = call.name.parse::<ToolName>().ok();
+    offered().chain(gate).find(|tool| Some(tool.name) == name).with_context(|| {
+        let names = offered().map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(", ");
+        format!("There is no tool named `{}`. The tools are: {names}.", text::preview(&call.name, 80))
     })
 }
 
 impl Tool {
+    fn understand(&self, arguments: &str, context: &CallContext) -> Result<Arc<dyn Action>> {
+        let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
+        let object = serde_json::from_str(arguments).map(|object| self.unquote(object));
+        object.and_then(|object| (self.parse)(object, context)).map_err(|error| {
+            let cause = text::preview(&error.to_string(), 300);
+            anyhow!(
+                "The arguments are not valid: {cause}. Call {} again with a JSON object.",
+                self.signature()
+            )
+        })
+    }
+
     fn spec(&self) -> ToolSpec {
         let property = |&(name, kind, about): &Parameter| {
             let schema = if about.is_empty() {
@@ -210,7 +229,7 @@ impl Tool {
             self.required.iter().chain(self.optional).map(property).collect();
         let required: Vec<_> = self.required.iter().map(|(name, ..)| name).collect();
         let parameters = json!({"type": "object", "properties": properties, "required": required});
-        ToolSpec { name: self.name.into(), description: self.description.into(), parameters }
+        ToolSpec { name: self.name.to_string(), description: self.description.into(), parameters }
     }
 
     /// Small models put numbers and booleans in quotes.

@@ -9,7 +9,7 @@ use anyhow::Result;
 use snaga_shared::ToolStatus;
 use tokio_util::sync::CancellationToken;
 
-use super::Workbench;
+use super::CallContext;
 use crate::context::clip;
 use crate::media::NewAttachment;
 use crate::record::{Digest, FileUse, Record, ToolResult};
@@ -72,8 +72,8 @@ impl Output {
     }
 
     /// Clips a long body at head and tail, and keeps the whole of it in the store.
-    pub async fn into_result(self, bench: &Workbench) -> Result<ToolResult> {
-        let (mut text, whole) = fit(self.body, bench).await?;
+    pub async fn into_result(self, context: &CallContext) -> Result<ToolResult> {
+        let (mut text, whole) = fit(self.body, context).await?;
         match self.footer {
             Some(footer) if text.is_empty() || text.ends_with('\n') => text += &format!("[{footer}]"),
             Some(footer) => text += &format!("\n[{footer}]"),
@@ -83,10 +83,10 @@ impl Output {
         let image = self.image.and_then(|image| image.attachment.media().cloned().zip(image.body));
         let (image, bytes) = image.unzip();
         if let Some(bytes) = bytes {
-            bench.services.store.keep(bench.session, bytes).await?;
+            context.services.store.keep(context.session, bytes).await?;
         }
         Ok(ToolResult {
-            call: bench.call,
+            call: context.call,
             status: self.status,
             text,
             whole,
@@ -98,13 +98,13 @@ impl Output {
     }
 }
 
-async fn fit(body: Body, bench: &Workbench) -> Result<(String, Option<Digest>)> {
-    let limit = bench.result_limit;
+async fn fit(body: Body, context: &CallContext) -> Result<(String, Option<Digest>)> {
+    let limit = context.result_limit;
     match body {
         Body::Text(text) if text.len() <= limit => Ok((text, None)),
         Body::Text(text) => {
-            let clipped = clip::ends(&text, &text, text.len() as u64, limit, bench.call);
-            Ok((clipped, Some(bench.services.store.keep(bench.session, text.into()).await?)))
+            let clipped = clip::ends(&text, &text, text.len() as u64, limit, context.call);
+            Ok((clipped, Some(context.services.store.keep(context.session, text.into()).await?)))
         }
         Body::Spooled(path) => {
             let mut file = File::open(&path)?;
@@ -118,8 +118,8 @@ async fn fit(body: Body, bench: &Workbench) -> Result<(String, Option<Digest>)> 
                 let mut bytes = vec![0; limit];
                 file.read_exact_at(&mut bytes, offset).map(|()| String::from_utf8_lossy(&bytes).into_owned())
             };
-            let clipped = clip::ends(&read(0)?, &read(size - limit as u64)?, size, limit, bench.call);
-            Ok((clipped, Some(bench.services.store.keep_file(bench.session, path).await?)))
+            let clipped = clip::ends(&read(0)?, &read(size - limit as u64)?, size, limit, context.call);
+            Ok((clipped, Some(context.services.store.keep_file(context.session, path).await?)))
         }
     }
 }

@@ -13,17 +13,21 @@ pub enum Decision {
     Refuse(&'static str),
 }
 
+/// Judges a planned call. It does not touch the file system.
 pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) -> Decision {
     let fence = &workspace.fence;
     let decision = match effect {
         Effect::None | Effect::Delegation { worktree: false } => Decision::Run,
         Effect::Delegation { worktree: true } => change(permission, fence, None),
+        Effect::ChangeMemory | Effect::CloseTerminal => {
+            fence.read_only().map_or(Decision::Run, Decision::Refuse)
+        }
         Effect::Gate => return Decision::Ask("the workflow has a gate here"),
         Effect::Foreign => change(permission, fence, Some("an MCP server runs outside the sandbox")),
         Effect::Question => return Decision::Ask("only a person can answer"),
         Effect::Read(path) if path.starts_with(&workspace.summaries) => Decision::Run,
-        Effect::Read(path) => fence.may_read(path).map_or_else(Decision::Ask, |()| Decision::Run),
-        Effect::Write(path) => change(permission, fence, fence.may_write(path).err()),
+        Effect::Read(path) => fence.may_read_real(path).map_or_else(Decision::Ask, |()| Decision::Run),
+        Effect::Write(path) => change(permission, fence, fence.may_write_real(path).err()),
         Effect::Command { unconfined: true } => {
             change(permission, fence, Some("it runs outside the sandbox"))
         }

@@ -1,22 +1,22 @@
 use std::io::{BufRead, Read};
-use std::sync::Arc;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, blocking, parse};
+use super::reader::{self, Reader};
+use super::{CallContext, Output, Tool, ToolName};
 use crate::files;
 use crate::media::image;
 use crate::record::FileUse;
 use crate::text::grouped;
 
 pub const TOOL: Tool = Tool {
-    name: "read_file",
+    name: ToolName::ReadFile,
     description: "Read a text file, a range of its lines, or an image.",
     required: &[("path", "string", "")],
     optional: &[("offset", "integer", "first line, from 1"), ("limit", "integer", "number of lines")],
-    parse: parse::<ReadFile>,
+    parse: reader::parse::<ReadFile>,
 };
 
 /// One call reads no more, however large the file.
@@ -29,25 +29,31 @@ struct ReadFile {
     limit: Option<u64>,
 }
 
-impl Action for ReadFile {
-    fn effect(&self, Workbench { workspace, .. }: &Workbench) -> Effect {
-        Effect::Read(workspace.resolve(&self.path))
+impl Reader for ReadFile {
+    fn path(&self) -> &str {
+        &self.path
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
-        blocking(move || self.read(&bench).with_context(|| format!("Cannot read {}", self.path)))
+    fn read(&self, real: &Path, context: &CallContext) -> Result<Output> {
+        let output = if image::is_named_like_one(real) {
+            read_image(real, context)
+        } else {
+            self.read_text(real, context)
+        };
+        output.with_context(|| format!("Cannot read {}", self.path))
     }
 }
 
+fn read_image(real: &Path, context: &CallContext) -> Result<Output> {
+    ensure!(context.settings.endpoint()?.takes_images(), "it is an image, which you cannot be shown");
+    let bytes = files::read_whole(files::real::open(real)?, image::FILE_LIMIT)?;
+    let image = image::prepare(bytes, &context.workspace.show(real), context.settings.image_tier)?;
+    Ok(Output { image: Some(image), ..Output::ok("The image follows.") })
+}
+
 impl ReadFile {
-    fn read(&self, bench: &Workbench) -> Result<Output> {
-        let path = bench.workspace.resolve(&self.path);
-        if image::is_named_like_one(&path) {
-            ensure!(bench.settings.endpoint()?.takes_images(), "it is an image, which you cannot be shown");
-            let image = image::load(&path, &bench.workspace.show(&path), bench.settings.image_tier)?;
-            return Ok(Output { image: Some(image), ..Output::ok("The image follows.") });
-        }
-        let file = files::open_regular(&path)?;
+    fn read_text(&self, real: &Path, context: &CallContext) -> Result<Output> {
+        let file = files::real::open(real)?;
         let size = grouped(file.metadata()?.len());
         let mut lines = files::as_utf8(file);
         let binary = format!("it is a binary file of {size} bytes. Inspect it with a shell command");
@@ -57,7 +63,7 @@ impl ReadFile {
         for line in 1..first {
             let goes_on = lines.skip_until(b'\n')? > 0 && !lines.fill_buf()?.is_empty();
             ensure!(goes_on, "it ends at line {line}, before offset {first}");
-            ensure!(!bench.stop.is_cancelled(), "the user interrupted");
+            ensure!(!context.stop.is_cancelled(), "the user interrupted");
         }
         let mut wanted = lines.take(BYTE_LIMIT);
         let mut bytes = Vec::new();
@@ -80,7 +86,7 @@ impl ReadFile {
                 grouped(BYTE_LIMIT)
             )),
         };
-        let file = FileUse { path: bench.workspace.show(&path), lines: (first, last), changed: false };
+        let file = FileUse { path: context.workspace.show(real), lines: (first, last), changed: false };
         Ok(Output {
             footer,
             file: Some(file),

@@ -6,14 +6,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use snaga_shared::{Seq, SessionId};
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 use crate::context::clip;
 use crate::record::{Record, ToolResult};
 use crate::store::{Chunk, Page, Store};
 use crate::text::{self, grouped};
 
 pub const TOOL: Tool = Tool {
-    name: "read_tool_result",
+    name: ToolName::ReadToolResult,
     description: "Read text that was left out of an earlier result or message.",
     required: &[("id", "string", "")],
     optional: &[("offset", "integer", "first byte")],
@@ -28,11 +28,11 @@ struct ReadToolResult {
 }
 
 impl Action for ReadToolResult {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
             let unknown = || {
                 format!(
@@ -46,8 +46,9 @@ impl Action for ReadToolResult {
                 .or_else(|| self.id.as_str()?.trim().parse().ok())
                 .with_context(unknown)?);
             let offset = self.offset.unwrap_or(0);
-            let limit = bench.result_limit;
-            let stored = read_stored(&bench.services.store, bench.session, id, offset, limit as u64).await?;
+            let limit = context.result_limit;
+            let stored =
+                read_stored(&context.services.store, context.session, id, offset, limit as u64).await?;
             let Chunk { bytes, size } = stored.with_context(unknown)?;
             ensure!(offset < size || offset == 0, "The text has only {} bytes.", grouped(size));
 

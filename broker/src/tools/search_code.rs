@@ -5,11 +5,11 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Action, Effect, Output, Tool, Workbench, Workspace, blocking, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, Workspace, blocking, parse};
 use crate::search::{Indexes, Query, within_budget};
 
 pub const TOOL: Tool = Tool {
-    name: "search_code",
+    name: ToolName::SearchCode,
     description: "Find code by what it does, when you do not know its name. Takes words, an error or a stack trace.",
     required: &[("query", "string", "")],
     optional: &[],
@@ -25,14 +25,15 @@ struct SearchCode {
 }
 
 impl Action for SearchCode {
-    fn effect(&self, bench: &Workbench) -> Effect {
-        Effect::Read(bench.workspace.folder.clone())
+    fn effect(&self, context: &CallContext) -> Effect {
+        Effect::Read(context.workspace.folder.clone())
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         blocking(move || {
-            let on_progress = |done, total| (bench.on_output)(&format!("indexed {done} of {total} files\n"));
-            let Workbench { services, workspace, result_limit, stop, .. } = &bench;
+            let on_progress =
+                |done, total| (context.on_output)(&format!("indexed {done} of {total} files\n"));
+            let CallContext { services, workspace, result_limit, stop, .. } = &context;
             passages(&services.indexes, workspace, &self.query, *result_limit, &on_progress, stop)
                 .map(Output::ok)
         })

@@ -5,13 +5,13 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use snaga_shared::Seq;
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 use crate::context::clip;
 use crate::record::{Entry, Record};
 use crate::text;
 
 pub const TOOL: Tool = Tool {
-    name: "search_history",
+    name: ToolName::SearchHistory,
     description: "Find earlier messages, calls and results of this session by their words, also those that have left your context.",
     required: &[("query", "string", "")],
     optional: &[],
@@ -27,20 +27,21 @@ struct SearchHistory {
 }
 
 impl Action for SearchHistory {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            let found = bench.services.store.search(bench.session, &self.query, bench.call, 2 * HITS).await?;
+            let found =
+                context.services.store.search(context.session, &self.query, context.call, 2 * HITS).await?;
             let mut hits = Vec::new();
             for Entry { seq, record, .. } in found {
                 let (who, id) = match &record {
-                    _ if bench.state.is_undone(seq) => continue,
-                    Record::ToolCall(call) if call.name == TOOL.name => continue,
+                    _ if context.state.is_undone(seq) => continue,
+                    Record::ToolCall(call) if call.name == ToolName::SearchHistory.as_str() => continue,
                     Record::ToolCall(call) => {
-                        (format!("Your {} call", call.name), step_of(&bench, seq).await?)
+                        (format!("Your {} call", call.name), step_of(&context, seq).await?)
                     }
                     Record::ToolResult(result) => ("A result".to_owned(), result.call),
                     Record::User(_) => ("The user".to_owned(), seq),
@@ -54,15 +55,15 @@ impl Action for SearchHistory {
                 ));
             }
             hits.truncate(HITS);
-            Ok(Output { recalled: true, ..Output::listing(hits, HITS, &bench.stop) })
+            Ok(Output { recalled: true, ..Output::listing(hits, HITS, &context.stop) })
         })
     }
 }
 
 /// The reply that made a call. Its id gives the arguments, where the call's own gives the result.
-async fn step_of(bench: &Workbench, mut call: Seq) -> Result<Seq> {
+async fn step_of(context: &CallContext, mut call: Seq) -> Result<Seq> {
     while let Some(Entry { record: Record::ToolCall(_), .. }) =
-        bench.services.store.entry(bench.session, call).await?
+        context.services.store.entry(context.session, call).await?
     {
         call = call.back(1);
     }

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use snaga_shared::ToolStatus;
 
 use super::output::Body;
-use super::{Action, Effect, Output, Parameter, Tool, Workbench, blocked, parse};
+use super::{Action, CallContext, Effect, Output, Parameter, Tool, ToolName, Workspace, blocked, parse};
 use crate::exec::{Exit, Finished, Launch, ShellCommand};
 
 pub const TOOL: Tool = Tool {
-    name: "shell",
+    name: ToolName::Shell,
     description: "Run a bash command in the working folder, with no terminal or input. Each call is a new shell. \
                   Start a server with `&` and its output in a file, or in a terminal.",
     required: &[("command", "string", "")],
@@ -42,11 +42,11 @@ impl Shell {
         words.filter(|word| !word.is_empty()).take(WORDS_TRIED_AS_PATHS)
     }
 
-    fn report(&self, finished: Finished, bench: &Workbench) -> Output {
+    fn report(&self, finished: Finished, context: &CallContext) -> Output {
         let printed = finished.output.as_deref().map(blocked::last_lines).unwrap_or_default();
         let mut output = describe(finished);
         let has_failed = output.status == ToolStatus::Error;
-        let note = blocked::explain(self.words(), &printed, has_failed, bench);
+        let note = blocked::explain(self.words(), &printed, has_failed, context);
         if let (Some(footer), Some(note), false) = (&mut output.footer, note, self.is_unconfined()) {
             *footer += &format!("; {note}");
         }
@@ -55,45 +55,48 @@ impl Shell {
 }
 
 impl Action for Shell {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::Command { unconfined: self.is_unconfined() }
     }
 
-    fn touches(&self, Workbench { workspace, .. }: &Workbench) -> Vec<PathBuf> {
+    fn touches(&self, workspace: &Workspace) -> Vec<PathBuf> {
         self.words().filter_map(|word| workspace.folder.join(word).canonicalize().ok()).collect()
     }
 
-    fn prepare(&self, bench: &Workbench) -> Result<()> {
-        bench.holder.issue_ticket(bench.call)
+    fn prepare(&self, context: &CallContext) -> Result<()> {
+        context.holder.issue_ticket(context.call)
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
             let asked = self.timeout.filter(|&seconds| seconds > 0.0).map(|seconds| {
                 Duration::try_from_secs_f64(seconds)
                     .map_or(LONGEST_TIMEOUT, |asked| asked.min(LONGEST_TIMEOUT))
             });
             let run = ShellCommand {
-                call: bench.call,
-                launch: launch(&self.command, self.is_unconfined(), &bench)?.unattended(),
-                timeout: asked.unwrap_or(bench.settings.shell_timeout.0),
+                call: context.call,
+                launch: launch(&self.command, self.is_unconfined(), &context)?.unattended(),
+                timeout: asked.unwrap_or(context.settings.shell_timeout.0),
             };
-            Ok(self.report(bench.holder.run(run, &bench.stop, &*bench.on_output).await?, &bench))
+            Ok(self.report(context.holder.run(run, &context.stop, &*context.on_output).await?, &context))
         })
     }
 
-    fn recover(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
-        if bench.holder.has_ticket(bench.call) && !bench.stop.is_cancelled() {
-            return self.run(bench);
+    fn recover(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+        if context.holder.has_ticket(context.call) && !context.stop.is_cancelled() {
+            return self.run(context);
         }
         Box::pin(async move {
-            Ok(self.report(bench.holder.follow(bench.call, &bench.stop, &*bench.on_output).await?, &bench))
+            Ok(self.report(
+                context.holder.follow(context.call, &context.stop, &*context.on_output).await?,
+                &context,
+            ))
         })
     }
 }
 
-pub fn launch(script: &str, unconfined: bool, bench: &Workbench) -> Result<Launch> {
-    let Workbench { workspace, state, environment, settings, .. } = bench;
+pub fn launch(script: &str, unconfined: bool, context: &CallContext) -> Result<Launch> {
+    let CallContext { workspace, state, environment, settings, .. } = context;
     let launch = Launch::new(script, &workspace.folder, &state.name, environment, settings)?;
     Ok(if unconfined { launch } else { launch.within(&workspace.fence) })
 }

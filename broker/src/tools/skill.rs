@@ -4,10 +4,10 @@ use anyhow::Result;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 
 pub const TOOL: Tool = Tool {
-    name: "skill",
+    name: ToolName::Skill,
     description: "Load the instructions of a listed skill.",
     required: &[("name", "string", "")],
     optional: &[],
@@ -20,11 +20,11 @@ struct LoadSkill {
 }
 
 impl Action for LoadSkill {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
-        Box::pin(async move { Ok(Output::ok(bench.skills.named(&self.name)?.render())) })
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+        Box::pin(async move { Ok(Output::ok(context.skills.named(&self.name)?.render())) })
     }
 }

@@ -7,13 +7,13 @@ use serde::Deserialize;
 use snaga_shared::{Screen, Seq, Terminal};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Action, Effect, Output, Tool, Workbench, parse, shell};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse, shell};
 use crate::exec::{Input, MOST_TERMINALS};
 use crate::record::Record;
 use crate::text;
 
 pub const TOOL: Tool = Tool {
-    name: "terminal",
+    name: ToolName::Terminal,
     description: "Start a long-running or interactive `command` on a pty; or, given its `id`, read its screen, \
                   type into it or close it. You are told when it exits.",
     required: &[],
@@ -42,11 +42,12 @@ struct UseTerminal {
 }
 
 impl Action for UseTerminal {
-    fn effect(&self, bench: &Workbench) -> Effect {
+    fn effect(&self, context: &CallContext) -> Effect {
         match (&self.command, &self.input) {
+            (None, None) if self.close == Some(true) => Effect::CloseTerminal,
             (None, None) => Effect::None,
             // It may have been started before the workspace became read-only.
-            (None, Some(_)) => Effect::Command { unconfined: bench.workspace.fence.read_only().is_some() },
+            (None, Some(_)) => Effect::Command { unconfined: context.workspace.fence.read_only().is_some() },
             (Some(_), _) => Effect::Command { unconfined: false },
         }
     }
@@ -57,32 +58,32 @@ impl Action for UseTerminal {
         Some(target.into_iter().chain(typed).collect::<Vec<_>>().join(", "))
     }
 
-    fn run(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            let Workbench { state, holder, .. } = &bench;
+            let CallContext { state, holder, .. } = &context;
             let id = match &self.command {
                 Some(command) => {
                     ensure!(
                         state.terminals.len() < MOST_TERMINALS,
                         "{MOST_TERMINALS} terminals are open. Close one first."
                     );
-                    holder.open_terminal(bench.call, shell::launch(command, false, &bench)?).await?;
-                    bench.call
+                    holder.open_terminal(context.call, shell::launch(command, false, &context)?).await?;
+                    context.call
                 }
                 None => {
                     let own = state.terminals.iter().find(|open| open.is_agents && Some(open.id) == self.id);
                     own.context("Give a command, or the id of a terminal of yours that is still open.")?.id
                 }
             };
-            Ok(self.report(self.interact(id, &bench).await?))
+            Ok(self.report(self.interact(id, &context).await?))
         })
     }
 
     /// Nothing is typed again; but a terminal that was started must get into the log.
-    fn recover(self: Arc<Self>, bench: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn recover(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
             match &self.command {
-                Some(_) => Ok(self.report(bench.holder.watch_terminal(bench.call).await?.next().await)),
+                Some(_) => Ok(self.report(context.holder.watch_terminal(context.call).await?.next().await)),
                 None => Ok(Output::unknown()),
             }
         })
@@ -90,7 +91,7 @@ impl Action for UseTerminal {
 }
 
 impl UseTerminal {
-    async fn interact(&self, id: Seq, Workbench { holder, stop, .. }: &Workbench) -> Result<Screen> {
+    async fn interact(&self, id: Seq, CallContext { holder, stop, .. }: &CallContext) -> Result<Screen> {
         let mut screens = holder.watch_terminal(id).await?;
         let mut screen = screens.next().await;
         // A terminal sends a carriage return for Enter.

@@ -5,12 +5,12 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use snaga_shared::Todo;
 
-use super::{Action, Effect, Output, Tool, Workbench, parse};
+use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
 use crate::record::Record;
 use crate::text;
 
 pub const TOOL: Tool = Tool {
-    name: "todo",
+    name: ToolName::Todo,
     description: "Replace your to-do list, which the user sees. Keep one for work of several steps.",
     required: &[("list", "string", "lines of `- [ ] step` or `- [x] step`")],
     optional: &[],
@@ -31,11 +31,11 @@ fn item(line: &str) -> Todo {
 }
 
 impl Action for Todos {
-    fn effect(&self, _: &Workbench) -> Effect {
+    fn effect(&self, _: &CallContext) -> Effect {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, _: Workbench) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, _: CallContext) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
             let todos: Vec<_> = self.list.lines().map(item).filter(|todo| !todo.text.is_empty()).collect();
             ensure!(todos.len() <= MOST_ITEMS, "The list holds at most {MOST_ITEMS} items.");

@@ -80,15 +80,24 @@ impl Workspace {
         glob: Option<&str>,
         stop: &CancellationToken,
     ) -> Result<impl Iterator<Item = PathBuf> + use<>> {
-        let start = self.resolve(start);
+        self.files_below(&self.resolve(start), glob, stop)
+    }
+
+    /// Does the same for a real path.
+    pub(super) fn files_below(
+        &self,
+        start: &Path,
+        glob: Option<&str>,
+        stop: &CancellationToken,
+    ) -> Result<impl Iterator<Item = PathBuf> + use<>> {
         let stop = stop.clone();
-        start.metadata().with_context(|| format!("Cannot search {}", self.show(&start)))?;
+        files::real::require_present(start).with_context(|| format!("Cannot search {}", self.show(start)))?;
         let glob = glob.map(matcher).transpose()?;
         // A search that begins beyond the fence was approved.
-        let fence = self.fence.may_read_real(&start).is_ok().then(|| self.fence.clone());
+        let fence = self.fence.may_read_real(start).is_ok().then(|| self.fence.clone());
         let is_fenced_off =
             move |path: &Path| fence.as_ref().is_some_and(|it| it.may_read_real(path).is_err());
-        let walk = WalkBuilder::new(&start)
+        let walk = WalkBuilder::new(start)
             .hidden(false)
             .require_git(false)
             .filter_entry(move |entry| entry.file_name() != ".git" && !is_fenced_off(entry.path()))

@@ -1,15 +1,15 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::change::Rewrite;
-use super::{Tool, parse};
+use super::change::{self, Rewrite};
+use super::{Tool, ToolName};
 
 pub const TOOL: Tool = Tool {
-    name: "write_file",
+    name: ToolName::WriteFile,
     description: "Create a file, or replace all of its text.",
     required: &[("path", "string", ""), ("content", "string", "")],
     optional: &[],
-    parse: parse::<WriteFile>,
+    parse: change::parse::<WriteFile>,
 };
 
 #[derive(Deserialize)]

@@ -148,18 +148,18 @@ impl Fence {
         }
     }
 
-    pub fn may_write(&self, path: &Path) -> Result<(), &'static str> {
-        let path = self.resolve(path);
-        let (folder, rule) = self.rules.at(&path);
+    /// For a path without links or `..`. It does not touch the file system.
+    pub fn may_write_real(&self, path: &Path) -> Result<(), &'static str> {
+        let (folder, rule) = self.rules.at(path);
         // Commands need most of `.git`. A tool that writes one file needs none of it.
         let is_internal = || {
             let base = if self.writable.iter().any(|own| own == folder) { folder } else { &self.workspace };
-            let mut names = path.strip_prefix(base).unwrap_or(&path).iter();
+            let mut names = path.strip_prefix(base).unwrap_or(path).iter();
             names.any(|name| name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case(".snaga"))
         };
         match (self.read_only, rule.access) {
             (Some(why), _) => Err(why),
-            _ if self.scratch.name_of(&path).is_some() => Ok(()),
+            _ if self.scratch.name_of(path).is_some() => Ok(()),
             (None, Access::Write) if is_internal() => Err(RUNS_LATER),
             (None, Access::Write) => Ok(()),
             _ => Err(rule.why),
@@ -196,7 +196,6 @@ impl Fence {
             mounts: self.rules.mounts(),
             is_offline: self.is_offline(),
             scratch: self.scratch.clone(),
-            terms: self.describe(),
         })
     }
 

@@ -24,8 +24,6 @@ pub struct Confinement {
     pub mounts: Vec<(PathBuf, Access)>,
     pub is_offline: bool,
     pub scratch: Scratch,
-    /// Equal for two commands that the settings allow the same.
-    pub terms: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,5 @@
 //! Whether a call may run: by the permissions, by a saved rule, or by a person's answer.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -13,7 +12,7 @@ use super::calls::{Pending, failed};
 use crate::record::{Origin, Record, Verdict};
 use crate::state::{Stage, rule_for};
 use crate::tools::permission::Decision;
-use crate::tools::{Action, Effect, Output};
+use crate::tools::{Effect, Output, PlannedCall};
 
 const UNANSWERED: &str = "Nobody has answered. Decide by yourself, and say what you assumed.";
 
@@ -23,7 +22,7 @@ fn refused(text: impl Into<String>) -> Option<Output> {
 
 impl Turn<'_> {
     /// What the model is told instead, if the call is not to run.
-    pub async fn objection(&self, pending: &Pending, action: &Arc<dyn Action>) -> Result<Option<Output>> {
+    pub async fn objection(&self, pending: &Pending, planned: &PlannedCall) -> Result<Option<Output>> {
         let interrupted = || Some(Output::new(ToolStatus::Interrupted, "Not run: the user interrupted."));
         let effect = pending.effect();
         if self.stop.is_cancelled() {
@@ -38,7 +37,7 @@ impl Turn<'_> {
             (Stage::New, Decision::Run) => return Ok(None),
             (Stage::New, Decision::Refuse(why)) => return Ok(refused(format!("Refused: {why}."))),
             (Stage::New, Decision::Ask(why)) => {
-                let (approval, state) = match self.approval(pending, action, why).await? {
+                let (approval, state) = match self.approval(pending, planned, why).await? {
                     Ok(approval) => (approval, self.session.state().await),
                     Err(doomed) => return Ok(Some(failed(&doomed))),
                 };
@@ -58,7 +57,7 @@ impl Turn<'_> {
             }
             _ => {}
         }
-        Ok(match self.verdict(pending.bench.call).await? {
+        Ok(match self.verdict(pending.context.call).await? {
             None => interrupted(),
             Some(Verdict { reason: Some(answer), .. }) if is_question => {
                 Some(Output::ok(format!("The user answered: {answer}")))
@@ -84,22 +83,19 @@ impl Turn<'_> {
     async fn approval(
         &self,
         pending: &Pending,
-        action: &Arc<dyn Action>,
+        planned: &PlannedCall,
         why: &str,
     ) -> Result<Result<Approval>> {
-        let planned = action.clone();
-        let workspace = self.desk.workspace.clone();
-        let diff = spawn_blocking(move || planned.diff(&workspace)).await?;
-        let effect = pending.effect();
-        let (subject, diff) = match (&effect, diff) {
+        let compared = planned.clone();
+        let effect = &planned.effect;
+        let diff = match (effect, spawn_blocking(move || compared.diff()).await?) {
             // Of a file outside, the error could quote what the model may not read.
             (Effect::Write(path), Err(error)) if self.desk.workspace.contains(path) => return Ok(Err(error)),
-            // Where the path really leads, which a link may hide.
-            (Effect::Read(path) | Effect::Write(path), diff) => (self.desk.workspace.show(path), diff),
-            (_, diff) => (action.subject().unwrap_or_else(|| pending.call.subject()), diff),
+            (_, diff) => diff,
         };
-        let id = pending.bench.call;
-        let tool = pending.call.name.clone();
+        let subject = planned.subject.clone();
+        let id = pending.context.call;
+        let tool = planned.tool.to_string();
         let question = matches!(effect, Effect::Question);
         Ok(Ok(Approval {
             id,

@@ -12,7 +12,7 @@ use crate::record::{Origin, Pause, Record, ToolCall, ToolResult};
 use crate::session::limits;
 use crate::state::{OpenCall, Stage, State};
 use crate::tools::permission::{self, Decision};
-use crate::tools::{self, Action, Effect, Output, Workbench};
+use crate::tools::{self, CallContext, Effect, Output, PlannedCall};
 
 /// How many calls that only read may run at once.
 const SIDE_BY_SIDE: usize = 8;
@@ -22,13 +22,13 @@ const HOLDER_LOST: &str = "a command was cut off at an unknown point, as by a re
 pub struct Pending {
     pub call: ToolCall,
     pub stage: Stage,
-    action: Result<Arc<dyn Action>>,
-    pub bench: Workbench,
+    planned: Result<PlannedCall>,
+    pub context: CallContext,
 }
 
 impl Pending {
     pub fn effect(&self) -> Effect {
-        self.action.as_ref().map_or(Effect::None, |action| action.effect(&self.bench))
+        self.planned.as_ref().map_or(Effect::None, |planned| planned.effect.clone())
     }
 }
 
@@ -47,12 +47,12 @@ impl Turn<'_> {
             for (pending, settled) in batch.iter().zip(settled) {
                 let (mut result, records, lost_its_holder) = settled?;
                 limits::flag_repeat(&self.session.state().await, &mut result);
-                if let (Ok(action), false) = (&pending.action, result.status == ToolStatus::Refused) {
-                    touched.extend(action.touches(&pending.bench));
+                if let (Ok(planned), false) = (&pending.planned, result.status == ToolStatus::Refused) {
+                    touched.extend(planned.touches.clone());
                 }
                 self.session.commit([vec![Record::ToolResult(result)], records].concat()).await?;
                 if matches!(pending.effect(), Effect::Command { .. }) {
-                    pending.bench.holder.forget(pending.bench.call);
+                    pending.context.holder.forget(pending.context.call);
                 }
                 pause =
                     pause.or(lost_its_holder.then(|| Pause { reason: HOLDER_LOST.into(), at_limit: false }));
@@ -88,7 +88,7 @@ impl Turn<'_> {
         };
         let feed = self.session.feed.clone();
         let source = Source::Output { call: *seq };
-        let bench = Workbench {
+        let context = CallContext {
             call: *seq,
             session: self.session.id,
             state: Arc::new(state.clone()),
@@ -103,12 +103,9 @@ impl Turn<'_> {
             stop: self.stop.clone(),
             on_output: Arc::new(move |text| feed.stream(source, text)),
         };
-        Ok(Pending {
-            action: tools::understand(&call, &self.desk.settings, state),
-            call,
-            stage: stage.clone(),
-            bench,
-        })
+        let stage = stage.clone();
+        let plan = move || Pending { planned: tools::plan(&call, &context), call, stage, context };
+        Ok(tokio::task::spawn_blocking(plan).await?)
     }
 
     pub fn decide(&self, effect: &Effect) -> Decision {
@@ -117,23 +114,21 @@ impl Turn<'_> {
 
     /// An error here is the store's. What goes wrong with a tool is a result for the model.
     async fn settle(&self, pending: &Pending) -> Result<(ToolResult, Vec<Record>, bool)> {
-        let mut output = match (&pending.action, &pending.stage) {
+        let mut output = match (&pending.planned, &pending.stage) {
             (Err(error), _) => failed(error),
-            (Ok(action), Stage::Started) => {
-                action.clone().recover(pending.bench.clone()).await.unwrap_or_else(|e| failed(&e))
-            }
-            (Ok(action), _) => match self.objection(pending, action).await? {
+            (Ok(planned), Stage::Started) => planned.recover().await.unwrap_or_else(|e| failed(&e)),
+            (Ok(planned), _) => match self.objection(pending, planned).await? {
                 Some(objection) => objection,
-                None => self.execute(pending, action).await?,
+                None => self.execute(pending, planned).await?,
             },
         };
         let records = std::mem::take(&mut output.records);
         let lost_its_holder = output.lost_its_holder;
-        Ok((output.into_result(&pending.bench).await?, records, lost_its_holder))
+        Ok((output.into_result(&pending.context).await?, records, lost_its_holder))
     }
 
-    async fn execute(&self, pending: &Pending, action: &Arc<dyn Action>) -> Result<Output> {
-        action.prepare(&pending.bench)?;
+    async fn execute(&self, pending: &Pending, planned: &PlannedCall) -> Result<Output> {
+        planned.prepare()?;
         let effect = pending.effect();
         if !effect.is_harmless() {
             if pending.call.origin == Origin::User {
@@ -141,9 +136,9 @@ impl Turn<'_> {
             } else {
                 self.open_span(&effect).await
             }?;
-            self.session.commit(Record::ToolStarted { call: pending.bench.call }).await?;
+            self.session.commit(Record::ToolStarted { call: pending.context.call }).await?;
         }
-        Ok(action.clone().run(pending.bench.clone()).await.unwrap_or_else(|error| failed(&error)))
+        Ok(planned.run().await.unwrap_or_else(|error| failed(&error)))
     }
 }
 

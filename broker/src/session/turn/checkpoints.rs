@@ -17,7 +17,11 @@ impl Turn<'_> {
     pub async fn open_span(&self, effect: &Effect) -> Result<()> {
         let settings = &self.desk.settings;
         let workspace = &self.desk.workspace;
-        if !settings.checkpoints || settings.fast || workspace.fence.read_only().is_some() {
+        if !effect.may_change_files()
+            || !settings.checkpoints
+            || settings.fast
+            || workspace.fence.read_only().is_some()
+        {
             return Ok(());
         }
         let ignored = match effect {

@@ -58,7 +58,6 @@ impl Sandbox {
             mounts: mounts.map(|(path, access)| (path.into(), access)).into(),
             is_offline: true,
             scratch: Scratch(folder.path().canonicalize()?),
-            terms: String::new(),
         };
         let mut command = Command::new("/bin/sh");
         command.args(["-c", ":"]).env_clear().stdin(Stdio::null()).stderr(Stdio::piped());

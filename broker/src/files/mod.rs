@@ -1,5 +1,7 @@
 //! Reading and replacing the files that people name.
 
+pub mod real;
+
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
@@ -16,6 +18,9 @@ use crate::text::grouped;
 pub const ORDINARY: u32 = 0o666;
 pub const PRIVATE: u32 = 0o600;
 
+/// The next contents of a file are written beside it under such a name.
+const DRAFT_PREFIX: &str = ".snaga-";
+
 /// `path`, with `home` in place of a leading `~`.
 pub fn with_home(path: &str, home: &Path) -> PathBuf {
     Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
@@ -25,14 +30,22 @@ pub fn with_home(path: &str, home: &Path) -> PathBuf {
 pub fn open_regular(path: &Path) -> io::Result<File> {
     let found = path.metadata()?;
     if !found.is_file() {
-        let what = if found.is_dir() { "a folder" } else { "not a regular file" };
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, format!("it is {what}")));
+        return Err(not_regular(found.is_dir()));
     }
     File::open(path)
 }
 
+fn not_regular(is_folder: bool) -> io::Error {
+    let cause = if is_folder { "it is a folder" } else { "it is not a regular file" };
+    io::Error::new(io::ErrorKind::InvalidInput, cause)
+}
+
 pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let file = open_regular(path)?;
+    read_whole(open_regular(path)?, limit)
+}
+
+/// Reads all of a file, and refuses one of more than `limit` bytes.
+pub fn read_whole(file: File, limit: u64) -> io::Result<Vec<u8>> {
     let size = file.metadata()?.len();
     if size > limit {
         let cause = format!("it has {} bytes, and the limit is {}", grouped(size), grouped(limit));
@@ -65,7 +78,7 @@ pub fn replacement(path: &Path, mut contents: impl Read, mode: u32) -> Result<Na
     let folder = path.parent().context("it is not a file")?;
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new()
-        .prefix(".snaga-")
+        .prefix(DRAFT_PREFIX)
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(folder)?;
     if let Ok(old) = path.metadata() {

@@ -1,0 +1,56 @@
+//! What a call would do, as a value that can be judged, shown and compared.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The call changes nothing but what is committed with its result.
+    None,
+    /// The call reads the file at this real path, or the files below it.
+    Read(PathBuf),
+    /// The call replaces the file at this real path.
+    Write(PathBuf),
+    /// The call runs a command, or types into one.
+    Command { unconfined: bool },
+    /// The call saves or deletes a fact in the memory.
+    ChangeMemory,
+    /// The call ends the program in one of the agent's terminals.
+    CloseTerminal,
+    /// A person's answer is the call's result.
+    Question,
+    /// Only a person can let the call pass.
+    Gate,
+    /// The call runs in an MCP server, which no sandbox of snaga's holds.
+    Foreign,
+    /// The call starts or steers a sub-agent.
+    Delegation { worktree: bool },
+}
+
+impl Effect {
+    /// A harmless call may run beside others, and again after a crash.
+    pub fn is_harmless(&self) -> bool {
+        match self {
+            Self::None | Self::Read(_) | Self::Gate => true,
+            Self::Write(_)
+            | Self::Command { .. }
+            | Self::ChangeMemory
+            | Self::CloseTerminal
+            | Self::Question
+            | Self::Foreign
+            | Self::Delegation { .. } => false,
+        }
+    }
+
+    /// A call that may change files in the workspace needs a checkpoint before it.
+    pub fn may_change_files(&self) -> bool {
+        match self {
+            Self::Write(_) | Self::Command { .. } | Self::Foreign | Self::Delegation { .. } => true,
+            Self::None
+            | Self::Read(_)
+            | Self::ChangeMemory
+            | Self::CloseTerminal
+            | Self::Question
+            | Self::Gate => false,
+        }
+    }
+}

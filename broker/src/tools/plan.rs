@@ -1,0 +1,66 @@
+//! Turns a call as the model wrote it into one that can be judged and then run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::future::BoxFuture;
+
+use super::{Action, CallContext, Effect, Output, ToolName, find_tool};
+use crate::record::ToolCall;
+
+/// A call whose arguments are understood and whose path is resolved. It runs on the path in its
+/// `effect` and follows no link, so what was judged is what runs.
+#[derive(Clone)]
+pub struct PlannedCall {
+    pub tool: ToolName,
+    pub effect: Effect,
+    /// An approval shows this, and a saved rule matches it.
+    pub subject: String,
+    /// The guides of these files and folders apply once the call has run.
+    pub touches: Vec<PathBuf>,
+    action: Arc<dyn Action>,
+    context: CallContext,
+}
+
+/// Looks at the file system, so it may block. An error tells the model how to mend the call.
+pub fn plan(call: &ToolCall, context: &CallContext) -> Result<PlannedCall> {
+    let tool = find_tool(call, context)?;
+    let action = tool.understand(&call.arguments, context)?;
+    let effect = action.effect(context);
+    let subject = match &effect {
+        // A person must see where the path really leads, which a link may hide.
+        Effect::Read(path) | Effect::Write(path) => context.workspace.show(path),
+        _ => action.subject().unwrap_or_else(|| call.subject()),
+    };
+    let touches = match &effect {
+        Effect::Read(path) | Effect::Write(path) => vec![path.clone()],
+        _ => action.touches(&context.workspace),
+    };
+    if let Effect::Command { .. } = effect {
+        // The first time, this tries out the sandbox, which must not be left to `permission::decide`.
+        context.workspace.fence.unenforced();
+    }
+    Ok(PlannedCall { tool: tool.name, effect, subject, touches, action, context: context.clone() })
+}
+
+impl PlannedCall {
+    /// Returns what the call would change, for the person who is asked. It may block.
+    pub fn diff(&self) -> Result<Option<String>> {
+        self.action.diff()
+    }
+
+    /// Must be called before the call is recorded as started.
+    pub fn prepare(&self) -> Result<()> {
+        self.action.prepare(&self.context)
+    }
+
+    pub fn run(&self) -> BoxFuture<'static, Result<Output>> {
+        self.action.clone().run(self.context.clone())
+    }
+
+    /// Finds out what became of a call that an earlier broker started.
+    pub fn recover(&self) -> BoxFuture<'static, Result<Output>> {
+        self.action.clone().recover(self.context.clone())
+    }
+}
