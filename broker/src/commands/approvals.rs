@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{Command, Effect, Entry, Values, View};
-use crate::record::{self, Record, Verdict};
+use crate::record::{self, Record, RecordKind, Verdict};
 use crate::state::rule_for;
 use crate::text;
 
@@ -29,13 +29,16 @@ pub const COMMAND: Command = Command {
 fn list(view: &View) -> Result<Effect> {
     let mut asked = HashMap::new();
     let mut lines = Vec::new();
-    for record::Entry { at, record, .. } in view.latest(&["approval_asked", "approval_answered"], LISTED)? {
+    for record::Entry { at, record, .. } in
+        view.latest(&[RecordKind::ApprovalAsked, RecordKind::ApprovalAnswered], LISTED)?
+    {
         match record {
             Record::ApprovalAsked(approval) if !approval.question => {
                 drop(asked.insert(approval.id, approval))
             }
             Record::ApprovalAnswered { call, verdict: Verdict { allow, always, by, reason } } => {
                 let Some(approval) = asked.remove(&call) else { continue };
+                let by = snaga_shared::Author::from(by);
                 let answer = match (allow, always && view.state.rules.contains(&rule_for(&approval))) {
                     (true, true) => "always allows",
                     (true, false) => "allowed",

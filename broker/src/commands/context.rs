@@ -4,7 +4,7 @@ use anyhow::Result;
 use snaga_shared::{ContextParts, ContextReport, Usage};
 
 use super::{Access, Command, Effect, Entry, View};
-use crate::record::Record;
+use crate::record::{Record, RecordKind};
 use crate::text::{counted, grouped};
 
 const BAR_CELLS: u64 = 30;
@@ -45,7 +45,7 @@ pub const TOKENS: Command = Command {
 fn chart(view: &View) -> Result<String> {
     let mut points = Vec::new();
     let mut is_compacted = false;
-    for entry in view.latest(&["assistant", "epoch"], CHARTED)? {
+    for entry in view.latest(&[RecordKind::Assistant, RecordKind::Epoch], CHARTED)? {
         match entry.record {
             Record::Assistant(reply) if reply.usage.input > 0 => {
                 points.push((reply.usage.input, std::mem::take(&mut is_compacted)))

@@ -6,7 +6,7 @@ use snaga_shared::Seq;
 use super::{Command, Effect, Entry, Values, View, invalid, verb};
 use crate::knowledge::past::{self, Past};
 use crate::media::NewAttachment;
-use crate::record::{Chore, Record};
+use crate::record::{Chore, Record, RecordKind};
 use crate::text;
 
 const FOUND: usize = 30;
@@ -56,7 +56,8 @@ async fn bring(name: &str, view: &View) -> Result<Effect> {
     let found = store.sessions_starting(name.into()).await?.into_iter().next();
     let (session, name) =
         found.ok_or_else(|| invalid(format!("there is no session named `{}`", text::preview(name, 80))))?;
-    let latest = store.latest(session, Seq(0)..Seq::END, &["concluded", "assistant"], 1).await?;
+    let latest =
+        store.latest(session, Seq(0)..Seq::END, &[RecordKind::Concluded, RecordKind::Assistant], 1).await?;
     let text = match latest.into_iter().map(|entry| entry.record).rfind(
         |record| !matches!(record, Record::Concluded { chore, .. } if !matches!(chore, Chore::Review { .. })),
     ) {

@@ -8,7 +8,7 @@ use snaga_shared::{Author, Seq, SessionId};
 
 use crate::knowledge::skills::Skills;
 use crate::knowledge::turns::{PastTurn, turns};
-use crate::record::Entry;
+use crate::record::{Entry, RecordKind};
 use crate::services::Services;
 use crate::settings::{Endpoint, Environment, Settings};
 use crate::state::State;
@@ -52,7 +52,7 @@ impl View {
         tokio::runtime::Handle::current().block_on(work)
     }
 
-    pub(super) fn latest(&self, kinds: &'static [&'static str], count: usize) -> Result<Vec<Entry>> {
+    pub(super) fn latest(&self, kinds: &[RecordKind], count: usize) -> Result<Vec<Entry>> {
         self.wait(self.services.store.latest(self.session, Seq(0)..Seq::END, kinds, count))
     }
 

@@ -38,6 +38,7 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         ("off", Some(run)) => {
             return Ok(Effect::Log(vec![Record::WorkflowEnded {
                 news: format!("{} ended the workflow {}", view.by, run.workflow.name),
+                failed: false,
             }]));
         }
         ("off", None) => return Err(invalid("no workflow is under way")),

@@ -107,7 +107,48 @@ impl Meter {
             | Record::Concluded { usage, .. } => {
                 return self.spend(*usage);
             }
-            _ => 0,
+            Record::Acknowledged
+            | Record::ApprovalAnswered { .. }
+            | Record::ApprovalAsked(_)
+            | Record::Checkpoint { .. }
+            | Record::ChoreAsked { .. }
+            | Record::Configured { .. }
+            | Record::Created { .. }
+            | Record::Decided { .. }
+            | Record::Delegated { .. }
+            | Record::Forked { .. }
+            | Record::Imported { .. }
+            | Record::Instruction { .. }
+            | Record::Killed { .. }
+            | Record::Led { .. }
+            | Record::Moved { .. }
+            | Record::Notice { .. }
+            | Record::Queued(_)
+            | Record::Redone
+            | Record::Renamed { .. }
+            | Record::Reopened
+            | Record::Resumed { .. }
+            | Record::Rewound { .. }
+            | Record::RulesDropped { .. }
+            | Record::Shared { .. }
+            | Record::Snapshot { .. }
+            | Record::StageBegun { .. }
+            | Record::Staged { .. }
+            | Record::Suggested(_)
+            | Record::Suspended(_)
+            | Record::TerminalEnded { .. }
+            | Record::TerminalOpened(_)
+            | Record::Todos { .. }
+            | Record::ToolStarted { .. }
+            | Record::TurnEnded { .. }
+            | Record::Typed { .. }
+            | Record::Unknown(_)
+            | Record::Unpinned { .. }
+            | Record::Visit { .. }
+            | Record::WindowLearned { .. }
+            | Record::Withdrawn { .. }
+            | Record::WorkflowBegun(_)
+            | Record::WorkflowEnded { .. } => 0,
         };
         self.weight = self.weight.saturating_add(added);
     }

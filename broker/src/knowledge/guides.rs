@@ -74,6 +74,10 @@ impl Guides {
     }
 
     fn read(&self, path: &Path) -> anyhow::Result<Option<String>> {
+        // Most folders have no guide, and this finds that out in one call.
+        if path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+            return Ok(None);
+        }
         // A cloned repository could link its guide to a private file, to have it sent to the model.
         let leaves_project = path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root));
         let is_users_own = path.parent() == Some(&self.config_folder);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use snaga_shared::{Seq, SessionId};
 
 use crate::git::project;
-use crate::record::{Entry, Record};
+use crate::record::{Entry, Record, RecordKind};
 use crate::settings::{Continuity, Settings};
 use crate::store::Store;
 use crate::text;
@@ -60,7 +60,7 @@ impl<'a> Past<'a> {
         for session in self.store.sessions_of_project(self.project.clone(), count).await? {
             let name = self.store.name_of(session).await?.unwrap_or_default();
             let first = self.store.first_message(session, Seq(0)).await?;
-            let last = self.store.latest(session, Seq(0)..Seq::END, &["assistant"], 1).await?.pop();
+            let last = self.store.latest(session, Seq(0)..Seq::END, &[RecordKind::Assistant], 1).await?.pop();
             let said = |entry: &Option<Entry>| {
                 text::preview(&entry.as_ref().and_then(spoken).unwrap_or_default(), 200)
             };
@@ -119,7 +119,7 @@ pub async fn outline(
         true => "None.\n".to_owned(),
         false => items.iter().map(|item| format!("- {item}\n")).collect(),
     };
-    let messages = store.latest(session, Seq(0)..Seq::END, &["user"], OUTLINED).await?;
+    let messages = store.latest(session, Seq(0)..Seq::END, &[RecordKind::User], OUTLINED).await?;
     let requests =
         messages.iter().filter(|entry| !is_undone(entry.seq)).filter_map(|entry| match &entry.record {
             Record::User(message) if !message.automatic => Some(text::preview(&message.text, 300)),

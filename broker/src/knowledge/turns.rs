@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use snaga_shared::{Seq, SessionId};
 
-use crate::record::{Entry, Record, Span};
+use crate::record::{Entry, Record, RecordKind, Span};
 use crate::store::Store;
 use crate::text;
 
@@ -26,8 +26,14 @@ pub async fn turns(
     session: SessionId,
     is_undone: impl Fn(Seq) -> bool,
 ) -> Result<Vec<PastTurn>> {
-    let entries =
-        store.latest(session, Seq(0)..Seq::END, &["user", "checkpoint", "turn_ended"], LATEST).await?;
+    let entries = store
+        .latest(
+            session,
+            Seq(0)..Seq::END,
+            &[RecordKind::User, RecordKind::Checkpoint, RecordKind::TurnEnded],
+            LATEST,
+        )
+        .await?;
     let mut turns = Vec::<PastTurn>::new();
     for Entry { seq, record, .. } in entries.into_iter().filter(|entry| !is_undone(entry.seq)) {
         match (record, turns.last_mut()) {

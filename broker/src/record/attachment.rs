@@ -12,7 +12,7 @@ pub enum Attachment {
         /// What it is, for people.
         label: String,
         text: String,
-        /// In tokens, before calibration.
+        /// Its tokens, before calibration.
         weight: u64,
     },
     Media(Media),

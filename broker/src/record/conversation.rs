@@ -1,13 +1,17 @@
 //! Messages, replies, calls and results, as they are stored.
 
 use serde::{Deserialize, Serialize};
+use serde_with::serde_as;
 use snaga_shared::{Author, Seq, ToolStatus, Usage};
 
-use super::{Attachment, Digest, Media};
+use super::borrowed::{StoredAuthor, StoredToolStatus, StoredUsage, is_default};
+use super::{Attachment, BuiltInAuthor, Decider, Digest, Media};
 
+#[serde_as]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UserMessage {
     pub text: String,
+    #[serde_as(as = "StoredAuthor")]
     pub author: Author,
     /// Nobody will answer an approval.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -23,31 +27,31 @@ pub struct UserMessage {
 }
 
 impl UserMessage {
-    /// Something that snaga tells the agent, and that it is to act on.
+    /// Makes a message in which snaga tells the agent something that it is to act on.
     pub fn automatic(text: String) -> Self {
         Self {
             text,
-            author: Author { user: "snaga".into(), terminal: None },
+            author: BuiltInAuthor::Snaga.into(),
             automatic: true,
             unattended: true,
             ..Self::default()
         }
     }
 
-    /// Whether what was staged has gone into it.
+    /// Says whether the attachments that were staged have gone into this message.
     pub fn takes_staged(&self) -> bool {
         self.queued.is_none() && !self.attachments.is_empty()
     }
 
-    /// With the texts that are attached ahead of it, so that the user has the last word.
+    /// Returns the text with the attached texts ahead of it, so that the user has the last word.
     pub fn whole_text(&self) -> String {
         let attached = self.attachments.iter().filter_map(Attachment::text);
         attached.chain([self.text.as_str()]).collect::<Vec<_>>().join("\n\n")
     }
 }
 
-/// When even short messages must leave the context, these go last. The store keeps the answer with each
-/// message, so a word that is added here takes a migration.
+/// Says whether a message reads like a rule. When even short messages must leave the context, these go last.
+/// The store keeps the answer with each message, so a word that is added here takes a migration.
 pub fn states_a_rule(text: &str) -> bool {
     const RULE_WORDS: [&str; 9] =
         ["always", "avoid", "don't", "must", "never", "not", "only", "remember", "stop"];
@@ -56,16 +60,18 @@ pub fn states_a_rule(text: &str) -> bool {
 }
 
 /// A model's reply, as it was received.
+#[serde_as]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reply {
     pub parts: Vec<Part>,
+    #[serde_as(as = "StoredUsage")]
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "is_default")]
     pub partial: bool,
 }
 
 impl Reply {
-    /// The text that had streamed when a reply was cut off.
+    /// Makes a reply of the text that had streamed when it was cut off.
     pub fn partial(text: String) -> Self {
         Self { parts: vec![Part::plain(text)], usage: Usage::default(), partial: true }
     }
@@ -84,13 +90,13 @@ impl Reply {
 pub enum Part {
     Text {
         text: String,
-        /// As for `Thinking`.
+        /// This means the same as the seal of `Thinking`.
         #[serde(default, skip_serializing_if = "is_default")]
         seal: Option<serde_json::Value>,
     },
     Thinking {
         text: String,
-        /// What the provider needs back, in its own terms. Sent only within the epoch that made it.
+        /// What the provider needs back, in its own terms. It is sent only within the epoch that made it.
         #[serde(default, skip_serializing_if = "is_default")]
         seal: Option<serde_json::Value>,
     },
@@ -124,7 +130,7 @@ pub struct ToolCall {
     pub id: String,
     pub name: String,
     pub arguments: String,
-    /// As for [`Part::Thinking`].
+    /// This means the same as the seal of [`Part::Thinking`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub seal: Option<serde_json::Value>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -144,11 +150,12 @@ pub enum Origin {
 }
 
 impl ToolCall {
+    /// Makes a call that is not the model's.
     pub fn aside(origin: Origin, name: &str, arguments: serde_json::Value) -> Self {
         Self { name: name.into(), arguments: arguments.to_string(), origin, ..Self::default() }
     }
 
-    /// Its arguments' values, one after the other and without JSON's escapes.
+    /// Returns the values of the arguments, one after the other and without JSON's escapes.
     pub fn argument_text(&self) -> String {
         let Ok(serde_json::Value::Object(arguments)) = serde_json::from_str(&self.arguments) else {
             return self.arguments.clone();
@@ -158,7 +165,7 @@ impl ToolCall {
         values.collect::<Vec<_>>().join("\n")
     }
 
-    /// The argument that tells a reader what the call is about.
+    /// Returns the argument that tells a reader what the call is about.
     pub fn subject(&self) -> String {
         let arguments: serde_json::Value = serde_json::from_str(&self.arguments).unwrap_or_default();
         let keys = [
@@ -168,37 +175,32 @@ impl ToolCall {
     }
 }
 
+/// The answer to an approval or a question.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verdict {
     pub allow: bool,
     /// The same call need not ask again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub always: bool,
-    pub by: Author,
+    pub by: Decider,
     pub reason: Option<String>,
 }
 
 impl Verdict {
-    /// Stands where a person's name would.
-    const TIMEOUT: &str = "approval.timeout";
-
     pub fn expired() -> Self {
-        Self {
-            allow: false,
-            always: false,
-            by: Author { user: Self::TIMEOUT.into(), terminal: None },
-            reason: None,
-        }
+        Self { allow: false, always: false, by: Decider::Timeout, reason: None }
     }
 
     pub fn is_expired(&self) -> bool {
-        self.by.user == Self::TIMEOUT
+        self.by == Decider::Timeout
     }
 }
 
+#[serde_as]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolResult {
     pub call: Seq,
+    #[serde_as(as = "StoredToolStatus")]
     pub status: ToolStatus,
     /// What the model is given.
     pub text: String,
@@ -234,13 +236,9 @@ impl ToolResult {
 /// The part of a file that a call read or changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileUse {
-    /// Relative to the workspace, or absolute outside it.
+    /// The path is relative to the workspace, or absolute if it lies outside.
     pub path: String,
-    /// First and last line, counted from 1.
+    /// The first and the last line, counted from 1.
     pub lines: (u64, u64),
     pub changed: bool,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -1,52 +1,17 @@
 //! Records that decide what the model is sent besides the conversation itself.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use serde_with::serde_as;
 use snaga_shared::{Compaction, Seq};
 
+use super::Digest;
+use super::borrowed::{StoredApi, StoredCompaction};
 use crate::settings::Api;
 
-/// Names a body by its content, so that the store keeps equal bodies once.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Digest(String);
-
-impl TryFrom<String> for Digest {
-    type Error = anyhow::Error;
-
-    fn try_from(name: String) -> Result<Self> {
-        Self::named(&name)
-    }
-}
-
-impl Digest {
-    const HEX_DIGITS: usize = 32;
-
-    /// Checked, because a digest also names a file.
-    pub fn named(name: &str) -> Result<Self> {
-        ensure!(
-            name.len() == Self::HEX_DIGITS && name.bytes().all(|byte| byte.is_ascii_hexdigit()),
-            "a body has no valid name"
-        );
-        Ok(Self(name.to_owned()))
-    }
-
-    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Self(blake3::hash(bytes.as_ref()).to_hex()[..Self::HEX_DIGITS].to_owned())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-/// The texts that some records name by digest.
-pub type Bodies = BTreeMap<Digest, String>;
-
-/// From here on, each request extends the one before it.
+/// The start of a stretch of the log in which each request extends the one before it.
+#[serde_as]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Epoch {
     pub basis: Basis,
@@ -57,19 +22,22 @@ pub struct Epoch {
     pub carry: Carry,
     /// The size of the context as it begins, before calibration.
     pub weight: u64,
-    /// Set if it began because the context was made smaller, or that was undone.
+    /// This is set if the epoch began because the context was made smaller, or that was undone.
+    #[serde_as(as = "Option<StoredCompaction>")]
     pub compaction: Option<Compaction>,
     /// The epoch whose carry `/compact undo` brings back.
     pub undo: Option<Seq>,
 }
 
 /// What cannot change within an epoch.
+#[serde_as]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Basis {
+    #[serde_as(as = "StoredApi")]
     pub api: Api,
     pub host: String,
     pub model: String,
-    /// Whether the model is asked to think, and whether it takes images and video.
+    /// The model is asked to think.
     pub thinks: bool,
     pub sight: Sight,
     /// The fixed text of the system prompt.
@@ -78,6 +46,7 @@ pub struct Basis {
     pub tools: Digest,
 }
 
+/// What a model takes besides text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sight {
     pub images: bool,
@@ -89,11 +58,11 @@ pub struct Sight {
 pub struct Carry {
     /// What `/clear` dropped lies before this record.
     pub thread: Seq,
-    /// Stands first, in place of the conversation before `tail`.
+    /// These texts stand first, in place of the conversation before `tail`.
     pub opening: Vec<(Piece, Digest)>,
     /// The model's summary of that conversation, whether `opening` holds it or points to it.
     pub summary: Option<Digest>,
-    /// The conversation from this record on.
+    /// The conversation is kept from this record on.
     pub tail: Seq,
     /// Calls whose results are left out, in order.
     pub stubs: Vec<Seq>,
@@ -134,7 +103,7 @@ pub enum Chore {
     RedoTurns {
         overwrite: bool,
     },
-    /// `save` is a file to write it to.
+    /// Reviews the conversation, and writes the review to the file `save` too.
     Review {
         save: Option<PathBuf>,
     },
@@ -150,12 +119,12 @@ pub enum Topic {
     Skills,
     Goal,
     Workflow,
-    /// Its part in a team of agents.
+    /// The session's part in a team of agents.
     Role,
     Mcp,
-    /// It must be there only once, so a change begins a new epoch.
+    /// A workdoc must be in the context only once, so a change begins a new epoch.
     Workdoc(PathBuf),
-    /// By the record that gave it.
+    /// A pinned instruction, known by the record that gave it.
     Pin(Seq),
     /// An instruction that will expire. It is only ever a note, so that its end spares the cache of all before it.
     Passing(Seq),

@@ -39,7 +39,7 @@ impl From<Record> for EventKind {
             }
             Record::ApprovalAsked(approval) => Self::ApprovalAsked(approval),
             Record::ApprovalAnswered { call, verdict: Verdict { allow, always, by, reason } } => {
-                Self::ApprovalAnswered { id: call, allow, always, by, reason }
+                Self::ApprovalAnswered { id: call, allow, always, by: by.into(), reason }
             }
             Record::ToolStarted { call } => Self::ToolStarted { call },
             Record::ToolResult(result) => Self::ToolResult {
@@ -63,7 +63,7 @@ impl From<Record> for EventKind {
                 remark("workflow", format!("The workflow {} begins", workflow.name))
             }
             Record::StageBegun { index, name } => remark("workflow", format!("Stage {}: {name}", index + 1)),
-            Record::WorkflowEnded { news } => remark("workflow", news),
+            Record::WorkflowEnded { news, .. } => remark("workflow", news),
             Record::Typed { multi } => remark(
                 "type",
                 format!("This is now {} conversation", if multi { "a multi-agent" } else { "an agent" }),
@@ -81,7 +81,7 @@ impl From<Record> for EventKind {
             Record::TerminalEnded { id, ending } => {
                 remark("terminal", format!("Terminal {id} ended: {ending}"))
             }
-            Record::Moved { workspace, by } => {
+            Record::Moved { workspace, by, .. } => {
                 remark("workspace", format!("{by} moved this session to {workspace}"))
             }
             Record::Forked { workspace, from, .. } => {
@@ -114,6 +114,8 @@ impl From<Record> for EventKind {
             Record::Resumed { by } => Self::Resumed { by },
             Record::Killed { by } => Self::Killed { by },
             Record::Reopened => Self::Reopened,
+            Record::Acknowledged => remark("request", String::new()),
+            Record::Unknown(_) => Self::Unknown,
         }
     }
 }

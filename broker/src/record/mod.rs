@@ -2,45 +2,60 @@
 //! field needs a default, and no name changes without a migration.
 
 mod attachment;
+mod author;
+mod borrowed;
 mod conversation;
+mod digest;
 mod epoch;
 mod event;
+mod handling;
 mod work;
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use serde_with::serde_as;
 use snaga_shared::{
     Approval, Author, Lifetime, Outcome, Role, Seq, SessionId, SessionKind, Terminal, Timestamp, Todo, Usage,
 };
 
 pub use attachment::*;
+pub use author::{BuiltInAuthor, Decider};
+use borrowed::*;
 pub use conversation::*;
+pub use digest::*;
 pub use epoch::*;
 pub use work::*;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A record in its place in a log.
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub seq: Seq,
     pub at: Timestamp,
     pub record: Record,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde_as]
+#[derive(Clone, Debug, Serialize, Deserialize, strum::EnumDiscriminants)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[strum_discriminants(name(RecordKind), derive(strum::EnumString, strum::IntoStaticStr))]
+#[strum_discriminants(strum(serialize_all = "snake_case"))]
 pub enum Record {
     Created {
         name: String,
         workspace: String,
+        #[serde_as(as = "StoredSessionKind")]
         kind: SessionKind,
         settings: Vec<String>,
     },
     Renamed {
         name: String,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     Configured {
         settings: Vec<String>,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     /// A message that arrived during a turn. A `User` record delivers it at the next step.
@@ -49,33 +64,38 @@ pub enum Record {
     User(UserMessage),
     Withdrawn {
         queued: Seq,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     /// These go with the next message. Without any, those that were waiting are dropped.
     Staged {
         attachments: Vec<Attachment>,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
-    /// Its calls follow it, in the same commit.
+    /// A model's reply. Its calls follow it, in the same commit.
     Assistant(Reply),
     ToolCall(ToolCall),
-    ApprovalAsked(Approval),
+    ApprovalAsked(#[serde_as(as = "StoredApproval")] Approval),
     ApprovalAnswered {
         call: Seq,
         verdict: Verdict,
     },
     /// Approvals that were given for always no longer hold.
     RulesDropped {
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
-    /// On disk before a call has any effect, so that it never runs twice.
+    /// This is on disk before a call has any effect, so that the call never runs twice.
     ToolStarted {
         call: Seq,
     },
     ToolResult(ToolResult),
     TurnEnded {
+        #[serde_as(as = "StoredOutcome")]
         outcome: Outcome,
         error: Option<String>,
+        #[serde_as(as = "Option<StoredAuthor>")]
         by: Option<Author>,
     },
     Epoch(Box<Epoch>),
@@ -83,6 +103,7 @@ pub enum Record {
     /// Opens a turn if none is open, in which the model is not asked to answer anything.
     ChoreAsked {
         chore: Chore,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     /// Ends a chore that is not a compaction.
@@ -90,12 +111,13 @@ pub enum Record {
         chore: Chore,
         text: String,
         failed: bool,
+        #[serde_as(as = "StoredUsage")]
         usage: Usage,
     },
     /// The workspace before the agent changes it. A `Checkpoint` follows, once it has.
     Snapshot {
         before: Digest,
-        /// Ignored files that it holds all the same.
+        /// The ignored files that the snapshot holds all the same.
         also: Vec<String>,
     },
     Checkpoint {
@@ -105,24 +127,27 @@ pub enum Record {
     /// These records are no longer a part of the conversation.
     Rewound {
         gap: Range<Seq>,
-        /// What that did to the files.
+        /// What the undo did to the files.
         span: Option<Span>,
     },
     /// Reverses the latest `Rewound`.
     Redone,
     Todos {
+        #[serde_as(as = "Vec<StoredTodo>")]
         todos: Vec<Todo>,
     },
     /// The memory stores have changed. A passive pass has read the messages up to `through`.
     Learned {
         changes: Vec<String>,
         through: Option<Seq>,
+        #[serde_as(as = "StoredUsage")]
         usage: Usage,
     },
     /// The goal as it is from here on, and a line for people on what changed.
     Goal {
         goal: Option<Goal>,
         news: String,
+        #[serde_as(as = "StoredUsage")]
         usage: Usage,
     },
     WorkflowBegun(Workflow),
@@ -132,12 +157,15 @@ pub enum Record {
     },
     WorkflowEnded {
         news: String,
+        /// It neither completed nor was turned off, so its turn fails.
+        #[serde(default, skip_serializing_if = "is_default")]
+        failed: bool,
     },
-    /// Whether it may start sub-agents.
+    /// Decides whether the session may start sub-agents.
     Typed {
         multi: bool,
     },
-    /// It is a sub-agent.
+    /// The session is a sub-agent of `lead`.
     Led {
         lead: SessionId,
         role: String,
@@ -151,16 +179,22 @@ pub enum Record {
     Reported {
         agent: SessionId,
         through: Seq,
+        #[serde_as(as = "StoredUsage")]
         total: Usage,
+        #[serde_as(as = "StoredUsage")]
         usage: Usage,
     },
-    TerminalOpened(Terminal),
+    TerminalOpened(#[serde_as(as = "StoredTerminal")] Terminal),
     TerminalEnded {
         id: Seq,
         ending: String,
     },
     Moved {
         workspace: String,
+        /// The repository that `workspace` belongs to, which the index of sessions takes over.
+        #[serde(default)]
+        project: String,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     /// The records before it are those of the session `from`.
@@ -168,12 +202,16 @@ pub enum Record {
         name: String,
         workspace: String,
         from: String,
-        /// Those that `from` has now, so that a permission which was taken back stays so.
+        /// The settings that `from` has now, so that a permission which was taken back stays so.
         settings: Vec<String>,
     },
     NotCompacted {
         reason: String,
         failed: bool,
+        /// Nobody asked for this compaction, so a chore that waits is still to be done.
+        #[serde(default, skip_serializing_if = "is_default")]
+        automatic: bool,
+        #[serde_as(as = "StoredUsage")]
         usage: Usage,
     },
     /// The provider showed the window to be smaller than the settings say.
@@ -182,11 +220,14 @@ pub enum Record {
     },
     Instruction {
         text: String,
+        #[serde_as(as = "StoredLifetime")]
         lifetime: Lifetime,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     Unpinned {
         id: Seq,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     Notice {
@@ -194,17 +235,21 @@ pub enum Record {
     },
     /// The turn stays open, and only a person can make it go on.
     Suspended(Pause),
-    /// Without `by`, a new broker took the turn up by itself.
+    /// The open turn goes on. Without `by`, a new broker took it up by itself.
     Resumed {
+        #[serde_as(as = "Option<StoredAuthor>")]
         by: Option<Author>,
     },
     Shared {
         uid: u32,
         user: String,
+        #[serde_as(as = "Option<StoredRole>")]
         role: Option<Role>,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     Visit {
+        #[serde_as(as = "StoredAuthor")]
         who: Author,
         joined: bool,
     },
@@ -212,6 +257,7 @@ pub enum Record {
     Decided {
         suggestion: Seq,
         accepted: bool,
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     /// The records before it come from a file.
@@ -220,71 +266,80 @@ pub enum Record {
         workspace: String,
     },
     Killed {
+        #[serde_as(as = "StoredAuthor")]
         by: Author,
     },
     Reopened,
+    /// A request had nothing else to log. This holds its key, so that a resend does nothing.
+    Acknowledged,
+    /// A record of a later version, as its JSON. It stays in the log, and nothing is made of it.
+    #[serde(skip)]
+    Unknown(String),
 }
 
 impl Record {
-    /// Its text, if it is a part of the conversation.
-    pub fn said(&self) -> Option<String> {
-        match self {
-            Self::User(message) => Some(message.whole_text()),
-            Self::Assistant(reply) => Some(reply.text()),
-            Self::ToolCall(call) => Some(call.argument_text()),
-            Self::ToolResult(result) if !result.recalled => Some(result.text.clone()),
-            _ => None,
+    /// Reads a stored record. One of a kind that this version does not know is kept as it is, whereas a
+    /// known one that cannot be read is an error.
+    pub fn from_json(json: &str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Tagged {
+            r#type: String,
         }
+        serde_json::from_str(json).or_else(|error| {
+            let tagged: Tagged = serde_json::from_str(json)?;
+            match tagged.r#type.parse() {
+                Ok(RecordKind::Unknown) | Err(_) => Ok(Self::Unknown(json.to_owned())),
+                Ok(_) => Err(error),
+            }
+        })
     }
 
-    /// What a person wrote to the agent in it.
-    pub fn own_words(&self) -> Option<&str> {
+    pub fn to_json(&self) -> serde_json::Result<String> {
         match self {
-            Self::User(message) if !message.automatic => Some(&message.text),
-            Self::ApprovalAnswered { verdict, .. } => verdict.reason.as_deref(),
-            _ => None,
+            Self::Unknown(json) => Ok(json.clone()),
+            known => serde_json::to_string(known),
         }
-    }
-
-    /// Whether a compaction looks for it even behind many later messages.
-    pub fn is_lasting(&self) -> bool {
-        match self {
-            Self::User(_) => self.own_words().is_some_and(states_a_rule),
-            _ => matches!(self, Self::Instruction { .. }) || self.own_words().is_some(),
-        }
-    }
-
-    /// What snaga does by itself, after the work, must not make a session the most recent.
-    pub fn is_activity(&self) -> bool {
-        !matches!(self, Self::Learned { through: Some(_), .. })
-    }
-
-    /// Whether a power cut may not take it: what a person said or decided, and what must not repeat.
-    pub fn needs_fsync(&self) -> bool {
-        matches!(
-            self,
-            Self::Queued(_)
-                | Self::User(_)
-                | Self::Staged { .. }
-                | Self::Instruction { .. }
-                | Self::Unpinned { .. }
-                | Self::Rewound { .. }
-                | Self::Snapshot { .. }
-                | Self::Shared { .. }
-                | Self::Suggested(_)
-                | Self::ApprovalAnswered { .. }
-                | Self::ToolStarted { .. }
-        )
     }
 }
 
+impl RecordKind {
+    /// Returns the `type` that records of this kind are stored under.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// Why an open turn does not go on until a person resumes it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pause {
     pub reason: String,
-    /// It waits for a decision about a limit, and nothing went wrong.
+    /// The turn waits for a decision about a limit, and nothing went wrong.
     #[serde(default)]
     pub at_limit: bool,
 }
 
-/// Snapshots of a workspace, before and after a change.
-pub type Span = (Digest, Digest);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_is_written_as_it_was_read() {
+        let stored = [
+            r#"{"type":"from_the_future","with":[1,{"b":2.50}]}"#,
+            r#"{"type":"shared","uid":7,"user":"u","role":"suggest","by":{"user":"o","terminal":"pts/1"}}"#,
+            r#"{"type":"approval_answered","call":3,"verdict":{"allow":false,"by":{"user":"approval.timeout"},"reason":null}}"#,
+            r#"{"type":"chore_asked","chore":{"rewind":{"turn":2,"overwrite":false}},"by":{"user":"o"}}"#,
+            r#"{"type":"chore_asked","chore":"undo","by":{"user":"o"}}"#,
+        ];
+        for json in stored {
+            assert_eq!(Record::from_json(json).unwrap().to_json().unwrap(), json);
+        }
+    }
+
+    #[test]
+    fn damage_to_a_known_record_is_not_taken_for_a_new_kind() {
+        for json in [r#"{"type":"renamed"}"#, r#"{"name":"x"}"#, "{"] {
+            assert!(Record::from_json(json).is_err(), "{json}");
+        }
+    }
+}

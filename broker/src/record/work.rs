@@ -1,7 +1,9 @@
 //! Work that outlasts a reply: a goal, and a workflow.
 
 use serde::{Deserialize, Serialize};
+use serde_with::serde_as;
 
+use super::borrowed::{StoredMode, is_default};
 use crate::settings::Mode;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -10,21 +12,25 @@ pub struct Goal {
     pub text: String,
     /// A command that must succeed.
     pub check: Option<String>,
-    /// How many reviews it has had, and how many in a row saw no progress.
+    /// How many reviews the goal has had.
     pub rounds: u64,
+    /// How many reviews in a row saw no progress.
     pub stalls: u64,
     pub verdict: String,
     pub is_paused: bool,
+    /// Why a review has paused the goal. A goal that a person has paused needs nobody.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs_person: Option<String>,
 }
 
 impl Goal {
-    /// For people.
+    /// Says in a word or two how far the goal has come.
     pub fn standing(&self) -> String {
         if self.is_paused { "paused".into() } else { format!("round {}", self.rounds + 1) }
     }
 }
 
-/// A copy of the file as it was at the start, so that an edit cannot derail a run.
+/// A workflow as its file was at the start, so that an edit cannot derail a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Workflow {
     pub name: String,
@@ -32,13 +38,15 @@ pub struct Workflow {
     pub stages: Vec<WorkflowStage>,
 }
 
+#[serde_as]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkflowStage {
     pub name: String,
     pub instructions: String,
+    #[serde_as(as = "Option<StoredMode>")]
     pub mode: Option<Mode>,
     pub check: Option<String>,
-    /// A person must let it pass.
+    /// A person must let the stage pass.
     pub gate: bool,
     /// The index of the stage to go to if it fails.
     pub on_failure: usize,

@@ -79,7 +79,12 @@ impl Connection {
             }
             Request::Send(submit) => return self.send(submit).await,
             Request::Answer(Answer { session, approval, allow, always, reason }) => {
-                let verdict = Verdict { allow, always, reason, by: caller.author.clone() };
+                let verdict = Verdict {
+                    allow,
+                    always,
+                    reason,
+                    by: crate::record::Decider::Person(caller.author.clone()),
+                };
                 return Ok(Reply::Answered {
                     approval: registry.open(session).await?.answer(approval, verdict, None).await?,
                 });

@@ -105,7 +105,12 @@ impl Connection {
             }
             Effect::Say(text) => return Ok(Reply::Text { text }),
             Effect::Answer { allow, always, reason } => {
-                let verdict = Verdict { allow, always, reason, by: caller.author.clone() };
+                let verdict = Verdict {
+                    allow,
+                    always,
+                    reason,
+                    by: crate::record::Decider::Person(caller.author.clone()),
+                };
                 return Ok(Reply::Answered { approval: session.answer(None, verdict, key).await? });
             }
             Effect::Configure(settings) => {

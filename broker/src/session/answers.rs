@@ -40,10 +40,10 @@ impl Session {
         });
         let failure = match answered {
             Some(Verdict { allow: true, by, .. }) => {
-                Conflict.because(format!("{by} has already approved that"))
+                Conflict.because(format!("{} has already approved that", snaga_shared::Author::from(by)))
             }
             Some(Verdict { allow: false, by, .. }) => {
-                Conflict.because(format!("{by} has already denied that"))
+                Conflict.because(format!("{} has already denied that", snaga_shared::Author::from(by)))
             }
             None => NotFound.because(format!("no approval with the id {id} is pending")),
         };

@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 use super::desk::{Desk, Outlook};
 use crate::context::{self, Context, History, WordQuota, deep};
 use crate::files;
-use crate::record::{Carry, Entry};
+use crate::record::{Carry, Entry, RecordKind};
 use crate::settings::Permission;
 use crate::state::State;
 use crate::store::{Kind, Page};
@@ -46,7 +46,9 @@ impl Desk<'_> {
         let id = self.session.id;
         let first = store.first_message(id, range.start).await?;
         let mut words = Vec::from_iter(first.filter(|first| range.contains(&first.seq)));
-        words.extend(self.latest(range.clone(), Kind::Of("user"), WordQuota::of_any(room), state).await?);
+        words.extend(
+            self.latest(range.clone(), Kind::Of(RecordKind::User), WordQuota::of_any(room), state).await?,
+        );
         words.extend(self.latest(range.clone(), Kind::Lasting, WordQuota::of_rules(room), state).await?);
         words.sort_by_key(|entry| entry.seq);
         words.dedup_by_key(|entry| entry.seq);

@@ -102,8 +102,12 @@ impl Session {
         if let Some(seq) = self.written_by(&key).await? {
             return Ok(seq);
         }
-        let answer =
-            |text| Verdict { allow: true, always: false, by: caller.author.clone(), reason: Some(text) };
+        let answer = |text| Verdict {
+            allow: true,
+            always: false,
+            by: crate::record::Decider::Person(caller.author.clone()),
+            reason: Some(text),
+        };
         if let Some(relayed) = locked
             .relayed
             .clone()

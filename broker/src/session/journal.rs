@@ -90,7 +90,7 @@ impl Commit {
                 session,
                 entries,
                 bodies: self.bodies,
-                key: self.key,
+                key: self.key.map(|key| (state.seq.next(), key)),
                 snapshot,
                 is_live: next.is_live(),
             },
@@ -114,7 +114,12 @@ impl Journal {
     pub async fn load(store: &Store, session: SessionId) -> Result<Option<Self>> {
         let Some(stored) = store.stored(session).await? else { return Ok(None) };
         let state = stored.snapshot.as_deref().and_then(State::from_snapshot).unwrap_or_default();
-        Ok(Some(Self { state: fold_until(store, session, state, stored.head).await?, ..Self::default() }))
+        let is_outdated = state.seq == Seq(0);
+        let state = fold_until(store, session, state, stored.head).await?;
+        if is_outdated {
+            let _ = store.save_snapshot(session, state.snapshot()?).await;
+        }
+        Ok(Some(Self { state, ..Self::default() }))
     }
 
     /// Writes the journal's part of what clients see.

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use super::journal::Locked;
 use super::{Session, account_name, limits};
 use crate::knowledge::memory::Memory;
-use crate::record::Record;
+use crate::record::{Record, RecordKind};
 use crate::side_calls;
 
 /// Turns that follow each other closer than this share one pass.
@@ -50,7 +50,7 @@ impl Session {
         }
         let entries = self
             .store()
-            .latest(self.id, state.learned_through.next()..through.next(), &["user"], MESSAGES_READ)
+            .latest(self.id, state.learned_through.next()..through.next(), &[RecordKind::User], MESSAGES_READ)
             .await?;
         let messages = entries.into_iter().filter_map(|entry| match entry.record {
             Record::User(message)

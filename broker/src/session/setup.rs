@@ -99,9 +99,12 @@ impl Session {
         );
         self.services.settings(&folder, &self.environment(), &locked.state.overrides).await?;
         let workspace = folder.display().to_string();
-        let moved = Record::Moved { workspace: workspace.clone(), by: caller.author.clone() };
+        let moved = Record::Moved {
+            workspace,
+            project: project::home(&folder).display().to_string(),
+            by: caller.author.clone(),
+        };
         locked.commit(Commit { key, ..moved.into() }).await?;
-        self.store().relocate(self.id, workspace, project::home(&folder).display().to_string()).await?;
         drop(locked);
         self.settings().await.map(drop)
     }

@@ -9,7 +9,7 @@ use snaga_shared::{Approval, Author, Role, Seq, SessionId, Submit, Usage};
 use super::journal::Commit;
 use super::registry::{name_stem, new_session, own_worktree};
 use super::{Caller, Session};
-use crate::record::{Record, UserMessage, Verdict};
+use crate::record::{Record, RecordKind, UserMessage, Verdict};
 use crate::settings::Settings;
 use crate::state::{Agent, State};
 use crate::store::NewSession;
@@ -137,7 +137,12 @@ impl Session {
         }
         let latest = self
             .store()
-            .latest(self.id, known.reported_through.next()..Seq::END, &["assistant", "turn_ended"], 1)
+            .latest(
+                self.id,
+                known.reported_through.next()..Seq::END,
+                &[RecordKind::Assistant, RecordKind::TurnEnded],
+                1,
+            )
             .await?;
         let said = latest.iter().find_map(|entry| entry.record.said());
         if said.is_none() && !known.owes_report {
@@ -165,7 +170,7 @@ impl Session {
 
 /// As its sub-agents see it.
 pub fn the_lead() -> Author {
-    Author { user: "lead".into(), terminal: None }
+    crate::record::BuiltInAuthor::Lead.into()
 }
 
 fn since(total: Usage, earlier: Usage) -> Usage {

@@ -8,7 +8,7 @@ use snaga_shared::{Seq, SessionId};
 
 use super::log::{Page, select_into};
 use super::search;
-use crate::record::Entry;
+use crate::record::{Entry, RecordKind};
 
 /// The sessions that hold the records of `range`, each with its part, latest first.
 pub(super) fn stretches(
@@ -42,7 +42,7 @@ pub(super) enum Order {
 #[derive(Clone, Copy)]
 pub enum Kind {
     Any,
-    Of(&'static str),
+    Of(RecordKind),
     /// At least those of which [`crate::record::Record::is_lasting`] holds.
     Lasting,
 }
@@ -64,7 +64,7 @@ pub(super) fn read(
     // Left to itself, SQLite walks the whole range to find the few that are wanted.
     let (filter, kind) = match kind {
         Kind::Any => ("WHERE ?2 IS NULL", None),
-        Kind::Of(kind) => ("INDEXED BY records_by_type WHERE type = ?2", Some(kind)),
+        Kind::Of(kind) => ("INDEXED BY records_by_type WHERE type = ?2", Some(kind.name())),
         Kind::Lasting => ("INDEXED BY lasting_records WHERE is_lasting AND ?2 IS NULL", None),
     };
     let direction = if order == Order::OldestFirst { "ASC" } else { "DESC" };

@@ -16,8 +16,8 @@ pub struct Append {
     pub session: SessionId,
     pub entries: Arc<Vec<Entry>>,
     pub bodies: Bodies,
-    /// The client's key, kept with the first entry.
-    pub key: Option<String>,
+    /// The client's key, and the entry that it is kept with.
+    pub key: Option<(Seq, String)>,
     pub snapshot: Option<String>,
     pub is_live: bool,
 }
@@ -38,9 +38,9 @@ pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
     for (digest, text) in &change.bodies {
         bodies::put_at(db, change.session, digest, 0, text.as_bytes())?;
     }
-    let mut key = change.key.as_deref();
     for entry in change.entries.iter() {
-        insert(db, change.session, entry, key.take())?;
+        let key = change.key.as_ref().filter(|(seq, _)| *seq == entry.seq);
+        insert(db, change.session, entry, key.map(|(_, key)| key.as_str()))?;
         match &entry.record {
             Record::Shared { uid, role: Some(_), .. } => {
                 db.execute("REPLACE INTO guests VALUES (?, ?)", (uid, session))?;
@@ -51,6 +51,10 @@ pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
             Record::Renamed { name, .. } => {
                 sessions::claim_name(db, Some(change.session), name)?;
                 db.execute("UPDATE sessions SET name = ? WHERE id = ?", params![name, session])?;
+            }
+            Record::Moved { workspace, project, .. } => {
+                let sql = "UPDATE sessions SET workspace = ?, project = ? WHERE id = ?";
+                db.execute(sql, params![workspace, project, session])?;
             }
             Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, change.session)?,
             _ => {}
@@ -73,7 +77,7 @@ pub(super) fn insert(
 ) -> Result<()> {
     let sql = "INSERT INTO records (session, seq, at, key, data, type, file, is_change, is_lasting)
                VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type', ?6, ?7, ?8)";
-    let data = serde_json::to_string(record)?;
+    let data = record.to_json()?;
     let is_lasting = record.is_lasting();
     let file = if let Record::ToolResult(result) = record { result.file.as_ref() } else { None };
     let (path, is_change) = file.map(|file| (&file.path, file.changed)).unzip();
@@ -124,7 +128,7 @@ pub(super) fn select_into(
 pub(super) fn entry(row: &rusqlite::Row) -> Result<Entry> {
     let seq = Seq(row.get(0)?);
     let data = row.get_ref(2)?.as_str()?;
-    let record = serde_json::from_str(data).with_context(|| format!("record {seq} is unreadable"))?;
+    let record = Record::from_json(data).with_context(|| format!("record {seq} is unreadable"))?;
     Ok(Entry { seq, at: Timestamp(row.get(1)?), record })
 }
 

@@ -10,7 +10,7 @@ use snaga_shared::{Seq, SessionId, Timestamp};
 
 use super::lineage::{self, Kind, Order};
 use super::{Page, Store};
-use crate::record::Entry;
+use crate::record::{Entry, RecordKind};
 
 const LATEST: Page = Page { entries: 10_000, bytes: 32 << 20 };
 
@@ -32,25 +32,27 @@ impl Store {
                 .query_one([session.0], |row| Ok((row.get(0)?, row.get(1)?)))
                 .optional()?;
             let Some((from, at)): Option<(u64, _)> = first else { return Ok(None) };
-            let count = |kind: &str, condition: &str| {
+            let count = |kind: RecordKind, condition: &str| {
                 let rows = format!(
                     "SELECT 1 FROM records WHERE session = ? AND type = ? AND seq >= ? AND {condition} LIMIT 999"
                 );
-                db.query_one(&format!("SELECT count(*) FROM ({rows})"), (session.0, kind, from), |row| {
-                    row.get(0)
-                })
+                db.query_one(
+                    &format!("SELECT count(*) FROM ({rows})"),
+                    (session.0, kind.name(), from),
+                    |row| row.get(0),
+                )
             };
             let changed = by_file(file_uses(db, session, Seq(from), 200)?)
                 .into_iter()
                 .filter_map(|(path, changed)| changed.then_some(path))
                 .collect();
-            let turns = count("turn_ended", "true")?;
-            let calls = count("tool_call", "true")?;
+            let turns = count(RecordKind::TurnEnded, "true")?;
+            let calls = count(RecordKind::ToolCall, "true")?;
             Ok(Some(Unseen {
                 since: Timestamp(at),
                 turns,
                 calls,
-                compactions: count("epoch", "data ->> 'compaction' NOT NULL")?,
+                compactions: count(RecordKind::Epoch, "data ->> 'compaction' NOT NULL")?,
                 changed,
             }))
         };
@@ -58,7 +60,7 @@ impl Store {
     }
 
     pub async fn first_message(&self, session: SessionId, from: Seq) -> Result<Option<Entry>> {
-        self.reader.run(move |db| first(db, session, from..Seq::END, "user")).await
+        self.reader.run(move |db| first(db, session, from..Seq::END, RecordKind::User)).await
     }
 
     /// The ends, before `before`, of the turns that hold `records`. Both are in order.
@@ -67,7 +69,7 @@ impl Store {
             let mut ends = Vec::<Entry>::new();
             for seq in records {
                 if ends.last().is_none_or(|end| end.seq < seq) {
-                    let Some(end) = first(db, session, seq..before, "turn_ended")? else { break };
+                    let Some(end) = first(db, session, seq..before, RecordKind::TurnEnded)? else { break };
                     ends.push(end);
                 }
             }
@@ -81,11 +83,11 @@ impl Store {
         &self,
         session: SessionId,
         range: Range<Seq>,
-        kinds: &[&'static str],
+        kinds: &[RecordKind],
         count: usize,
     ) -> Result<Vec<Entry>> {
         let (mut entries, page) = (Vec::new(), Page { entries: count, ..LATEST });
-        for kind in kinds {
+        for &kind in kinds {
             entries.extend(self.latest_first(session, range.clone(), Kind::Of(kind), page).await?);
         }
         entries.sort_by_key(|entry| entry.seq);
@@ -104,12 +106,7 @@ impl Store {
     }
 }
 
-fn first(
-    db: &Connection,
-    session: SessionId,
-    range: Range<Seq>,
-    kind: &'static str,
-) -> Result<Option<Entry>> {
+fn first(db: &Connection, session: SessionId, range: Range<Seq>, kind: RecordKind) -> Result<Option<Entry>> {
     let one = Page { entries: 1, ..LATEST };
     Ok(lineage::read(db, session, range, Kind::Of(kind), Order::OldestFirst, one)?.pop())
 }

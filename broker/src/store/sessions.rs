@@ -118,13 +118,14 @@ impl Store {
         Ok(())
     }
 
-    pub async fn relocate(&self, session: SessionId, workspace: String, project: String) -> Result<()> {
-        let sql = "UPDATE sessions SET workspace = ?, project = ? WHERE id = ?";
-        self.writer
-            .run(Durability::Commit, move |db| {
-                Ok(db.execute(sql, params![workspace, project, session.0]).map(drop)?)
-            })
-            .await
+    /// Replaces a snapshot that an earlier version wrote.
+    pub async fn save_snapshot(&self, session: SessionId, snapshot: String) -> Result<()> {
+        let save = move |db: &Connection| {
+            db.prepare_cached("REPLACE INTO snapshots VALUES (?, ?)")?
+                .execute(params![session.0, snapshot])?;
+            Ok(())
+        };
+        self.writer.run(Durability::Commit, save).await
     }
 
     pub async fn mark_read(&self, session: SessionId, through: Seq) -> Result<()> {

@@ -52,7 +52,7 @@ impl Turn<'_> {
 
     async fn decline(&self, reason: String) -> Result<()> {
         self.session
-            .commit(Record::NotCompacted { reason, failed: false, usage: Usage::default() })
+            .commit(Record::NotCompacted { reason, failed: false, automatic: false, usage: Usage::default() })
             .await
             .map(drop)
     }
@@ -228,7 +228,12 @@ impl Turn<'_> {
                     };
                     let reason = format!("No summary: {error:#}. {sequel}.");
                     self.session
-                        .commit(Record::NotCompacted { reason, failed: true, usage: summariser.usage })
+                        .commit(Record::NotCompacted {
+                            reason,
+                            failed: true,
+                            automatic: false,
+                            usage: summariser.usage,
+                        })
                         .await?;
                 }
             }

@@ -8,7 +8,7 @@ use snaga_shared::Seq;
 use super::Turn;
 use crate::checkpoints::Reverted;
 use crate::knowledge::turns::{spans, turns};
-use crate::record::{Chore, Entry, Record, Span};
+use crate::record::{Chore, Entry, Record, RecordKind, Span};
 use crate::session::desk::Outlook;
 use crate::session::journal::Commit;
 use crate::state::Redo;
@@ -37,7 +37,8 @@ impl Turn<'_> {
 
         let mut epoch = None;
         let mut todos = Vec::new();
-        for Entry { seq, record, .. } in store.latest(id, Seq(0)..turn, &["epoch", "todos"], LOOKBACK).await?
+        for Entry { seq, record, .. } in
+            store.latest(id, Seq(0)..turn, &[RecordKind::Epoch, RecordKind::Todos], LOOKBACK).await?
         {
             match record {
                 _ if state.is_undone(seq) => {}

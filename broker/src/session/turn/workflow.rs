@@ -5,7 +5,7 @@ use serde_json::json;
 use snaga_shared::{Seq, ToolStatus};
 
 use super::Turn;
-use crate::record::{Record, UserMessage};
+use crate::record::{Record, RecordKind, UserMessage};
 use crate::state::{OpenTurn, WorkflowRun};
 
 /// How often one stage may begin.
@@ -14,7 +14,7 @@ const ATTEMPTS: u32 = 5;
 impl Turn<'_> {
     pub async fn advance(&self, run: &WorkflowRun, turn: &OpenTurn) -> Result<()> {
         let name = &run.workflow.name;
-        let end = |news| vec![Record::WorkflowEnded { news }];
+        let end = |news| vec![Record::WorkflowEnded { news, failed: false }];
         let Some(stage) = run.stage() else { return self.conclude(end(String::new()), |_| true).await };
         let check = stage.check.iter().map(|command| ("shell", json!({"command": command})));
         let gate = stage
@@ -51,8 +51,11 @@ impl Turn<'_> {
 
     /// A no with a reason asks for another try, and a plain one ends the workflow.
     async fn has_reason(&self, call: Seq) -> Result<bool> {
-        let answers =
-            self.session.store().latest(self.session.id, call..Seq::END, &["approval_answered"], 1).await?;
+        let answers = self
+            .session
+            .store()
+            .latest(self.session.id, call..Seq::END, &[RecordKind::ApprovalAnswered], 1)
+            .await?;
         Ok(answers.iter().any(
             |it| matches!(&it.record, Record::ApprovalAnswered { verdict, .. } if verdict.reason.is_some()),
         ))
