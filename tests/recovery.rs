@@ -1,4 +1,4 @@
-//! What survives the broker.
+//! What survives the broker, and what becomes of a holder that does not answer.
 
 use std::time::Duration;
 
@@ -213,4 +213,115 @@ fn crashes_at_random_instants_lose_nothing_and_repeat_nothing() {
         }
         assert_whole(&world, &format!("seed {seed}"));
     }
+}
+
+/// A confined command can neither signal its holder nor reach its files.
+const UNCONFINED: [&str; 2] = ["permission=unrestricted", "execution=direct"];
+
+/// Starts a turn whose command runs until it is ended. Returns the process ids of its holder, of its
+/// shell, and of a child that has left the shell's session.
+fn start_endless_command(world: &World) -> Vec<u32> {
+    world.model.script([shell("setsid sleep 300 & echo $PPID $$ $! .; wait")]);
+    let mut follower = world.peer();
+    follower.call("subscribe", json!({"session": 1, "from": {"tail": 0}, "deltas": true}));
+    world.send("go");
+    let pids: Vec<u32> = follower.streamed(" .").split(' ').filter_map(|pid| pid.parse().ok()).collect();
+    assert_eq!(pids.len(), 3);
+    pids
+}
+
+/// Opens a terminal, and returns what blocks its holder for good, as a dead disk would: the terminal
+/// ends, and the file for its last screen is a pipe that nobody reads.
+fn prepare_to_block_holder(world: &World) -> impl FnOnce() {
+    let gate = world.gate();
+    let id = world.send(&format!("/terminal new echo $$ > pid; exec {gate}"));
+    let spool = world.home.join("data/spool/1");
+    std::fs::create_dir_all(&spool).unwrap();
+    Ran::of(world.program("mkfifo").arg(spool.join(format!("{}.screen", id.trim())))).ok();
+    move || {
+        world.open_gate();
+        let terminal = std::path::Path::new("/proc").join(world.read("pid").trim());
+        eventually("the holder has collected the terminal's shell", || !terminal.exists());
+    }
+}
+
+fn last_result(world: &World) -> Value {
+    world.events_of("tool_result").pop().unwrap()
+}
+
+/// Checks what `request` leaves of a command whose holder was silent.
+#[track_caller]
+fn check_request_ends_the_command(world: &World, request: &str, pids: &[u32]) {
+    world.run(&[request, "-t", "s"]).ok();
+    assert!(!is_alive(pids[1]) && !is_alive(pids[2]), "{request}");
+    eventually("the holder is gone", || !is_alive(pids[0]));
+    if request == "rm" {
+        assert_eq!(world.sessions(), [] as [Value; 0]);
+    } else {
+        assert_eq!(last_result(world)["status"], "interrupted", "{request}");
+    }
+}
+
+#[test]
+fn interrupt_kill_and_rm_get_past_a_stopped_holder() {
+    for request in ["interrupt", "kill", "rm"] {
+        let world = World::unrestricted();
+        let pids = start_endless_command(&world);
+        signal(pids[0], Signal::STOP);
+        check_request_ends_the_command(&world, request, &pids);
+    }
+}
+
+#[test]
+fn interrupt_kill_and_rm_end_a_holder_that_stays_silent_and_spare_others() {
+    let bystander = World::unrestricted();
+    let spared = start_endless_command(&bystander);
+    std::thread::scope(|scope| {
+        for request in ["interrupt", "kill", "rm"] {
+            scope.spawn(move || {
+                let world = World::unrestricted();
+                let block_holder = prepare_to_block_holder(&world);
+                let pids = start_endless_command(&world);
+                block_holder();
+                check_request_ends_the_command(&world, request, &pids);
+            });
+        }
+    });
+    assert!(spared.into_iter().all(is_alive));
+}
+
+#[test]
+fn a_new_broker_continues_a_stopped_holder_and_spares_its_background_processes() {
+    let world = World::unrestricted();
+    let server: u32 = world.output("sleep 300 & echo $!").trim().parse().unwrap();
+    let pids = start_endless_command(&world);
+    world.crash_broker();
+    signal(pids[0], Signal::STOP);
+    world.run(&["interrupt"]).ok();
+    assert_eq!(last_result(&world)["status"], "interrupted");
+    assert!(!is_alive(pids[1]) && is_alive(server));
+}
+
+#[test]
+fn a_timeout_holds_when_the_holder_or_the_command_is_stopped() {
+    let world = World::with_session(&UNCONFINED);
+    let within_a_second = |command| world.result(call("shell", json!({"command": command, "timeout": 1})));
+    assert_has(within_a_second("kill -STOP $PPID; sleep 300"), "[timed out after 1s");
+    assert_eq!(within_a_second("kill -STOP $PPID; echo done; exit 3"), "done\n[exit 3]");
+    assert_has(
+        within_a_second("trap 'echo tidied; exit' TERM; kill -STOP $$"),
+        "tidied\n[timed out after 1s",
+    );
+}
+
+#[test]
+fn a_command_whose_holder_stays_silent_past_the_timeout_is_killed_and_the_next_one_runs() {
+    let world = World::with_session(&UNCONFINED);
+    // The holder blocks when it saves the exit, to a pipe that nobody reads.
+    let block_holder = r#"for out in "$SNAGA_HOME"/data/spool/1/*.out; do mkfifo "${out%out}exit"; done"#;
+    let command = format!("sleep 300 & echo $! > pid; {block_holder}");
+    let result = world.result(call("shell", json!({"command": command, "timeout": 2})));
+    assert_has(result, "stopped answering, and was killed with them");
+    assert!(!is_alive(world.read("pid").trim().parse().unwrap()));
+    assert_eq!(world.output("echo again"), "again\n");
 }

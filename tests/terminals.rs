@@ -1,5 +1,7 @@
 //! Live terminals, and the user's own commands.
 
+use rustix::process::Signal;
+
 use crate::support::*;
 
 const REPL: &str = r#"test -t 0 && while read -rp 'say> ' line; do echo "heard $line"; touch ../outside; [ "$line" = quit ] && exit 7; done"#;
@@ -64,4 +66,21 @@ fn a_command_of_the_users_is_shown_to_the_agent_and_starts_no_reply() {
     let request = world.model.next().request.clone();
     assert_has(request.said()[0], "The user ran: echo mine | tee file\n</snaga>\n<output>\nmine");
     assert_eq!((request.results(), request.said().len()), (vec!["mine\n"], 3));
+}
+
+#[test]
+fn a_terminal_can_be_read_typed_into_and_closed_while_its_holder_is_stopped() {
+    let world = World::unrestricted();
+    let command = r#"echo $PPID > holder; echo ready; while read -r line; do echo "heard $line"; done"#;
+    assert_has(world.result(call("terminal", json!({"command": command}))), "ready");
+    let id = world.info()["terminals"][0]["id"].clone();
+    let holder = world.read("holder").trim().parse().unwrap();
+
+    signal(holder, Signal::STOP);
+    assert_has(world.send(&format!("/terminal read {id}")), "ready");
+    signal(holder, Signal::STOP);
+    assert_has(world.result(call("terminal", json!({"id": id, "input": "this\n"}))), "heard this");
+    signal(holder, Signal::STOP);
+    world.send(&format!("/terminal close {id}"));
+    eventually("the holder exits", || !is_alive(holder));
 }

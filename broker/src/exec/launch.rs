@@ -8,8 +8,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::fence::Fence;
+use super::platform;
 use super::sandbox::Confinement;
-use super::{Fence, platform};
 use crate::settings::{Environment, Settings};
 use crate::text::grouped;
 
@@ -20,17 +21,18 @@ const SCRIPT_LIMIT: usize = (128 << 10) - 1;
 const UNATTENDED: [(&str, &str); 4] =
     [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0"), ("TERM", "dumb")];
 
+/// A bash script, with all that a holder needs to start it.
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     pub(super) script: String,
     folder: PathBuf,
-    /// Of two with one name, the later counts.
+    /// Of two variables with one name, the later counts.
     environment: Vec<(OsString, OsString)>,
     pub(super) confinement: Option<Confinement>,
 }
 
 impl Launch {
-    /// A bash script, unconfined so far, with the session's environment less its model keys.
+    /// Prepares an unconfined script with the session's environment, less its model keys.
     pub fn new(
         script: &str,
         folder: &Path,
@@ -49,12 +51,13 @@ impl Launch {
         Ok(Self { script: script.into(), folder: folder.into(), environment, confinement: None })
     }
 
+    /// Tells programs that they have no person and no terminal.
     pub fn unattended(mut self) -> Self {
         self.environment.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         self
     }
 
-    /// It stays unconfined if [`Fence::unenforced`] gives a reason.
+    /// Confines the script, unless [`Fence::unenforced`] gives a reason why that cannot be done.
     pub fn within(mut self, fence: &Fence) -> Self {
         self.confinement = fence.confinement();
         if self.confinement.is_some() {
@@ -63,7 +66,7 @@ impl Launch {
         self
     }
 
-    /// It leads a session of its own, and adopts the orphans among its descendants.
+    /// Returns a shell that leads a session of its own, and adopts the orphans among its descendants.
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(self.find_shell());
         command.arg("-c").arg("--").arg(&self.script).current_dir(&self.folder);
@@ -74,7 +77,7 @@ impl Launch {
         command
     }
 
-    /// Models write bash, whichever shell the user types in.
+    /// Finds bash, which is what models write, whichever shell the user types in.
     fn find_shell(&self) -> PathBuf {
         let path = self.environment.iter().filter(|(name, _)| name == "PATH");
         let on_path =

@@ -2,36 +2,39 @@
 //! older than its broker, so this changes only together with [`VERSION`], and `Follow`, `Stop` and
 //! `StopAll` never do.
 //!
-//! On each connection the holder sends a [`Greeting`], the broker one [`Order`], and the holder
-//! [`Report`]s until the last.
+//! On each connection the holder sends a [`HolderGreeting`], the broker sends one [`HolderOrder`], and
+//! the holder sends [`HolderReport`]s until it is done.
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use snaga_shared::{Screen, Seq};
 
-use super::Launch;
+use super::launch::Launch;
 
 pub const VERSION: u32 = 1;
+
+/// This is the first argument of a holder process, and its spool folder is the second. A broker
+/// recognises the holders of older ones by these two, so they never change.
+pub const HOLDER_FLAG: &str = "--holder";
 
 /// A command that prints more than this is stopped, before it fills the disk.
 pub const OUTPUT_LIMIT: u64 = 1 << 30;
 
-/// In one session.
+/// A session can have this many terminals open.
 pub const MOST_TERMINALS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
-pub struct Greeting {
+pub struct HolderGreeting {
     pub version: u32,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum HolderOrder {
     Run(ShellCommand),
     /// Reports on a command that an earlier connection started.
     Follow(Seq),
-    /// Sent after `Run` or `Follow`: ends that command and everything it started.
+    /// Ends the command that this connection runs or follows, and everything that it started.
     Stop,
     /// Ends every process, those in the background too.
     StopAll,
@@ -57,13 +60,14 @@ pub struct ShellCommand {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub enum HolderReport {
     /// There is more in the output file.
     Grew,
     Screen(Screen),
     Ended(Exit),
 }
 
+/// How a command ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Exit {
     Code(i32),
@@ -71,7 +75,7 @@ pub enum Exit {
     TimedOut(Duration),
     Stopped,
     TooMuchOutput,
-    /// The holder could not start it, or could not keep its output.
+    /// The holder could not start the command, could not keep its output, or stopped answering.
     Failed(String),
     /// The holder died, or never got the order.
     Unknown,
@@ -94,51 +98,5 @@ impl std::fmt::Display for Exit {
             Self::Failed(cause) => f.write_str(cause),
             Self::Unknown => f.write_str("its outcome is unknown"),
         }
-    }
-}
-
-/// The folder in which a session's commands leave their output and exit status.
-#[derive(Clone)]
-pub struct Spool(pub PathBuf);
-
-impl Spool {
-    pub fn folder(&self) -> &Path {
-        &self.0
-    }
-
-    /// An empty file that the holder renames to the output file before it starts the command. A
-    /// rename succeeds once, so the command cannot run twice; and while the ticket is there, it has
-    /// not run at all. A power cut can undo a rename, so a ticket is good for one boot.
-    pub fn ticket(&self, call: Seq) -> PathBuf {
-        self.0.join(format!("{call}.{}", super::platform::boot_id()))
-    }
-
-    pub fn output(&self, call: Seq) -> PathBuf {
-        self.0.join(format!("{call}.out"))
-    }
-
-    /// Written before the exit is reported, for a broker that was not there to hear it.
-    pub fn exit(&self, call: Seq) -> PathBuf {
-        self.0.join(format!("{call}.exit"))
-    }
-
-    /// A terminal's last screen, for a broker that was not there to see it.
-    pub fn screen(&self, terminal: Seq) -> PathBuf {
-        self.0.join(format!("{terminal}.screen"))
-    }
-
-    pub fn read_screen(&self, terminal: Seq) -> Screen {
-        let saved =
-            std::fs::read(self.screen(terminal)).ok().and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
-        saved.unwrap_or_else(|| Screen {
-            terminal,
-            ending: Some(Exit::Unknown.to_string()),
-            ..Screen::default()
-        })
-    }
-
-    pub fn read_exit(&self, call: Seq) -> Exit {
-        let saved = std::fs::read(self.exit(call)).ok();
-        saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or(Exit::Unknown)
     }
 }

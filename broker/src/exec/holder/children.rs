@@ -1,6 +1,6 @@
 //! The holder's children: how they start, are collected and are ended.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::process::Command;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::exec::platform;
 use crate::exec::protocol::Exit;
 use crate::exec::sandbox::{Confinement, Placeholders, Sandbox};
 
-/// Between SIGTERM and SIGKILL, for such things as git removing its lock file.
+/// SIGKILL follows SIGTERM after this long, so that git, for one, can remove its lock file.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// The holder's children: its commands' shells, and the background processes that they leave.
@@ -22,18 +22,27 @@ const GRACE: Duration = Duration::from_secs(1);
 pub struct Children {
     awaited: RefCell<HashMap<Pid, oneshot::Sender<WaitStatus>>>,
     reaped: Notify,
-    /// Created for the first confined command.
+    has_any: Cell<bool>,
+    /// This is created for the first confined command.
     sandbox: RefCell<Option<Sandbox>>,
     placeholders: RefCell<Placeholders>,
 }
 
+/// The shell that runs a command or a terminal.
+pub struct ChildShell {
+    pub pid: Pid,
+    status: oneshot::Receiver<WaitStatus>,
+}
+
+impl ChildShell {
+    /// Waits for the shell to exit. This is cancel-safe.
+    pub async fn exited(&mut self) -> Exit {
+        (&mut self.status).await.map_or(Exit::Unknown, exit_of)
+    }
+}
+
 impl Children {
-    /// Returns the child, and its exit to come.
-    pub fn spawn(
-        &self,
-        mut command: Command,
-        confinement: Option<&Confinement>,
-    ) -> Result<(Pid, impl Future<Output = Exit> + use<>)> {
+    pub fn spawn(&self, mut command: Command, confinement: Option<&Confinement>) -> Result<ChildShell> {
         let child = match confinement {
             None => command.spawn()?,
             Some(confinement) => {
@@ -49,24 +58,41 @@ impl Children {
         let pid = Pid::from_child(&child);
         let (exited, status) = oneshot::channel();
         self.awaited.borrow_mut().insert(pid, exited);
-        Ok((pid, async { status.await.ok().and_then(exit_of).unwrap_or(Exit::Unknown) }))
+        self.has_any.set(true);
+        Ok(ChildShell { pid, status })
     }
 
-    /// Collects those that have exited, and returns whether any is left.
-    pub fn reap(&self) -> bool {
+    /// Collects the children that have exited.
+    pub fn reap(&self) {
         loop {
             match process::wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) => {
-                    self.awaited.borrow_mut().remove(&pid).map(|waiter| waiter.send(status));
+                    if let Some(waiter) = self.awaited.borrow_mut().remove(&pid) {
+                        // Nobody waits any more for a shell that was stopped.
+                        let _ = waiter.send(status);
+                    }
                     self.reaped.notify_waiters();
                 }
-                Ok(None) => return true,
-                Err(_) => {
+                Ok(None) => return,
+                Err(_no_child) => {
+                    self.has_any.set(false);
                     self.placeholders.borrow_mut().clear();
-                    return false;
+                    return;
                 }
             }
         }
+    }
+
+    /// Returns whether every child has been collected.
+    pub fn is_empty(&self) -> bool {
+        !self.has_any.get()
+    }
+
+    /// Returns how `shell` exited, if it has. After the holder was stopped for a while, a timeout or
+    /// an order can be noticed before an exit that came long before it.
+    pub fn exit_so_far(&self, shell: &mut ChildShell) -> Option<Exit> {
+        self.reap();
+        shell.status.try_recv().ok().map(exit_of)
     }
 
     /// Ends `roots` and everything below them, politely at first.
@@ -77,9 +103,9 @@ impl Children {
                 while !victims.is_empty() {
                     let reaped = self.reaped.notified();
                     for &pid in &victims {
-                        // An error means that it is gone already.
-                        let _ =
-                            (process::kill_process_group(pid, signal), process::kill_process(pid, signal));
+                        signal_with_group(pid, signal);
+                        // A stopped process would not act on SIGTERM.
+                        signal_with_group(pid, Signal::CONT);
                     }
                     reaped.await;
                     victims = survivors(&victims);
@@ -93,16 +119,25 @@ impl Children {
     }
 }
 
-/// Those of `victims` that live, and what they have started since.
+fn signal_with_group(pid: Pid, signal: Signal) {
+    // An error means that it leads no group, or is gone already.
+    let _ = process::kill_process_group(pid, signal);
+    let _ = process::kill_process(pid, signal);
+}
+
+/// Returns those of `victims` that live, and what they have started since.
 fn survivors(victims: &[Pid]) -> Vec<Pid> {
-    let mut alive: Vec<_> =
-        victims.iter().copied().filter(|&pid| process::test_kill_process(pid).is_ok()).collect();
+    let mut alive = victims.to_vec();
+    alive.retain(|&pid| process::test_kill_process(pid).is_ok());
     alive.extend(platform::descendants(&alive));
     alive.sort_by_key(|pid| pid.as_raw_nonzero());
     alive.dedup();
     alive
 }
 
-fn exit_of(status: WaitStatus) -> Option<Exit> {
-    status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal))
+fn exit_of(status: WaitStatus) -> Exit {
+    if let Some(code) = status.exit_status() {
+        return Exit::Code(code);
+    }
+    status.terminating_signal().map_or(Exit::Unknown, Exit::Signal)
 }

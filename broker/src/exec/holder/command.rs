@@ -1,12 +1,12 @@
 //! One command, inside the holder: start it, spool its output, and end all of it when asked.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::sync::watch;
@@ -14,52 +14,46 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::children::Children;
-use crate::exec::protocol::{Exit, OUTPUT_LIMIT, ShellCommand, Spool};
+use crate::exec::protocol::{Exit, OUTPUT_LIMIT, ShellCommand};
+use crate::exec::spool::Spool;
 
 const FULL_DISK_RETRY: Duration = Duration::from_millis(500);
 
 /// A running command, as those who follow it see it.
 #[derive(Clone, Default)]
-pub struct Job {
-    /// Marked as changed whenever the output grows.
+pub struct HeldCommand {
+    /// This is also marked as changed whenever the output grows.
     pub exit: watch::Sender<Option<Exit>>,
     pub stop: CancellationToken,
 }
 
-impl Job {
-    pub async fn run(&self, run: ShellCommand, spool: &Spool, children: &Children) {
-        let exit = self
-            .supervise(&run, spool, children)
-            .await
-            .unwrap_or_else(|error| Exit::Failed(format!("{error:#}")));
+impl HeldCommand {
+    pub async fn run(&self, command: ShellCommand, spool: &Spool, children: &Children) {
+        let outcome = self.supervise(&command, spool, children).await;
+        let exit = outcome.unwrap_or_else(|error| Exit::Failed(format!("{error:#}")));
         // A broker that is listening gets the exit even when the disk has no room for it.
-        let _ = serde_json::to_vec(&exit).map(|json| fs::write(spool.exit(run.call), json));
+        let _ = spool.save_exit(command.call, &exit);
         self.exit.send_replace(Some(exit));
     }
 
-    async fn supervise(
-        &self,
-        run: &ShellCommand,
-        spool: &Spool,
-        children: &Children,
-    ) -> anyhow::Result<Exit> {
-        let file = File::create(spool.output(run.call)).context("cannot open the file for its output")?;
+    async fn supervise(&self, command: &ShellCommand, spool: &Spool, children: &Children) -> Result<Exit> {
+        let ShellCommand { call, launch, timeout } = command;
+        let file = File::create(spool.output(*call)).context("cannot open the file for its output")?;
         let (reader, writer) = io::pipe()?;
-        let mut command = run.launch.command();
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let mut bash = launch.command();
+        bash.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let pipe = pipe::Receiver::from_owned_fd(reader.into())?;
-        let (shell, exited) =
-            children.spawn(command, run.launch.confinement.as_ref()).context("cannot start it")?;
+        let mut shell = children.spawn(bash, launch.confinement.as_ref()).context("cannot start it")?;
 
-        let mut output = Output { pipe, file, size: 0, unkept: 0, buffer: vec![0; 64 << 10] };
+        let mut output = OutputCopier { pipe, file, size: 0, unwritten: 0, buffer: vec![0; 64 << 10] };
         let mut exit = tokio::select! {
-            exit = exited => exit,
+            exit = shell.exited() => exit,
             overrun = output.copy(&self.exit) => overrun,
-            () = sleep(run.timeout) => Exit::TimedOut(run.timeout),
-            () = self.stop.cancelled() => Exit::Stopped,
+            () = sleep(*timeout) => children.exit_so_far(&mut shell).unwrap_or(Exit::TimedOut(*timeout)),
+            () = self.stop.cancelled() => children.exit_so_far(&mut shell).unwrap_or(Exit::Stopped),
         };
         if !matches!(exit, Exit::Code(_) | Exit::Signal(_)) {
-            children.end(&[shell]).await;
+            children.end(&[shell.pid]).await;
         }
         let kept = tokio::select! {
             biased;
@@ -67,7 +61,7 @@ impl Job {
             () = self.stop.cancelled() => Ok(()),
         };
         if let Err(error) = kept {
-            exit = unkept(&error);
+            exit = failure_to_keep(&error);
         }
         // Background processes may go on printing, and would die of SIGPIPE if nobody read.
         tokio::task::spawn_local(
@@ -77,26 +71,27 @@ impl Job {
     }
 }
 
-fn unkept(error: &io::Error) -> Exit {
+fn failure_to_keep(error: &io::Error) -> Exit {
     Exit::Failed(format!("cannot keep its output: {error}"))
 }
 
-struct Output {
+/// Copies a command's output from its pipe to its file.
+struct OutputCopier {
     pipe: pipe::Receiver,
     file: File,
     size: u64,
     buffer: Vec<u8>,
-    /// Bytes at the start of `buffer` that are not yet in the file.
-    unkept: usize,
+    /// This many bytes at the start of `buffer` are not yet in the file.
+    unwritten: usize,
 }
 
-impl Output {
+impl OutputCopier {
     /// Returns only with a reason to stop the command.
     async fn copy(&mut self, followers: &watch::Sender<Option<Exit>>) -> Exit {
         while let Ok(count @ 1..) = self.pipe.read(&mut self.buffer).await {
-            self.unkept = count;
+            self.unwritten = count;
             if let Err(error) = self.keep().await {
-                return unkept(&error);
+                return failure_to_keep(&error);
             }
             if self.size > OUTPUT_LIMIT {
                 return Exit::TooMuchOutput;
@@ -106,23 +101,23 @@ impl Output {
         std::future::pending().await
     }
 
-    /// Waiting for the end of the pipe would mean waiting for every background process.
+    /// Copies what the pipe holds now. To wait for its end would be to wait for every background process.
     async fn copy_what_is_there(&mut self) -> io::Result<()> {
         self.keep().await?;
         self.buffer.resize(rustix::io::ioctl_fionread(&self.pipe)? as usize, 0);
-        self.unkept = rustix::io::read(&self.pipe, &mut self.buffer[..])?;
+        self.unwritten = rustix::io::read(&self.pipe, &mut self.buffer[..])?;
         self.keep().await
     }
 
-    /// While the disk is full the command waits, on its pipe. Cancel-safe.
+    /// Writes the buffer out. While the disk is full the command waits, on its pipe. This is cancel-safe.
     async fn keep(&mut self) -> io::Result<()> {
-        while let Err(error) = self.file.write_all_at(&self.buffer[..self.unkept], self.size) {
+        while let Err(error) = self.file.write_all_at(&self.buffer[..self.unwritten], self.size) {
             if !matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
                 return Err(error);
             }
             sleep(FULL_DISK_RETRY).await;
         }
-        self.size += std::mem::take(&mut self.unkept) as u64;
+        self.size += std::mem::take(&mut self.unwritten) as u64;
         Ok(())
     }
 }

@@ -22,23 +22,28 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{sleep, timeout};
 
 use self::children::Children;
-use self::command::Job;
+use self::command::HeldCommand;
 use self::pty::Pty;
+use super::launch::Launch;
 use super::platform;
-use super::protocol::{Exit, Greeting, Order, Report, ShellCommand, Spool, VERSION};
+use super::protocol::{Exit, HolderGreeting, HolderOrder, HolderReport, Input, ShellCommand, VERSION};
+use super::spool::Spool;
 
-/// Between two reports of more output.
+/// Two reports of more output are at least this far apart.
 const REPORT_PAUSE: Duration = Duration::from_millis(25);
 
-/// For a program that does not read what is typed.
+/// A terminal's program gets this long to read what is typed.
 const TYPING_PATIENCE: Duration = Duration::from_secs(2);
+
+/// This is the answer to an order that succeeded and ran no command.
+const DONE: Exit = Exit::Code(0);
 
 /// Holds one session's commands. Standard input is its listening socket.
 pub fn run_holder(spool: PathBuf) -> ExitCode {
-    let holder = Rc::new(Holder {
+    let holder = Rc::new(HolderProcess {
         spool: Spool(spool),
         children: Children::default(),
-        jobs: RefCell::default(),
+        commands: RefCell::default(),
         terminals: RefCell::default(),
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -51,16 +56,24 @@ pub fn run_holder(spool: PathBuf) -> ExitCode {
     }
 }
 
-struct Holder {
+struct HolderProcess {
     spool: Spool,
     children: Children,
-    jobs: RefCell<HashMap<Seq, Job>>,
+    commands: RefCell<HashMap<Seq, HeldCommand>>,
     terminals: RefCell<HashMap<Seq, Rc<Pty>>>,
 }
 
-impl Holder {
+/// The holder's end of one connection.
+struct BrokerConnection {
+    orders: frame::Reader<OwnedReadHalf>,
+    reports: OwnedWriteHalf,
+}
+
+impl HolderProcess {
+    /// Serves until there is no child and no connection.
     async fn serve(self: Rc<Self>) -> io::Result<()> {
         let listener = std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+        // This fails if standard input is not a socket.
         listener.local_addr()?;
         listener.set_nonblocking(true)?;
         let listener = UnixListener::from_std(listener)?;
@@ -71,13 +84,57 @@ impl Holder {
         let mut connections = JoinSet::new();
         loop {
             tokio::select! {
-                accepted = listener.accept() => drop(connections.spawn_local(self.clone().obey(accepted?.0))),
+                accepted = listener.accept() => {
+                    let (stream, _) = accepted?;
+                    connections.spawn_local(self.clone().obey(stream));
+                }
                 _ = child_exited.recv() => {}
                 Some(_) = connections.join_next() => {}
             }
-            if !self.children.reap() && connections.is_empty() {
+            self.children.reap();
+            if self.children.is_empty() && connections.is_empty() {
                 return Ok(());
             }
+        }
+    }
+
+    async fn obey(self: Rc<Self>, stream: UnixStream) -> io::Result<()> {
+        let (orders, reports) = stream.into_split();
+        let mut broker = BrokerConnection { orders: frame::reader(orders), reports };
+        frame::write(&mut broker.reports, &HolderGreeting { version: VERSION }).await?;
+        let exit = match frame::expect(broker.orders.next().await)? {
+            HolderOrder::Run(command) => self.run(command, &mut broker).await?,
+            HolderOrder::Follow(call) => self.follow(call, &mut broker).await?,
+            HolderOrder::Open(id, launch) => return self.run_terminal(id, &launch, broker).await,
+            HolderOrder::Watch(id) => return self.watch(id, broker).await,
+            HolderOrder::Control(id, input) => self.control(id, input).await,
+            HolderOrder::Stop | HolderOrder::StopAll => self.stop_all().await,
+        };
+        broker.report_end(exit).await
+    }
+
+    async fn run(&self, command: ShellCommand, broker: &mut BrokerConnection) -> io::Result<Exit> {
+        let call = command.call;
+        if fs::rename(self.spool.ticket(call), self.spool.output(call)).is_err() {
+            // The ticket is used, so an earlier order has started it.
+            return self.follow(call, broker).await;
+        }
+        let held = HeldCommand::default();
+        self.commands.borrow_mut().insert(call, held.clone());
+        let running = async {
+            held.run(command, &self.spool, &self.children).await;
+            self.commands.borrow_mut().remove(&call);
+        };
+        // The command goes on when the broker does not.
+        let ((), exit) = tokio::join!(running, broker.follow(&held));
+        exit
+    }
+
+    async fn follow(&self, call: Seq, broker: &mut BrokerConnection) -> io::Result<Exit> {
+        let held = self.commands.borrow().get(&call).cloned();
+        match held {
+            Some(held) => broker.follow(&held).await,
+            None => Ok(self.spool.read_exit(call).unwrap_or(Exit::Unknown)),
         }
     }
 
@@ -85,104 +142,94 @@ impl Holder {
         self.terminals.borrow().get(&id).cloned()
     }
 
-    async fn obey(self: Rc<Self>, stream: UnixStream) -> io::Result<()> {
-        let (orders, mut reports) = stream.into_split();
-        let mut orders = frame::reader(orders);
-        frame::write(&mut reports, &Greeting { version: VERSION }).await?;
-        let exit = match frame::expect(orders.next().await)? {
-            Order::Run(run)
-                if fs::rename(self.spool.ticket(run.call), self.spool.output(run.call)).is_ok() =>
-            {
-                let call = run.call;
-                let job = Job::default();
-                self.jobs.borrow_mut().insert(call, job.clone());
-                let run_it = async {
-                    job.run(run, &self.spool, &self.children).await;
-                    self.jobs.borrow_mut().remove(&call);
-                };
-                // The command goes on when the broker does not.
-                tokio::join!(run_it, follow(&job, &mut orders, &mut reports)).1?
-            }
-            Order::Run(ShellCommand { call, .. }) | Order::Follow(call) => {
-                let job = self.jobs.borrow().get(&call).cloned();
-                match job {
-                    Some(job) => follow(&job, &mut orders, &mut reports).await?,
-                    None => self.spool.read_exit(call),
+    /// Opens a terminal and runs it to its end. That keeps the holder alive with no broker connected.
+    async fn run_terminal(&self, id: Seq, launch: &Launch, broker: BrokerConnection) -> io::Result<()> {
+        // An id comes twice only if its first terminal never got into the log, where nobody could close it.
+        if let Some(unlisted) = self.terminal(id) {
+            unlisted.close_and_wait().await;
+        }
+        let (pty, shell) = match Pty::open(id, launch, &self.children) {
+            Ok(opened) => opened,
+            Err(error) => return broker.report_end(Exit::Failed(format!("{error:#}"))).await,
+        };
+        let pty = Rc::new(pty);
+        self.terminals.borrow_mut().insert(id, pty.clone());
+        // If the broker has died, the next one takes the terminal up.
+        let _ = broker.report_end(DONE).await;
+        pty.run(shell, &self.spool, &self.children).await;
+        self.terminals.borrow_mut().remove(&id);
+        Ok(())
+    }
+
+    async fn watch(&self, id: Seq, mut broker: BrokerConnection) -> io::Result<()> {
+        let Some(pty) = self.terminal(id) else { return Ok(()) };
+        tokio::select! {
+            reported = report_screens(&pty, &mut broker.reports) => reported,
+            _hung_up = broker.orders.next() => Ok(()),
+        }
+    }
+
+    async fn control(&self, id: Seq, input: Input) -> Exit {
+        let Some(pty) = self.terminal(id) else { return Exit::Failed(format!("terminal {id} is not open")) };
+        match timeout(TYPING_PATIENCE, pty.control(input)).await {
+            Ok(Ok(())) => DONE,
+            Ok(Err(_)) | Err(_) => Exit::Failed("its command does not read what is typed".into()),
+        }
+    }
+
+    async fn stop_all(&self) -> Exit {
+        for command in self.commands.borrow().values() {
+            command.stop.cancel();
+        }
+        self.children.end(&platform::descendants(&[rustix::process::getpid()])).await;
+        Exit::Stopped
+    }
+}
+
+impl BrokerConnection {
+    /// Sends the last report, and hangs up.
+    async fn report_end(mut self, exit: Exit) -> io::Result<()> {
+        frame::write(&mut self.reports, &HolderReport::Ended(exit)).await
+    }
+
+    /// Reports a command's progress until it ends, and stops it if the broker says so.
+    async fn follow(&mut self, command: &HeldCommand) -> io::Result<Exit> {
+        let listen = async {
+            loop {
+                if let HolderOrder::Stop = frame::expect(self.orders.next().await)? {
+                    command.stop.cancel();
                 }
-            }
-            Order::Open(id, launch) => match Pty::open(id, &launch, &self.children) {
-                Ok((pty, exited)) => {
-                    let pty = Rc::new(pty);
-                    self.terminals.borrow_mut().insert(id, pty.clone());
-                    // This task keeps the holder alive, whether or not the broker still listens.
-                    let _ = frame::write(&mut reports, &Report::Ended(Exit::Code(0))).await;
-                    drop((orders, reports));
-                    pty.run(exited, &self.spool, &self.children).await;
-                    self.terminals.borrow_mut().remove(&id);
-                    return Ok(());
-                }
-                Err(error) => Exit::Failed(format!("{error:#}")),
-            },
-            Order::Watch(id) => {
-                let Some(pty) = self.terminal(id) else { return Ok(()) };
-                return tokio::select! { shown = show(&pty, &mut reports) => shown, _ = orders.next() => Ok(()), };
-            }
-            Order::Control(id, input) => match self.terminal(id) {
-                Some(pty) => match timeout(TYPING_PATIENCE, pty.control(input)).await {
-                    Ok(Ok(())) => Exit::Code(0),
-                    _ => Exit::Failed("its command does not read what is typed".into()),
-                },
-                None => Exit::Failed(format!("terminal {id} is not open")),
-            },
-            Order::Stop | Order::StopAll => {
-                self.jobs.borrow().values().for_each(|job| job.stop.cancel());
-                self.children.end(&platform::descendants(&[rustix::process::getpid()])).await;
-                Exit::Stopped
             }
         };
-        frame::write(&mut reports, &Report::Ended(exit)).await
+        tokio::select! {
+            exit = report_progress(command, &mut self.reports) => exit,
+            hung_up = listen => hung_up,
+        }
     }
 }
 
-async fn follow(
-    job: &Job,
-    orders: &mut frame::Reader<OwnedReadHalf>,
-    reports: &mut OwnedWriteHalf,
-) -> io::Result<Exit> {
-    let mut progress = job.exit.subscribe();
+async fn report_progress(command: &HeldCommand, reports: &mut OwnedWriteHalf) -> io::Result<Exit> {
+    let mut progress = command.exit.subscribe();
     progress.mark_changed();
-    let report = async {
-        loop {
-            progress.changed().await.map_err(io::Error::other)?;
-            if let Some(exit) = progress.borrow().clone() {
-                return Ok(exit);
-            }
-            frame::write(reports, &Report::Grew).await?;
-            let mut ended = progress.clone();
-            tokio::select! {
-                () = sleep(REPORT_PAUSE) => {}
-                _ = ended.wait_for(Option::is_some) => {}
-            }
+    loop {
+        progress.changed().await.map_err(io::Error::other)?;
+        if let Some(exit) = progress.borrow().clone() {
+            return Ok(exit);
         }
-    };
-    let listen = async {
-        loop {
-            if let Order::Stop = frame::expect(orders.next().await)? {
-                job.stop.cancel();
-            }
+        frame::write(reports, &HolderReport::Grew).await?;
+        let mut ended = progress.clone();
+        tokio::select! {
+            () = sleep(REPORT_PAUSE) => {}
+            _ = ended.wait_for(Option::is_some) => {}
         }
-    };
-    tokio::select! {
-        exit = report => exit,
-        lost = listen => lost,
     }
 }
 
-async fn show(pty: &Pty, reports: &mut OwnedWriteHalf) -> io::Result<()> {
+async fn report_screens(pty: &Pty, reports: &mut OwnedWriteHalf) -> io::Result<()> {
     let mut changes = pty.ending.subscribe();
     loop {
         let has_ended = changes.borrow_and_update().is_some();
-        frame::write(reports, &Report::Screen(pty.screen())).await?;
+        frame::write(reports, &HolderReport::Screen(pty.screen())).await?;
         if has_ended {
             return Ok(());
         }

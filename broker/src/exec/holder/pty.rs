@@ -1,7 +1,7 @@
 //! One terminal, inside the holder: a command on a pty, and the screen that it draws.
 
 use std::cell::RefCell;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::num::NonZeroU16;
 use std::os::fd::OwnedFd;
@@ -9,7 +9,6 @@ use std::os::unix::process::CommandExt;
 
 use anyhow::{Context, Result};
 use rustix::fs::{Mode, OFlags};
-use rustix::process::Pid;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{Winsize, tcsetwinsize};
 use snaga_shared::{Screen, Seq};
@@ -18,40 +17,38 @@ use tokio::io::unix::AsyncFd;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::children::Children;
-use crate::exec::Launch;
-use crate::exec::protocol::{Exit, Input, Spool};
+use super::children::{ChildShell, Children};
+use crate::exec::launch::Launch;
+use crate::exec::protocol::Input;
+use crate::exec::spool::Spool;
 
-const FIRST_SIZE: (u16, u16) = (40, 120);
+const FIRST_ROWS: u16 = 40;
+const FIRST_COLUMNS: u16 = 120;
 const SMALLEST_SIDE: u16 = 4;
 const LARGEST_SIDE: u16 = 500;
 
-/// What a command had printed when it ended is at most a pty's buffer.
+/// This many reads empty a pty's buffer, and do not wait for a background process that prints on.
 const LAST_READS: usize = 64;
 
 pub struct Pty {
     id: Seq,
     master: AsyncFd<OwnedFd>,
-    shell: Pid,
     screen: RefCell<vt100::Parser>,
-    /// Marked as changed whenever the screen is.
+    /// This is also marked as changed whenever the screen changes.
     pub ending: watch::Sender<Option<String>>,
     close: CancellationToken,
 }
 
 impl Pty {
-    /// Also returns the command's exit to come.
-    pub fn open(
-        id: Seq,
-        launch: &Launch,
-        children: &Children,
-    ) -> Result<(Self, impl Future<Output = Exit> + use<>)> {
+    /// Starts `launch` on a new pty. The caller hands the shell to [`Self::run`].
+    pub fn open(id: Seq, launch: &Launch, children: &Children) -> Result<(Self, ChildShell)> {
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).context("cannot open a pty")?;
         rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
-        pty::grantpt(&master).and_then(|()| pty::unlockpt(&master))?;
+        pty::grantpt(&master)?;
+        pty::unlockpt(&master)?;
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let slave = File::from(rustix::fs::open(pty::ptsname(&master, Vec::new())?, flags, Mode::empty())?);
-        tcsetwinsize(&master, size(side(FIRST_SIZE.0), side(FIRST_SIZE.1)))?;
+        tcsetwinsize(&master, size(side(FIRST_ROWS), side(FIRST_COLUMNS)))?;
         rustix::io::ioctl_fionbio(&master, true)?;
 
         let mut command = launch.command();
@@ -62,16 +59,17 @@ impl Pty {
             .stderr(slave);
         // SAFETY: it makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
-        let (shell, exited) =
-            children.spawn(command, launch.confinement.as_ref()).context("cannot start it")?;
-        let screen = RefCell::new(vt100::Parser::new(side(FIRST_SIZE.0), side(FIRST_SIZE.1), 0));
-        let (ending, close) = Default::default();
+        let shell = children.spawn(command, launch.confinement.as_ref()).context("cannot start it")?;
+        let screen = RefCell::new(vt100::Parser::new(side(FIRST_ROWS), side(FIRST_COLUMNS), 0));
         // SAFETY: an `OwnedFd` keeps one descriptor open for as long as it lives.
         let master = unsafe { AsyncFd::register(master) }.map_err(io::Error::from)?;
-        Ok((Self { id, master, shell, screen, ending, close }, exited))
+        let pty =
+            Self { id, master, screen, ending: watch::Sender::new(None), close: CancellationToken::new() };
+        Ok((pty, shell))
     }
 
-    pub async fn run(&self, exited: impl Future<Output = Exit>, spool: &Spool, children: &Children) {
+    /// Draws what the command prints, until it exits or is closed.
+    pub async fn run(&self, mut shell: ChildShell, spool: &Spool, children: &Children) {
         let copy = async {
             while self.master.async_io(Interest::READABLE, |_| self.read()).await.is_ok() {
                 tokio::task::yield_now().await;
@@ -79,19 +77,28 @@ impl Pty {
             std::future::pending().await
         };
         let ending = tokio::select! {
-            exit = exited => exit.to_string(),
+            exit = shell.exited() => exit.to_string(),
             never = copy => never,
             () = self.close.cancelled() => {
-                children.end(&[self.shell]).await;
+                children.end(&[shell.pid]).await;
                 "closed".to_owned()
             }
         };
-        let _ = (0..LAST_READS).try_for_each(|_| self.read());
+        for _ in 0..LAST_READS {
+            if self.read().is_err() {
+                break;
+            }
+        }
         let last = Screen { ending: Some(ending.clone()), ..self.screen() };
         // A broker that is watching gets it even when the disk has no room.
-        let _ = fs::create_dir_all(spool.folder());
-        let _ = rmp_serde::to_vec_named(&last).map(|bytes| fs::write(spool.screen(self.id), bytes));
+        let _ = spool.save_last_screen(&last);
         self.ending.send_replace(Some(ending));
+    }
+
+    pub async fn close_and_wait(&self) {
+        self.close.cancel();
+        // The sender is a field of `self`, so the wait cannot fail.
+        let _ = self.ending.subscribe().wait_for(Option::is_some).await;
     }
 
     fn read(&self) -> io::Result<()> {
@@ -117,7 +124,8 @@ impl Pty {
         match input {
             Input::Close => self.close.cancel(),
             Input::Resize { rows, columns } => {
-                let [rows, columns] = [rows, columns].map(side);
+                let rows = side(rows);
+                let columns = side(columns);
                 self.screen.borrow_mut().screen_mut().set_size(rows, columns);
                 tcsetwinsize(&self.master, size(rows, columns))?;
                 self.ending.send_modify(|_| {});
@@ -136,6 +144,7 @@ impl Pty {
     }
 }
 
+/// Clamps a number of rows or columns to what a terminal may have.
 fn side(cells: u16) -> NonZeroU16 {
     NonZeroU16::MIN.saturating_add(cells.clamp(SMALLEST_SIDE, LARGEST_SIDE) - 1)
 }

@@ -6,7 +6,9 @@ mod placeholder;
 mod scratch;
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,40 +19,47 @@ pub use placeholder::{Placeholder, Placeholders};
 pub use portable::Sandbox;
 pub use scratch::Scratch;
 
+/// The probe takes milliseconds, unless one of its processes is stopped or waits for a dead disk.
+const PROBE_PATIENCE: Duration = Duration::from_secs(20);
+
 /// A fence, as a holder needs it for one command.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Confinement {
-    /// Parents first. All else is read-only.
+    /// A parent comes before what it holds. All else is read-only.
     pub mounts: Vec<(PathBuf, Access)>,
     pub is_offline: bool,
     pub scratch: Scratch,
 }
 
+/// How a path shows to a confined command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
     Read,
     Write,
-    /// Read-only, and taken by a placeholder while it does not exist.
+    /// It is read-only, and a placeholder takes its name while it does not exist.
     Reserved(Placeholder),
-    /// Shows as empty.
+    /// It shows as empty.
     Hidden,
-    /// Replaced by a folder of the session's own.
+    /// A folder of the session's own replaces it.
     Private,
-    /// Shows as it is, and what is written to it stays with the session.
+    /// It shows as it is, and what is written to it stays with the session.
     Cache,
     Device,
-    /// As the folder above it, but it cannot be renamed or removed.
+    /// It is like the folder above it, but cannot be renamed or removed.
     Pinned,
     /// What it holds depends on who looks, so the broker must not look for the agent.
     System,
 }
 
-/// Whether this system can confine a command, found by confining one.
+/// Finds out whether this system can confine a command, by confining one.
 pub fn sandbox_support() -> Result<(), String> {
-    Sandbox::probe().map_err(|error| format!("{error:#}"))
+    let (sender, outcome) = mpsc::channel();
+    let probe = move || sender.send(Sandbox::probe().map_err(|error| format!("{error:#}")));
+    thread::Builder::new().name("probe".into()).spawn(probe).map_err(|error| error.to_string())?;
+    outcome.recv_timeout(PROBE_PATIENCE).unwrap_or_else(|_| Err("a trial command did not end".into()))
 }
 
-/// Why there is no sandbox here, if there is none.
+/// Returns why there is no sandbox here, if there is none.
 pub fn obstacle() -> Option<&'static str> {
     static OBSTACLE: LazyLock<Option<String>> = LazyLock::new(|| {
         sandbox_support().err().map(|cause| format!("this system cannot confine commands ({cause})"))

@@ -15,32 +15,36 @@ impl Scratch {
         Self(data.join("scratch").join(session.to_string()))
     }
 
-    /// Where a path in a temporary folder really is.
+    /// Returns where a path in a temporary folder really is.
     pub fn private(&self, path: &Path) -> PathBuf {
         self.0.join("private").join(path.strip_prefix("/").unwrap_or(path))
     }
 
-    /// The reverse.
+    /// Returns what a command calls the file at `real`. This is the reverse of [`Self::private`].
     pub fn name_of(&self, real: &Path) -> Option<PathBuf> {
         Some(Path::new("/").join(real.strip_prefix(self.0.join("private")).ok()?))
     }
 
-    /// Shared by all sessions.
+    /// Names the file in which the holders of all sessions lock their placeholders.
     pub(super) fn locks(&self) -> PathBuf {
         self.0.with_file_name("locks")
     }
 
+    /// Removes as much as it can; what stays only takes space.
     pub fn remove(&self) {
-        // Go's cache and overlayfs leave folders that their owner may not change.
-        fn open_up(folder: &Path) {
-            let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            folders.for_each(|entry| open_up(&entry.path()));
-        }
         if fs::remove_dir_all(&self.0).is_err() {
-            open_up(&self.0);
+            // Go's cache and overlayfs leave folders that their owner may not change.
+            make_writable(&self.0);
             let _ = fs::remove_dir_all(&self.0);
+        }
+    }
+}
+
+fn make_writable(folder: &Path) {
+    let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            make_writable(&entry.path());
         }
     }
 }

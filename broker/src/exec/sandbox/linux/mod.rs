@@ -7,6 +7,7 @@
 mod mounts;
 mod namespaces;
 mod restrict;
+mod syscall;
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -14,14 +15,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{Access, Confinement, Scratch};
+use crate::exec::timed::output_within;
 use namespaces::Namespaces;
 
-/// What a shell exits with when it cannot run a command.
+/// A shell exits with this when it cannot run a command.
 const CANNOT_RUN: i32 = 126;
+
+/// The command of the probe does nothing, and gets this long for it.
+const TRIAL_PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Sandbox {
     namespaces: Arc<Namespaces>,
@@ -31,7 +37,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// The first command decides which caches get a private layer.
+    /// Creates what all commands share. The first command decides which caches get a private layer.
     pub fn new(first: &Confinement) -> Result<Self> {
         let (to_launcher, commands) = mpsc::channel::<Command>();
         let (started, launched) = mpsc::channel();
@@ -60,13 +66,14 @@ impl Sandbox {
             scratch: Scratch(folder.path().canonicalize()?),
         };
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", ":"]).env_clear().stdin(Stdio::null()).stderr(Stdio::piped());
-        let ended = Self::new(&confinement)?.spawn(command, &confinement)?.wait_with_output()?;
+        command.args(["-c", ":"]).env_clear().stdin(Stdio::null()).stderr(Stdio::piped()).process_group(0);
+        let sandbox = Self::new(&confinement)?;
+        let ended = output_within(sandbox.spawn(command, &confinement)?, TRIAL_PATIENCE)?;
         ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr).trim());
         Ok(())
     }
 
-    /// If the child cannot confine itself, it says why on its standard error and runs nothing.
+    /// Starts `command`. A child that cannot confine itself says why on its standard error and runs nothing.
     pub fn spawn(&self, mut command: Command, confinement: &Confinement) -> Result<Child> {
         let mounts = self.namespaces.mounts_for(confinement).context("cannot set up the sandbox")?;
         let namespaces = self.namespaces.clone();
@@ -89,9 +96,4 @@ impl Sandbox {
         self.to_launcher.send(command).map_err(|_| anyhow!("the sandbox's thread has ended"))?;
         Ok(self.launched.recv()??)
     }
-}
-
-/// The result of a system call that rustix lacks.
-fn checked(returned: impl Into<libc::c_long>) -> io::Result<()> {
-    if returned.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

@@ -12,7 +12,8 @@ use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RDONLY};
 use rustix::fs::CWD;
 use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, move_mount, open_tree};
 
-use super::{Access, Confinement, Scratch, checked};
+use super::syscall::checked;
+use crate::exec::sandbox::{Access, Confinement, Scratch};
 
 /// A read-only mount does not stop writes to a device, and root owns the disks.
 const WRITABLE: u64 = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
@@ -31,7 +32,8 @@ impl Scratch {
 
 pub fn prepare(Confinement { scratch, .. }: &Confinement) -> io::Result<()> {
     fs::create_dir_all(&scratch.0)?;
-    File::options().append(true).create(true).open(scratch.empty_file()).map(drop)
+    File::options().append(true).create(true).open(scratch.empty_file())?;
+    Ok(())
 }
 
 /// Mounts a writable layer over each cache, beside it for now. A cache that the kernel cannot layer
@@ -43,19 +45,25 @@ pub fn layer_caches(Confinement { mounts, scratch, .. }: &Confinement) {
 }
 
 fn layer(cache: &Path, folder: &Path) -> io::Result<()> {
-    let [upper, work, merged] = ["upper", "work", "merged"].map(|name| folder.join(name));
-    [&upper, &work, &merged].into_iter().try_for_each(fs::create_dir_all)?;
+    let upper = folder.join("upper");
+    let work = folder.join("work");
+    let merged = folder.join("merged");
+    for part in [&upper, &work, &merged] {
+        fs::create_dir_all(part)?;
+    }
     // Without `volatile` each unmount syncs the whole disk. With it, this mark forbids the next mount.
     let _ = fs::remove_dir_all(work.join("work/incompat"));
-    // By descriptor, since a path may hold the commas and colons that separate options.
-    let open = [File::open(cache)?, File::open(upper)?, File::open(work)?];
-    let [lower, upper, work] = open.each_ref().map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()));
-    let options =
-        CString::new(format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,volatile"))?;
+    // They are named by descriptor, since a path may hold the commas and colons that separate options.
+    let lower = File::open(cache)?;
+    let upper = File::open(upper)?;
+    let work = File::open(work)?;
+    let name = |folder: &File| format!("/proc/self/fd/{}", folder.as_raw_fd());
+    let layers = format!("lowerdir={},upperdir={},workdir={}", name(&lower), name(&upper), name(&work));
+    let options = CString::new(format!("{layers},userxattr,volatile"))?;
     Ok(mount("overlay", merged, "overlay", MountFlags::empty(), options.as_c_str())?)
 }
 
-enum Step {
+enum MountStep {
     Attach { tree: OwnedFd, is_folder: bool },
     Cover,
     Pin,
@@ -66,7 +74,9 @@ pub fn apply(Confinement { mounts, scratch, .. }: &Confinement) -> Result<()> {
     // All sources are taken first, while nothing is hidden or read-only.
     let mut steps = Vec::new();
     for (path, access) in mounts {
-        steps.extend(plan(path, *access, scratch).with_context(|| failed(path))?.map(|step| (path, step)));
+        if let Some(step) = plan(path, *access, scratch).with_context(|| failed(path))? {
+            steps.push((path, step));
+        }
     }
     restrict(File::open("/")?, READ_ONLY, libc::AT_RECURSIVE).context("cannot make the system read-only")?;
     own_terminals().context("cannot mount /dev/pts")?;
@@ -74,29 +84,34 @@ pub fn apply(Confinement { mounts, scratch, .. }: &Confinement) -> Result<()> {
     let mut covers = Vec::new();
     for (path, step) in steps {
         let done = match step {
-            Step::Attach { tree, is_folder } => attach(tree, path, is_folder),
-            Step::Cover => cover(path).map(|cover| covers.push(cover)),
-            Step::Pin => copy(path).and_then(|tree| attach(tree, path, true)),
+            MountStep::Attach { tree, is_folder } => attach(tree, path, is_folder),
+            MountStep::Cover => cover(path).map(|cover| covers.push(cover)),
+            MountStep::Pin => copy(path).and_then(|tree| attach(tree, path, true)),
         };
         done.with_context(|| failed(path))?;
     }
-    // Only now, since they hold the mount points of what shows within them.
-    Ok(covers.into_iter().try_for_each(|cover| restrict(cover, READ_ONLY, 0))?)
+    // Covers become read-only last, since they hold the mount points of what shows within them.
+    for cover in covers {
+        restrict(cover, READ_ONLY, 0)?;
+    }
+    Ok(())
 }
 
-/// `None` if there is nothing to mount, or nothing that this user could reach.
-fn plan(path: &Path, access: Access, scratch: &Scratch) -> io::Result<Option<Step>> {
+/// Returns `None` if there is nothing to mount, or nothing that this user could reach.
+fn plan(path: &Path, access: Access, scratch: &Scratch) -> io::Result<Option<MountStep>> {
     let Ok(is_folder) = fs::symlink_metadata(path).map(|found| found.is_dir()) else { return Ok(None) };
     let (source, limits) = match access {
         Access::System => return Ok(None),
-        Access::Pinned => return Ok(Some(Step::Pin)),
-        Access::Hidden if is_folder => return Ok(Some(Step::Cover)),
+        Access::Pinned => return Ok(Some(MountStep::Pin)),
+        Access::Hidden if is_folder => return Ok(Some(MountStep::Cover)),
         Access::Hidden => (scratch.empty_file(), READ_ONLY),
         Access::Read | Access::Reserved(_) => (path.to_owned(), READ_ONLY),
         Access::Write => (path.to_owned(), WRITABLE),
         Access::Device => (path.to_owned(), DEVICE),
         Access::Private => {
-            fs::create_dir_all(scratch.private(path)).map(|()| (scratch.private(path), WRITABLE))?
+            let private = scratch.private(path);
+            fs::create_dir_all(&private)?;
+            (private, WRITABLE)
         }
         Access::Cache => {
             let folder = scratch.layer(path);
@@ -108,10 +123,10 @@ fn plan(path: &Path, access: Access, scratch: &Scratch) -> io::Result<Option<Ste
     };
     let tree = copy(&source)?;
     restrict(&tree, limits, libc::AT_RECURSIVE)?;
-    Ok(Some(Step::Attach { tree, is_folder }))
+    Ok(Some(MountStep::Attach { tree, is_folder }))
 }
 
-/// Of a link, it takes the link itself.
+/// Makes a detached copy of the mounts at `path`. Of a link, it takes the link itself.
 fn copy(path: &Path) -> io::Result<OwnedFd> {
     let clone = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
     Ok(open_tree(CWD, path, clone | OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW)?)
@@ -128,24 +143,28 @@ fn cover(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-/// One is missing only within a hidden or private folder.
+/// Creates a mount point that is missing, which happens only within a hidden or private folder.
 fn ensure_mount_point(path: &Path, is_folder: bool) -> io::Result<()> {
+    if fs::symlink_metadata(path).is_ok() {
+        return Ok(());
+    }
     match path.parent() {
-        _ if fs::symlink_metadata(path).is_ok() => Ok(()),
         Some(folder) if !is_folder => {
-            fs::create_dir_all(folder).and_then(|()| File::create_new(path).map(drop))
+            fs::create_dir_all(folder)?;
+            File::create_new(path)?;
+            Ok(())
         }
         _ => fs::create_dir_all(path),
     }
 }
 
-/// Commands can open terminals, and see none of the user's.
+/// Lets commands open terminals, and see none of the user's.
 fn own_terminals() -> io::Result<()> {
     mount("devpts", "/dev/pts", "devpts", MountFlags::NOSUID | MountFlags::NOEXEC, c"ptmxmode=666")?;
     Ok(mount_bind("/dev/pts/ptmx", "/dev/ptmx")?)
 }
 
-/// It also cuts the tree off from mounts that appear later, which would be writable.
+/// Applies `limits`, and cuts the tree off from mounts that appear later, which would be writable.
 fn restrict(tree: impl AsFd, limits: u64, depth: libc::c_int) -> io::Result<()> {
     let change =
         libc::mount_attr { attr_set: limits, attr_clr: 0, propagation: libc::MS_PRIVATE as _, userns_fd: 0 };

@@ -5,13 +5,19 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::thread::{UnshareFlags, move_into_link_name_space, unshare_unsafe};
 
-use super::{Confinement, checked, mounts};
+use super::mounts;
+use super::syscall::checked;
+use crate::exec::sandbox::Confinement;
+
+/// The child that creates namespaces gets this long for each of its steps.
+const STEP_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Namespaces {
     user: File,
@@ -22,43 +28,47 @@ pub struct Namespaces {
 
 impl Namespaces {
     pub fn create(first: &Confinement) -> Result<Self> {
-        let found = |line: &Line| {
+        let create = |handshake: &Handshake| {
             let kinds =
                 UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWNET;
             // SAFETY: only unsharing the descriptor table is unsafe.
             unsafe { unshare_unsafe(kinds) }.context("cannot create a user namespace")?;
-            line.end_step()?;
+            handshake.end_step()?;
             raise_loopback().context("cannot set up a network namespace")?;
             mounts::layer_caches(first);
-            line.end_step()
+            handshake.end_step()
         };
-        with_founder(found, |founder, line| {
-            line.await_step()?;
+        with_founder(create, |founder, handshake| {
+            handshake.await_step()?;
             map_identities(founder).context("cannot map the user into a namespace")?;
-            line.end_step()?;
+            handshake.end_step()?;
             let open = |kind| open(founder, kind);
             Ok(Self { user: open("user")?, mount: open("mnt")?, ipc: open("ipc")?, network: open("net")? })
         })
     }
 
-    /// The mount namespace of one command, which cannot make its own: Landlock forbids it to mount.
+    /// Creates the mount namespace of one command, which cannot make its own: Landlock forbids it to mount.
     pub fn mounts_for(&self, confinement: &Confinement) -> Result<File> {
-        let found = |line: &Line| {
+        let create = |handshake: &Handshake| {
             self.enter(&self.mount, false)?;
             // SAFETY: only unsharing the descriptor table is unsafe.
             unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?;
             mounts::apply(confinement)?;
-            line.end_step()
+            handshake.end_step()
         };
-        with_founder(found, |founder, line| line.await_step().and_then(|()| open(founder, "mnt")))
+        with_founder(create, |founder, handshake| {
+            handshake.await_step()?;
+            open(founder, "mnt")
+        })
     }
 
-    /// Moves a single-threaded process in.
+    /// Moves this process, which must have one thread, into the namespaces.
     pub fn enter(&self, mounts: &File, is_offline: bool) -> io::Result<()> {
-        for namespace in
-            [&self.user, mounts, &self.ipc].into_iter().chain(is_offline.then_some(&self.network))
-        {
+        for namespace in [&self.user, mounts, &self.ipc] {
             move_into_link_name_space(namespace.as_fd(), None)?;
+        }
+        if is_offline {
+            move_into_link_name_space(self.network.as_fd(), None)?;
         }
         Ok(())
     }
@@ -68,13 +78,14 @@ fn open(founder: Pid, kind: &str) -> Result<File> {
     Ok(File::open(format!("/proc/{founder}/ns/{kind}"))?)
 }
 
-/// Two processes take turns over it. An empty line ends a turn, and any other is an error.
-struct Line(UnixStream);
+/// A socket over which two processes take turns. An empty line ends a turn, and any other is an error.
+struct Handshake(UnixStream);
 
-impl Line {
+impl Handshake {
     fn await_step(&self) -> Result<()> {
-        let complaint =
-            BufReader::new(&self.0).lines().next().context("the process that creates namespaces died")??;
+        let line =
+            BufReader::new(&self.0).lines().next().context("the process that creates namespaces died")?;
+        let complaint = line.context("the process that creates namespaces does not answer")?;
         ensure!(complaint.is_empty(), complaint);
         Ok(())
     }
@@ -85,18 +96,21 @@ impl Line {
     }
 }
 
-/// Runs `found` in a child, which lives until `take` has what it needs.
+/// Runs `create` in a child, the founder, which lives until `take` has what it needs.
 fn with_founder<T>(
-    found: impl FnOnce(&Line) -> Result<()>,
-    take: impl FnOnce(Pid, &Line) -> Result<T>,
+    create: impl FnOnce(&Handshake) -> Result<()>,
+    take: impl FnOnce(Pid, &Handshake) -> Result<T>,
 ) -> Result<T> {
-    let [ours, theirs] = <[_; 2]>::from(UnixStream::pair()?).map(Line);
+    let (ours, theirs) = UnixStream::pair()?;
+    ours.set_read_timeout(Some(STEP_PATIENCE))?;
+    let ours = Handshake(ours);
+    let theirs = Handshake(theirs);
     // SAFETY: the child never returns, and what it calls is safe there; see the parent module.
     let forked = unsafe { libc::fork() };
     checked(forked)?;
     let Some(founder) = Pid::from_raw(forked) else {
         drop(ours);
-        if let Err(error) = found(&theirs) {
+        if let Err(error) = create(&theirs) {
             let _ = writeln!(&theirs.0, "{error:#}");
         }
         // SAFETY: `_exit` runs none of the parent's clean-up.
@@ -109,7 +123,8 @@ fn with_founder<T>(
     taken
 }
 
-/// Everyone keeps their number. Only root may map others, and needs to for a project that is another's.
+/// Maps each user and group to the same number. Only root may map others than itself, and needs to
+/// for a project that is another's.
 fn map_identities(founder: Pid) -> io::Result<()> {
     let user = process::geteuid();
     let group = process::getegid();

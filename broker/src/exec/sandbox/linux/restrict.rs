@@ -14,9 +14,9 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::{Access, Confinement};
+use crate::exec::sandbox::{Access, Confinement};
 
-/// What builds as root need. None of it lets a command change its mounts.
+/// Builds as root need these. None of them lets a command change its mounts.
 const KEPT_BY_ROOT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
@@ -25,7 +25,7 @@ const KEPT_BY_ROOT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::SETUID);
 
-/// What all of a holder's commands inherit.
+/// Restricts this thread in the ways that all of a holder's commands inherit.
 pub fn this_thread() -> Result<()> {
     // Within a domain that does not allow it, no later one can move a file to another folder.
     let ruleset =
@@ -66,7 +66,7 @@ fn system_call_filter() -> Result<BpfProgram> {
         .try_into()?)
 }
 
-/// The last step before `exec`.
+/// Restricts this process, as the last step before `exec`.
 pub fn this_command(confinement: &Confinement) -> Result<()> {
     write_only_where_mounted(confinement).context("cannot apply Landlock")?;
     // With `no_new_privs`, which Landlock has set, not even root regains any at `exec`.

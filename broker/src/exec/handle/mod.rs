@@ -1,0 +1,315 @@
+//! The broker's side of a holder. Every answer that a holder owes has a deadline.
+
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use snaga_shared::paths::{self, Paths};
+use snaga_shared::{Screen, Seq, SessionId};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::connection::HolderConnection;
+use super::launch::Launch;
+use super::live_output::LiveOutput;
+use super::platform;
+use super::protocol::{Exit, HolderOrder, HolderReport, Input, ShellCommand, VERSION};
+use super::sandbox::Scratch;
+use super::spool::Spool;
+use super::watchdog::{HolderError, SilentHolder, Watchdog};
+
+/// A holder gets this long for an answer that someone waits for. It needs up to two seconds to end
+/// a stubborn command, or to find that one does not read what is typed.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A holder gets this long to start, and to start a terminal, for which it may set up a sandbox.
+const START_PATIENCE: Duration = Duration::from_secs(15);
+
+/// While a command is overdue, or its timeout is not known, the holder is checked this often. Nobody
+/// waits for such a check, so the holder gets as long again to answer it.
+const CHECK_INTERVAL: Duration = Duration::from_secs(60);
+
+/// One session's holder, whether or not its process runs now.
+#[derive(Clone)]
+pub struct Holder {
+    socket: PathBuf,
+    spool: Spool,
+    scratch: Scratch,
+}
+
+/// A command that has ended.
+pub struct Finished {
+    pub exit: Exit,
+    /// This is `None` if the command never started.
+    pub output: Option<PathBuf>,
+}
+
+type OnOutput<'a> = &'a (dyn Fn(&str) + Sync);
+
+/// A terminal's screen as it is, and then as it changes.
+pub struct Screens {
+    terminal: Seq,
+    first: Option<Screen>,
+    connection: Option<HolderConnection>,
+    spool: Spool,
+}
+
+impl Screens {
+    /// Returns the first screen at once, and each later one when it changes. This is cancel-safe.
+    pub async fn next(&mut self) -> Screen {
+        if let Some(first) = self.first.take() {
+            return first;
+        }
+        if let Some(connection) = &mut self.connection
+            && let Ok(HolderReport::Screen(screen)) = connection.receive().await
+        {
+            return screen;
+        }
+        self.spool.read_last_screen(self.terminal)
+    }
+}
+
+impl Holder {
+    pub fn of(paths: &Paths, session: SessionId) -> Self {
+        let socket = paths.sockets().join(format!("holder-{session}.sock"));
+        let spool = Spool(paths.data.join("spool").join(session.to_string()));
+        Self { socket, spool, scratch: Scratch::of(&paths.data, session) }
+    }
+
+    /// Allows `call` to run once.
+    pub fn issue_ticket(&self, call: Seq) -> Result<()> {
+        let failure = "cannot create a file for the command's output";
+        fs::create_dir_all(self.spool.folder()).context(failure)?;
+        File::create(self.spool.ticket(call)).context(failure)?;
+        Ok(())
+    }
+
+    /// Returns whether it is certain that `call` never started.
+    pub fn has_ticket(&self, call: Seq) -> bool {
+        !platform::boot_id().is_empty() && self.spool.ticket(call).exists()
+    }
+
+    pub fn is_running(&self, call: Seq) -> bool {
+        self.spool.output(call).exists() && !self.spool.exit(call).exists()
+    }
+
+    /// Runs a command until it ends, overruns its timeout, or `stop` is cancelled.
+    pub async fn run(
+        &self,
+        command: ShellCommand,
+        stop: &CancellationToken,
+        on_output: OnOutput<'_>,
+    ) -> Result<Finished> {
+        let call = command.call;
+        let Some(connection) = stop.run_until_cancelled(self.connect_to_launch()).await else {
+            return Ok(self.finished(call, Exit::Stopped));
+        };
+        let outcome = self.await_exit(connection?, call, HolderOrder::Run(command), stop, on_output).await;
+        Ok(self.conclude(call, outcome, stop))
+    }
+
+    /// Takes up a command that an earlier broker started.
+    pub async fn follow(
+        &self,
+        call: Seq,
+        stop: &CancellationToken,
+        on_output: OnOutput<'_>,
+    ) -> Result<Finished> {
+        let outcome = match self.connect().await {
+            Ok(Some(connection)) => {
+                self.await_exit(connection, call, HolderOrder::Follow(call), stop, on_output).await
+            }
+            Ok(None) => Ok(self.spool.read_exit(call).unwrap_or(Exit::Unknown)),
+            Err(HolderError::Io(error)) => return Err(error.into()),
+            Err(silence) => Err(silence),
+        };
+        Ok(self.conclude(call, outcome, stop))
+    }
+
+    pub async fn open_terminal(&self, id: Seq, launch: Launch) -> Result<()> {
+        let connection = self.connect_to_launch().await?;
+        self.carry_out(connection, HolderOrder::Open(id, launch), START_PATIENCE).await
+    }
+
+    pub async fn control_terminal(&self, id: Seq, input: Input) -> Result<()> {
+        let connection = self.connect().await?.with_context(|| format!("terminal {id} is not open"))?;
+        self.carry_out(connection, HolderOrder::Control(id, input), ANSWER_PATIENCE).await
+    }
+
+    pub async fn watch_terminal(&self, id: Seq) -> Result<Screens> {
+        let mut screens = Screens { terminal: id, first: None, connection: None, spool: self.spool.clone() };
+        let Some(mut connection) = self.connect_unless_killed().await? else { return Ok(screens) };
+        match self.watchdog().demand(ANSWER_PATIENCE, connection.ask(&HolderOrder::Watch(id))).await {
+            Ok(HolderReport::Screen(first)) => {
+                screens.first = Some(first);
+                screens.connection = Some(connection);
+            }
+            // The terminal has ended, and the spool has what is known of that.
+            Ok(_) | Err(HolderError::Io(_) | HolderError::Killed) => {}
+            Err(error @ HolderError::OutOfReach) => return Err(error.into()),
+        }
+        Ok(screens)
+    }
+
+    /// Ends everything that the session's commands left running, and drops their temporary files.
+    pub async fn stop_all(&self) -> Result<()> {
+        if let Some(mut connection) = self.connect_unless_killed().await? {
+            match self.watchdog().demand(ANSWER_PATIENCE, connection.ask(&HolderOrder::StopAll)).await {
+                // A holder that has died meanwhile cannot be asked for more.
+                Ok(_) | Err(HolderError::Io(_) | HolderError::Killed) => {}
+                Err(error @ HolderError::OutOfReach) => return Err(error.into()),
+            }
+        }
+        let scratch = self.scratch.clone();
+        Ok(tokio::task::spawn_blocking(move || scratch.remove()).await?)
+    }
+
+    /// Drops a command's files, once its result is in the log.
+    pub fn forget(&self, call: Seq) {
+        // Some of them are not there, and the folder stays while it holds others.
+        for file in [self.spool.ticket(call), self.spool.output(call), self.spool.exit(call)] {
+            let _ = fs::remove_file(file);
+        }
+        let _ = fs::remove_dir(self.spool.folder());
+    }
+
+    /// Drops all files, once the session is removed.
+    pub fn forget_all(&self) {
+        // A session that never ran a command has neither.
+        let _ = fs::remove_dir_all(self.spool.folder());
+        let _ = fs::remove_file(&self.socket);
+    }
+
+    fn watchdog(&self) -> Watchdog {
+        Watchdog { spool: self.spool.folder().to_owned(), socket: self.socket.clone() }
+    }
+
+    /// Returns `None` if no holder runs.
+    async fn connect(&self) -> Result<Option<HolderConnection>, HolderError> {
+        self.watchdog().demand(ANSWER_PATIENCE, HolderConnection::open(&self.socket)).await
+    }
+
+    /// Also returns `None` if the holder was silent and had to be killed.
+    async fn connect_unless_killed(&self) -> Result<Option<HolderConnection>, HolderError> {
+        match self.connect().await {
+            Err(HolderError::Killed) => Ok(None),
+            connected => connected,
+        }
+    }
+
+    /// Connects to a holder that can start something, which may be a new one.
+    async fn connect_to_launch(&self) -> Result<HolderConnection> {
+        let connection = match self.connect_unless_killed().await? {
+            Some(connection) => connection,
+            None => self.start().await.context("cannot start the process that holds commands")?,
+        };
+        ensure!(
+            connection.version == VERSION,
+            "another version of snaga still holds this session's background processes; nothing can start \
+             until they end, or the user runs `snaga kill`"
+        );
+        Ok(connection)
+    }
+
+    async fn start(&self) -> Result<HolderConnection> {
+        if let Some(sockets) = self.socket.parent() {
+            paths::ensure_private(sockets)?;
+        }
+        let started = HolderConnection::start_holder(&self.socket, self.spool.folder());
+        Ok(self.watchdog().demand(START_PATIENCE, started).await?)
+    }
+
+    /// Gives an order that has one report for an answer.
+    async fn carry_out(
+        &self,
+        mut connection: HolderConnection,
+        order: HolderOrder,
+        patience: Duration,
+    ) -> Result<()> {
+        match self.watchdog().demand(patience, connection.ask(&order)).await? {
+            HolderReport::Ended(Exit::Failed(cause)) => bail!(cause),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the order to run or to follow `call`, and shows its output until it ends.
+    async fn await_exit(
+        &self,
+        mut connection: HolderConnection,
+        call: Seq,
+        order: HolderOrder,
+        stop: &CancellationToken,
+        on_output: OnOutput<'_>,
+    ) -> Result<Exit, HolderError> {
+        let watchdog = self.watchdog();
+        let timeout = match &order {
+            HolderOrder::Run(command) => Some(command.timeout),
+            _ => None,
+        };
+        watchdog.demand(ANSWER_PATIENCE, connection.send(&order)).await?;
+        let mut output = LiveOutput::new(self.spool.output(call));
+        tokio::select! {
+            exit = show_until_exit(&mut connection, &mut output, on_output) => return Ok(exit?),
+            silent = self.check_until_silent(timeout) => return Err(silent.kill().await),
+            () = stop.cancelled() => {}
+        }
+        let stopped = async {
+            connection.send(&HolderOrder::Stop).await?;
+            show_until_exit(&mut connection, &mut output, on_output).await
+        };
+        watchdog.demand(ANSWER_PATIENCE, stopped).await
+    }
+
+    /// Checks that the holder still greets, from the moment when it should enforce `timeout`. To be
+    /// overdue is not enough for it to be killed, since it rightly waits while the disk is full.
+    async fn check_until_silent(&self, timeout: Option<Duration>) -> SilentHolder {
+        let watchdog = self.watchdog();
+        let mut pause = timeout.unwrap_or(CHECK_INTERVAL);
+        let mut patience = if timeout.is_some() { ANSWER_PATIENCE } else { CHECK_INTERVAL };
+        loop {
+            sleep(pause).await;
+            if let Err(silent) = watchdog.wait(patience, HolderConnection::open(&self.socket)).await {
+                return silent;
+            }
+            pause = CHECK_INTERVAL;
+            patience = CHECK_INTERVAL;
+        }
+    }
+
+    /// Says how `call` ended, also when the holder did not.
+    fn conclude(&self, call: Seq, outcome: Result<Exit, HolderError>, stop: &CancellationToken) -> Finished {
+        let exit = outcome.unwrap_or_else(|error| {
+            tracing::debug!("no exit was reported for call {call}: {error}");
+            self.spool.read_exit(call).unwrap_or_else(|| match error {
+                HolderError::Killed if stop.is_cancelled() => Exit::Stopped,
+                HolderError::Killed => Exit::Failed(format!("{error}; check how far this one got")),
+                HolderError::OutOfReach | HolderError::Io(_) => Exit::Unknown,
+            })
+        });
+        self.finished(call, exit)
+    }
+
+    fn finished(&self, call: Seq, exit: Exit) -> Finished {
+        let output = self.spool.output(call);
+        Finished { exit, output: output.exists().then_some(output) }
+    }
+}
+
+async fn show_until_exit(
+    connection: &mut HolderConnection,
+    output: &mut LiveOutput,
+    on_output: OnOutput<'_>,
+) -> io::Result<Exit> {
+    loop {
+        match connection.receive().await? {
+            HolderReport::Grew => on_output(&output.read_new().unwrap_or_default()),
+            HolderReport::Ended(exit) => return Ok(exit),
+            HolderReport::Screen(_) => {}
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The files through which a holder tells a broker what it was not there to hear.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use snaga_shared::{Screen, Seq, limits};
+
+use super::platform;
+use super::protocol::Exit;
+use crate::files;
+
+/// The folder in which a session's commands leave their output and exit status.
+#[derive(Clone)]
+pub struct Spool(pub PathBuf);
+
+impl Spool {
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// Names an empty file that the holder renames to the output file before it starts the command.
+    /// A rename succeeds once, so the command cannot run twice; and while the ticket is there, it has
+    /// not run at all. A power cut can undo a rename, so a ticket is good for one boot.
+    pub fn ticket(&self, call: Seq) -> PathBuf {
+        self.0.join(format!("{call}.{}", platform::boot_id()))
+    }
+
+    pub fn output(&self, call: Seq) -> PathBuf {
+        self.0.join(format!("{call}.out"))
+    }
+
+    /// Names the file that the holder writes before it reports an exit.
+    pub fn exit(&self, call: Seq) -> PathBuf {
+        self.0.join(format!("{call}.exit"))
+    }
+
+    fn last_screen(&self, terminal: Seq) -> PathBuf {
+        self.0.join(format!("{terminal}.screen"))
+    }
+
+    pub fn save_exit(&self, call: Seq, exit: &Exit) -> io::Result<()> {
+        fs::write(self.exit(call), serde_json::to_vec(exit)?)
+    }
+
+    pub fn read_exit(&self, call: Seq) -> Option<Exit> {
+        serde_json::from_slice(&read(&self.exit(call))?).ok()
+    }
+
+    pub fn save_last_screen(&self, screen: &Screen) -> io::Result<()> {
+        fs::create_dir_all(self.folder())?;
+        let bytes = rmp_serde::to_vec_named(screen).map_err(io::Error::other)?;
+        fs::write(self.last_screen(screen.terminal), bytes)
+    }
+
+    /// Returns the screen with which a terminal ended, or else an empty one whose ending is unknown.
+    pub fn read_last_screen(&self, terminal: Seq) -> Screen {
+        let saved = read(&self.last_screen(terminal)).and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
+        let unknown = || Screen { terminal, ending: Some(Exit::Unknown.to_string()), ..Screen::default() };
+        saved.unwrap_or_else(unknown)
+    }
+}
+
+fn read(path: &Path) -> Option<Vec<u8>> {
+    files::read_bytes(path, limits::FRAME as u64).ok()
+}
