@@ -84,3 +84,16 @@ fn a_terminal_can_be_read_typed_into_and_closed_while_its_holder_is_stopped() {
     world.send(&format!("/terminal close {id}"));
     eventually("the holder exits", || !is_alive(holder));
 }
+
+#[test]
+fn a_terminal_whose_first_input_fails_is_closed() {
+    let world = World::unrestricted();
+    let opening = json!({"command": "echo $$ > pid; exec sleep 300", "input": "unread\n".repeat(20_000)});
+    assert_has(
+        world.result(call("terminal", opening)),
+        "was closed: its command does not read what is typed",
+    );
+    assert_eq!(world.info()["terminals"], json!([]));
+    let pid = world.read("pid").trim().parse().unwrap();
+    eventually("its command has ended", || !is_alive(pid));
+}

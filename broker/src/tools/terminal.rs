@@ -75,7 +75,16 @@ impl Action for UseTerminal {
                     own.context("Give a command, or the id of a terminal of yours that is still open.")?.id
                 }
             };
-            Ok(self.report(self.interact(id, &context).await?))
+            match self.interact(id, &context).await {
+                Ok(screen) => Ok(self.report(screen)),
+                // Only a report puts a new terminal in the log, where someone could close it later.
+                Err(error) if self.command.is_some() => {
+                    // This fails if the terminal has ended already, or its holder with it.
+                    let _ = holder.control_terminal(id, Input::Close).await;
+                    Err(error.context("the new terminal was closed"))
+                }
+                Err(error) => Err(error),
+            }
         })
     }
 
