@@ -9,30 +9,31 @@ use snaga_shared::{Seq, SessionId};
 use tokio::fs;
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 
-use super::{Durability, Store, lineage};
+use super::threads::Durability;
+use super::{Store, lineage, rows};
 use crate::record::{Bodies, Digest};
 
-pub(super) const CHUNK: usize = 64 << 10;
+pub const CHUNK: usize = 64 << 10;
 
 /// Copying more would hold up its own session and every other's writes, so a larger body stays a file.
-pub(super) const LARGEST_IN_DATABASE: u64 = 4 << 20;
+pub const LARGEST_IN_DATABASE: u64 = 4 << 20;
 
+/// A range of a body.
 pub struct Chunk {
     pub bytes: Vec<u8>,
-    /// Of the whole body.
+    /// This is the size of the whole body.
     pub size: u64,
 }
 
-/// `bytes` begin at `start` in their body, a multiple of the chunk size.
-pub(super) fn put_at(
+/// Stores the part of a body that begins at `start`, which is a multiple of the chunk size.
+pub fn put_at(
     db: &Connection,
     session: SessionId,
     digest: &Digest,
     start: usize,
     bytes: &[u8],
 ) -> Result<()> {
-    db.prepare_cached("INSERT OR IGNORE INTO body_uses VALUES (?, ?)")?
-        .execute(params![digest.as_str(), session.0])?;
+    rows::execute(db, "INSERT OR IGNORE INTO body_uses VALUES (?, ?)", params![digest.as_str(), session.0])?;
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?)")?;
     for (index, chunk) in bytes.chunks(CHUNK).enumerate() {
         insert.execute(params![digest.as_str(), start + index * CHUNK, chunk])?;
@@ -40,11 +41,13 @@ pub(super) fn put_at(
     Ok(())
 }
 
-pub(super) fn get(db: &Connection, digest: &Digest, offset: u64, length: u64) -> Result<Chunk> {
+/// Reads a range of a body that is in the database. One that is not there is empty.
+pub fn get(db: &Connection, digest: &Digest, offset: u64, length: u64) -> Result<Chunk> {
     let sql = "SELECT start + length(bytes) FROM chunks WHERE digest = ? ORDER BY start DESC LIMIT 1";
     let size: u64 =
         db.prepare_cached(sql)?.query_one([digest.as_str()], |row| row.get(0)).optional()?.unwrap_or(0);
-    let (offset, end) = (offset.min(size), offset.saturating_add(length).min(size));
+    let end = offset.saturating_add(length).min(size);
+    let offset = offset.min(size);
     let first = offset - offset % CHUNK as u64;
 
     let sql = "SELECT bytes FROM chunks WHERE digest = ? AND start >= ? AND start < ? ORDER BY start";
@@ -62,9 +65,11 @@ pub(super) fn get(db: &Connection, digest: &Digest, offset: u64, length: u64) ->
 impl Store {
     pub async fn keep(&self, session: SessionId, bytes: Vec<u8>) -> Result<Digest> {
         let digest = Digest::of(&bytes);
-        self.writer
-            .run(Durability::Commit, move |db| put_at(db, session, &digest, 0, &bytes).map(|()| digest))
-            .await
+        let keep = move |db: &Connection| {
+            put_at(db, session, &digest, 0, &bytes)?;
+            Ok(digest)
+        };
+        self.writer.run(Durability::Commit, keep).await
     }
 
     /// Keeps what is in a file of any size, which the caller may then delete.
@@ -72,20 +77,22 @@ impl Store {
         if fs::metadata(&path).await?.len() <= LARGEST_IN_DATABASE {
             return self.keep(session, fs::read(&path).await?).await;
         }
-        // Named at random, since reading it through would take seconds.
+        // It is named at random, since reading it through would take seconds.
         let digest = Digest::of(fastrand::u128(..).to_le_bytes());
         fs::create_dir_all(self.files_of(session)).await?;
         fs::hard_link(path, self.files_of(session).join(digest.as_str())).await?;
         Ok(digest)
     }
 
+    /// Returns the folder of a session's bodies that are too large for the database.
     pub(super) fn files_of(&self, session: SessionId) -> PathBuf {
         self.path.with_file_name("bodies").join(session.to_string())
     }
 
+    /// Reads up to `length` bytes of a body, from `offset` on.
     pub async fn chunk(&self, session: SessionId, digest: Digest, offset: u64, length: u64) -> Result<Chunk> {
-        let holders = self.reader.run(move |db| lineage::stretches(db, session, Seq(0)..Seq::END)).await?;
-        let mut paths = holders.into_iter().map(|(session, _)| self.files_of(session).join(digest.as_str()));
+        let stretches = self.reader.run(move |db| lineage::stretches(db, session, Seq(0)..Seq::END)).await?;
+        let mut paths = stretches.iter().map(|stretch| self.files_of(stretch.owner).join(digest.as_str()));
         let Some(path) = paths.find(|path| path.exists()) else {
             return self.reader.run(move |db| get(db, &digest, offset, length)).await;
         };

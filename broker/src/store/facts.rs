@@ -5,16 +5,18 @@ use rusqlite::{Connection, Params, params};
 use snaga_shared::{Fact, FailureCode, Scope, Timestamp};
 
 use super::search::{queries, spaced};
-use super::{Durability, Store};
+use super::threads::Durability;
+use super::{Store, rows};
 
 pub struct NewFact {
     pub text: String,
-    /// Without one: that of the fact which it replaces, or the project.
+    /// The default is the scope of the fact that it replaces, or else the project.
     pub scope: Option<Scope>,
     pub source: String,
     pub replaces: Option<u64>,
 }
 
+/// The user's own facts have an empty scope, and a project's have its path.
 const COLUMNS: &str = "id, facts.text, scope = '', source, at";
 
 fn select(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<Fact>> {
@@ -28,7 +30,7 @@ fn select(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<Fac
             at: Timestamp(row.get(4)?),
         })
     };
-    Ok(db.prepare_cached(sql)?.query_map(parameters, fact)?.collect::<Result<_, _>>()?)
+    rows::select(db, sql, parameters, fact)
 }
 
 fn delete(db: &Connection, project: &str, id: u64) -> Result<Fact> {
@@ -40,15 +42,20 @@ fn delete(db: &Connection, project: &str, id: u64) -> Result<Fact> {
     Ok(fact)
 }
 
+/// Returns the form in which two wordings of one fact are equal.
+fn gist(text: &str) -> String {
+    text.to_lowercase().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 impl Store {
-    /// Latest first.
+    /// Returns the facts, latest first.
     pub async fn facts(&self, project: String, limit: usize) -> Result<Vec<Fact>> {
         let sql =
             format!("SELECT {COLUMNS} FROM facts WHERE scope IN (?, '') ORDER BY at DESC, id DESC LIMIT ?");
         self.reader.run(move |db| select(db, &sql, params![project, limit.min(i32::MAX as usize)])).await
     }
 
-    /// Those with any of the words, best first.
+    /// Returns the facts with any of the words, best first.
     pub async fn find_facts(&self, project: String, words: &str, limit: usize) -> Result<Vec<Fact>> {
         let Some(query) = queries(words).pop() else { return Ok(Vec::new()) };
         let sql = format!(
@@ -58,23 +65,19 @@ impl Store {
         self.reader.run(move |db| select(db, &sql, params![query, project, limit])).await
     }
 
-    /// A fact that is known already keeps its id, and gets the new date.
-    pub async fn save_fact(
-        &self,
-        project: String,
-        NewFact { text, scope, source, replaces }: NewFact,
-    ) -> Result<Fact> {
+    /// Saves a fact. One that is known already keeps its id, and gets the new date.
+    pub async fn save_fact(&self, project: String, new: NewFact) -> Result<Fact> {
+        let NewFact { text, scope, source, replaces } = new;
         let save = move |db: &Connection| {
             let replaced = replaces.map(|id| delete(db, &project, id)).transpose()?;
             let scope = scope.or(replaced.map(|old| old.scope)).unwrap_or_default();
             let owner = if scope == Scope::User { "" } else { &project };
             let at = Timestamp::now();
-            let gist =
-                text.to_lowercase().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ");
             let sql = "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO
                        UPDATE SET text = excluded.text, source = excluded.source, at = excluded.at RETURNING id";
-            let id =
-                db.query_one(sql, params![replaces, owner, text, gist, source, at.0], |row| row.get(0))?;
+            let id = db.query_one(sql, params![replaces, owner, text, gist(&text), source, at.0], |row| {
+                row.get(0)
+            })?;
             db.execute("REPLACE INTO fact_words (rowid, text) VALUES (?, ?)", params![id, spaced(&text)])?;
             Ok(Fact { id, text, scope, source, at })
         };

@@ -4,7 +4,7 @@ use std::io;
 
 use rusqlite::ErrorCode;
 
-use super::Store;
+use super::{Store, schema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
@@ -16,7 +16,7 @@ pub enum Fault {
     Damaged,
 }
 
-/// Enough for a step, so that work which goes on does not stop again at once.
+/// This is enough for a step, so that work which goes on does not stop again at once.
 const ROOM_BYTES: u64 = 2 << 20;
 
 impl Store {
@@ -24,9 +24,8 @@ impl Store {
     pub async fn check(&self) -> anyhow::Result<()> {
         let path = self.path.clone();
         let check = move || {
-            let verdict: String =
-                super::schema::open_for_reading(&path)?
-                    .query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            let db = schema::open_for_reading(&path)?;
+            let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
             anyhow::ensure!(verdict == "ok", "it is damaged: {verdict}");
             Ok(())
         };
@@ -40,17 +39,23 @@ impl Store {
 }
 
 impl Fault {
+    /// Returns the fault of the storage that caused `error`, if one did.
     pub fn behind(error: &anyhow::Error) -> Option<Self> {
-        error.chain().find_map(|cause| {
-            let by_sqlite = match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
-                Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Some(Self::Full),
-                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Some(Self::Damaged),
+        error.chain().find_map(Self::of)
+    }
+
+    fn of(cause: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        if let Some(error) = cause.downcast_ref::<rusqlite::Error>() {
+            return match error.sqlite_error_code()? {
+                ErrorCode::DiskFull | ErrorCode::SystemIoFailure => Some(Self::Full),
+                ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => Some(Self::Damaged),
                 _ => None,
             };
-            let kind = cause.downcast_ref().map(io::Error::kind);
-            let by_system = matches!(kind, Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
-                .then_some(Self::Full);
-            cause.downcast_ref().copied().or(by_sqlite).or(by_system)
-        })
+        }
+        if let Some(error) = cause.downcast_ref::<io::Error>() {
+            let is_full = matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+            return is_full.then_some(Self::Full);
+        }
+        cause.downcast_ref::<Self>().copied()
     }
 }

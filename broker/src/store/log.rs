@@ -1,14 +1,16 @@
-//! The append-only log, and the draft of the reply that is streaming.
+//! The append-only log, and the reply that is still streaming, which the table `drafts` holds.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use rusqlite::{Connection, OptionalExtension, Params, params};
-use snaga_shared::{Seq, SessionId, Timestamp};
+use anyhow::Result;
+use rusqlite::{Connection, OptionalExtension, params};
+use snaga_shared::{Seq, SessionId};
 
-use super::lineage::{self, Kind, Order};
-use super::{Durability, Store, bodies, search, sessions};
+use super::lineage::{self, Direction, Kind, Stretch};
+use super::rows::{self, Page};
+use super::threads::Durability;
+use super::{Store, bodies, names, search};
 use crate::record::{Bodies, Entry, Record};
 
 /// Everything that one commit changes.
@@ -16,120 +18,119 @@ pub struct Append {
     pub session: SessionId,
     pub entries: Arc<Vec<Entry>>,
     pub bodies: Bodies,
-    /// The client's key, and the entry that it is kept with.
+    /// This is the client's key, with the entry that it is kept with.
     pub key: Option<(Seq, String)>,
     pub snapshot: Option<String>,
     pub is_live: bool,
 }
 
-/// How much to read at once. The first entry is read whatever its size.
-#[derive(Clone, Copy)]
-pub struct Page {
-    pub entries: usize,
-    pub bytes: usize,
-}
-
-impl Page {
-    pub const ALL: Self = Self { entries: usize::MAX, bytes: usize::MAX };
-}
-
-pub(super) fn append(db: &Connection, change: &Append) -> Result<()> {
-    let session = change.session.0;
+pub fn append(db: &Connection, change: &Append) -> Result<()> {
+    let session = change.session;
     for (digest, text) in &change.bodies {
-        bodies::put_at(db, change.session, digest, 0, text.as_bytes())?;
+        bodies::put_at(db, session, digest, 0, text.as_bytes())?;
     }
     for entry in change.entries.iter() {
         let key = change.key.as_ref().filter(|(seq, _)| *seq == entry.seq);
-        insert(db, change.session, entry, key.map(|(_, key)| key.as_str()))?;
-        match &entry.record {
-            Record::Shared { uid, role: Some(_), .. } => {
-                db.execute("REPLACE INTO guests VALUES (?, ?)", (uid, session))?;
-            }
-            Record::Shared { uid, role: None, .. } => {
-                db.execute("DELETE FROM guests WHERE uid = ? AND session = ?", (uid, session))?;
-            }
-            Record::Renamed { name, .. } => {
-                sessions::claim_name(db, Some(change.session), name)?;
-                db.execute("UPDATE sessions SET name = ? WHERE id = ?", params![name, session])?;
-            }
-            Record::Moved { workspace, project, .. } => {
-                let sql = "UPDATE sessions SET workspace = ?, project = ? WHERE id = ?";
-                db.execute(sql, params![workspace, project, session])?;
-            }
-            Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, change.session)?,
-            _ => {}
-        }
+        insert(db, session, entry, key.map(|(_, key)| key.as_str()))?;
+        update_other_tables(db, session, &entry.record)?;
     }
     if let Some(snapshot) = &change.snapshot {
-        db.prepare_cached("REPLACE INTO snapshots VALUES (?, ?)")?.execute(params![session, snapshot])?;
+        save_snapshot(db, session, snapshot)?;
     }
-    let at = change.entries.iter().rfind(|entry| entry.record.is_activity()).map(|entry| entry.at.0);
+    let active_at = change.entries.iter().rfind(|entry| entry.record.is_activity()).map(|entry| entry.at.0);
     let sql = "UPDATE sessions SET is_live = ?, active_at = coalesce(?, active_at) WHERE id = ?";
-    db.prepare_cached(sql)?.execute(params![change.is_live, at, session])?;
+    rows::execute(db, sql, params![change.is_live, active_at, session.0])
+}
+
+/// Keeps the tables that can be read without a fold in step with the log.
+fn update_other_tables(db: &Connection, session: SessionId, record: &Record) -> Result<()> {
+    match record {
+        Record::Shared { uid, role: Some(_), .. } => {
+            db.execute("REPLACE INTO guests VALUES (?, ?)", (uid, session.0))?;
+        }
+        Record::Shared { uid, role: None, .. } => {
+            db.execute("DELETE FROM guests WHERE uid = ? AND session = ?", (uid, session.0))?;
+        }
+        Record::Renamed { name, .. } => {
+            names::ensure_available(db, Some(session), name)?;
+            db.execute("UPDATE sessions SET name = ? WHERE id = ?", params![name, session.0])?;
+        }
+        Record::Moved { workspace, project, .. } => {
+            let sql = "UPDATE sessions SET workspace = ?, project = ? WHERE id = ?";
+            db.execute(sql, params![workspace, project, session.0])?;
+        }
+        Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, session)?,
+        Record::Acknowledged
+        | Record::ApprovalAnswered { .. }
+        | Record::ApprovalAsked(_)
+        | Record::Checkpoint { .. }
+        | Record::ChoreAsked { .. }
+        | Record::Concluded { .. }
+        | Record::Configured { .. }
+        | Record::Created { .. }
+        | Record::Decided { .. }
+        | Record::Delegated { .. }
+        | Record::Epoch(_)
+        | Record::Forked { .. }
+        | Record::Goal { .. }
+        | Record::Imported { .. }
+        | Record::Instruction { .. }
+        | Record::Killed { .. }
+        | Record::Learned { .. }
+        | Record::Led { .. }
+        | Record::NotCompacted { .. }
+        | Record::Note(_)
+        | Record::Notice { .. }
+        | Record::Queued(_)
+        | Record::Redone
+        | Record::Reopened
+        | Record::Reported { .. }
+        | Record::Resumed { .. }
+        | Record::Rewound { .. }
+        | Record::RulesDropped { .. }
+        | Record::Snapshot { .. }
+        | Record::StageBegun { .. }
+        | Record::Staged { .. }
+        | Record::Suggested(_)
+        | Record::Suspended(_)
+        | Record::TerminalEnded { .. }
+        | Record::TerminalOpened(_)
+        | Record::Todos { .. }
+        | Record::ToolCall(_)
+        | Record::ToolResult(_)
+        | Record::ToolStarted { .. }
+        | Record::Typed { .. }
+        | Record::Unknown(_)
+        | Record::Unpinned { .. }
+        | Record::User(_)
+        | Record::Visit { .. }
+        | Record::WindowLearned { .. }
+        | Record::Withdrawn { .. }
+        | Record::WorkflowBegun(_)
+        | Record::WorkflowEnded { .. } => {}
+    }
     Ok(())
 }
 
-pub(super) fn insert(
-    db: &Connection,
-    session: SessionId,
-    Entry { seq, at, record }: &Entry,
-    key: Option<&str>,
-) -> Result<()> {
+/// Adds one entry to the log and to the full-text index, and changes no other table.
+pub fn insert(db: &Connection, session: SessionId, entry: &Entry, key: Option<&str>) -> Result<()> {
+    let Entry { seq, at, record } = entry;
     let sql = "INSERT INTO records (session, seq, at, key, data, type, file, is_change, is_lasting)
                VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type', ?6, ?7, ?8)";
     let data = record.to_json()?;
-    let is_lasting = record.is_lasting();
     let file = if let Record::ToolResult(result) = record { result.file.as_ref() } else { None };
-    let (path, is_change) = file.map(|file| (&file.path, file.changed)).unzip();
-    db.prepare_cached(sql)?
-        .execute(params![session.0, seq.0, at.0, key, data, path, is_change, is_lasting])?;
+    let path = file.map(|file| &file.path);
+    let is_change = file.map(|file| file.changed);
+    rows::execute(db, sql, params![session.0, seq.0, at.0, key, data, path, is_change, record.is_lasting()])?;
     search::index(db, session, *seq, record)
 }
 
+fn save_snapshot(db: &Connection, session: SessionId, snapshot: &str) -> Result<()> {
+    rows::execute(db, "REPLACE INTO snapshots VALUES (?, ?)", params![session.0, snapshot])
+}
+
 fn drop_partial_reply(db: &Connection, session: SessionId) -> Result<()> {
-    Ok(db.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([session.0]).map(drop)?)
-}
-
-/// Runs a query for `seq, at, data`.
-pub(super) fn select(
-    db: &Connection,
-    sql: &str,
-    parameters: impl Params,
-    mut page: Page,
-) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    select_into(db, sql, parameters, &mut page, &mut entries).map(|()| entries)
-}
-
-/// Leaves in `page` the room that is left.
-pub(super) fn select_into(
-    db: &Connection,
-    sql: &str,
-    parameters: impl Params,
-    page: &mut Page,
-    entries: &mut Vec<Entry>,
-) -> Result<()> {
-    let mut statement = db.prepare_cached(sql)?;
-    let mut rows = statement.query(parameters)?;
-    while page.entries > 0
-        && let Some(row) = rows.next()?
-    {
-        let size = row.get_ref(2)?.as_bytes()?.len();
-        if size > page.bytes && !entries.is_empty() {
-            page.entries = 0;
-            break;
-        }
-        *page = Page { entries: page.entries - 1, bytes: page.bytes.saturating_sub(size) };
-        entries.push(entry(row)?);
-    }
-    Ok(())
-}
-
-pub(super) fn entry(row: &rusqlite::Row) -> Result<Entry> {
-    let seq = Seq(row.get(0)?);
-    let data = row.get_ref(2)?.as_str()?;
-    let record = Record::from_json(data).with_context(|| format!("record {seq} is unreadable"))?;
-    Ok(Entry { seq, at: Timestamp(row.get(1)?), record })
+    rows::execute(db, "DELETE FROM drafts WHERE session = ?", [session.0])
 }
 
 impl Store {
@@ -139,13 +140,19 @@ impl Store {
         self.writer.run(durability, move |db| append(db, &change)).await
     }
 
-    /// The first entries in `range`.
+    /// Replaces a snapshot that an earlier version wrote.
+    pub async fn save_snapshot(&self, session: SessionId, snapshot: String) -> Result<()> {
+        self.writer.run(Durability::Commit, move |db| save_snapshot(db, session, &snapshot)).await
+    }
+
+    /// Returns the first entries in `range`.
     pub async fn entries(&self, session: SessionId, range: Range<Seq>, page: Page) -> Result<Vec<Entry>> {
         self.reader
-            .run(move |db| lineage::read(db, session, range, Kind::Any, Order::OldestFirst, page))
+            .run(move |db| lineage::read(db, session, range, Kind::Any, Direction::OldestFirst, page))
             .await
     }
 
+    /// Returns the last entries of `kind` in `range`, latest first.
     pub async fn latest_first(
         &self,
         session: SessionId,
@@ -153,10 +160,10 @@ impl Store {
         kind: Kind,
         page: Page,
     ) -> Result<Vec<Entry>> {
-        self.reader.run(move |db| lineage::read(db, session, range, kind, Order::LatestFirst, page)).await
+        self.reader.run(move |db| lineage::read(db, session, range, kind, Direction::LatestFirst, page)).await
     }
 
-    /// The last entries before `before`, oldest first.
+    /// Returns the last entries before `before`, oldest first.
     pub async fn entries_before(&self, session: SessionId, before: Seq, page: Page) -> Result<Vec<Entry>> {
         let mut entries = self.latest_first(session, Seq(0)..before, Kind::Any, page).await?;
         entries.reverse();
@@ -172,8 +179,8 @@ impl Store {
                    WHERE session = ?1 AND type = 'tool_result' AND seq > ?2 AND data ->> 'call' = ?2
                    ORDER BY seq LIMIT 1";
         let query = move |db: &Connection| {
-            for (holder, range) in lineage::stretches(db, session, call..Seq::END)? {
-                let found = select(db, sql, [holder.0, call.0], Page::ALL)?.pop();
+            for Stretch { owner, range } in lineage::stretches(db, session, call..Seq::END)? {
+                let found = rows::select_entries(db, sql, [owner.0, call.0], Page::ALL)?.pop();
                 if let Some(entry) = found.filter(|entry| range.contains(&entry.seq)) {
                     return Ok(Some(entry));
                 }
@@ -183,7 +190,7 @@ impl Store {
         self.reader.run(query).await
     }
 
-    /// The record that an earlier request with this key wrote.
+    /// Returns the record that an earlier request with this key wrote.
     pub async fn written_by(&self, session: SessionId, key: String) -> Result<Option<Seq>> {
         let query = move |db: &Connection| {
             let mut statement = db.prepare_cached("SELECT seq FROM records WHERE session = ? AND key = ?")?;
@@ -193,11 +200,8 @@ impl Store {
     }
 
     pub async fn extend_partial_reply(&self, session: SessionId, text: String) -> Result<()> {
-        let extend = move |db: &Connection| {
-            let mut statement = db.prepare_cached("INSERT INTO drafts (session, text) VALUES (?, ?)")?;
-            Ok(statement.execute(params![session.0, text]).map(drop)?)
-        };
-        self.writer.run(Durability::Commit, extend).await
+        let sql = "INSERT INTO drafts (session, text) VALUES (?, ?)";
+        self.writer.run(Durability::Commit, move |db| rows::execute(db, sql, params![session.0, text])).await
     }
 
     pub async fn drop_partial_reply(&self, session: SessionId) -> Result<()> {

@@ -5,7 +5,9 @@ mod facts;
 mod fault;
 mod lineage;
 mod log;
+mod names;
 mod recall;
+mod rows;
 mod schema;
 mod search;
 mod sessions;
@@ -21,31 +23,33 @@ pub use bodies::Chunk;
 pub use facts::NewFact;
 pub use fault::Fault;
 pub use lineage::Kind;
-pub use log::{Append, Page};
+pub use log::Append;
 pub use recall::Unseen;
+pub use rows::Page;
 pub use sessions::NewSession;
-use threads::{Damage, Durability, Reader, Writer};
+use threads::{Damage, Durability, ReadThread, WriteThread};
 
+/// The database of sessions and facts. Each file of this module adds the methods for its tables.
 #[derive(Clone)]
 pub struct Store {
-    writer: Writer,
-    reader: Reader,
+    writer: WriteThread,
+    reader: ReadThread,
     path: Arc<Path>,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            let damage = Damage::default();
-            let writer = Writer::start(schema::open_and_migrate(path, Some("backup"))?, damage.clone())?;
-            anyhow::Ok(Self {
-                writer,
-                reader: Reader::start(schema::open_for_reading(path)?, damage)?,
-                path: path.into(),
-            })
-        };
         let explained = |error| Fault::behind(&error).map_or(error, Into::into);
-        open().map_err(explained).with_context(|| format!("cannot open {}", path.display()))
+        Self::start_threads(path)
+            .map_err(explained)
+            .with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    fn start_threads(path: &Path) -> Result<Self> {
+        let damage = Damage::default();
+        let writer = WriteThread::start(schema::open_and_migrate(path, Some("backup"))?, damage.clone())?;
+        let reader = ReadThread::start(schema::open_for_reading(path)?, damage)?;
+        Ok(Self { writer, reader, path: path.into() })
     }
 
     /// Commits what is waiting, and refuses every later write.
@@ -56,7 +60,7 @@ impl Store {
     pub async fn trust(&self, root: &Path) -> Result<()> {
         let root = root.to_string_lossy().into_owned();
         let sql = "INSERT OR IGNORE INTO trusted_projects VALUES (?)";
-        self.writer.run(Durability::Fsync, move |db| Ok(db.execute(sql, [root]).map(drop)?)).await
+        self.writer.run(Durability::Fsync, move |db| rows::execute(db, sql, [root])).await
     }
 
     pub async fn is_trusted(&self, root: &Path) -> Result<bool> {

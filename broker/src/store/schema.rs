@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
-/// One for each schema version, in order. A released one never changes.
+/// There is one for each schema version, in order. A released one never changes.
 const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
 
 /// The kernel caches the file too, so a large cache here would only add to the broker's memory.
@@ -16,7 +16,8 @@ const CACHE_KIB: i32 = 512;
 /// A large body grows the write-ahead log; this gives the space back afterwards.
 const WAL_BYTES_KEPT: i64 = 8 << 20;
 
-/// With `backup_suffix`, a database that needs a migration is first copied to a file beside it.
+/// Opens a database for writing. With `backup_suffix`, one that needs a migration is first copied to
+/// a file beside it.
 pub fn open_and_migrate(path: &Path, backup_suffix: Option<&str>) -> Result<Connection> {
     migrate(path, backup_suffix, MIGRATIONS)
 }
@@ -38,11 +39,11 @@ fn migrate(path: &Path, backup_suffix: Option<&str>, migrations: &[M]) -> Result
         db.pragma_update(None, "auto_vacuum", "incremental")?;
     } else if let Some(suffix) = backup_suffix.filter(|_| version < known) {
         let backup = path.with_extension(format!("schema-{version}.{suffix}"));
-        let draft = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
-        db.execute("VACUUM INTO ?", [draft.path().to_string_lossy()])
+        let temporary = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+        db.execute("VACUUM INTO ?", [temporary.path().to_string_lossy()])
             .context("cannot back it up before its migration")?;
-        draft.as_file().sync_all()?;
-        draft.persist(backup)?;
+        temporary.as_file().sync_all()?;
+        temporary.persist(backup)?;
     }
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     db.pragma_update(None, "journal_mode", "wal")?;

@@ -4,19 +4,21 @@ use anyhow::Result;
 use rusqlite::{Connection, params};
 use snaga_shared::{Seq, SessionId};
 
-use super::log::{entry, select};
-use super::{Page, Store, lineage};
+use super::Store;
+use super::lineage::{self, Stretch};
+use super::rows::{self, Page};
 use crate::record::{Entry, Record};
 
 const TERM_LIMIT: usize = 32;
 
-fn row(session: SessionId, seq: Seq) -> u64 {
+/// Numbers a record in the index, so that each session's records are one range of rows.
+fn rowid(session: SessionId, seq: Seq) -> u64 {
     session.0 << 32 | seq.0.min(u32::MAX.into())
 }
 
 /// Chinese, Japanese and Thai leave no space between words, and Korean none before its endings. With
 /// each character as a token, a word is found as a phrase.
-pub(super) fn spaced(text: &str) -> String {
+pub fn spaced(text: &str) -> String {
     let stands_alone =
         |c| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}');
     let mut spaced = String::with_capacity(text.len());
@@ -30,8 +32,8 @@ pub(super) fn spaced(text: &str) -> String {
     spaced
 }
 
-/// Full-text queries to try in turn: for every word of `text`, and then for any.
-pub(super) fn queries(text: &str) -> Vec<String> {
+/// Returns the full-text queries to try in turn: for every word of `text`, and then for any.
+pub fn queries(text: &str) -> Vec<String> {
     // Quoted, a word is text and never an operator.
     let quoted = |word: &str| format!("\"{}\"", spaced(word).replace('"', "\"\""));
     let words = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
@@ -39,21 +41,26 @@ pub(super) fn queries(text: &str) -> Vec<String> {
     [" AND ", " OR "].iter().take(terms.len()).map(|operator| terms.join(operator)).collect()
 }
 
-pub(super) fn index(db: &Connection, session: SessionId, seq: Seq, record: &Record) -> Result<()> {
+pub fn index(db: &Connection, session: SessionId, seq: Seq, record: &Record) -> Result<()> {
     if let Some(text) = record.said().filter(|text| !text.is_empty()) {
-        db.prepare_cached("INSERT INTO said (rowid, text) VALUES (?, ?)")?
-            .execute(params![row(session, seq), spaced(&text)])?;
+        let sql = "INSERT INTO said (rowid, text) VALUES (?, ?)";
+        rows::execute(db, sql, params![rowid(session, seq), spaced(&text)])?;
     }
     Ok(())
 }
 
-pub(super) fn forget(db: &Connection, session: SessionId, from: Seq) -> Result<()> {
-    db.execute("DELETE FROM said WHERE rowid BETWEEN ? AND ?", [row(session, from), row(session, Seq::END)])?;
+/// Takes a session's records out of the index, from `from` on.
+pub fn forget(db: &Connection, session: SessionId, from: Seq) -> Result<()> {
+    db.execute(
+        "DELETE FROM said WHERE rowid BETWEEN ? AND ?",
+        [rowid(session, from), rowid(session, Seq::END)],
+    )?;
     Ok(())
 }
 
 impl Store {
-    /// What people and the agent said in a project's sessions, best first, each with its session's name.
+    /// Searches what people and the agent said in a project's sessions. The best match comes first,
+    /// and each has its session's name.
     pub async fn search_project(
         &self,
         project: String,
@@ -72,9 +79,9 @@ impl Store {
             let mut statement = db.prepare_cached(sql)?;
             let mut found = Vec::new();
             for query in queries {
-                let mut rows = statement.query(params![query, project, except, limit])?;
-                while let Some(row) = rows.next()? {
-                    found.push((row.get(3)?, entry(row)?));
+                let mut matches = statement.query(params![query, project, except, limit])?;
+                while let Some(row) = matches.next()? {
+                    found.push((row.get(3)?, rows::read_entry(row)?));
                 }
                 if !found.is_empty() {
                     break;
@@ -85,7 +92,7 @@ impl Store {
         self.reader.run(search).await
     }
 
-    /// The best matches before `before`: those with every word of `query`, or else with any.
+    /// Returns the best matches before `before`: those with every word of `query`, or else with any.
     pub async fn search(
         &self,
         session: SessionId,
@@ -100,15 +107,10 @@ impl Store {
         let search = move |db: &Connection| {
             for query in queries {
                 let mut found = Vec::new();
-                for (session, range) in lineage::stretches(db, session, Seq(0)..before)? {
-                    let values = params![
-                        query,
-                        row(session, Seq(0)),
-                        row(session, range.end),
-                        limit - found.len(),
-                        session.0
-                    ];
-                    found.extend(select(db, sql, values, Page::ALL)?);
+                for Stretch { owner, range } in lineage::stretches(db, session, Seq(0)..before)? {
+                    let room = limit - found.len();
+                    let values = params![query, rowid(owner, Seq(0)), rowid(owner, range.end), room, owner.0];
+                    found.extend(rows::select_entries(db, sql, values, Page::ALL)?);
                 }
                 if !found.is_empty() {
                     return Ok(found);

@@ -1,30 +1,33 @@
 //! The index of sessions.
 
 use anyhow::Result;
-use rusqlite::{Connection, OptionalExtension, Params, params};
-use snaga_shared::{FailureCode, Seq, SessionId, SessionKind};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use snaga_shared::{Seq, SessionId, SessionKind};
 
 use super::log::{self, Append};
-use super::{Durability, Store};
+use super::rows::{self, select_sessions};
+use super::threads::Durability;
+use super::{Store, names, search};
 
+/// What the index needs to know of a session that is being created.
 pub struct NewSession {
-    /// Refused if it is taken. Without it, the session is named after `stem`.
+    /// A name that is taken is refused. Without it, the session is named after `stem`.
     pub name: Option<String>,
     pub stem: String,
     pub workspace: String,
     pub project: String,
     /// It is a sub-agent, so never the session that a folder or a hint refers to.
     pub is_led: bool,
-    /// The session that it is a fork of, and the last record that they share.
+    /// This is the session that it is a fork of, and the last record that they share.
     pub parent: Option<(SessionId, Seq)>,
     pub kind: SessionKind,
     pub key: Option<String>,
 }
 
 /// What loading a session starts from.
-pub struct Stored {
+pub struct StoredSession {
     pub snapshot: Option<String>,
-    /// The last record.
+    /// This is the number of the last record.
     pub head: Seq,
 }
 
@@ -36,62 +39,65 @@ fn kind_name(kind: SessionKind) -> &'static str {
     }
 }
 
-pub(super) fn ids(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<SessionId>> {
-    let mut statement = db.prepare_cached(sql)?;
-    Ok(statement.query_map(parameters, |row| row.get(0).map(SessionId))?.collect::<Result<_, _>>()?)
-}
-
-fn named(db: &Connection, name: &str) -> Result<Option<SessionId>> {
-    Ok(ids(db, "SELECT id FROM sessions WHERE name = ?", [name])?.pop())
-}
-
-pub(super) fn claim_name(db: &Connection, session: Option<SessionId>, name: &str) -> Result<()> {
-    match named(db, name)? {
-        Some(owner) if Some(owner) != session => {
-            Err(FailureCode::Conflict.because(format!("there is already a session named `{name}`")).into())
-        }
-        _ => Ok(()),
-    }
-}
-
-/// `stem`, or else the next in `stem-2`, `stem-3`, ...
-fn free_name(db: &Connection, stem: &str) -> Result<String> {
-    if named(db, stem)?.is_none() {
-        return Ok(stem.to_owned());
-    }
-    let sql = "SELECT count(*) FROM sessions WHERE name > ?1 || '-' AND name < ?1 || '.'";
-    let mut number: u64 = db.query_one(sql, [stem], |row| row.get::<_, u64>(0))? + 2;
-    while named(db, &format!("{stem}-{number}"))?.is_some() {
-        number += 1;
-    }
-    Ok(format!("{stem}-{number}"))
-}
-
-pub(super) fn insert(
+/// Adds a session, unless one was created with the same key, and returns it.
+pub fn insert(
     db: &Connection,
     new: NewSession,
     first: impl FnOnce(SessionId, String) -> Result<Append>,
 ) -> Result<SessionId> {
-    if let Some(session) = ids(db, "SELECT id FROM sessions WHERE key = ?", [&new.key])?.pop() {
+    if let Some(session) = select_sessions(db, "SELECT id FROM sessions WHERE key = ?", [&new.key])?.pop() {
         return Ok(session);
     }
-    let name = new.name.map_or_else(|| free_name(db, &new.stem), Ok)?;
-    claim_name(db, None, &name)?;
+    let name = match new.name {
+        Some(name) => name,
+        None => names::available(db, &new.stem)?,
+    };
+    names::ensure_available(db, None, &name)?;
     let sql = "INSERT INTO sessions (name, workspace, project, kind, key, parent, fork_seq, read_seq)
                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) RETURNING id";
-    let (parent, fork_seq) = new.parent.map_or((None, 0), |(parent, seq)| (Some(parent.0), seq.0));
-    let values = params![
-        name,
-        new.workspace,
-        new.project,
-        if new.is_led { "agent" } else { kind_name(new.kind) },
-        new.key,
-        parent,
-        fork_seq
-    ];
+    let kind = if new.is_led { "agent" } else { kind_name(new.kind) };
+    let parent = new.parent.map(|(parent, _)| parent.0);
+    let fork_seq = new.parent.map_or(0, |(_, seq)| seq.0);
+    let values = params![name, new.workspace, new.project, kind, new.key, parent, fork_seq];
     let session = SessionId(db.prepare_cached(sql)?.query_one(values, |row| row.get(0))?);
     log::append(db, &first(session, name)?)?;
     Ok(session)
+}
+
+/// Deletes all of a session that no fork reads, and the same of its removed ancestors. Returns the
+/// sessions of which nothing is left.
+fn delete(db: &Connection, session: SessionId) -> Result<Vec<SessionId>> {
+    let sql = "UPDATE sessions SET name = NULL, key = NULL, kind = 'removed', is_live = 0 WHERE id = ?";
+    db.execute(sql, [session.0])?;
+    for table in ["guests", "snapshots", "drafts"] {
+        db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.0])?;
+    }
+    let sql = "SELECT parent, (SELECT max(fork_seq) FROM sessions WHERE parent = ?1)
+               FROM sessions WHERE id = ?1 AND name IS NULL";
+    let mut gone = Vec::new();
+    let mut next = Some(session.0);
+    while let Some(id) = next {
+        let removed = db.query_one(sql, [id], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
+        let Some((parent, last_shared)): Option<(Option<u64>, Option<u64>)> = removed else { break };
+        let last_kept = Seq(last_shared.unwrap_or(0));
+        search::forget(db, SessionId(id), last_kept.next())?;
+        db.execute("DELETE FROM records WHERE session = ? AND seq > ?", [id, last_kept.0])?;
+        if last_shared.is_none() {
+            db.execute("DELETE FROM sessions WHERE id = ?", [id])?;
+            gone.push(SessionId(id));
+        }
+        next = parent;
+    }
+    Ok(gone)
+}
+
+/// Gives the pages that are no longer used back to the file system.
+fn shrink_file(db: &Connection) -> Result<()> {
+    let mut statement = db.prepare("PRAGMA incremental_vacuum")?;
+    let mut steps = statement.query([])?;
+    // It frees one page for each row that is fetched.
+    while steps.next()?.is_some() {}
+    Ok(())
 }
 
 impl Store {
@@ -106,9 +112,8 @@ impl Store {
 
     pub async fn remove(&self, session: SessionId) -> Result<()> {
         let remove = move |db: &Connection| {
-            let gone = super::lineage::remove(db, session)?;
-            // It frees one page for each row that is fetched.
-            db.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.try_for_each(|step| step)?;
+            let gone = delete(db, session)?;
+            shrink_file(db)?;
             Ok(gone)
         };
         for session in self.writer.run(Durability::Fsync, remove).await? {
@@ -118,55 +123,43 @@ impl Store {
         Ok(())
     }
 
-    /// Replaces a snapshot that an earlier version wrote.
-    pub async fn save_snapshot(&self, session: SessionId, snapshot: String) -> Result<()> {
-        let save = move |db: &Connection| {
-            db.prepare_cached("REPLACE INTO snapshots VALUES (?, ?)")?
-                .execute(params![session.0, snapshot])?;
-            Ok(())
-        };
-        self.writer.run(Durability::Commit, save).await
-    }
-
     pub async fn mark_read(&self, session: SessionId, through: Seq) -> Result<()> {
         let sql = "UPDATE sessions SET read_seq = ?2 WHERE id = ?1 AND read_seq < ?2";
-        let mark =
-            move |db: &Connection| Ok(db.prepare_cached(sql)?.execute([session.0, through.0]).map(drop)?);
-        self.writer.run(Durability::Commit, mark).await
+        self.writer.run(Durability::Commit, move |db| rows::execute(db, sql, [session.0, through.0])).await
     }
 
-    pub async fn stored(&self, session: SessionId) -> Result<Option<Stored>> {
+    /// Returns `None` if there is no such session.
+    pub async fn stored(&self, session: SessionId) -> Result<Option<StoredSession>> {
         let sql = "SELECT (SELECT data FROM snapshots WHERE session = s.id),
                           (SELECT max(seq) FROM records WHERE session = s.id)
                    FROM sessions s WHERE id = ? AND name NOT NULL";
-        let stored = |row: &rusqlite::Row| Ok(Stored { snapshot: row.get(0)?, head: Seq(row.get(1)?) });
-        self.reader
-            .run(move |db| {
-                Ok(db.prepare_cached(sql)?.query_one([session.0.min(Seq::END.0)], stored).optional()?)
-            })
-            .await
+        let stored = |row: &Row| Ok(StoredSession { snapshot: row.get(0)?, head: Seq(row.get(1)?) });
+        // A client may send any number; SQLite takes none above `Seq::END`.
+        let id = session.0.min(Seq::END.0);
+        self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([id], stored).optional()?)).await
     }
 
-    /// How many replies no client has been shown. It stops at 999, so that its cost does too.
+    /// Counts the replies that no client has been shown. It stops at 999, so that its cost does too.
     pub async fn unread(&self, session: SessionId) -> Result<u64> {
         let sql = "SELECT count(*) FROM (SELECT 1 FROM records WHERE session = ?1 AND type = 'assistant'
                    AND seq > (SELECT read_seq FROM sessions WHERE id = ?1) LIMIT 999)";
         self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([session.0], |row| row.get(0))?)).await
     }
 
-    /// Oldest first: all, or the live ones with the `latest` few, among which people's own go first.
+    /// Returns all sessions, oldest first. With `latest`, it returns only the live ones and that many
+    /// of the most recently active, for which people's own are preferred.
     pub async fn sessions(&self, latest: Option<u32>) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions WHERE is_live UNION SELECT id FROM (
                        SELECT id FROM sessions WHERE name NOT NULL
                        ORDER BY kind != 'interactive', active_at DESC, id DESC LIMIT coalesce(?, -1)
                    ) ORDER BY id";
-        self.reader.run(move |db| ids(db, sql, [latest])).await
+        self.reader.run(move |db| select_sessions(db, sql, [latest])).await
     }
 
-    /// With this account, or with any.
+    /// Returns the sessions that are shared with the account `uid`, or with any.
     pub async fn shared_with(&self, uid: Option<u32>) -> Result<Vec<SessionId>> {
         let sql = "SELECT DISTINCT session FROM guests WHERE uid = coalesce(?, uid) ORDER BY session";
-        self.reader.run(move |db| ids(db, sql, [uid])).await
+        self.reader.run(move |db| select_sessions(db, sql, [uid])).await
     }
 
     pub async fn name_of(&self, session: SessionId) -> Result<Option<String>> {
@@ -175,51 +168,44 @@ impl Store {
     }
 
     pub async fn live_sessions(&self) -> Result<Vec<SessionId>> {
-        self.reader.run(|db| ids(db, "SELECT id FROM sessions WHERE is_live ORDER BY id", [])).await
+        self.reader
+            .run(|db| select_sessions(db, "SELECT id FROM sessions WHERE is_live ORDER BY id", []))
+            .await
     }
 
     pub async fn ephemeral_sessions(&self) -> Result<Vec<SessionId>> {
         let kind = kind_name(SessionKind::Ephemeral);
-        self.reader.run(move |db| ids(db, "SELECT id FROM sessions WHERE kind = ?", [kind])).await
+        self.reader.run(move |db| select_sessions(db, "SELECT id FROM sessions WHERE kind = ?", [kind])).await
     }
 
-    /// The first few sessions whose names start with `prefix`, in order of name.
+    /// Returns the first few sessions whose names start with `prefix`, in order of name.
     pub async fn sessions_starting(&self, prefix: String) -> Result<Vec<(SessionId, String)>> {
         let sql = "SELECT id, name FROM sessions
                    WHERE name >= ?1 AND substr(name, 1, length(?1)) = ?1 ORDER BY name LIMIT 8";
-        let query = move |db: &Connection| {
-            let mut statement = db.prepare_cached(sql)?;
-            let rows = statement.query_map([prefix], |row| Ok((SessionId(row.get(0)?), row.get(1)?)))?;
-            Ok(rows.collect::<Result<_, _>>()?)
-        };
-        self.reader.run(query).await
+        let read = |row: &Row| Ok((SessionId(row.get(0)?), row.get(1)?));
+        self.reader.run(move |db| rows::select(db, sql, [prefix], read)).await
     }
 
-    /// The names and workspaces of those that people have used lately, latest first.
+    /// Returns the names and workspaces of the sessions that people have used lately, latest first.
     pub async fn recent_sessions(&self) -> Result<Vec<(String, String)>> {
         let sql = "SELECT name, workspace FROM sessions WHERE kind = 'interactive' ORDER BY active_at DESC LIMIT 500";
-        let query = |db: &Connection| {
-            Ok(db
-                .prepare_cached(sql)?
-                .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
-                .collect::<Result<_, _>>()?)
-        };
-        self.reader.run(query).await
+        self.reader.run(move |db| rows::select(db, sql, [], |row| Ok((row.get(0)?, row.get(1)?)))).await
     }
 
-    /// Those in which something was said, latest first.
+    /// Returns a project's sessions in which something was said, latest first.
     pub async fn sessions_of_project(&self, project: String, limit: usize) -> Result<Vec<SessionId>> {
         let sql = "SELECT id FROM sessions s WHERE project = ? AND kind IN ('interactive', 'oneshot')
                    AND EXISTS (SELECT 1 FROM records WHERE session = s.id AND type = 'user')
                    ORDER BY active_at DESC LIMIT ?";
-        self.reader.run(move |db| ids(db, sql, params![project, limit])).await
+        self.reader.run(move |db| select_sessions(db, sql, params![project, limit])).await
     }
 
+    /// Returns the session that was last active in `workspace`.
     pub async fn latest_session(&self, workspace: String, oneshots: bool) -> Result<Option<SessionId>> {
         let sql = "SELECT id FROM sessions WHERE workspace = ? AND kind IN (?, ?)
                    ORDER BY active_at DESC, id DESC LIMIT 1";
         let usual = kind_name(SessionKind::Interactive);
         let also = oneshots.then(|| kind_name(SessionKind::Oneshot));
-        self.reader.run(move |db| Ok(ids(db, sql, params![workspace, usual, also])?.pop())).await
+        self.reader.run(move |db| Ok(select_sessions(db, sql, params![workspace, usual, also])?.pop())).await
     }
 }

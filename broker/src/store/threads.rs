@@ -3,29 +3,29 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{iter, thread};
+use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use tokio::sync::{mpsc, oneshot};
 
-use super::Fault;
+use super::fault::Fault;
 
 const QUEUE: usize = 256;
 const GONE: &str = "the database is closed";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
-    /// Survives a crash of the broker.
+    /// The write survives a crash of the broker.
     Commit,
-    /// Survives a power cut.
+    /// The write survives a power cut.
     Fsync,
-    /// As `Fsync`, and no write is taken after it.
+    /// This is like `Fsync`, and no write is taken after it.
     Last,
 }
 
-/// Set for good once either thread meets damage.
+/// A flag that is set for good once either thread meets damage.
 #[derive(Clone, Default)]
 pub struct Damage(Arc<AtomicBool>);
 
@@ -47,17 +47,24 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("a database call panicked")))
 }
 
-type Read = Box<dyn FnOnce(&Connection) + Send>;
+type QueuedRead = Box<dyn FnOnce(&Connection) + Send>;
 
 #[derive(Clone)]
-pub struct Reader(mpsc::Sender<Read>, Damage);
+pub struct ReadThread {
+    queue: mpsc::Sender<QueuedRead>,
+    damage: Damage,
+}
 
-impl Reader {
+impl ReadThread {
     pub fn start(db: Connection, damage: Damage) -> Result<Self> {
-        let (sender, mut reads) = mpsc::channel::<Read>(QUEUE);
-        let serve = move || iter::from_fn(|| reads.blocking_recv()).for_each(|read| read(&db));
+        let (queue, mut reads) = mpsc::channel::<QueuedRead>(QUEUE);
+        let serve = move || {
+            while let Some(read) = reads.blocking_recv() {
+                read(&db);
+            }
+        };
         thread::Builder::new().name("store-read".into()).spawn(serve)?;
-        Ok(Self(sender, damage))
+        Ok(Self { queue, damage })
     }
 
     pub async fn run<T: Send + 'static>(
@@ -65,27 +72,33 @@ impl Reader {
         query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
-        let read = move |db: &Connection| drop(answer.send(guarded(|| query(db))));
-        self.0.send(Box::new(read)).await.ok().context(GONE)?;
-        answered.await.context(GONE)?.map_err(|error| self.1.explain(error))
+        let read = move |db: &Connection| {
+            // The caller may have stopped waiting.
+            let _ = answer.send(guarded(|| query(db)));
+        };
+        self.queue.send(Box::new(read)).await.ok().context(GONE)?;
+        answered.await.context(GONE)?.map_err(|error| self.damage.explain(error))
     }
 }
 
-type Change = Box<dyn FnOnce(&Connection) -> Result<()> + Send>;
+type WriteWork = Box<dyn FnOnce(&Connection) -> Result<()> + Send>;
 
-struct Write {
+struct QueuedWrite {
     durability: Durability,
-    work: Change,
+    work: WriteWork,
     committed: oneshot::Sender<Result<()>>,
 }
 
 #[derive(Clone)]
-pub struct Writer(mpsc::Sender<Write>, Damage);
+pub struct WriteThread {
+    queue: mpsc::Sender<QueuedWrite>,
+    damage: Damage,
+}
 
-impl Writer {
+impl WriteThread {
     pub fn start(db: Connection, damage: Damage) -> Result<Self> {
-        let (sender, mut writes) = mpsc::channel::<Write>(QUEUE);
-        let writer = Self(sender, damage.clone());
+        let (queue, mut writes) = mpsc::channel::<QueuedWrite>(QUEUE);
+        let writer = Self { queue, damage: damage.clone() };
         let serve = move || {
             let mut batch = Vec::new();
             let mut is_last = false;
@@ -94,9 +107,11 @@ impl Writer {
                 commit_together(&db, std::mem::take(&mut batch));
             }
             let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, damage.is_found());
-            // A log left behind would be played onto whatever backup takes the file's place.
-            let _ = (!damage.is_found()).then(|| db.execute_batch("PRAGMA wal_checkpoint(truncate)"));
-            // Before the queue closes, which is what `close` waits for.
+            if !damage.is_found() {
+                // A log left behind would be played onto whatever backup takes the file's place.
+                let _ = db.execute_batch("PRAGMA wal_checkpoint(truncate)");
+            }
+            // The file must be closed before the queue is, which is what `close` waits for.
             drop(db);
         };
         thread::Builder::new().name("store-write".into()).spawn(serve)?;
@@ -109,23 +124,28 @@ impl Writer {
         durability: Durability,
         change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        ensure!(!self.1.is_found() || durability == Durability::Last, Fault::Damaged);
+        ensure!(!self.damage.is_found() || durability == Durability::Last, Fault::Damaged);
         let (keep, kept) = oneshot::channel();
         let (committed, outcome) = oneshot::channel();
-        let work = Box::new(move |db: &Connection| change(db).map(|value| drop(keep.send(value))));
-        self.0.send(Write { durability, work, committed }).await.ok().context(GONE)?;
-        outcome.await.context(GONE)?.map_err(|error| self.1.explain(error))?;
+        let work = Box::new(move |db: &Connection| {
+            // The caller may have stopped waiting.
+            let _ = keep.send(change(db)?);
+            Ok(())
+        });
+        self.queue.send(QueuedWrite { durability, work, committed }).await.ok().context(GONE)?;
+        outcome.await.context(GONE)?.map_err(|error| self.damage.explain(error))?;
         kept.await.context(GONE)
     }
 
     pub async fn close(&self) {
+        // This fails if it is closed already.
         let _ = self.run(Durability::Last, |_| Ok(())).await;
-        self.0.closed().await;
+        self.queue.closed().await;
     }
 }
 
-/// One transaction and at most one fsync for all writes that waited, each in its own savepoint.
-fn commit_together(db: &Connection, batch: Vec<Write>) {
+/// Commits all writes that waited in one transaction, with at most one fsync. Each has its own savepoint.
+fn commit_together(db: &Connection, batch: Vec<QueuedWrite>) {
     let fsync = batch.iter().any(|write| write.durability != Durability::Commit);
     let (works, waiters): (Vec<_>, Vec<_>) =
         batch.into_iter().map(|write| (write.work, write.committed)).unzip();
@@ -151,6 +171,6 @@ fn commit_together(db: &Connection, batch: Vec<Write>) {
         waiters.iter().map(|_| Err(copy())).collect()
     });
     for (waiter, outcome) in waiters.into_iter().zip(outcomes) {
-        drop(waiter.send(outcome));
+        let _ = waiter.send(outcome);
     }
 }
