@@ -3,12 +3,12 @@
 pub use snaga_shared::prose::{counted, fenced, tail};
 use snaga_shared::{Timestamp, prose};
 
-/// The start of `text`, in at most `bytes`.
+/// Returns the start of `text`, in at most `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// `text`, or if it is longer than `bytes`, its two ends.
+/// Returns `text`, or if it is longer than `bytes`, its two ends.
 pub fn ends(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         text.to_owned()
@@ -17,25 +17,29 @@ pub fn ends(text: &str, bytes: usize) -> String {
     }
 }
 
-/// `text` as one line of at most `chars` characters, and an ellipsis if there was more.
+/// Returns `text` as one line of at most `chars` characters, and an ellipsis if there was more.
 pub fn preview(text: &str, chars: usize) -> String {
     let mut rest = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
     let mut line: String = rest.by_ref().take(chars).collect();
-    line.extend(rest.next().map(|_| '…'));
+    if rest.next().is_some() {
+        line.push('…');
+    }
     line
 }
 
-/// About `bytes` of `text`, around the longest word of `query` that it holds.
+/// Returns about `bytes` of `text`, around the longest word of `query` that it holds.
 pub fn around<'a>(text: &'a str, query: &str, bytes: usize) -> &'a str {
     let haystack = text.to_ascii_lowercase();
     let query = query.to_ascii_lowercase();
     let words = query.split(|c: char| !c.is_alphanumeric()).take(64);
-    let at = words.filter_map(|word| Some((word.len(), haystack.find(word)?))).max().map_or(0, |(_, at)| at);
-    head(&text[text.floor_char_boundary(at.saturating_sub(bytes / 3))..], bytes).trim()
+    let longest = words.filter_map(|word| Some((word.len(), haystack.find(word)?))).max();
+    let found_at = longest.map_or(0, |(_, at)| at);
+    let start = text.floor_char_boundary(found_at.saturating_sub(bytes / 3));
+    head(&text[start..], bytes).trim()
 }
 
-/// About how many tokens `text` has. Tokenizers split where the kind of character changes, so dense text such as hashes weighs more
-/// than prose of the same length.
+/// Estimates how many tokens `text` has. Tokenizers split where the kind of character changes, so dense
+/// text such as hashes weighs more than prose of the same length.
 pub fn weigh(text: &str) -> u64 {
     let mut hundredths = 0;
     let mut previous = b' ';
@@ -56,7 +60,7 @@ pub fn weigh(text: &str) -> u64 {
     u64::div_ceil(hundredths, 100)
 }
 
-/// The first word, which may be in quotes or have escaped spaces as a dropped path does, and the rest.
+/// Splits off the first word, which may be in quotes or have escaped spaces, as a dropped path does.
 pub fn first_word(text: &str) -> (String, &str) {
     let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
     if let Some((word, rest)) = quoted {
@@ -71,19 +75,19 @@ pub fn first_word(text: &str) -> (String, &str) {
     (word, chars.as_str())
 }
 
-/// `1234567` as `1,234,567`.
+/// Writes `1234567` as `1,234,567`.
 pub fn grouped(number: impl ToString) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
-/// The local date and time of day.
+/// Returns the local date and time of day.
 pub fn when(at: Timestamp) -> String {
     prose::local(at, "%Y-%m-%d %H:%M")
 }
 
-/// A hint for a misspelt name, to follow a sentence. Empty when nothing is close.
+/// Returns a hint for a misspelt name, to follow a sentence. It is empty when nothing is close.
 pub fn did_you_mean<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     let scored = names.into_iter().map(|name| (strsim::damerau_levenshtein(head(wrong, 100), name), name));
     match scored.min() {

@@ -6,67 +6,78 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 use tokio_util::sync::CancellationToken;
 
-use super::folder::{Folder, Found};
-use super::limits::Limits;
+use super::database::{SnapshotDatabase, Stamped};
+use super::folder::{NodeContents, OpenFolder};
+use super::limits::SnapshotLimits;
 use super::scan::{Listed, Listing, Stamp};
-use super::store::{Stamped, Store};
-use super::tree::{Id, Name, Node, Skip, Tree};
+use super::tree::{FileName, Node, ObjectId, Skip, Tree};
 
 /// Objects are committed in batches of this size, which bounds memory and the wait of other writers.
 const BATCH_BYTES: usize = 16 << 20;
 
-/// A node is `None` until its file has been read or recognised.
-type Entry = (Name, Stamp, Option<Node>);
+/// An entry of a folder on its way into a tree.
+struct ListedNode {
+    name: FileName,
+    stamp: Stamp,
+    /// This is `None` until its file has been read or recognised.
+    node: Option<Node>,
+}
 
 struct Capture<'a> {
-    store: &'a Store,
-    root: Folder,
-    limits: Limits,
+    database: &'a SnapshotDatabase,
+    root: OpenFolder,
+    limits: SnapshotLimits,
     stop: &'a CancellationToken,
     /// Each folder is taken out as it is reached, so what remains at the end no longer exists.
     cached: FxHashMap<PathBuf, Stamped>,
     restamped: Vec<(PathBuf, Stamped)>,
     /// A tree comes after all that it names, so the store is whole after any batch.
-    batch: Vec<(Id, Vec<u8>)>,
+    batch: Vec<(ObjectId, Vec<u8>)>,
     batch_bytes: usize,
 }
 
+/// Stores a snapshot, and returns its top tree.
 pub fn capture(
-    store: &Store,
+    database: &SnapshotDatabase,
     workspace: &Path,
     listing: Listing,
-    limits: Limits,
+    limits: SnapshotLimits,
     stop: &CancellationToken,
-) -> Result<Id> {
-    let root = Folder::open(workspace)?;
-    let cached = store.stamps(workspace)?;
+) -> Result<ObjectId> {
+    let root = OpenFolder::open(workspace)?;
+    let cached = database.stamps(workspace)?;
     let restamped = Vec::new();
     let batch = Vec::new();
-    let mut capture = Capture { store, root, limits, stop, cached, restamped, batch, batch_bytes: 0 };
+    let mut capture = Capture { database, root, limits, stop, cached, restamped, batch, batch_bytes: 0 };
     let top = capture.folder(PathBuf::new(), listing)?;
-    store.atomically(|| {
+    database.atomically(|| {
         capture.write_batch()?;
-        capture.cached.keys().try_for_each(|folder| store.remove_stamps(workspace, folder))?;
-        capture.restamped.iter().try_for_each(|(folder, seen)| store.set_stamps(workspace, folder, seen))?;
-        store.add_snapshot(top)
+        for folder in capture.cached.keys() {
+            database.remove_stamps(workspace, folder)?;
+        }
+        for (folder, seen) in &capture.restamped {
+            database.set_stamps(workspace, folder, seen)?;
+        }
+        database.add_snapshot(top)
     })?;
     Ok(top)
 }
 
 impl Capture<'_> {
-    fn folder(&mut self, path: PathBuf, listing: Listing) -> Result<Id> {
+    /// Stores a folder with all that it holds, and returns its tree.
+    fn folder(&mut self, path: PathBuf, listing: Listing) -> Result<ObjectId> {
         let entries = listing.into_iter().map(|(name, listed)| self.entry(&path, name, listed));
         let entries: Vec<_> = entries.collect::<Result<_>>()?;
         let cached = self.cached.remove(&path);
         if let Some(Stamped { tree, stamps }) = &cached
-            && stamps.iter().eq(entries.iter().map(|(_, stamp, _)| stamp))
+            && stamps.iter().eq(entries.iter().map(|entry| &entry.stamp))
             && !stamps.contains(&Stamp::NONE)
         {
             return Ok(*tree);
         }
         let (tree, stamps) = self.complete(&path, entries, self.vouched_for(cached.as_ref())?)?;
         let bytes = rmp_serde::to_vec(&tree)?;
-        let tree = Id::of_tree(&bytes);
+        let tree = ObjectId::of_tree(&bytes);
         self.add(tree, bytes)?;
         let seen = Stamped { tree, stamps };
         if cached.as_ref() != Some(&seen) {
@@ -75,21 +86,22 @@ impl Capture<'_> {
         Ok(tree)
     }
 
-    fn entry(&mut self, parent: &Path, name: Name, listed: Listed) -> Result<Entry> {
+    fn entry(&mut self, parent: &Path, name: FileName, listed: Listed) -> Result<ListedNode> {
         let node = match listed {
-            Listed::Unread(stamp) => return Ok((name, stamp, None)),
+            Listed::Unread(stamp) => return Ok(ListedNode { name, stamp, node: None }),
             Listed::Known(node) => node,
             Listed::Folder { mode, listing } => {
                 Node::Folder { mode, tree: self.folder(parent.join(name.as_os_str()), listing)? }
             }
         };
         let stamp = Stamp::of((&name, &node));
-        Ok((name, stamp, Some(node)))
+        Ok(ListedNode { name, stamp, node: Some(node) })
     }
 
+    /// Returns the nodes that a folder had when it was last seen, by their stamps.
     fn vouched_for(&self, cached: Option<&Stamped>) -> Result<FxHashMap<Stamp, Node>> {
         let Some(Stamped { tree, stamps }) = cached else { return Ok(FxHashMap::default()) };
-        let nodes = self.store.intact_tree(*tree)?.into_iter().flatten().map(|(_, node)| node);
+        let nodes = self.database.intact_tree(*tree)?.into_iter().flatten().map(|(_, node)| node);
         Ok(stamps.iter().copied().zip(nodes).filter(|(stamp, _)| *stamp != Stamp::NONE).collect())
     }
 
@@ -97,19 +109,21 @@ impl Capture<'_> {
     fn complete(
         &mut self,
         path: &Path,
-        entries: Vec<Entry>,
+        entries: Vec<ListedNode>,
         mut known: FxHashMap<Stamp, Node>,
     ) -> Result<(Tree, Vec<Stamp>)> {
         let folder = self.root.below(path);
         let mut tree = Tree::new();
         let mut stamps = Vec::new();
-        for (name, stamp, node) in entries {
-            let node = match (node.or_else(|| known.remove(&stamp)), &folder) {
-                (Some(node), _) => Some(node),
-                (None, Ok(Some(folder))) => self.read(folder, &name)?,
-                (None, Ok(None)) => None,
-                (None, Err(_)) => Some(Node::UNREADABLE),
-            };
+        for ListedNode { name, stamp, node } in entries {
+            let mut node = node.or_else(|| known.remove(&stamp));
+            if node.is_none() {
+                node = match &folder {
+                    Ok(Some(folder)) => self.read(folder, &name)?,
+                    Ok(None) => None,
+                    Err(_) => Some(Node::UNREADABLE),
+                };
+            }
             let Some(node) = node else { continue };
             // What kept it from being read may pass.
             stamps.push(if node.skip() == Some(Skip::Unreadable) { Stamp::NONE } else { stamp });
@@ -118,9 +132,10 @@ impl Capture<'_> {
         Ok((tree, stamps))
     }
 
-    fn read(&mut self, folder: &Folder, name: &Name) -> Result<Option<Node>> {
+    fn read(&mut self, folder: &OpenFolder, name: &FileName) -> Result<Option<Node>> {
         ensure!(!self.stop.is_cancelled(), "the checkpoint was stopped");
-        let Some(Found { node, contents }) = folder.look(name.as_os_str(), self.limits.file_bytes) else {
+        let Some(NodeContents { node, contents }) = folder.look(name.as_os_str(), self.limits.file_bytes)
+        else {
             return Ok(None);
         };
         if let Node::File { bytes, .. } = node {
@@ -130,17 +145,20 @@ impl Capture<'_> {
         Ok(Some(if node.is_folder() { Node::UNREADABLE } else { node }))
     }
 
-    fn add(&mut self, id: Id, bytes: Vec<u8>) -> Result<()> {
+    fn add(&mut self, id: ObjectId, bytes: Vec<u8>) -> Result<()> {
         self.batch_bytes += bytes.len();
         self.batch.push((id, bytes));
         if self.batch_bytes < BATCH_BYTES {
             return Ok(());
         }
-        self.store.atomically(|| self.write_batch())
+        self.database.atomically(|| self.write_batch())
     }
 
     fn write_batch(&mut self) -> Result<()> {
         self.batch_bytes = 0;
-        self.batch.drain(..).try_for_each(|(id, bytes)| self.store.add_object(id, &bytes))
+        for (id, bytes) in self.batch.drain(..) {
+            self.database.add_object(id, &bytes)?;
+        }
+        Ok(())
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use similar::TextDiff;
 
+use super::database::SnapshotDatabase;
 use super::edits::{Edit, Edits};
-use super::store::Store;
 use super::tree::Node;
 use crate::text;
 
@@ -19,21 +19,22 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 const CUT: &str = "[the rest of this diff is too long to show]\n";
 
-pub fn unified(store: &Store, edits: &Edits, limit: usize) -> Result<String> {
+pub fn unified(database: &SnapshotDatabase, edits: &Edits, limit: usize) -> Result<String> {
     let deadline = Instant::now() + PATIENCE;
     let mut edits = edits.notable().flat_map(|(path, history)| history.edits().map(move |edit| (path, edit)));
     let mut diff = String::new();
     while diff.len() <= limit && Instant::now() < deadline {
         let Some((path, edit)) = edits.next() else { return Ok(diff) };
-        diff += &section(store, path, edit)?;
+        diff += &section(database, path, edit)?;
     }
     let fitting = text::head(&diff, limit.saturating_sub(CUT.len()));
     let whole_lines = &fitting[..fitting.rfind('\n').map_or(0, |end| end + 1)];
     Ok(format!("{whole_lines}{}", text::head(CUT, limit)))
 }
 
-/// What hunks cannot tell goes before them in brackets, where `patch` passes over it.
-fn section(store: &Store, path: &Path, edit: &Edit) -> Result<String> {
+/// Returns the diff of one edit. What hunks cannot tell goes before them in brackets, where `patch`
+/// passes over it.
+fn section(database: &SnapshotDatabase, path: &Path, edit: &Edit) -> Result<String> {
     let remark = |remark: String| format!("[{}: {remark}]\n", shown(path));
     if let Some(why) = edit.skip() {
         return Ok(remark(format!("changed, but not kept: {why}")));
@@ -46,10 +47,12 @@ fn section(store: &Store, path: &Path, edit: &Edit) -> Result<String> {
         (Some(was), None) => remark(format!("removed {was}")),
         _ => String::new(),
     };
-    let old = contents(store, before)?;
-    let new = contents(store, after)?;
+    let old = contents(database, before)?;
+    let new = contents(database, after)?;
+    if old == new {
+        return Ok(heading);
+    }
     let body = match (as_text(&old), as_text(&new)) {
-        _ if old == new => String::new(),
         (Some(old), Some(new)) => {
             let lines = TextDiff::configure().timeout(FILE_PATIENCE).diff_lines(old, new);
             lines.unified_diff().header(&label("a", path, before), &label("b", path, after)).to_string()
@@ -66,9 +69,9 @@ fn label(side: &str, path: &Path, node: Option<&Node>) -> String {
     }
 }
 
-fn contents(store: &Store, node: Option<&Node>) -> Result<Vec<u8>> {
+fn contents(database: &SnapshotDatabase, node: Option<&Node>) -> Result<Vec<u8>> {
     match node {
-        Some(Node::File { bytes, .. }) => store.file(*bytes),
+        Some(Node::File { bytes, .. }) => database.file(*bytes),
         _ => Ok(Vec::new()),
     }
 }
@@ -86,7 +89,7 @@ fn described(node: &Node) -> String {
     }
 }
 
-/// Quoted and escaped if it could break a line or is not text.
+/// Returns the path, quoted and escaped if it could break a line or is not text.
 fn shown(path: &Path) -> String {
     let plain = path.to_str().filter(|path| !path.contains(char::is_control));
     plain.map_or_else(|| format!("{path:?}"), str::to_owned)

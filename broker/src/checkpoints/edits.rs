@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Span;
-use super::store::Store;
-use super::tree::{Id, Name, Node, Skip};
+use super::database::SnapshotDatabase;
+use super::tree::{FileName, Node, ObjectId, Skip};
+use crate::record::Span;
 
+/// What happened to one path, as people are told.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
-    /// Relative to the workspace.
+    /// The path is relative to the workspace.
     pub path: PathBuf,
     pub kind: ChangeKind,
-    /// Set if the change cannot be shown or undone.
+    /// This is set if the change cannot be shown or undone.
     pub skipped: Option<Skip>,
 }
 
@@ -26,7 +27,7 @@ pub enum ChangeKind {
     Modified,
 }
 
-/// `None` is a path that did not exist. Folders are bare.
+/// One path before and after a span. `None` means that it did not exist, and folders are bare.
 #[derive(Default)]
 pub struct Edit {
     pub before: Option<Node>,
@@ -41,12 +42,12 @@ impl Edit {
 
 /// The edits to one path. An edit that begins where the last one ended is merged into it, so there
 /// is more than one only if someone else changed the path between two spans.
-pub struct History {
+pub struct PathHistory {
     earlier: Vec<Edit>,
     latest: Edit,
 }
 
-impl History {
+impl PathHistory {
     fn push(&mut self, edit: Edit) {
         if self.latest.after == edit.before {
             self.latest.after = edit.after;
@@ -85,26 +86,34 @@ impl History {
     }
 }
 
-/// In order of path, so a folder comes just before what it holds.
-pub struct Edits(BTreeMap<PathBuf, History>);
+/// The histories of all changed paths. They are in order, so a folder comes just before what it holds.
+pub struct Edits(BTreeMap<PathBuf, PathHistory>);
 
 impl Edits {
-    pub fn of(store: &Store, spans: &[Span]) -> Result<Self> {
+    pub fn of(database: &SnapshotDatabase, spans: &[Span]) -> Result<Self> {
         let mut edits = Self(BTreeMap::new());
         for (before, after) in spans {
-            let trees = [Some(store.snapshot(before)?), Some(store.snapshot(after)?)];
-            edits.compare(store, Path::new(""), trees)?;
+            let before = database.snapshot(before)?;
+            let after = database.snapshot(after)?;
+            edits.compare(database, Path::new(""), Some(before), Some(after))?;
         }
         edits.0.retain(|_, history| history.edits().next().is_some());
         Ok(edits)
     }
 
-    fn compare(&mut self, store: &Store, folder: &Path, [before, after]: [Option<Id>; 2]) -> Result<()> {
+    /// Adds the differences between two trees of `folder`. `None` means that it was no folder.
+    fn compare(
+        &mut self,
+        database: &SnapshotDatabase,
+        folder: &Path,
+        before: Option<ObjectId>,
+        after: Option<ObjectId>,
+    ) -> Result<()> {
         if before == after {
             return Ok(());
         }
-        let entries = |tree: Option<Id>| tree.map_or(Ok(Vec::new()), |tree| store.tree(tree));
-        let mut edits = BTreeMap::<Name, Edit>::new();
+        let entries = |tree: Option<ObjectId>| tree.map_or(Ok(Vec::new()), |tree| database.tree(tree));
+        let mut edits = BTreeMap::<FileName, Edit>::new();
         for (name, node) in entries(before)? {
             edits.entry(name).or_default().before = Some(node);
         }
@@ -116,12 +125,10 @@ impl Edits {
                 continue;
             }
             let path = folder.join(name.as_os_str());
-            let trees = [&mut edit.before, &mut edit.after].map(|node| match node {
-                Some(Node::Folder { tree, .. }) => Some(std::mem::take(tree)),
-                _ => None,
-            });
+            let tree_before = take_tree(&mut edit.before);
+            let tree_after = take_tree(&mut edit.after);
             if edit.skip().is_none() {
-                self.compare(store, &path, trees)?;
+                self.compare(database, &path, tree_before, tree_after)?;
             }
             if edit.before != edit.after {
                 self.push(path, edit);
@@ -133,16 +140,18 @@ impl Edits {
     fn push(&mut self, path: PathBuf, edit: Edit) {
         match self.0.get_mut(&path) {
             Some(history) => history.push(edit),
-            None => drop(self.0.insert(path, History { earlier: Vec::new(), latest: edit })),
+            None => {
+                self.0.insert(path, PathHistory { earlier: Vec::new(), latest: edit });
+            }
         }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (&Path, &History)> {
+    pub fn all(&self) -> impl Iterator<Item = (&Path, &PathHistory)> {
         self.0.iter().map(|(path, history)| (path.as_path(), history))
     }
 
-    /// All but the folders that only came or went along with what they hold.
-    pub fn notable(&self) -> impl Iterator<Item = (&Path, &History)> {
+    /// Returns all but the folders that only came or went along with what they hold.
+    pub fn notable(&self) -> impl Iterator<Item = (&Path, &PathHistory)> {
         self.all().filter(|&(path, history)| match (history.before(), history.after()) {
             (None, Some(Node::Folder { .. })) | (Some(Node::Folder { .. }), None) => {
                 let mut later = self.0.range::<Path, _>((Bound::Excluded(path), Bound::Unbounded));
@@ -150,5 +159,13 @@ impl Edits {
             }
             _ => true,
         })
+    }
+}
+
+/// Makes a folder bare, and returns the tree that it had.
+fn take_tree(node: &mut Option<Node>) -> Option<ObjectId> {
+    match node {
+        Some(Node::Folder { tree, .. }) => Some(std::mem::take(tree)),
+        _ => None,
     }
 }

@@ -11,48 +11,65 @@ use std::path::Path;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
-use super::tree::{Id, Name, Node, Skip};
+use super::tree::{FileName, Node, ObjectId, Skip};
 use crate::record::Digest;
 
-/// The bit that is added to a read-only folder for as long as an entry of it is being changed.
+/// This bit is added to a read-only folder for as long as an entry of it is being changed.
 pub const OWNER_WRITES: u32 = 0o200;
 
-pub struct Folder(File);
+/// A folder that is held by its descriptor.
+pub struct OpenFolder(File);
 
-pub struct Found {
+/// What became of an entry that was to be removed.
+pub enum Removal {
+    Gone,
+    /// It is a folder that still holds something, so it stays.
+    NotEmpty,
+}
+
+/// An entry of a folder, as it was read.
+pub struct NodeContents {
     pub node: Node,
-    /// Empty unless the node is a file.
+    /// This is empty unless the node is a file.
     pub contents: Vec<u8>,
 }
 
-impl From<Node> for Found {
+impl From<Node> for NodeContents {
     fn from(node: Node) -> Self {
         Self { node, contents: Vec::new() }
     }
 }
 
-impl Folder {
+impl OpenFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?.into()))
     }
 
-    /// `None` unless every step of `path` is a real folder.
+    /// Opens the folder at `path`. Returns `None` unless every step of it is a real folder.
     pub fn below(&self, path: &Path) -> io::Result<Option<Self>> {
-        match path.iter().try_fold(Self(self.0.try_clone()?), |folder, name| folder.child(name)) {
-            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(None),
-            opened => Ok(Some(opened?)),
+        let mut folder = Self(self.0.try_clone()?);
+        for name in path {
+            folder = match folder.child(name) {
+                Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
+                opened => opened?,
+            };
         }
+        Ok(Some(folder))
     }
 
-    /// Makes the steps of `path` that are missing.
+    /// Opens the folder at `path`, and makes the steps of it that are missing.
     pub fn make_below(&self, path: &Path) -> io::Result<Self> {
-        path.iter().try_fold(Self(self.0.try_clone()?), |folder, name| {
-            match folder.child(name) {
-                Err(Errno::NOENT) => folder.unlocked(|| Ok(fs::mkdirat(&folder.0, name, 0o777.into())?))?,
-                opened => return Ok(opened?),
-            }
-            Ok(folder.child(name)?)
-        })
+        let mut folder = Self(self.0.try_clone()?);
+        for name in path {
+            folder = match folder.child(name) {
+                Err(Errno::NOENT) => {
+                    folder.unlocked(|| Ok(fs::mkdirat(&folder.0, name, 0o777.into())?))?;
+                    folder.child(name)?
+                }
+                opened => opened?,
+            };
+        }
+        Ok(folder)
     }
 
     fn child(&self, name: &OsStr) -> Result<Self, Errno> {
@@ -68,8 +85,8 @@ impl Folder {
         fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)
     }
 
-    /// What `name` is now, or `None` if there is no such entry.
-    pub fn look(&self, name: &OsStr, file_limit: u64) -> Option<Found> {
+    /// Returns what `name` is now, or `None` if there is no such entry.
+    pub fn look(&self, name: &OsStr, file_limit: u64) -> Option<NodeContents> {
         let stat = match self.stat(name) {
             Ok(stat) => stat,
             Err(Errno::NOENT) => return None,
@@ -89,23 +106,23 @@ impl Folder {
         Some(found.unwrap_or_else(|_| skipped(Skip::Unreadable).into()))
     }
 
-    fn read_link(&self, name: &OsStr) -> io::Result<Found> {
-        Ok(Node::Link { target: Name(fs::readlinkat(&self.0, name, [])?.into_bytes()) }.into())
+    fn read_link(&self, name: &OsStr) -> io::Result<NodeContents> {
+        Ok(Node::Link { target: FileName(fs::readlinkat(&self.0, name, [])?.into_bytes()) }.into())
     }
 
-    fn read_file(&self, name: &OsStr, mode: u32, size: u64, limit: u64) -> io::Result<Found> {
+    fn read_file(&self, name: &OsStr, mode: u32, size: u64, limit: u64) -> io::Result<NodeContents> {
         // It may have become a pipe, or grown, since it was measured.
         let file = self.open_entry(name, OFlags::NONBLOCK)?;
         let mut contents = Vec::with_capacity(size as usize + 1);
         if file.take(limit + 1).read_to_end(&mut contents)? as u64 > limit {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        Ok(Found { node: Node::File { mode, bytes: Id::of_file(&contents) }, contents })
+        Ok(NodeContents { node: Node::File { mode, bytes: ObjectId::of_file(&contents) }, contents })
     }
 
     pub fn put_file(&self, name: &OsStr, mode: u32, contents: &[u8]) -> io::Result<()> {
-        self.replace(name, |draft| {
-            let mut file = self.open_entry(draft, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        self.replace(name, |temporary| {
+            let mut file = self.open_entry(temporary, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
             file.write_all(contents)?;
             if let Ok(old) = self.stat(name) {
                 // Only root may give a file away; for anyone else it is already theirs or becomes so.
@@ -117,44 +134,50 @@ impl Folder {
     }
 
     pub fn put_link(&self, name: &OsStr, target: &OsStr) -> io::Result<()> {
-        self.replace(name, |draft| Ok(fs::symlinkat(target, &self.0, draft)?))
+        self.replace(name, |temporary| Ok(fs::symlinkat(target, &self.0, temporary)?))
     }
 
     pub fn put_folder(&self, name: &OsStr, mode: u32) -> io::Result<()> {
         match self.child(name) {
-            Err(Errno::NOENT) => self.replace(name, |draft| {
-                fs::mkdirat(&self.0, draft, Mode::RWXU)?;
-                self.child(draft)?.set_mode(mode)
+            Err(Errno::NOENT) => self.replace(name, |temporary| {
+                fs::mkdirat(&self.0, temporary, Mode::RWXU)?;
+                self.child(temporary)?.set_mode(mode)
             }),
             opened => opened?.set_mode(mode),
         }
     }
 
-    /// `name` goes from the old to the finished new in one step.
+    /// Has `make` create an entry under a temporary name, which then replaces `name` in one step.
     fn replace(&self, name: &OsStr, make: impl FnOnce(&OsStr) -> io::Result<()>) -> io::Result<()> {
-        // The same name every time, so that a second attempt clears away what a crash left.
-        let draft = format!(".snaga-{}", Digest::of(name.as_bytes()).as_str());
-        let draft = OsStr::new(&draft);
+        // The name is the same every time, so that a second attempt clears away what a crash left.
+        let temporary = format!(".snaga-{}", Digest::of(name.as_bytes()).as_str());
+        let temporary = OsStr::new(&temporary);
         self.unlocked(|| {
-            self.remove(draft)?;
-            let replaced = make(draft).and_then(|()| Ok(fs::renameat(&self.0, draft, &self.0, name)?));
-            replaced.inspect_err(|_| drop(self.remove(draft)))
+            self.remove(temporary)?;
+            let replaced =
+                make(temporary).and_then(|()| Ok(fs::renameat(&self.0, temporary, &self.0, name)?));
+            if replaced.is_err() {
+                // What this leaves, the next attempt clears away.
+                let _ = self.remove(temporary);
+            }
+            replaced
         })
     }
 
-    /// Whether it is gone. A folder that still holds something stays.
-    pub fn remove(&self, name: &OsStr) -> io::Result<bool> {
+    pub fn remove(&self, name: &OsStr) -> io::Result<Removal> {
         let flags = match self.stat(name) {
-            Err(Errno::NOENT) => return Ok(true),
+            Err(Errno::NOENT) => return Ok(Removal::Gone),
             Ok(stat) if FileType::from_raw_mode(stat.st_mode).is_dir() => AtFlags::REMOVEDIR,
             _ => AtFlags::empty(),
         };
         self.unlocked(|| match fs::unlinkat(&self.0, name, flags) {
-            Err(Errno::NOTEMPTY | Errno::EXIST) => Ok(false),
-            removed => Ok(removed.map(|()| true)?),
+            Err(Errno::NOTEMPTY | Errno::EXIST) => Ok(Removal::NotEmpty),
+            Err(error) => Err(error.into()),
+            Ok(()) => Ok(Removal::Gone),
         })
     }
 
+    /// Makes a change to the entries of this folder, even if it is read-only.
     fn unlocked<T>(&self, change: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         let mode = self.0.metadata()?.mode() & Node::MODE_BITS;
         if mode & OWNER_WRITES != 0 {

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
-use super::rules::IGNORE_FILES;
+use super::ignore_rules::IGNORE_FILES;
 use crate::text::grouped;
 
 const REFUSAL_MINUTES: u64 = 10;
 
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct SnapshotLimits {
     /// A larger file is skipped.
     pub file_bytes: u64,
     /// A workspace with more is refused, as it is with more `entries`.
@@ -23,7 +23,7 @@ pub struct Limits {
     pub tick: Duration,
 }
 
-impl Default for Limits {
+impl Default for SnapshotLimits {
     fn default() -> Self {
         Self {
             file_bytes: 16 << 20,
@@ -47,15 +47,16 @@ pub struct TooLarge {
 
 /// Spares each turn in a huge folder the walk that would only end in the same refusal.
 #[derive(Default)]
-pub struct Refusals(Mutex<HashMap<PathBuf, Refusal>>);
+pub struct Refusals(Mutex<HashMap<PathBuf, RememberedRefusal>>);
 
-struct Refusal {
+struct RememberedRefusal {
     cause: TooLarge,
     until: Instant,
     rules_written: [Option<SystemTime>; IGNORE_FILES.len()],
 }
 
 impl Refusals {
+    /// Runs `scan`, unless it lately found `root` too large and the ignore files there have not changed.
     pub fn remembering<T>(&self, root: &Path, scan: impl FnOnce() -> Result<T>) -> Result<T> {
         let refusals = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let rules_written = IGNORE_FILES.map(|name| root.join(name).metadata().ok()?.modified().ok());
@@ -66,7 +67,7 @@ impl Refusals {
         scan().inspect_err(|error| {
             if let Some(cause) = error.downcast_ref::<TooLarge>().cloned() {
                 let until = Instant::now() + Duration::from_mins(REFUSAL_MINUTES);
-                refusals().insert(root.to_owned(), Refusal { cause, until, rules_written });
+                refusals().insert(root.to_owned(), RememberedRefusal { cause, until, rules_written });
             }
         })
     }

@@ -7,71 +7,80 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::edits::{Edits, History};
-use super::folder::{Folder, OWNER_WRITES};
-use super::limits::Limits;
-use super::store::Store;
+use super::database::SnapshotDatabase;
+use super::edits::{Edits, PathHistory};
+use super::folder::{OWNER_WRITES, OpenFolder, Removal};
+use super::limits::SnapshotLimits;
 use super::tree::Node;
 
-/// Paths are relative to the workspace, and in order.
+/// How an undo ended. Paths are relative to the workspace, and in order.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Reverted {
     Done {
         restored: Vec<PathBuf>,
-        /// Left as they are: no snapshot holds them, or something not to be undone is in their way.
+        /// These are left as they are: no snapshot holds them, or something not to be undone is in their way.
         skipped: Vec<PathBuf>,
     },
     /// Someone else changed these paths, so nothing was touched.
     Conflicts(Vec<PathBuf>),
 }
 
-struct Step<'a> {
+/// What one path is, and is to become. `None` means that it does not exist.
+struct RevertStep<'a> {
     now: Option<Node>,
     goal: Option<&'a Node>,
 }
 
-impl Step<'_> {
+impl RevertStep<'_> {
     /// A rename replaces a file or a link, but cannot trade either for a folder.
     fn removes_first(&self) -> bool {
         self.now.as_ref().is_some_and(|now| self.goal.is_none_or(|goal| goal.is_folder() != now.is_folder()))
     }
 }
 
-struct Plan<'a> {
+struct RevertPlan<'a> {
     workspace: &'a Path,
-    root: Folder,
-    limits: Limits,
-    steps: BTreeMap<&'a Path, Step<'a>>,
+    root: OpenFolder,
+    limits: SnapshotLimits,
+    steps: BTreeMap<&'a Path, RevertStep<'a>>,
     conflicts: BTreeSet<&'a Path>,
     skipped: BTreeSet<&'a Path>,
 }
 
 pub fn revert(
-    store: &Store,
+    database: &SnapshotDatabase,
     workspace: &Path,
     edits: &Edits,
-    limits: Limits,
+    limits: SnapshotLimits,
     overwrite: bool,
 ) -> Result<Reverted> {
-    let (steps, conflicts, skipped) = Default::default();
-    let mut plan = Plan { workspace, root: Folder::open(workspace)?, limits, steps, conflicts, skipped };
-    edits.all().for_each(|(path, history)| plan.consider(path, history));
-    plan.give_up_where(Plan::would_lose_a_folder);
-    plan.give_up_where(Plan::has_no_way_there);
+    let mut plan = RevertPlan {
+        workspace,
+        root: OpenFolder::open(workspace)?,
+        limits,
+        steps: BTreeMap::new(),
+        conflicts: BTreeSet::new(),
+        skipped: BTreeSet::new(),
+    };
+    for (path, history) in edits.all() {
+        plan.consider(path, history);
+    }
+    plan.give_up_where(RevertPlan::would_lose_a_folder);
+    plan.give_up_where(RevertPlan::has_no_way_there);
     if !overwrite && !plan.conflicts.is_empty() {
         return Ok(Reverted::Conflicts(owned(plan.conflicts)));
     }
     // Damage is found before anything is touched.
     for (path, step) in &plan.steps {
         if let Some(Node::File { bytes, .. }) = step.goal {
-            store.file(*bytes).with_context(|| cannot_restore(path))?;
+            database.file(*bytes).with_context(|| cannot_restore(path))?;
         }
     }
-    plan.carry_out(store)
+    plan.carry_out(database)
 }
 
-impl<'a> Plan<'a> {
-    fn consider(&mut self, path: &'a Path, history: &'a History) {
+impl<'a> RevertPlan<'a> {
+    fn consider(&mut self, path: &'a Path, history: &'a PathHistory) {
         if history.skip().is_some() {
             self.skipped.insert(path);
             return;
@@ -85,7 +94,7 @@ impl<'a> Plan<'a> {
         if now.as_ref().and_then(Node::skip).is_some() {
             self.skipped.insert(path);
         } else {
-            self.steps.insert(path, Step { now, goal });
+            self.steps.insert(path, RevertStep { now, goal });
         }
     }
 
@@ -97,8 +106,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Not even an overwrite harms a path that the spans did not change.
-    fn give_up_where(&mut self, is_blocked: fn(&Self, &Path, &Step) -> bool) {
+    /// Skips the steps that are blocked. Not even an overwrite harms a path that the spans did not change.
+    fn give_up_where(&mut self, is_blocked: fn(&Self, &Path, &RevertStep) -> bool) {
         let blocked = self.steps.iter().filter(|(path, step)| is_blocked(self, path, step));
         for path in blocked.map(|(path, _)| *path).collect::<Vec<_>>() {
             self.steps.remove(path);
@@ -107,12 +116,12 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn would_lose_a_folder(&self, path: &Path, step: &Step) -> bool {
+    fn would_lose_a_folder(&self, path: &Path, step: &RevertStep) -> bool {
         step.goal.is_some_and(|goal| !goal.is_folder()) && !self.is_emptied(path, step)
     }
 
-    /// Whether the plan removes all that lies below `path`.
-    fn is_emptied(&self, path: &Path, step: &Step) -> bool {
+    /// Returns whether the plan removes all that lies below `path`.
+    fn is_emptied(&self, path: &Path, step: &RevertStep) -> bool {
         let is_removed = |entry: fs::DirEntry| {
             let path = path.join(entry.file_name());
             self.steps.get(&*path).is_some_and(|step| step.goal.is_none() && self.is_emptied(&path, step))
@@ -122,8 +131,8 @@ impl<'a> Plan<'a> {
                 .is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_removed)))
     }
 
-    /// Whether a file or a link will stand where `path` needs a folder.
-    fn has_no_way_there(&self, path: &Path, step: &Step) -> bool {
+    /// Returns whether a file or a link will stand where `path` needs a folder.
+    fn has_no_way_there(&self, path: &Path, step: &RevertStep) -> bool {
         let mut parents = path.ancestors().skip(1).filter(|parent| parent.file_name().is_some());
         step.goal.is_some()
             && parents.any(|parent| {
@@ -133,32 +142,35 @@ impl<'a> Plan<'a> {
             })
     }
 
-    fn carry_out(mut self, store: &Store) -> Result<Reverted> {
+    fn carry_out(mut self, database: &SnapshotDatabase) -> Result<Reverted> {
         let mut restored = BTreeSet::new();
         for (path, _) in self.steps.iter().rev().filter(|(_, step)| step.removes_first()) {
-            let is_gone = self.remove(path).with_context(|| cannot_restore(path))?;
-            if is_gone { &mut restored } else { &mut self.skipped }.insert(*path);
+            match self.remove(path).with_context(|| cannot_restore(path))? {
+                Removal::Gone => restored.insert(*path),
+                Removal::NotEmpty => self.skipped.insert(*path),
+            };
         }
         for (path, step) in &self.steps {
-            // A fresh look, because where case does not count, removing `A` also removed `a`.
+            // It takes a fresh look, because where case does not count, removing `A` also removed `a`.
             if let Some(goal) = step.goal.filter(|&goal| self.look(path).as_ref() != Some(goal)) {
-                self.put(store, path, goal).with_context(|| cannot_restore(path))?;
+                self.put(database, path, goal).with_context(|| cannot_restore(path))?;
                 restored.insert(*path);
             }
         }
         Ok(Reverted::Done { restored: owned(restored), skipped: owned(self.skipped) })
     }
 
-    fn remove(&self, path: &Path) -> Result<bool> {
+    fn remove(&self, path: &Path) -> Result<Removal> {
         let (parent, name) = split(path);
-        Ok(self.root.below(parent)?.map_or(Ok(true), |folder| folder.remove(name))?)
+        let Some(folder) = self.root.below(parent)? else { return Ok(Removal::Gone) };
+        Ok(folder.remove(name)?)
     }
 
-    fn put(&self, store: &Store, path: &Path, goal: &Node) -> Result<()> {
+    fn put(&self, database: &SnapshotDatabase, path: &Path, goal: &Node) -> Result<()> {
         let (parent, name) = split(path);
         let folder = self.root.make_below(parent)?;
         match goal {
-            Node::File { mode, bytes } => folder.put_file(name, *mode, &store.file(*bytes)?)?,
+            Node::File { mode, bytes } => folder.put_file(name, *mode, &database.file(*bytes)?)?,
             Node::Link { target } => folder.put_link(name, target.as_os_str())?,
             Node::Folder { mode, .. } => folder.put_folder(name, *mode)?,
             Node::Skipped { .. } | Node::Ignored => {}
@@ -167,8 +179,8 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Whether a revert that was cut short could have left the path as it is `now`.
-fn is_half_undone(now: Option<&Node>, history: &History) -> bool {
+/// Returns whether a revert that was cut short could have left the path as it is `now`.
+fn is_half_undone(now: Option<&Node>, history: &PathHistory) -> bool {
     let before = history.before();
     let after = history.after();
     match now {

@@ -14,9 +14,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tokio_util::sync::CancellationToken;
 
-use super::limits::{Limits, TooLarge};
-use super::rules::{GIT_FOLDER, Rules};
-use super::tree::{Name, Node};
+use super::ignore_rules::{GIT_FOLDER, IgnoreRules};
+use super::limits::{SnapshotLimits, TooLarge};
+use super::tree::{FileName, Node};
 
 /// A deeper folder counts as unreadable. This bounds every recursion over a tree.
 const DEEPEST_FOLDER: usize = 100;
@@ -25,7 +25,7 @@ const MOST_THREADS: usize = 8;
 /// A thread that waits for one folder lists others on the same stack.
 const STACK_BYTES: usize = 16 << 20;
 
-/// The tick of a file system that keeps no fractions of a second; FAT's is the longest.
+/// This is the tick of a file system that keeps no fractions of a second; FAT's is the longest.
 const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// While an entry keeps its stamp it has not changed, and need not be read.
@@ -33,7 +33,7 @@ const COARSE_TICK: Duration = Duration::from_secs(2);
 pub struct Stamp(pub [u8; 8]);
 
 impl Stamp {
-    /// Vouches for nothing.
+    /// This stamp vouches for nothing.
     pub const NONE: Self = Self([0; 8]);
 
     /// Another release may hash differently, which costs one full read.
@@ -44,7 +44,7 @@ impl Stamp {
     }
 
     /// A file that changed in the tick before `now` could change again and show no sign of it.
-    pub fn of_file(name: &Name, found: &Metadata, now: SystemTime, tick: Duration) -> Self {
+    pub fn of_file(name: &FileName, found: &Metadata, now: SystemTime, tick: Duration) -> Self {
         let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
         let tick = if changed.subsec_nanos() == 0 { tick + COARSE_TICK } else { tick };
         if changed.saturating_add(tick) > now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default() {
@@ -55,7 +55,7 @@ impl Stamp {
 }
 
 /// What one folder holds, in order of name.
-pub type Listing = Vec<(Name, Listed)>;
+pub type Listing = Vec<(FileName, Listed)>;
 
 pub enum Listed {
     Known(Node),
@@ -65,10 +65,10 @@ pub enum Listed {
 
 pub struct Scan<'a> {
     root: &'a Path,
-    /// What no rule may hide: the files that were asked for, and the folders that lead to them.
+    /// No rule may hide these: the files that were asked for, and the folders that lead to them.
     wanted: FxHashSet<PathBuf>,
     excluded: Vec<PathBuf>,
-    limits: Limits,
+    limits: SnapshotLimits,
     stop: &'a CancellationToken,
     began: SystemTime,
     entries: AtomicU64,
@@ -78,13 +78,12 @@ pub struct Scan<'a> {
 impl<'a> Scan<'a> {
     pub fn new(
         root: &'a Path,
-        also: impl Iterator<Item = PathBuf>,
+        also: &[PathBuf],
         excluded: Vec<PathBuf>,
-        limits: Limits,
+        limits: SnapshotLimits,
         stop: &'a CancellationToken,
     ) -> Self {
-        let mut wanted = FxHashSet::default();
-        also.for_each(|path| wanted.extend(path.ancestors().map(Path::to_owned)));
+        let wanted = also.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect();
         let began = SystemTime::now();
         let entries = AtomicU64::new(0);
         let bytes = AtomicU64::new(0);
@@ -92,15 +91,15 @@ impl<'a> Scan<'a> {
     }
 
     pub fn run(&self) -> Result<Listing> {
-        // A pool of its own, so that no thread outlives the scan.
+        // It has a pool of its own, so that no thread outlives the scan.
         let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
-        let listing = pool.install(|| self.list(self.root, Some(&Rules::above(self.root)), 0))?;
+        let listing = pool.install(|| self.list(self.root, Some(&IgnoreRules::above(self.root)), 0))?;
         listing.with_context(|| format!("cannot read {}", self.root.display()))
     }
 
-    /// `None` if the folder cannot be read. Without `rules`, it is ignored but for what is wanted.
-    fn list(&self, folder: &Path, rules: Option<&Rules>, depth: usize) -> Result<Option<Listing>> {
+    /// Returns `None` if the folder cannot be read. Without `rules`, all but what is wanted is ignored.
+    fn list(&self, folder: &Path, rules: Option<&IgnoreRules>, depth: usize) -> Result<Option<Listing>> {
         ensure!(!self.stop.is_cancelled(), "the checkpoint was stopped");
         let Some(mut entries) = self.read(folder).ok().filter(|_| depth <= DEEPEST_FOLDER) else {
             return Ok(None);
@@ -117,18 +116,18 @@ impl<'a> Scan<'a> {
         listed.collect::<Result<_>>().map(Some)
     }
 
-    /// Stops once the folder alone is past the limit.
-    fn read(&self, folder: &Path) -> io::Result<Vec<(Name, DirEntry)>> {
+    /// Reads a folder's entries, and stops once the folder alone is past the limit.
+    fn read(&self, folder: &Path) -> io::Result<Vec<(FileName, DirEntry)>> {
         let entries = fs::read_dir(folder)?.take(self.limits.entries as usize + 1);
-        entries.map(|entry| entry.map(|entry| (Name(entry.file_name().into_vec()), entry))).collect()
+        entries.map(|entry| entry.map(|entry| (FileName(entry.file_name().into_vec()), entry))).collect()
     }
 
-    /// `None` for what has no place in a snapshot, or is gone already.
+    /// Returns `None` for what has no place in a snapshot, or is gone already.
     fn examine(
         &self,
-        name: &Name,
+        name: &FileName,
         entry: &DirEntry,
-        rules: Option<&Rules>,
+        rules: Option<&IgnoreRules>,
         depth: usize,
     ) -> Result<Option<Listed>> {
         let path = entry.path();
@@ -158,6 +157,7 @@ impl<'a> Scan<'a> {
     }
 }
 
+/// Adds to a total, and fails once that is past `limit`.
 fn count(total: &AtomicU64, more: u64, limit: u64, unit: &'static str) -> Result<()> {
     ensure!(total.fetch_add(more, Ordering::Relaxed) + more <= limit, TooLarge { limit, unit });
     Ok(())

@@ -10,14 +10,14 @@ use crate::record::Digest;
 
 /// Names a file's bytes or a tree by content. A snapshot's id is that of its top tree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Id(#[serde(with = "serde_bytes")] pub [u8; 16]);
+pub struct ObjectId(#[serde(with = "serde_bytes")] pub [u8; 16]);
 
-impl Id {
+impl ObjectId {
     pub fn of_file(bytes: &[u8]) -> Self {
         Self::cut(blake3::hash(bytes))
     }
 
-    /// Keyed, so that no file can pass for a tree.
+    /// The hash is keyed, so that no file can pass for a tree.
     pub fn of_tree(bytes: &[u8]) -> Self {
         Self::cut(blake3::keyed_hash(b"a tree in a checkpoint of snaga.", bytes))
     }
@@ -37,31 +37,31 @@ impl Id {
 
 /// A file name or a link's target, in whatever encoding it has.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Name(#[serde(with = "serde_bytes")] pub Vec<u8>);
+pub struct FileName(#[serde(with = "serde_bytes")] pub Vec<u8>);
 
-impl Name {
+impl FileName {
     pub fn as_os_str(&self) -> &OsStr {
         OsStr::from_bytes(&self.0)
     }
 }
 
 /// What one folder holds, in order of name.
-pub type Tree = Vec<(Name, Node)>;
+pub type Tree = Vec<(FileName, Node)>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Node {
     File {
         mode: u32,
-        bytes: Id,
+        bytes: ObjectId,
     },
     Link {
-        target: Name,
+        target: FileName,
     },
     Folder {
         mode: u32,
-        tree: Id,
+        tree: ObjectId,
     },
-    /// Not kept. Its size and the time of its last write only tell whether it changed.
+    /// It is not kept. Its size and the time of its last write only tell whether it changed.
     Skipped {
         why: Skip,
         size: u64,
@@ -86,9 +86,9 @@ impl Node {
     pub const MODE_BITS: u32 = 0o7777;
     pub const UNREADABLE: Self = Self::Skipped { why: Skip::Unreadable, size: 0, written: (0, 0) };
 
-    /// A folder apart from what it holds, which is compared path by path.
+    /// Returns a folder apart from what it holds, which is compared path by path.
     pub fn bare_folder(mode: u32) -> Self {
-        Self::Folder { mode, tree: Id::default() }
+        Self::Folder { mode, tree: ObjectId::default() }
     }
 
     pub fn is_folder(&self) -> bool {

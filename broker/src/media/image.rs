@@ -16,7 +16,7 @@ use crate::text::grouped;
 pub const FILE_LIMIT: u64 = 32 << 20;
 const MOST_PIXELS: u64 = 64_000_000;
 
-/// What the strictest provider takes: 5 MB in base64.
+/// This is what the strictest provider takes: 5 MB in base64.
 const SENT_BYTES: usize = 3_700_000;
 const SENT_SIDE: u32 = 8000;
 
@@ -29,23 +29,22 @@ pub fn is_named_like_one(path: &Path) -> bool {
     ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
 }
 
-/// `name` is what the user calls the file.
+/// Loads an image as an attachment. `name` is what the user calls the file.
 pub fn load(file: &Path, name: &str, tier: Tier) -> Result<NewAttachment> {
-    let loaded =
-        files::read_bytes(file, FILE_LIMIT).map_err(Into::into).and_then(|bytes| prepare(bytes, name, tier));
-    loaded.with_context(|| format!("cannot use the image {name}"))
+    let failure = || format!("cannot use the image {name}");
+    let bytes = files::read_bytes(file, FILE_LIMIT).with_context(failure)?;
+    prepare(bytes, name, tier).with_context(failure)
 }
 
 pub fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttachment> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
-    let format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
+    let mut format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
     let (mut picture, orientation) = decode(&bytes, format)?;
     picture.apply_orientation(orientation);
 
     let (mut width, mut height) = bounds(tier, picture.width() < picture.height());
     // Some providers refuse an animation, and none looks at EXIF.
     let is_plain = format != ImageFormat::Gif && orientation == Orientation::NoTransforms;
-    let mut format = format;
     let mut sent = is_plain.then_some(bytes);
     loop {
         if picture.width() > width || picture.height() > height {
@@ -61,10 +60,12 @@ pub fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttachment> 
             let label = format!("image {name}, {}×{}", picture.width(), picture.height());
             return Ok(NewAttachment::media(label, format.to_mime_type(), patches.min(MOST_TOKENS), bytes));
         }
-        if std::mem::replace(&mut format, ImageFormat::Jpeg) == ImageFormat::Jpeg {
+        // It is too large: try a JPEG first, and then ever smaller ones.
+        if format == ImageFormat::Jpeg {
             width = picture.width() * 3 / 4 + 1;
             height = picture.height() * 3 / 4 + 1;
         }
+        format = ImageFormat::Jpeg;
     }
 }
 
@@ -79,6 +80,7 @@ fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientatio
     Ok((DynamicImage::from_decoder(decoder).context("it is damaged")?, orientation))
 }
 
+/// Returns the greatest width and height of a tier.
 fn bounds(tier: Tier, is_portrait: bool) -> (u32, u32) {
     let (long, short) = match tier {
         Tier::Original => (SENT_SIDE, SENT_SIDE),

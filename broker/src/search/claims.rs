@@ -13,11 +13,15 @@ use super::Query;
 const STOP_DELAY: Duration = Duration::from_millis(100);
 
 /// How many of how many files have been indexed.
-type Progress = (usize, usize);
+#[derive(Clone, Copy, PartialEq)]
+pub struct IndexProgress {
+    pub done: usize,
+    pub total: usize,
+}
 
 #[derive(Default)]
 pub struct Claims {
-    held: Mutex<HashMap<PathBuf, Option<Progress>>>,
+    held: Mutex<HashMap<PathBuf, Option<IndexProgress>>>,
     changed: Condvar,
 }
 
@@ -37,30 +41,35 @@ impl Claims {
             let waited = self
                 .changed
                 .wait_timeout_while(self.held(), STOP_DELAY, |held| held.get(folder) == Some(&told));
-            let progress = waited.unwrap_or_else(PoisonError::into_inner).0.get(folder).copied().flatten();
-            if let Some((done, total)) = progress.filter(|_| progress != told) {
+            let (held, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            let progress = held.get(folder).copied().flatten();
+            drop(held);
+            if progress != told
+                && let Some(IndexProgress { done, total }) = progress
+            {
                 (query.on_progress)(done, total);
             }
             told = progress;
         }
     }
 
-    /// Unless it is held.
+    /// Claims the index in `folder`, unless it is held.
     pub fn take<'a>(&'a self, folder: &'a Path) -> Option<Claim<'a>> {
         let mut held = self.held();
-        (!held.contains_key(folder)).then(|| {
-            held.insert(folder.to_owned(), None);
-            Claim { claims: self, folder }
-        })
+        if held.contains_key(folder) {
+            return None;
+        }
+        held.insert(folder.to_owned(), None);
+        Some(Claim { claims: self, folder })
     }
 
-    fn held(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<Progress>>> {
+    fn held(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<IndexProgress>>> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Claim<'_> {
-    pub fn announce(&self, progress: Progress) {
+    pub fn announce(&self, progress: IndexProgress) {
         self.claims.held().insert(self.folder.to_owned(), Some(progress));
         self.claims.changed.notify_all();
     }

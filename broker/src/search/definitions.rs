@@ -3,13 +3,14 @@
 /// A longer line is data.
 const LONGEST_LINE: usize = 400;
 
-/// The lines of `text` that define something, each after its number. Empty if there are none.
+/// Returns the lines of `text` that define something, each after its number.
 pub fn outline(text: &str) -> String {
     let lines = text.trim_start_matches('\u{feff}').lines();
     let definitions = (1usize..).zip(lines).filter(|(_, line)| defined_name(line).is_some());
     definitions.map(|(number, line)| format!("{number}: {}\n", line.trim_ascii_end())).collect()
 }
 
+/// Returns the name that `line` starts to define.
 pub fn defined_name(line: &str) -> Option<&str> {
     let code = line.trim_ascii();
     if line.len() > LONGEST_LINE {
@@ -22,7 +23,10 @@ pub fn defined_name(line: &str) -> Option<&str> {
         let (word, after) = split_name(rest)?;
         match Keyword::of(word) {
             Some(Keyword::Statement) => return None,
-            Some(Keyword::Modifier) => (rest, is_declared) = (skip_group(after, '(', ')'), true),
+            Some(Keyword::Modifier) => {
+                rest = skip_group(after, '(', ')');
+                is_declared = true;
+            }
             Some(Keyword::Definition) => {
                 return after_keyword(word, after).or_else(|| signature(rest, is_declared));
             }
@@ -39,7 +43,7 @@ enum Keyword {
     Modifier,
     Definition,
     Binding,
-    /// Starts a line that may look like a signature and is none.
+    /// It starts a line that may look like a signature and is none.
     Statement,
 }
 
@@ -64,7 +68,7 @@ impl Keyword {
     }
 }
 
-/// `def name(`, `class Name extends`, `func (r *Receiver) Name(`, `impl<T> Trait for Name {`.
+/// Reads `def name(`, `class Name extends`, `func (r *Receiver) Name(`, `impl<T> Trait for Name {`.
 fn after_keyword<'a>(keyword: &str, after: &'a str) -> Option<&'a str> {
     let subject = match keyword {
         "func" => skip_group(after.strip_prefix(' ')?, '(', ')'),
@@ -85,10 +89,10 @@ fn after_keyword<'a>(keyword: &str, after: &'a str) -> Option<&'a str> {
     is_code.then_some(name)
 }
 
-/// `int *name(void) {`, as C and its heirs write functions, with no keyword.
+/// Reads `int *name(void) {`, as C and its heirs write functions, with no keyword.
 fn signature(code: &str, is_declared: bool) -> Option<&str> {
     let opens_body = code.ends_with('{') && !code.ends_with("=> {");
-    if !(opens_body || is_declared && code.ends_with([')', '(', ','])) {
+    if !(opens_body || (is_declared && code.ends_with([')', '(', ',']))) {
         return None;
     }
     let (head, parameters) = code.split_once('(')?;
@@ -102,32 +106,32 @@ fn signature(code: &str, is_declared: bool) -> Option<&str> {
     (is_function && !name.is_empty() && typed.chars().all(is_in_type)).then_some(name)
 }
 
-/// `const name = (…) =>` anywhere, and any binding outside a function.
+/// Reads `const name = (…) =>` anywhere, and any binding outside a function.
 fn binding(after: &str, is_top_level: bool) -> Option<&str> {
     let (name, value) = split_name(after.strip_prefix(' ')?)?;
     let is_function = value.ends_with("=> {") || value.contains("= function");
     (value.trim_ascii_start().starts_with(['=', ':']) && (is_top_level || is_function)).then_some(name)
 }
 
-/// `MAX_SIZE = …`
+/// Reads `MAX_SIZE = …`.
 fn constant(code: &str) -> Option<&str> {
     let (name, value) = split_name(code)?;
     let is_shouted = name.len() > 2 && !name.contains(char::is_lowercase);
-    (is_shouted && (value.starts_with(" = ") || value.starts_with(": ") && value.contains(" = ")))
-        .then_some(name)
+    let is_assigned = value.starts_with(" = ") || (value.starts_with(": ") && value.contains(" = "));
+    (is_shouted && is_assigned).then_some(name)
 }
 
 fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
 
-/// The name that `code` starts with, and what follows it.
+/// Returns the name that `code` starts with, and what follows it.
 fn split_name(code: &str) -> Option<(&str, &str)> {
     let end = code.find(|character| !is_in_name(character)).unwrap_or(code.len());
     (end > 0 && !code.starts_with(char::is_numeric)).then(|| code.split_at(end))
 }
 
-/// What follows the brackets that `code` starts with, if it does.
+/// Returns what follows the brackets that `code` starts with, if it does.
 fn skip_group(code: &str, open: char, close: char) -> &str {
     let mut depth = 0;
     let is_past = |character| {

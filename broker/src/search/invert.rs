@@ -14,7 +14,7 @@ type KeyId = u32;
 #[derive(Default)]
 pub struct Inverter {
     keys: Keys,
-    /// The part of `expansions` for each word met so far, since splitting is costly.
+    /// This has the part of `expansions` for each word met so far, since splitting is costly.
     known_words: FxHashMap<Term, Range<u32>>,
     stems: Stems,
     expansions: Vec<KeyId>,
@@ -23,7 +23,7 @@ pub struct Inverter {
 }
 
 impl Inverter {
-    /// Returns how many passages the file has.
+    /// Adds a file, and returns how many passages it has.
     pub fn add(&mut self, path: &str, text: &str) -> u32 {
         let passages = passages::cut(text);
         if !passages.is_empty() {
@@ -53,13 +53,15 @@ impl Inverter {
         }
     }
 
-    /// Returns how many terms it has.
+    /// Counts the terms of `text`, and returns how many it has.
     fn count_text(&mut self, text: &str) -> u32 {
         let mut length = 0;
         for word in words::words(text) {
             let known = self.known_words.get(&Term::exact(word)).cloned();
             let Range { start, end } = known.unwrap_or_else(|| self.learn(word));
-            self.expansions[start as usize..end as usize].iter().for_each(|&id| self.postings.count(id));
+            for &id in &self.expansions[start as usize..end as usize] {
+                self.postings.count(id);
+            }
             length += end - start;
         }
         length
@@ -95,11 +97,11 @@ impl Keys {
     }
 }
 
-/// One flat list, since a list for each key would be a hundred thousand small allocations.
+/// The postings in one flat list, since a list for each key would be a hundred thousand small allocations.
 #[derive(Default)]
 struct Postings {
     all: Vec<(KeyId, Posting)>,
-    /// For each key, within the passage at hand.
+    /// This counts each key within the passage at hand.
     counts: Vec<u32>,
     counted: Vec<KeyId>,
 }
@@ -121,14 +123,18 @@ impl Postings {
         self.all.extend(self.counted.drain(..).map(posting));
     }
 
-    /// A counting sort by key, and the range that each key has in it.
+    /// Sorts the postings by key, with a counting sort, and also returns the range of each key.
     fn into_sorted(mut self) -> (Vec<Posting>, Vec<Range<usize>>) {
-        self.all.iter().for_each(|&(id, _)| self.counts[id as usize] += 1);
-        let empty_range = |next: &mut usize, &count: &u32| {
-            let start = std::mem::replace(next, *next + count as usize);
-            Some(start..start)
-        };
-        let mut ranges: Vec<_> = self.counts.iter().scan(0, empty_range).collect();
+        for &(id, _) in &self.all {
+            self.counts[id as usize] += 1;
+        }
+        // Each range starts empty, and grows as its postings are put in place.
+        let mut ranges = Vec::with_capacity(self.counts.len());
+        let mut start = 0;
+        for &count in &self.counts {
+            ranges.push(start..start);
+            start += count as usize;
+        }
         let mut sorted = vec![Posting::default(); self.all.len()];
         for (id, posting) in self.all {
             let range = &mut ranges[id as usize];

@@ -15,30 +15,30 @@ const MODULE_CERTAINTY: f32 = 0.5;
 const HALVING_DEPTH: f32 = 2.0;
 /// Python alone prints the innermost frame last, and says so.
 pub const PYTHON_TRACE: &str = "Traceback (most recent call last)";
-/// What stands between a file and a line's number, in the traces of various languages.
+/// These stand between a file and a line's number, in the traces of various languages.
 const LINE_MARKS: [&str; 7] = [":", "\", line ", ", line ", " line ", " on line ", "(", "#L"];
 
-/// Innermost frames first.
-pub struct Mentions<'a>(Vec<Mention<'a>>);
+/// All that a query mentions, with the innermost frames of a trace first.
+pub struct QueryMentions<'a>(Vec<QueryMention<'a>>);
 
 /// A path or a qualified name.
-struct Mention<'a> {
-    /// From last to first.
+struct QueryMention<'a> {
+    /// The pieces go from last to first.
     pieces: Vec<&'a str>,
     line: Option<usize>,
 }
 
 /// What a query says of one file.
 #[derive(Clone, Copy, Default)]
-pub struct Named {
-    /// From 0 to 1.
+pub struct FileMention {
+    /// This is between 0 and 1.
     pub certainty: f32,
     pub line: Option<usize>,
 }
 
-impl<'a> Mentions<'a> {
+impl<'a> QueryMentions<'a> {
     pub fn within(query: &'a str) -> Self {
-        let mut mentions: Vec<_> = query.lines().flat_map(Mention::all_in).collect();
+        let mut mentions: Vec<_> = query.lines().flat_map(QueryMention::all_in).collect();
         if query.contains(PYTHON_TRACE) {
             mentions.reverse();
         }
@@ -48,18 +48,19 @@ impl<'a> Mentions<'a> {
         Self(mentions)
     }
 
-    /// One for each of `paths`. The files that fit a mention best share it.
-    pub fn named<'p>(&self, paths: impl ExactSizeIterator<Item = &'p str>) -> Vec<Named> {
-        let mut named = vec![Named::default(); paths.len()];
+    /// Returns what the query says of each of `paths`. The files that fit a mention best share it.
+    pub fn named<'p>(&self, paths: impl ExactSizeIterator<Item = &'p str>) -> Vec<FileMention> {
+        let mut named = vec![FileMention::default(); paths.len()];
         let mut depth = 0.0;
-        for (mention, (fit, files)) in self.0.iter().zip(self.best_fits(paths)) {
-            let mut certainty = if fit.has_extension { 1.0 } else { MODULE_CERTAINTY } / files.len() as f32;
+        for (mention, BestFit { fit, files }) in self.0.iter().zip(self.best_fits(paths)) {
+            let whole = if fit.has_extension { 1.0 } else { MODULE_CERTAINTY };
+            let mut certainty = whole / files.len() as f32;
             if mention.line.is_some() && !files.is_empty() {
                 certainty *= HALVING_DEPTH / (HALVING_DEPTH + depth);
                 depth += 1.0;
             }
             for file in files {
-                let Named { certainty: known, line } = &mut named[file];
+                let FileMention { certainty: known, line } = &mut named[file];
                 *known = known.max(certainty);
                 *line = line.or(mention.line);
             }
@@ -67,33 +68,40 @@ impl<'a> Mentions<'a> {
         named
     }
 
-    /// For each mention, the places in `paths` of those that fit it best.
-    fn best_fits<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Vec<(Fit, Vec<usize>)> {
+    /// Returns the best fit of each mention.
+    fn best_fits<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Vec<BestFit> {
         let mut by_piece = FxHashMap::<_, Vec<_>>::default();
-        for (mention, Mention { pieces, .. }) in self.0.iter().enumerate() {
+        for (mention, QueryMention { pieces, .. }) in self.0.iter().enumerate() {
             for (at, &piece) in pieces.iter().enumerate() {
                 by_piece.entry(piece).or_default().push((mention, at));
             }
         }
-        let mut best = vec![(Fit { pieces: LEAST_FIT, has_extension: false }, Vec::new()); self.0.len()];
+        let least = Fit { pieces: LEAST_FIT, has_extension: false };
+        let mut best = vec![BestFit { fit: least, files: Vec::new() }; self.0.len()];
         for (file, path) in paths.enumerate().take_while(|_| !self.0.is_empty()) {
             let (stem, extension) = path.rsplit_once('.').unwrap_or((path, ""));
             for module in [stem].into_iter().chain(Some(module_name(path)).filter(|&name| name != stem)) {
                 let last = pieces(module).next_back().unwrap_or_default();
                 for &(mention, at) in by_piece.get(last).into_iter().flatten() {
                     let fit = self.0[mention].fit(at, module, extension);
-                    let (best, files) = &mut best[mention];
-                    if fit > *best {
-                        *best = fit;
-                        *files = vec![file];
-                    } else if fit == *best {
-                        files.push(file);
+                    let best = &mut best[mention];
+                    if fit > best.fit {
+                        *best = BestFit { fit, files: vec![file] };
+                    } else if fit == best.fit {
+                        best.files.push(file);
                     }
                 }
             }
         }
         best
     }
+}
+
+/// The files that fit one mention best, by their places in the list of paths.
+#[derive(Clone)]
+struct BestFit {
+    fit: Fit,
+    files: Vec<usize>,
 }
 
 /// How much of a file's path is in a mention.
@@ -103,7 +111,7 @@ struct Fit {
     has_extension: bool,
 }
 
-impl<'a> Mention<'a> {
+impl<'a> QueryMention<'a> {
     fn all_in(mut text: &'a str) -> impl Iterator<Item = Self> {
         let is_in_mention = |character: char| character.is_alphanumeric() || "_-./\\:".contains(character);
         let written = std::iter::from_fn(move || {
@@ -116,7 +124,7 @@ impl<'a> Mention<'a> {
         written.filter(|mention| mention.pieces.len() >= LEAST_FIT)
     }
 
-    /// `at` is the piece that has the file's name.
+    /// Compares this with a file, taking the piece `at` for the file's name.
     fn fit(&self, at: usize, module: &str, extension: &str) -> Fit {
         let (after, up_to_name) = self.pieces.split_at(at);
         let shared = up_to_name.iter().zip(pieces(module).rev()).take_while(|(said, real)| *said == real);
@@ -125,7 +133,7 @@ impl<'a> Mention<'a> {
     }
 }
 
-/// `a.rs` of `a.rs:12:5`.
+/// Returns `a.rs` of `a.rs:12:5`.
 fn without_position(run: &str) -> &str {
     let mut colons = run.match_indices(':').map(|(at, _)| at);
     &run[..colons.find(|at| run[at + 1..].starts_with(char::is_numeric)).unwrap_or(run.len())]
@@ -156,7 +164,7 @@ mod tests {
             ("shop/cart.php", "Fatal error in /var/www/shop/cart.php on line 12"),
         ];
         for (path, frame) in frames {
-            let named = Mentions::within(frame).named([path, "shop/other.c"].into_iter());
+            let named = QueryMentions::within(frame).named([path, "shop/other.c"].into_iter());
             assert_eq!((named[0].line, named[1].certainty), (Some(12), 0.0), "{frame}");
         }
     }

@@ -1,25 +1,25 @@
 //! Finds code by what it does: a BM25 index of each workspace, with no model and no network.
 //!
-//! An index lives on disk alone. A query brings its [`catalog`] up to date with the [`tree`], opens
-//! the [`index`], has it [`rank`] passages by the query's [`clues`], and reads their [`snippets`].
+//! An index lives on disk alone. A query brings its [`catalog`] up to date with the [`workspace`],
+//! opens the [`index`], has it [`rank`] passages by the [`query_terms`], and reads their [`snippets`].
 //! Between queries there is no thread, no watcher and no cache in memory.
 
 mod catalog;
 mod claims;
-mod clues;
 mod definitions;
 mod eviction;
 mod index;
 mod invert;
 mod mentions;
 mod passages;
+mod query_terms;
 mod rank;
 mod seal;
 mod segment;
 mod snippets;
 mod source;
-mod tree;
 mod words;
+mod workspace;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,13 +29,13 @@ use snaga_shared::Hit;
 use tokio_util::sync::CancellationToken;
 
 use catalog::Catalog;
-use claims::Claims;
-use clues::Clues;
+use claims::{Claims, IndexProgress};
 pub use definitions::outline;
 use index::Index;
-use seal::Damaged;
+use query_terms::QueryTerms;
+use seal::DamagedIndex;
 pub use snippets::within_budget;
-use tree::Tree;
+use workspace::WorkspaceScan;
 
 use crate::text;
 
@@ -54,9 +54,9 @@ pub struct Indexes {
 
 pub struct Query<'a> {
     pub text: &'a str,
-    /// At most this many hits.
+    /// A search returns at most this many hits.
     pub limit: usize,
-    /// Is told how many of how many files have been indexed, when that takes a while.
+    /// This is told how many of how many files have been indexed, when that takes a while.
     pub on_progress: &'a (dyn Fn(usize, usize) + Sync),
     pub stop: &'a CancellationToken,
 }
@@ -66,7 +66,7 @@ impl Indexes {
         Self { folder, claims: Claims::default() }
     }
 
-    /// Best first. It blocks.
+    /// Returns the hits, best first. It blocks.
     pub fn search(&self, workspace: &Path, query: &Query) -> Result<Vec<Hit>> {
         ensure!(!query.text.trim().is_empty(), "the query is empty");
         let workspace =
@@ -74,7 +74,7 @@ impl Indexes {
         let folder = self.folder.join(&blake3::hash(workspace.as_os_str().as_encoded_bytes()).to_hex()[..32]);
         let claim = self.claims.wait_for(&folder, query)?;
         let on_progress = |done, total| {
-            claim.announce((done, total));
+            claim.announce(IndexProgress { done, total });
             (query.on_progress)(done, total);
         };
         let query = Query { on_progress: &on_progress, ..*query };
@@ -82,8 +82,8 @@ impl Indexes {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         let attempt = || pool.install(|| self.search_claimed(&folder, &workspace, &query));
         match attempt() {
-            Err(error) if error.is::<Damaged>() => {
-                log::warn!("rebuilding the damaged search index of {}", workspace.display());
+            Err(error) if error.is::<DamagedIndex>() => {
+                tracing::warn!("rebuilding the damaged search index of {}", workspace.display());
                 fs::remove_dir_all(&folder)?;
                 attempt()
             }
@@ -92,13 +92,14 @@ impl Indexes {
     }
 
     fn search_claimed(&self, folder: &Path, workspace: &Path, query: &Query) -> Result<Vec<Hit>> {
-        let tree = Tree::open(workspace)?;
+        let scan = WorkspaceScan::open(workspace)?;
         let catalog = match Catalog::load(folder) {
-            Some(catalog) if catalog.is_true_of(&tree) => catalog,
+            Some(catalog) if catalog.is_true_of(&scan) => catalog,
             stale => {
-                let catalog = Catalog::update(stale, folder, &tree, query)?;
-                let evicted = eviction::evict(&self.folder, &self.claims);
-                evicted.unwrap_or_else(|error| log::warn!("cannot delete an unused search index: {error}"));
+                let catalog = Catalog::update(stale, folder, &scan, query)?;
+                if let Err(error) = eviction::evict(&self.folder, &self.claims) {
+                    tracing::warn!("cannot delete an unused search index: {error}");
+                }
                 catalog
             }
         };
@@ -107,7 +108,7 @@ impl Indexes {
         let index = Index::open(&catalog, folder)?;
         let text = text::ends(query.text, LONGEST_QUERY);
         let limit = query.limit.min(MOST_HITS);
-        let files = rank::best_files(&index, &Clues::of(&text), limit)?;
+        let files = rank::best_files(&index, &QueryTerms::of(&text), limit)?;
         Ok(snippets::hits(workspace, &files, limit))
     }
 }
@@ -120,8 +121,11 @@ mod tests {
 
     #[test]
     fn a_first_index_tells_its_progress_and_can_be_stopped() {
-        let [workspace, folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        (0..250).for_each(|file| fs::write(workspace.path().join(format!("{file}.c")), "needle").unwrap());
+        let workspace = tempfile::tempdir().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        for file in 0..250 {
+            fs::write(workspace.path().join(format!("{file}.c")), "needle").unwrap();
+        }
         let indexes = Indexes::new(folder.path().to_owned());
         let stop = CancellationToken::new();
         let told = Mutex::new(Vec::new());

@@ -9,26 +9,29 @@ const MOST_BYTES: usize = 4000;
 
 pub struct Passage<'a> {
     pub text: &'a str,
-    /// From 1.
+    /// Lines count from 1.
     pub start_line: usize,
-    /// What it defines, or goes on defining.
+    /// This is what it defines, or goes on defining.
     pub symbol: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
-struct Position {
+struct TextPosition {
     byte: usize,
     line: usize,
 }
 
-/// A passage for each definition with the comments above it, and more for a long one. None is blank.
+/// Returns a passage for each definition with the comments above it, and more for a long one. No
+/// passage is blank.
 pub fn cut(text: &str) -> Vec<Passage<'_>> {
     let mut passages = Vec::new();
-    let mut keep = |start: Position, end: usize, symbol| {
+    let mut keep = |start: TextPosition, end: usize, symbol| {
         let text = text[start.byte..end].trim_ascii_end();
-        passages.extend((!text.is_empty()).then_some(Passage { text, start_line: start.line, symbol }));
+        if !text.is_empty() {
+            passages.push(Passage { text, start_line: start.line, symbol });
+        }
     };
-    let mut here = Position { byte: 0, line: 1 };
+    let mut here = TextPosition { byte: 0, line: 1 };
     let mut start = here;
     let mut symbol = None;
     let mut preamble = None;
@@ -43,7 +46,7 @@ pub fn cut(text: &str) -> Vec<Passage<'_>> {
             keep(start, next.byte, symbol);
             start = next;
             symbol = Some(name);
-        } else if !code.is_empty() && (is_full || follows_blank && lines >= LONG_LINES) {
+        } else if !code.is_empty() && (is_full || (follows_blank && lines >= LONG_LINES)) {
             keep(start, here.byte, symbol);
             start = here;
             symbol = symbol.filter(|_| line.starts_with([' ', '\t']));
@@ -52,7 +55,7 @@ pub fn cut(text: &str) -> Vec<Passage<'_>> {
         preamble = is_preamble(code).then(|| preamble.unwrap_or(here));
         follows_blank = code.is_empty();
         let starts_blank = follows_blank && start.byte == here.byte;
-        here = Position { byte: end, line: here.line + 1 };
+        here = TextPosition { byte: end, line: here.line + 1 };
         if starts_blank {
             start = here;
         }
@@ -61,7 +64,7 @@ pub fn cut(text: &str) -> Vec<Passage<'_>> {
     passages
 }
 
-/// A comment, a decorator or an attribute, which belongs to the definition below it.
+/// Recognises a comment, a decorator or an attribute, which belongs to the definition below it.
 fn is_preamble(code: &str) -> bool {
     matches!(code.as_bytes(), [b'#' | b'@' | b'*', ..] | [b'/', b'/' | b'*', ..] | [b'-', b'-', ..])
 }

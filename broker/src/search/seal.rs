@@ -9,7 +9,7 @@ const FORMAT: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the search index is damaged")]
-pub struct Damaged;
+pub struct DamagedIndex;
 
 /// Appends `block` and its checksum to `file`.
 pub fn seal(block: &[u8], file: &mut Vec<u8>) {
@@ -17,9 +17,10 @@ pub fn seal(block: &[u8], file: &mut Vec<u8>) {
     file.extend(checksum(block));
 }
 
-pub fn unseal(sealed: &[u8]) -> Result<&[u8], Damaged> {
-    let (block, sum) = sealed.split_last_chunk().ok_or(Damaged)?;
-    if *sum == checksum(block) { Ok(block) } else { Err(Damaged) }
+/// Returns the block, if its checksum is right.
+pub fn unseal(sealed: &[u8]) -> Result<&[u8], DamagedIndex> {
+    let (block, sum) = sealed.split_last_chunk().ok_or(DamagedIndex)?;
+    if *sum == checksum(block) { Ok(block) } else { Err(DamagedIndex) }
 }
 
 fn checksum(block: &[u8]) -> [u8; 8] {

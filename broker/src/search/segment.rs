@@ -14,7 +14,7 @@ use std::path::Path;
 
 use memmap2::Mmap;
 
-use super::seal::{Damaged, seal, unseal};
+use super::seal::{DamagedIndex, seal, unseal};
 
 const KEYS_PER_BUCKET: usize = 16;
 
@@ -25,7 +25,8 @@ pub struct Posting {
     pub count: u32,
 }
 
-/// `lengths` has the number of terms in each passage. Each key's postings are in order of passage.
+/// Returns the bytes of a segment. `lengths` has the number of terms in each passage, and each key's
+/// postings are in order of passage.
 pub fn encode(lengths: &[u32], mut lists: Vec<(u64, &[Posting])>) -> Vec<u8> {
     let buckets = lists.len() / KEYS_PER_BUCKET + 1;
     lists.sort_by_cached_key(|&(key, _)| bucket_of(key, buckets));
@@ -38,8 +39,9 @@ pub fn encode(lengths: &[u32], mut lists: Vec<(u64, &[Posting])>) -> Vec<u8> {
         while let Some((key, postings)) = lists.next_if(|&(key, _)| bucket_of(key, buckets) == index) {
             let mut before = 0;
             for &Posting { passage, count } in postings {
-                put_varint(passage - std::mem::replace(&mut before, passage), &mut list);
+                put_varint(passage - before, &mut list);
                 put_varint(count, &mut list);
+                before = passage;
             }
             bucket.extend(key.to_le_bytes());
             put_varint(list.len() as u32, &mut bucket);
@@ -49,37 +51,35 @@ pub fn encode(lengths: &[u32], mut lists: Vec<(u64, &[Posting])>) -> Vec<u8> {
         bucket.clear();
         head.push(body.len() as u32);
     }
+    let head: Vec<u8> = head.iter().chain(lengths).flat_map(|number| number.to_le_bytes()).collect();
     let mut sealed_head = Vec::new();
-    seal(
-        &Vec::from_iter(head.iter().chain(lengths).flat_map(|number| number.to_le_bytes())),
-        &mut sealed_head,
-    );
+    seal(&head, &mut sealed_head);
     [&(sealed_head.len() as u32).to_le_bytes()[..], &sealed_head, &body].concat()
 }
 
 pub struct Segment {
     map: Mmap,
-    /// Where each bucket starts, and the last one ends.
+    /// These say where each bucket starts, and where the last one ends.
     offsets: Vec<usize>,
 }
 
 impl Segment {
-    /// Also appends the length of each of its passages to `lengths`.
-    pub fn open(path: &Path, lengths: &mut Vec<u32>) -> Result<Self, Damaged> {
-        let file = File::open(path).or(Err(Damaged))?;
+    /// Opens a segment, and appends the length of each of its passages to `lengths`.
+    pub fn open(path: &Path, lengths: &mut Vec<u32>) -> Result<Self, DamagedIndex> {
+        let file = File::open(path).or(Err(DamagedIndex))?;
         // SAFETY: a segment is in the user's private data folder, and snaga never writes to one again.
-        let map = unsafe { Mmap::map(&file) }.or(Err(Damaged))?;
-        let (size, rest) = map.split_first_chunk().ok_or(Damaged)?;
-        let (head, body) = rest.split_at_checked(u32::from_le_bytes(*size) as usize).ok_or(Damaged)?;
+        let map = unsafe { Mmap::map(&file) }.or(Err(DamagedIndex))?;
+        let (size, rest) = map.split_first_chunk().ok_or(DamagedIndex)?;
+        let (head, body) = rest.split_at_checked(u32::from_le_bytes(*size) as usize).ok_or(DamagedIndex)?;
         let mut numbers = unseal(head)?.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes));
-        let buckets = numbers.next().filter(|&count| count > 0).ok_or(Damaged)? as usize;
+        let buckets = numbers.next().filter(|&count| count > 0).ok_or(DamagedIndex)? as usize;
         let start = map.len() - body.len();
         let offsets = numbers.by_ref().take(buckets + 1).map(|offset| start + offset as usize).collect();
         lengths.extend(numbers);
         Ok(Self { map, offsets })
     }
 
-    pub fn postings(&self, key: u64) -> Result<impl Iterator<Item = Posting>, Damaged> {
+    pub fn postings(&self, key: u64) -> Result<impl Iterator<Item = Posting>, DamagedIndex> {
         let mut list = self.list(key)?;
         let mut passage = 0;
         Ok(std::iter::from_fn(move || {
@@ -88,12 +88,14 @@ impl Segment {
         }))
     }
 
-    fn list(&self, key: u64) -> Result<&[u8], Damaged> {
+    /// Returns the encoded postings of `key`.
+    fn list(&self, key: u64) -> Result<&[u8], DamagedIndex> {
         let index = bucket_of(key, self.offsets.len() - 1);
-        let mut bucket = unseal(self.map.get(self.offsets[index]..self.offsets[index + 1]).ok_or(Damaged)?)?;
+        let mut bucket =
+            unseal(self.map.get(self.offsets[index]..self.offsets[index + 1]).ok_or(DamagedIndex)?)?;
         while let Some((found, mut rest)) = bucket.split_first_chunk() {
-            let size = take_varint(&mut rest).ok_or(Damaged)?;
-            let list = rest.split_off(..size as usize).ok_or(Damaged)?;
+            let size = take_varint(&mut rest).ok_or(DamagedIndex)?;
+            let list = rest.split_off(..size as usize).ok_or(DamagedIndex)?;
             if u64::from_le_bytes(*found) == key {
                 return Ok(list);
             }
@@ -136,7 +138,7 @@ mod tests {
         let postings = [Posting { passage: 1, count: 300 }, Posting { passage: 70_000, count: 1 }];
         let bytes = encode(&[5, 7], (0..20).map(|key| (key, &postings[..])).collect());
         let file = tempfile::NamedTempFile::new().unwrap();
-        let read = |bytes: &[u8]| -> Result<Vec<Vec<Posting>>, Damaged> {
+        let read = |bytes: &[u8]| -> Result<Vec<Vec<Posting>>, DamagedIndex> {
             std::fs::write(&file, bytes).unwrap();
             let segment = Segment::open(file.path(), &mut Vec::new())?;
             (0..20).map(|key| Ok(segment.postings(key)?.collect())).collect()

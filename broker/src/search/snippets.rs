@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use snaga_shared::Hit;
 
 use super::passages::{self, Passage};
-use super::rank::Ranked;
+use super::rank::RankedFile;
 use super::source;
 use crate::text;
 
@@ -15,8 +15,8 @@ const LONGEST_SNIPPET: usize = 8000;
 /// Imports have all the words of a file, and show nothing.
 const WITHOUT_DEFINITION: f64 = 0.7;
 
-/// The best passage of each file; then, if there is room, their other passages that match.
-pub fn hits(workspace: &Path, files: &[Ranked], limit: usize) -> Vec<Hit> {
+/// Returns the best passage of each file; then, if there is room, their other passages that match.
+pub fn hits(workspace: &Path, files: &[RankedFile], limit: usize) -> Vec<Hit> {
     let room = limit.saturating_sub(files.len());
     let by_file: Vec<_> = files.par_iter().map(|file| hits_in(workspace, file, 1 + room)).collect();
     let mut hits = Vec::new();
@@ -32,8 +32,8 @@ pub fn hits(workspace: &Path, files: &[Ranked], limit: usize) -> Vec<Hit> {
     hits
 }
 
-/// The passage with the line that the query points at, and then the best.
-fn hits_in(workspace: &Path, file: &Ranked, limit: usize) -> Vec<Hit> {
+/// Returns the passage with the line that the query points at, and then the best.
+fn hits_in(workspace: &Path, file: &RankedFile, limit: usize) -> Vec<Hit> {
     // A file that has gone in the last instant gives no hit.
     let content = source::read(&workspace.join(file.path)).unwrap_or_default();
     let own_score = |(passage, &score): (Passage, _)| {
@@ -45,10 +45,16 @@ fn hits_in(workspace: &Path, file: &Ranked, limit: usize) -> Vec<Hit> {
         |hit: &Hit| file.line.is_some_and(|line| (hit.start_line..=hit.end_line).contains(&(line as u64)));
     hits.sort_by(|a, b| is_pointed_at(b).cmp(&is_pointed_at(a)).then(b.score.total_cmp(&a.score)));
     let top = hits.iter().map(|hit| hit.score).fold(f64::MIN_POSITIVE, f64::max);
-    let shares =
-        hits.into_iter().enumerate().map(|(at, hit)| (if at == 0 { 1.0 } else { hit.score / top }, hit));
-    let matching = shares.take_while(|&(share, _)| share > 0.0).take(limit);
-    matching.map(|(share, hit)| Hit { score: share * f64::from(file.score), ..hit }).collect()
+    let mut matching = Vec::new();
+    for hit in hits.into_iter().take(limit) {
+        // The first has the file's whole score, and each other its share of that.
+        let share = if matching.is_empty() { 1.0 } else { hit.score / top };
+        if share <= 0.0 {
+            break;
+        }
+        matching.push(Hit { score: share * f64::from(file.score), ..hit });
+    }
+    matching
 }
 
 fn hit(path: &str, passage: &Passage, score: f64) -> Hit {
@@ -63,7 +69,7 @@ fn hit(path: &str, passage: &Passage, score: f64) -> Hit {
     }
 }
 
-/// Hits for a model to read, in order, each under its path and lines, in at most `bytes`.
+/// Writes hits out for a model, in order, each under its path and lines, in at most `bytes`.
 /// One that does not fit loses lines from its end.
 pub fn within_budget(hits: &[Hit], bytes: usize) -> String {
     let mut shown = String::new();

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use crate::{files, text};
 
 pub const LARGEST_FILE: u64 = 2 << 20;
-/// Where a binary file shows a NUL.
+/// A binary file shows a NUL within this many bytes.
 const SNIFFED_BYTES: usize = 8 << 10;
 /// In a file of more than [`SNIFFED_BYTES`], a longer mean line marks it as minified.
 const LONGEST_MEAN_LINE: usize = 500;
-/// Where a generator leaves its mark.
+/// A generator leaves its mark within this many bytes.
 const BANNER_BYTES: usize = 400;
 
-/// The text of a file, with plain line ends. It is empty if the file is binary, minified or huge.
+/// Returns the text of a file, with plain line ends. It is empty if the file is binary, minified or huge.
 pub fn read(path: &Path) -> io::Result<String> {
     let bytes = match files::read_bytes(path, LARGEST_FILE) {
         Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Ok(String::new()),
@@ -33,16 +33,16 @@ pub fn read(path: &Path) -> io::Result<String> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Role {
+pub enum FileRole {
     Source,
     Test,
-    /// Documents, examples, data and settings.
+    /// These are documents, examples, data and settings.
     Support,
-    /// Written by a program, or copied from another project.
+    /// A program wrote it, or it was copied from another project.
     Generated,
 }
 
-impl Role {
+impl FileRole {
     pub fn of(path: &str, text: &str) -> Self {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
@@ -85,24 +85,24 @@ const FOLDER_MODULES: [&str; 3] = ["__init__", "mod", "index"];
 const SUPPORT_FOLDERS: &str = "doc docs example examples samples tutorials bench benches benchmarks";
 const SUPPORT_EXTENSIONS: &str = "md mdx rst txt adoc tex html po pot json jsonl ipynb yaml yml toml ini cfg xml svg csv tsv log patch pyi";
 
-/// A path less its extension, and less its name too if that stands for the folder.
+/// Returns a path less its extension, and less its name too if that stands for the folder.
 pub fn module_name(path: &str) -> &str {
     let stem = path.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(path, |(stem, _)| stem);
     stem.rsplit_once('/').filter(|(_, name)| FOLDER_MODULES.contains(name)).map_or(stem, |(folder, _)| folder)
 }
 
-/// The last part of its [`module_name`], less any mark of privacy.
+/// Returns the last part of a path's [`module_name`], less any mark of privacy.
 pub fn short_name(path: &str) -> &str {
     module_name(path).rsplit('/').next().unwrap_or_default().trim_start_matches('_')
 }
 
-/// `cart` of `test_cart` or `cart.spec`.
+/// Returns `cart` of `test_cart` or `cart.spec`.
 pub fn tested_name(stem: &str) -> Option<&str> {
     stem.strip_prefix("test_")
         .or_else(|| TEST_ENDINGS.split(' ').find_map(|ending| stem.strip_suffix(ending)))
 }
 
-/// `LICENSE`, `CHANGES` and their like.
+/// Recognises `LICENSE`, `CHANGES` and their like.
 fn is_notice(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_uppercase() || b"_-".contains(&byte))
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 /// A longer identifier is a hash or encoded data.
 const LONGEST_IDENTIFIER: usize = 80;
-/// In bytes. A longer word is several run together, and there are too many of those to stem.
+/// A word of more bytes is several run together, and there are too many of those to stem.
 const LONGEST_STEMMED: usize = 16;
 
 /// Where a word stands.
@@ -15,9 +15,9 @@ const LONGEST_STEMMED: usize = 16;
 pub enum Field {
     Text,
     Path,
-    /// Within the name of something that is defined there.
+    /// It is within the name of something that is defined there.
     Symbol,
-    /// The whole name of something that is defined there.
+    /// It is the whole name of something that is defined there.
     Name,
 }
 
@@ -30,7 +30,7 @@ impl Term {
         Self(FxBuildHasher.hash_one(word))
     }
 
-    /// The same for `URLField`, `url_fields` and `urlfield`.
+    /// Returns the same term for `URLField`, `url_fields` and `urlfield`.
     pub fn loose(word: &str) -> Self {
         let mut word = word.to_lowercase();
         word.retain(|character| character != '_');
@@ -47,8 +47,8 @@ impl Term {
     }
 }
 
-/// The runs of `text` between ASCII spaces and punctuation. Every byte of a workspace passes through
-/// here, so all finer work is left to [`split`], whose results can be remembered.
+/// Returns the runs of `text` between ASCII spaces and punctuation. Every byte of a workspace passes
+/// through here, so all finer work is left to [`split`], whose results can be remembered.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     const IS_IN_WORD: [bool; 256] = {
         let mut table = [true; 256];
@@ -69,7 +69,8 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Each part of an identifier, and the whole of it. Scripts that leave no spaces give pairs of characters.
+/// Gives `found` each part of an identifier, and the whole of it. Scripts that leave no spaces give
+/// pairs of characters.
 pub fn split(word: &str, mut found: impl FnMut(&str)) {
     for run in runs(word, |before, next, _| Script::of(before) != Script::of(next)) {
         match run.chars().next().map(Script::of) {
@@ -80,14 +81,19 @@ pub fn split(word: &str, mut found: impl FnMut(&str)) {
     }
 }
 
-/// Whether `word` is made of several, as only names in code are.
+/// Returns whether `word` is made of several, as only names in code are.
 pub fn is_compound(word: &str) -> bool {
     parts(word).nth(1).is_some()
 }
 
 fn split_identifier(identifier: &str, found: &mut impl FnMut(&str)) {
     let mut count = 0;
-    parts(identifier).inspect(|_| count += 1).filter(|part| part.len() > 1).for_each(&mut *found);
+    for part in parts(identifier) {
+        count += 1;
+        if part.len() > 1 {
+            found(part);
+        }
+    }
     if count > 1 {
         found(identifier);
     }
@@ -97,7 +103,7 @@ fn parts(identifier: &str) -> impl Iterator<Item = &str> {
     let starts_part = |before: char, next: char, after: Option<char>| {
         let ends_acronym = after.is_some_and(char::is_lowercase);
         before.is_numeric() != next.is_numeric()
-            || next.is_uppercase() && (!before.is_uppercase() || ends_acronym)
+            || (next.is_uppercase() && (!before.is_uppercase() || ends_acronym))
     };
     identifier.split(['_']).flat_map(move |piece| runs(piece, starts_part))
 }
@@ -138,7 +144,7 @@ fn runs(text: &str, is_boundary: impl Fn(char, char, Option<char>) -> bool) -> i
 #[derive(PartialEq)]
 enum Script {
     Spaced,
-    /// Thai, Lao, Myanmar, Khmer, kana and Han; and Hangul, which joins particles to its words.
+    /// These are Thai, Lao, Myanmar, Khmer, kana and Han; and Hangul, which joins particles to its words.
     Unspaced,
     Punctuation,
 }

@@ -101,7 +101,7 @@ impl Project {
         })
     }
 
-    /// All that is in the workspace and in `outside`.
+    /// Returns all that is in the workspace and in `outside`.
     fn state(&self) -> BTreeMap<PathBuf, Seen> {
         let mut state = BTreeMap::new();
         let mut pending = vec![self.root.clone(), self.home.path().join("outside")];
@@ -121,7 +121,7 @@ impl Project {
     }
 
     fn database(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.checkpoints.folder.join(store::DATABASE)).unwrap()
+        rusqlite::Connection::open(self.checkpoints.folder.join(database::DATABASE)).unwrap()
     }
 }
 

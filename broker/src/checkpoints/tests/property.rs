@@ -106,7 +106,9 @@ proptest! {
         let edited = project.state();
         if let Reverted::Conflicts(_) = project.revert(&span, false) {
             prop_assert_eq!(&project.state(), &edited);
-            let undone = project.turn(|| drop(project.revert(&span, true)));
+            let undone = project.turn(|| {
+project.revert(&span, true);
+});
             project.undo(&undone);
             prop_assert_eq!(&project.state(), &edited);
         } else {

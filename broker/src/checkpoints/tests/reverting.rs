@@ -77,17 +77,17 @@ fn nothing_is_written_or_removed_through_a_link() {
 #[test]
 fn an_undo_that_was_cut_short_is_finished_by_the_next() {
     let project = Project::new();
-    ["done", "drafted", "swapped"].iter().for_each(|name| project.write(name, "old"));
+    ["done", "halfway", "swapped"].iter().for_each(|name| project.write(name, "old"));
     let state = project.state();
     let span = project.turn(|| {
         project.remove("swapped");
-        ["done", "drafted", "swapped/inner"].iter().for_each(|name| project.write(name, "agent"));
+        ["done", "halfway", "swapped/inner"].iter().for_each(|name| project.write(name, "agent"));
     });
     project.remove("swapped");
     project.write("done", "old");
-    project.write(&format!(".snaga-{}", Digest::of("drafted").as_str()), "ol");
+    project.write(&format!(".snaga-{}", Digest::of("halfway").as_str()), "ol");
 
-    assert_eq!(project.revert(&span, false), done(&["drafted", "swapped"], &[]));
+    assert_eq!(project.revert(&span, false), done(&["halfway", "swapped"], &[]));
     assert_eq!(project.state(), state);
 }
 

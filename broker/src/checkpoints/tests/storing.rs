@@ -5,7 +5,7 @@ use super::*;
 const FILE_BYTES: u64 = 100_000;
 
 fn size(project: &Project) -> u64 {
-    Store::bytes_on_disk(&project.checkpoints.folder)
+    SnapshotDatabase::bytes_on_disk(&project.checkpoints.folder)
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn a_damaged_or_newer_store_says_what_to_do() {
     project.take();
     project.database().pragma_update(None, "user_version", 99).unwrap();
     assert!(message(project.try_take(&[])).contains("upgrade snaga"));
-    fs::write(project.checkpoints.folder.join(store::DATABASE), [7; 8192]).unwrap();
+    fs::write(project.checkpoints.folder.join(database::DATABASE), [7; 8192]).unwrap();
     assert!(message(project.try_take(&[])).starts_with("the checkpoints are damaged; delete "));
     fs::remove_dir_all(&project.checkpoints.folder).unwrap();
     assert_eq!(project.changed(&project.turn(|| project.write("file", ""))), paths(&["file"]));
@@ -77,5 +77,9 @@ fn sessions_share_a_store_from_its_first_moment() {
             assert_eq!(project.read("file"), round.to_string());
         }
     };
-    thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(session))));
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(session);
+        }
+    });
 }

@@ -2,7 +2,7 @@ use std::os::unix::net::UnixListener;
 use std::time::SystemTime;
 
 use super::scan::Stamp;
-use super::tree::Name;
+use super::tree::FileName;
 use super::*;
 use crate::checkpoints::limits::TooLarge;
 use crate::checkpoints::tree::Skip;
@@ -59,9 +59,9 @@ fn a_file_is_not_vouched_for_within_a_tick_of_its_last_change() {
     let project = Project::new();
     project.write("file", "");
     let found = project.root.join("file").metadata().unwrap();
-    let tick = Limits::default().tick;
+    let tick = SnapshotLimits::default().tick;
     let stamp =
-        |later| Stamp::of_file(&Name(b"file".into()), &found, found.modified().unwrap() + later, tick);
+        |later| Stamp::of_file(&FileName(b"file".into()), &found, found.modified().unwrap() + later, tick);
     assert_eq!(stamp(tick / 2), Stamp::NONE);
     assert_ne!(stamp(Duration::from_secs(5)), Stamp::NONE);
 }
@@ -104,10 +104,10 @@ fn folders_past_the_greatest_depth_are_skipped() {
 
 #[test]
 fn a_workspace_past_a_limit_is_refused_until_its_ignore_files_change() {
-    let limits = Limits::default();
+    let limits = SnapshotLimits::default();
     for (limits, cause) in [
-        (Limits { entries: 4, ..limits }, "over 4 files and folders"),
-        (Limits { total_bytes: 3000, ..limits }, "over 3,000 bytes"),
+        (SnapshotLimits { entries: 4, ..limits }, "over 4 files and folders"),
+        (SnapshotLimits { total_bytes: 3000, ..limits }, "over 3,000 bytes"),
     ] {
         let mut project = Project::new();
         project.checkpoints.limits = limits;

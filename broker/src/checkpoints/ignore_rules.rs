@@ -8,29 +8,30 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub const IGNORE_FILES: [&str; 2] = [".ignore", ".gitignore"];
 pub const GIT_FOLDER: &str = ".git";
 
-/// Within each list a later file outranks an earlier one.
+/// The ignore files that apply. Within each list a later file outranks an earlier one.
 #[derive(Clone)]
-pub struct Rules {
-    /// The `.ignore` files, which outrank all of git's.
+pub struct IgnoreRules {
+    /// These are the `.ignore` files, which outrank all of git's.
     plain: Vec<Arc<Gitignore>>,
     git: Vec<Arc<Gitignore>>,
     global: Arc<Gitignore>,
 }
 
-impl Rules {
-    /// The user's global rules, and those of the folders that lead to `root`.
+impl IgnoreRules {
+    /// Returns the user's global rules, and those of the folders that lead to `root`.
     pub fn above(root: &Path) -> Self {
         let global = Arc::new(GitignoreBuilder::new(root).build_global().0);
         let parents: Vec<_> = root.ancestors().skip(1).collect();
         let outermost = Self { plain: Vec::new(), git: Vec::new(), global };
-        let inherited = parents.iter().rfold(outermost.clone(), |rules, parent| {
-            rules.within(parent, |name| parent.join(name).exists())
-        });
+        let mut inherited = outermost.clone();
+        for parent in parents.into_iter().rev() {
+            inherited = inherited.within(parent, |name| parent.join(name).exists());
+        }
         // A home folder that is a repository often ignores `*`, which would leave nothing to undo.
         if inherited.ignore(root, true) { outermost } else { inherited }
     }
 
-    /// These rules and the folder's own. `holds` answers from its listing, which saves system calls.
+    /// Returns these rules with the folder's own. `holds` answers from its listing, which saves system calls.
     pub fn within(&self, folder: &Path, holds: impl Fn(&str) -> bool) -> Self {
         let mut rules = self.clone();
         if holds(GIT_FOLDER) {
@@ -53,8 +54,11 @@ impl Rules {
 }
 
 fn load(folder: &Path, name: &str) -> Option<Arc<Gitignore>> {
+    let path = folder.join(name);
     // Reading a pipe would never end.
-    let path = Some(folder.join(name)).filter(|path| path.is_file())?;
+    if !path.is_file() {
+        return None;
+    }
     let mut builder = GitignoreBuilder::new(folder);
     // A line that is not valid leaves the others in force.
     let _ = builder.add(path);

@@ -19,26 +19,26 @@ use tokio_util::sync::CancellationToken;
 use crate::git::project;
 use crate::text;
 
-/// Files and folders together.
+/// This counts files and folders together.
 const MOST_ENTRIES: usize = 500_000;
 const HISTORY_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".git/info/exclude"];
 
 /// Two changes within one tick of a file system's clock can leave the same timestamps.
 const TICK: Duration = Duration::from_millis(50);
-/// The tick where timestamps are whole seconds.
+/// This is the tick where timestamps are whole seconds.
 const COARSE_TICK: Duration = Duration::from_millis(2050);
 
 /// The state of a file or a folder, which any change to it alters.
 #[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
-pub enum Stamp {
+pub enum ChangeStamp {
     Absent,
     Settled(u64),
     /// It changed so lately that another change might not show.
     Unsettled,
 }
 
-impl Stamp {
+impl ChangeStamp {
     pub fn vouches_for(self, now: Self) -> bool {
         self == now && self != Self::Unsettled
     }
@@ -47,43 +47,43 @@ impl Stamp {
 /// What decides which files a workspace has. While none of it changes, no folder need be read.
 #[derive(Serialize, Deserialize)]
 pub struct Layout {
-    /// Every folder, and the ignore files in them.
-    inside: Vec<(String, Stamp)>,
-    /// The ignore files of the folders above, and the user's own.
-    outside: Vec<Stamp>,
+    /// These are every folder, and the ignore files in them.
+    inside: Vec<(String, ChangeStamp)>,
+    /// These are the ignore files of the folders above, and the user's own.
+    outside: Vec<ChangeStamp>,
 }
 
-pub struct Listed {
+pub struct ListedFile {
     pub path: String,
-    pub stamp: Stamp,
+    pub stamp: ChangeStamp,
     pub bytes: u64,
 }
 
 /// One look at a workspace.
-pub struct Tree<'a> {
+pub struct WorkspaceScan<'a> {
     pub root: &'a Path,
     handle: File,
     began: SystemTime,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> WorkspaceScan<'a> {
     pub fn open(root: &'a Path) -> Result<Self> {
         let handle = File::open(root).with_context(|| format!("cannot search {}", root.display()))?;
         Ok(Self { root, handle, began: SystemTime::now() })
     }
 
-    pub fn is_unchanged(&self, path: &str, stamp: Stamp) -> bool {
+    pub fn is_unchanged(&self, path: &str, stamp: ChangeStamp) -> bool {
         stamp.vouches_for(self.stamp(path))
     }
 
     pub fn has_layout(&self, Layout { inside, outside }: &Layout) -> bool {
         *outside == self.outside()
-            && !outside.contains(&Stamp::Unsettled)
+            && !outside.contains(&ChangeStamp::Unsettled)
             && inside.par_iter().all(|(path, stamp)| self.is_unchanged(path, *stamp))
     }
 
-    /// The files that no ignore file excludes, and that are not under `excluded`. Links are not followed.
-    pub fn list(&self, excluded: PathBuf, stop: &CancellationToken) -> Result<(Layout, Vec<Listed>)> {
+    /// Lists the files that no ignore file excludes, and that are not under `excluded`. It follows no link.
+    pub fn list(&self, excluded: PathBuf, stop: &CancellationToken) -> Result<(Layout, Vec<ListedFile>)> {
         let (watched, inside) = mpsc::channel();
         let (listed, files) = mpsc::channel();
         let count = AtomicUsize::new(0);
@@ -96,7 +96,7 @@ impl<'a> Tree<'a> {
                 let stat = self.stat(path).filter(|_| kind.is_file())?;
                 let stamp = self.stamp_of(&stat);
                 let bytes = stat.st_size as u64;
-                listed.send(Listed { path: path.to_owned(), stamp, bytes }).ok()
+                listed.send(ListedFile { path: path.to_owned(), stamp, bytes }).ok()
             }
         };
         let mut walk = WalkBuilder::new(self.root);
@@ -123,8 +123,9 @@ impl<'a> Tree<'a> {
         Ok((layout, files.try_iter().collect()))
     }
 
-    /// A new entry changes its folder, so an absent ignore file is watched only if it would be in `.git`.
-    fn watch(&self, folder: &str) -> impl Iterator<Item = (String, Stamp)> {
+    /// Stamps a folder and its ignore files. A new entry changes its folder, so an absent ignore file
+    /// is stamped only if it would be in `.git`.
+    fn watch(&self, folder: &str) -> impl Iterator<Item = (String, ChangeStamp)> {
         let within =
             move |name| if folder.is_empty() { format!("./{name}") } else { format!("{folder}/{name}") };
         let is_there =
@@ -136,7 +137,7 @@ impl<'a> Tree<'a> {
         })
     }
 
-    fn outside(&self) -> Vec<Stamp> {
+    fn outside(&self) -> Vec<ChangeStamp> {
         let above =
             self.root.ancestors().skip(1).flat_map(|folder| IGNORE_FILES.map(|name| folder.join(name)));
         let shared = [self.worktree_excludes(), ignore::gitignore::gitconfig_excludes_path()];
@@ -152,20 +153,20 @@ impl<'a> Tree<'a> {
         rustix::fs::statat(&self.handle, path, AtFlags::empty()).ok()
     }
 
-    fn stamp(&self, path: impl Arg) -> Stamp {
-        self.stat(path).map_or(Stamp::Absent, |stat| self.stamp_of(&stat))
+    fn stamp(&self, path: impl Arg) -> ChangeStamp {
+        self.stat(path).map_or(ChangeStamp::Absent, |stat| self.stamp_of(&stat))
     }
 
-    /// It rests on `ctime`, which unlike `mtime` no program can set back.
-    fn stamp_of(&self, stat: &Stat) -> Stamp {
+    /// A stamp rests on `ctime`, which unlike `mtime` no program can set back.
+    fn stamp_of(&self, stat: &Stat) -> ChangeStamp {
         let changed = Duration::new(u64::try_from(stat.st_ctime).unwrap_or(0), stat.st_ctime_nsec as u32);
         let tick = if changed.subsec_nanos() == 0 { COARSE_TICK } else { TICK };
         let since_epoch = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
         if changed + tick > since_epoch(self.began) && changed < since_epoch(SystemTime::now()) + tick {
-            return Stamp::Unsettled;
+            return ChangeStamp::Unsettled;
         }
         let state = (changed, stat.st_mtime, stat.st_mtime_nsec, stat.st_size, stat.st_ino);
-        Stamp::Settled(FxBuildHasher.hash_one(state))
+        ChangeStamp::Settled(FxBuildHasher.hash_one(state))
     }
 }
 
@@ -176,10 +177,10 @@ mod tests {
     #[test]
     fn a_stamp_vouches_for_nothing_until_a_tick_has_passed() {
         let folder = tempfile::tempdir().unwrap();
-        let mut tree = Tree::open(folder.path()).unwrap();
+        let mut workspace = WorkspaceScan::open(folder.path()).unwrap();
         std::fs::write(folder.path().join("file"), "one").unwrap();
-        assert!(!tree.is_unchanged("file", tree.stamp("file")));
-        tree.began = SystemTime::now() + COARSE_TICK * 2;
-        assert!(tree.is_unchanged("file", tree.stamp("file")));
+        assert!(!workspace.is_unchanged("file", workspace.stamp("file")));
+        workspace.began = SystemTime::now() + COARSE_TICK * 2;
+        assert!(workspace.is_unchanged("file", workspace.stamp("file")));
     }
 }

@@ -4,42 +4,42 @@ use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mentions::{Mentions, PYTHON_TRACE};
+use super::mentions::{PYTHON_TRACE, QueryMentions};
 use super::words::{self, Term};
 
 const MOST_TERMS: usize = 1000;
 
-// The weight of a word, where one in the second line has 1.
+// These are weights of a word, where one in the second line has 1.
 const IN_FIRST_LINE: f32 = 5.0;
 /// Pasted code shows how to get to a fault, and prose says what the fault is.
 const IN_CODE: f32 = 0.35;
 /// A word that is this many lines down counts half.
 const HALVING_LINES: f32 = 20.0;
-/// Two words in a row, which may be one identifier.
+/// Two words in a row may be one identifier.
 const AS_PAIR: f32 = 0.5;
 /// A word of one part is the name of some definition mostly by chance.
 const AS_PLAIN_NAME: f32 = 0.3;
-/// The sum at which a term has half of the most weight that it can have.
+/// At this sum a term has half of the most weight that it can have.
 const HALF_SATURATION: f32 = 4.0;
 
-/// Common in questions and rare in code, so that an index would take them for telling.
+/// These are common in questions and rare in code, so an index would take them for telling.
 const FILLERS: &str = "a about after all also am an and any are as at be because been before being both but by \
     can could did do does doesn doing don for from had has have having he here how however i if in into is isn it \
     its just like ll me more most much my no not of on only or other our out please really seem seems she should \
     so some such than thank thanks that the their them then there these they think this those to too us ve very \
     was we were what when where which while who why will with would you your";
 
-pub struct Clues<'a> {
-    /// Words and parts of words, weightiest first.
+pub struct QueryTerms<'a> {
+    /// These are words and parts of words, weightiest first.
     pub terms: Vec<(Term, f32)>,
-    /// Words as they were written, which may be the names of definitions.
+    /// These are words as they were written, which may be the names of definitions.
     pub names: Vec<(Term, f32)>,
-    pub mentions: Mentions<'a>,
+    pub mentions: QueryMentions<'a>,
     /// A report names tests in passing. A query of one line means what it names.
     pub is_one_line: bool,
 }
 
-impl<'a> Clues<'a> {
+impl<'a> QueryTerms<'a> {
     pub fn of(query: &'a str) -> Self {
         let query = query.trim_start_matches('\u{feff}').trim();
         let mut lines: Vec<_> = query.lines().filter(|line| !line.trim().is_empty()).collect();
@@ -47,23 +47,23 @@ impl<'a> Clues<'a> {
             lines.reverse();
         }
         let has_only_fillers = words::words(query).all(is_filler);
-        let mut terms = Tally::default();
-        let mut names = Tally::default();
+        let mut terms = TermWeights::default();
+        let mut names = TermWeights::default();
         for (number, line) in lines.iter().enumerate() {
             let weight = line_weight(number, line);
             let words = Vec::from_iter(words::words(line));
-            words.windows(2).for_each(|pair| terms.add(Term::loose(&pair.concat()), weight * AS_PAIR));
+            for pair in words.windows(2) {
+                terms.add(Term::loose(&pair.concat()), weight * AS_PAIR);
+            }
             for word in words.into_iter().filter(|word| has_only_fillers || !is_filler(word)) {
                 words::split(word, |piece| terms.add(Term::loose(piece), weight));
-                names.add(
-                    Term::exact(word),
-                    weight * if words::is_compound(word) { 1.0 } else { AS_PLAIN_NAME },
-                );
+                let as_name = if words::is_compound(word) { 1.0 } else { AS_PLAIN_NAME };
+                names.add(Term::exact(word), weight * as_name);
             }
         }
         let terms = terms.weights();
         let names = names.weights();
-        Self { terms, names, mentions: Mentions::within(query), is_one_line: lines.len() == 1 }
+        Self { terms, names, mentions: QueryMentions::within(query), is_one_line: lines.len() == 1 }
     }
 
     pub fn asks_for_tests(&self) -> bool {
@@ -80,22 +80,23 @@ fn is_filler(word: &str) -> bool {
 fn line_weight(number: usize, line: &str) -> f32 {
     let Some(below_second) = number.checked_sub(1) else { return IN_FIRST_LINE };
     let is_code = line.bytes().filter(|byte| b"()[]{}=<>_/\\\"".contains(byte)).count() * 16 > line.len();
-    HALVING_LINES / (HALVING_LINES + below_second as f32) * if is_code { IN_CODE } else { 1.0 }
+    let by_place = HALVING_LINES / (HALVING_LINES + below_second as f32);
+    if is_code { by_place * IN_CODE } else { by_place }
 }
 
 #[derive(Default)]
-struct Tally(FxHashMap<Term, f32>);
+struct TermWeights(FxHashMap<Term, f32>);
 
-impl Tally {
+impl TermWeights {
     fn add(&mut self, term: Term, weight: f32) {
         *self.0.entry(term).or_default() += weight;
     }
 
-    /// Each repeat adds less, or a pasted log would drown the words around it.
+    /// Returns the weightiest terms first. Each repeat adds less, or a pasted log would drown the rest.
     fn weights(self) -> Vec<(Term, f32)> {
         let mut weights =
             Vec::from_iter(self.0.into_iter().map(|(term, sum)| (term, sum / (sum + HALF_SATURATION))));
-        weights.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        weights.sort_unstable_by(|(a, a_weight), (b, b_weight)| b_weight.total_cmp(a_weight).then(a.cmp(b)));
         weights.truncate(MOST_TERMS);
         weights
     }

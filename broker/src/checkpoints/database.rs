@@ -12,7 +12,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, Transactio
 use rustc_hash::FxHashMap;
 
 use super::scan::Stamp;
-use super::tree::{Id, Tree};
+use super::tree::{ObjectId, Tree};
 use crate::record::Digest;
 
 pub const DATABASE: &str = "checkpoints.db";
@@ -22,30 +22,31 @@ const FORMAT: u32 = 1;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Pruning and reverting run alone: no call loses an object that it counts on, or sees half an undo.
-pub enum Access {
+pub enum LockMode {
     Shared,
-    Sole,
+    Exclusive,
 }
 
 /// A folder as it was last seen.
 #[derive(PartialEq)]
 pub struct Stamped {
-    pub tree: Id,
-    /// One for each entry of the tree.
+    pub tree: ObjectId,
+    /// There is one for each entry of the tree.
     pub stamps: Vec<Stamp>,
 }
 
-pub struct Store {
+pub struct SnapshotDatabase {
     db: Connection,
     _lock: File,
 }
 
-impl Store {
-    pub fn with<T>(folder: &Path, access: Access, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+impl SnapshotDatabase {
+    /// Opens the database in `folder` for the length of `work`.
+    pub fn with<T>(folder: &Path, access: LockMode, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let shown = folder.display();
-        let store =
+        let database =
             Self::open(folder, access).with_context(|| format!("cannot open the checkpoints in {shown}"));
-        store.and_then(|store| work(&store)).map_err(|error| {
+        database.and_then(|database| work(&database)).map_err(|error| {
             match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
                 Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                     anyhow!("the checkpoints are damaged; delete {shown} to start afresh")
@@ -55,23 +56,23 @@ impl Store {
         })
     }
 
-    fn open(folder: &Path, access: Access) -> Result<Self> {
+    fn open(folder: &Path, access: LockMode) -> Result<Self> {
         // Snapshots hold whatever secrets the workspaces do.
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let lock = File::create(folder.join("lock"))?;
         match access {
-            Access::Shared => lock.lock_shared()?,
-            Access::Sole => lock.lock()?,
+            LockMode::Shared => lock.lock_shared()?,
+            LockMode::Exclusive => lock.lock()?,
         }
-        let store = Self { db: Connection::open(folder.join(DATABASE))?, _lock: lock };
-        store.prepare()?;
-        Ok(store)
+        let database = Self { db: Connection::open(folder.join(DATABASE))?, _lock: lock };
+        database.prepare()?;
+        Ok(database)
     }
 
     fn prepare(&self) -> Result<()> {
         self.db.busy_timeout(PATIENCE)?;
         if self.format()? == 0 {
-            // So that pruning gives space back. It can only be chosen now.
+            // This lets pruning give space back. It can only be chosen now.
             self.db.pragma_update(None, "auto_vacuum", "full")?;
             self.atomically(|| {
                 if self.format()? == 0 {
@@ -104,73 +105,75 @@ impl Store {
         folder.join(DATABASE).metadata().map_or(0, |found| found.len())
     }
 
-    /// What the file will shrink to when the current transaction ends.
+    /// Returns the size that the file will shrink to when the current transaction ends.
     pub fn bytes_in_use(&self) -> Result<u64> {
         let pragma = |name| self.db.pragma_query_value(None, name, |row| row.get::<_, u64>(0));
         Ok((pragma("page_count")? - pragma("freelist_count")?) * pragma("page_size")?)
     }
 
-    pub fn file(&self, id: Id) -> Result<Vec<u8>> {
-        self.object(id, Id::of_file)?.context("a file in this checkpoint is missing or damaged")
+    pub fn file(&self, id: ObjectId) -> Result<Vec<u8>> {
+        self.object(id, ObjectId::of_file)?.context("a file in this checkpoint is missing or damaged")
     }
 
-    pub fn tree(&self, id: Id) -> Result<Tree> {
+    pub fn tree(&self, id: ObjectId) -> Result<Tree> {
         self.intact_tree(id)?.context("a folder in this checkpoint is missing or damaged")
     }
 
-    pub fn intact_tree(&self, id: Id) -> Result<Option<Tree>> {
-        Ok(self.object(id, Id::of_tree)?.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?)
+    /// Returns `None` if the tree is missing or damaged.
+    pub fn intact_tree(&self, id: ObjectId) -> Result<Option<Tree>> {
+        Ok(self.object(id, ObjectId::of_tree)?.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?)
     }
 
-    fn object(&self, id: Id, hash: fn(&[u8]) -> Id) -> Result<Option<Vec<u8>>> {
+    fn object(&self, id: ObjectId, hash: fn(&[u8]) -> ObjectId) -> Result<Option<Vec<u8>>> {
         let mut select = self.db.prepare_cached("SELECT bytes FROM objects WHERE id = ?")?;
         let bytes: Option<Vec<u8>> = select.query_row([id.0], |row| row.get(0)).optional()?;
         Ok(bytes.filter(|bytes| hash(bytes) == id))
     }
 
-    pub fn objects(&self) -> Result<Vec<Id>> {
+    pub fn objects(&self) -> Result<Vec<ObjectId>> {
         self.ids("SELECT id FROM objects")
     }
 
-    /// Replaces a damaged copy.
-    pub fn add_object(&self, id: Id, bytes: &[u8]) -> Result<()> {
+    /// Adds an object, or replaces a damaged copy of it.
+    pub fn add_object(&self, id: ObjectId, bytes: &[u8]) -> Result<()> {
         let sql =
             "INSERT INTO objects VALUES (?1, ?2) ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes != ?2";
         self.execute(sql, (id.0, bytes))
     }
 
-    pub fn remove_object(&self, id: Id) -> Result<()> {
+    pub fn remove_object(&self, id: ObjectId) -> Result<()> {
         self.execute("DELETE FROM objects WHERE id = ?", [id.0])
     }
 
-    /// The top tree of a snapshot.
-    pub fn snapshot(&self, digest: &Digest) -> Result<Id> {
-        let id = Id::named(digest)?;
+    /// Returns the top tree of a snapshot.
+    pub fn snapshot(&self, digest: &Digest) -> Result<ObjectId> {
+        let id = ObjectId::named(digest)?;
         let is_kept = self.db.prepare_cached("SELECT 1 FROM snapshots WHERE tree = ?")?.exists([id.0])?;
         ensure!(is_kept, "checkpoint {} is no longer kept; old ones are pruned", digest.as_str());
         Ok(id)
     }
 
-    pub fn snapshots_newest_first(&self) -> Result<Vec<Id>> {
+    pub fn snapshots_newest_first(&self) -> Result<Vec<ObjectId>> {
         self.ids("SELECT tree FROM snapshots ORDER BY position DESC")
     }
 
-    /// Writes nothing if it is the newest already.
-    pub fn add_snapshot(&self, tree: Id) -> Result<()> {
+    /// Makes `tree` the newest snapshot, and writes nothing if it is that already.
+    pub fn add_snapshot(&self, tree: ObjectId) -> Result<()> {
         let sql = "REPLACE INTO snapshots (tree) SELECT ?1
                    WHERE ?1 IS NOT (SELECT tree FROM snapshots ORDER BY position DESC LIMIT 1)";
         self.execute(sql, [tree.0])
     }
 
-    pub fn remove_snapshot(&self, tree: Id) -> Result<()> {
+    pub fn remove_snapshot(&self, tree: ObjectId) -> Result<()> {
         self.execute("DELETE FROM snapshots WHERE tree = ?", [tree.0])
     }
 
+    /// Returns how each folder of `workspace` was last seen.
     pub fn stamps(&self, workspace: &Path) -> Result<FxHashMap<PathBuf, Stamped>> {
         let mut select = self.db.prepare("SELECT folder, tree, stamps FROM stamps WHERE workspace = ?")?;
         let rows = select.query_map([raw(workspace)], |row| {
             let stamps = row.get_ref(2)?.as_blob()?.as_chunks().0.iter().copied().map(Stamp).collect();
-            Ok((OsString::from_vec(row.get(0)?).into(), Stamped { tree: Id(row.get(1)?), stamps }))
+            Ok((OsString::from_vec(row.get(0)?).into(), Stamped { tree: ObjectId(row.get(1)?), stamps }))
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
@@ -185,12 +188,13 @@ impl Store {
         self.execute("DELETE FROM stamps WHERE workspace = ? AND folder = ?", [raw(workspace), raw(folder)])
     }
 
-    fn ids(&self, sql: &str) -> Result<Vec<Id>> {
-        Ok(self.db.prepare(sql)?.query_map([], |row| row.get(0).map(Id))?.collect::<Result<_, _>>()?)
+    fn ids(&self, sql: &str) -> Result<Vec<ObjectId>> {
+        Ok(self.db.prepare(sql)?.query_map([], |row| row.get(0).map(ObjectId))?.collect::<Result<_, _>>()?)
     }
 
     fn execute(&self, sql: &str, values: impl rusqlite::Params) -> Result<()> {
-        Ok(self.db.prepare_cached(sql)?.execute(values).map(drop)?)
+        self.db.prepare_cached(sql)?.execute(values)?;
+        Ok(())
     }
 }
 
