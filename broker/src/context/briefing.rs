@@ -12,14 +12,16 @@ use crate::record::{Basis, Digest, Note, Sight, Topic};
 use crate::settings::{Endpoint, Mode, Settings};
 use crate::text::grouped;
 
-/// Tokens that must be left beside the briefing for any work to be possible.
+/// This many tokens must be left beside the briefing for any work to be possible.
 const LEAST_ROOM: u64 = 600;
 
-const EASE: &str = "Shorten the guides (/guides lists them) or the pins, or raise context.window.";
+const HOW_TO_MAKE_ROOM: &str =
+    "Shorten the guides (/guides lists them) or the pins, or raise context.window.";
 
 const ABOUT_GUIDES: &str =
     "Follow the guides. Where they differ, the one nearest the file wins; the user outranks all.";
 
+/// What the model is told about one topic.
 #[derive(Clone, Debug)]
 pub struct Section {
     pub topic: Topic,
@@ -93,7 +95,7 @@ pub(super) fn render_note(note: &Note) -> String {
 /// Everything that the model should know now.
 pub struct Briefing {
     pub basis: Basis,
-    /// As a new epoch would have it.
+    /// This is the system prompt that a new epoch would have.
     pub system: String,
     pub tools: Vec<ToolSpec>,
     sections: Vec<Section>,
@@ -118,12 +120,14 @@ impl Briefing {
             tools: Digest::of(serde_json::json!(tools).to_string()),
         };
         let mut paragraphs = vec![prompt.trim_end().to_owned()];
-        paragraphs.extend(sections.iter().any(Section::is_guide).then(|| ABOUT_GUIDES.to_owned()));
+        if sections.iter().any(Section::is_guide) {
+            paragraphs.push(ABOUT_GUIDES.to_owned());
+        }
         paragraphs.extend(sections.iter().filter(|section| section.lasts()).map(Section::render));
         Self { basis, system: paragraphs.join("\n\n"), tools, sections }
     }
 
-    /// What [`Self::system`] tells the model.
+    /// Returns what [`Self::system`] tells the model.
     pub fn told(&self) -> Vec<(Topic, Digest)> {
         let lasting = self.sections.iter().filter(|section| section.lasts());
         lasting.map(|section| (section.topic.clone(), Digest::of(&section.text))).collect()
@@ -133,21 +137,22 @@ impl Briefing {
         self.sections.iter().any(|section| section.topic == *topic)
     }
 
-    /// Whether notes are enough to bring an epoch up to date. An instruction that has ended must
+    /// Returns whether notes are enough to bring an epoch up to date. An instruction that has ended must
     /// leave the context, which no note can do.
     pub fn continues(&self, basis: &Basis, told: &[(Topic, Digest)]) -> bool {
         let has_ended = |topic: &Topic| {
             matches!(topic, Topic::Pin(_) | Topic::Passing(_) | Topic::Goal | Topic::Workflow)
                 && !self.covers(topic)
         };
-        let is_outdated = |(topic, digest): &(Topic, Digest)| {
+        let is_outdated = |topic: &Topic, digest: &Digest| {
             matches!(topic, Topic::Workdoc(_))
                 && !self.sections.iter().any(|now| now.topic == *topic && Digest::of(&now.text) == *digest)
         };
-        self.basis == *basis && !told.iter().any(|told| has_ended(&told.0) || is_outdated(told))
+        self.basis == *basis
+            && !told.iter().any(|(topic, digest)| has_ended(topic) || is_outdated(topic, digest))
     }
 
-    /// The difference from what the model was `told`.
+    /// Returns the difference from what the model was `told`.
     pub fn notes(&self, told: &[(Topic, Digest)], before: Option<Seq>) -> Vec<Note> {
         let is_news =
             |section: &&Section| !told.contains(&(section.topic.clone(), Digest::of(&section.text)));
@@ -157,7 +162,7 @@ impl Briefing {
         gone.chain(news).map(|(topic, text)| Note { topic: topic.clone(), text, before }).collect()
     }
 
-    /// Of the sections of one kind that stand in this system prompt.
+    /// Returns the weight of the sections of one kind that stand in this system prompt.
     pub(super) fn weight_in(&self, system: &str, is_of_kind: fn(&Section) -> bool) -> u64 {
         let texts = self.sections.iter().filter(|section| is_of_kind(section)).map(Section::render);
         texts.filter(|text| system.contains(text)).map(|text| weigh(&text)).sum()
@@ -171,26 +176,32 @@ impl Briefing {
         let guides = grouped(scale.tokens(self.weight_in(&self.system, Section::is_guide)));
         ensure!(
             fits,
-            "the system prompt and tools take {size} tokens, {guides} of them for guides, and a request takes at most {ceiling}. {EASE}"
+            "the system prompt and tools take {size} tokens, {guides} of them for guides, and a request \
+             takes at most {ceiling}. {HOW_TO_MAKE_ROOM}"
         );
         Ok(())
     }
 
-    /// A warning, if it fits and yet fills the context up to where compaction starts.
+    /// Returns a warning if the briefing fits and yet fills the context up to where compaction starts.
     pub fn crowding(&self, scale: Scale, budget: &Budget) -> Option<String> {
         let is_crowded = budget.is_automatic
             && scale.tokens(self.weight()) >= budget.threshold
             && self.check_fit(scale, budget).is_ok();
         let threshold = grouped(budget.threshold);
-        is_crowded.then(|| format!("The system prompt, tools and guides alone are past the {threshold} tokens at which compaction starts. {EASE}"))
+        is_crowded.then(|| {
+format!(
+"The system prompt, tools and guides alone are past the {threshold} tokens at which compaction \
+                 starts. {HOW_TO_MAKE_ROOM}"
+)
+})
     }
 
-    /// Of the notes that follow at once when an epoch begins.
+    /// Returns the weight of the notes that follow at once when an epoch begins.
     pub(super) fn passing_weight(&self) -> u64 {
         self.notes(&self.told(), None).iter().map(|note| weigh(&render_note(note)) + 8).sum()
     }
 
-    /// Of all that no compaction can shrink.
+    /// Returns the weight of all that no compaction can shrink.
     pub fn weight(&self) -> u64 {
         weigh(&self.system) + weigh(&serde_json::json!(self.tools).to_string()) + self.passing_weight()
     }

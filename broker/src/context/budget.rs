@@ -9,12 +9,12 @@ use crate::text::grouped;
 const THRESHOLD: Share = Share(0.8);
 const TRIGGER: u64 = 150_000;
 
-/// In tokens.
+/// The limits of a context, in tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
     pub window: u64,
     pub budget: u64,
-    /// Kept free for the reply.
+    /// This much is kept free for the reply.
     pub reserve: u64,
     /// No request may be larger.
     pub ceiling: u64,
@@ -28,9 +28,9 @@ pub struct Budget {
 /// What the log says about how urgent a compaction is, beyond the size of the context.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pressure {
-    /// Since the last compaction.
+    /// This counts the turns since the last compaction.
     pub turns: u64,
-    /// The size that the last attempt could not get below.
+    /// The last attempt could not get below this size.
     pub floor: u64,
     /// A summary has failed, and is not tried again before this.
     pub cooling_until: Timestamp,
@@ -52,7 +52,7 @@ impl Budget {
         Self { window, budget, reserve, ceiling, threshold, max_turns, is_automatic, output_cap }
     }
 
-    /// For a trigger that the user has set too low for their own good.
+    /// Returns a warning about a trigger that the user has set too low for their own good.
     pub fn warning(&self, settings: &Settings) -> Option<String> {
         let advised = THRESHOLD.of(self.ceiling);
         let chosen = [
@@ -69,12 +69,13 @@ impl Budget {
         ))
     }
 
-    /// The output cap to request. Some servers count it against the window.
+    /// Returns the output cap to request. Some servers count it against the window.
     pub fn max_output(&self, used: u64) -> Option<u64> {
-        self.output_cap.map(|cap| cap.min(self.reserve.max(self.window.saturating_sub(used + used / 10))))
+        let left = self.window.saturating_sub(used + used / 10);
+        self.output_cap.map(|cap| cap.min(self.reserve.max(left)))
     }
 
-    /// What shares of the budget are taken of. With a window far above the trigger, the trigger decides.
+    /// Returns the size that shares are taken of. With a window far above the trigger, the trigger decides.
     pub(super) fn working_size(&self) -> u64 {
         self.budget.min(self.threshold + self.threshold / 4)
     }
@@ -89,14 +90,21 @@ impl Budget {
         }
     }
 
+    /// Returns why a compaction is due, if one is.
     pub fn trigger(&self, used: u64, pressure: &Pressure, now: Timestamp) -> Option<Trigger> {
-        match () {
-            () if !self.is_automatic => None,
-            () if used >= self.ceiling => Some(Trigger::Headroom),
-            () if now < pressure.cooling_until => None,
-            () if used >= self.compacts_at(pressure) => Some(Trigger::Tokens),
-            () => (pressure.turns >= self.max_turns).then_some(Trigger::Turns),
+        if !self.is_automatic {
+            return None;
         }
+        if used >= self.ceiling {
+            return Some(Trigger::Headroom);
+        }
+        if now < pressure.cooling_until {
+            return None;
+        }
+        if used >= self.compacts_at(pressure) {
+            return Some(Trigger::Tokens);
+        }
+        (pressure.turns >= self.max_turns).then_some(Trigger::Turns)
     }
 
     pub fn gauge(&self, used: u64, pressure: &Pressure, now: Timestamp) -> Gauge {

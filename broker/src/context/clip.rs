@@ -7,12 +7,12 @@ use crate::text::{self, grouped};
 /// Shortening by less would not pay for the note that says so.
 const NOTE_BYTES: usize = 100;
 
-/// Bytes of one tool result that the model gets at once: about an eighth of its budget.
+/// Returns how many bytes of one tool result the model gets at once: about an eighth of its budget.
 pub fn result_limit(budget: u64) -> usize {
     (budget * 3 / 8).clamp(2_000, 64_000) as usize
 }
 
-/// The call that fetches the text stored as `id`, from byte `offset` on.
+/// Returns the call that fetches the text stored as `id`, from byte `offset` on.
 pub fn pointer(id: Seq, offset: u64) -> String {
     match offset {
         0 => format!("read_tool_result(id=\"{id}\")"),
@@ -20,7 +20,7 @@ pub fn pointer(id: Seq, offset: u64) -> String {
     }
 }
 
-/// `text`, or its two ends if it is longer than `limit`.
+/// Returns `text`, or its two ends if it is longer than `limit`.
 pub fn shorten(text: String, limit: usize, id: Seq) -> String {
     if text.len() <= limit.saturating_add(NOTE_BYTES) {
         text
@@ -29,7 +29,7 @@ pub fn shorten(text: String, limit: usize, id: Seq) -> String {
     }
 }
 
-/// The start of an argument of a call that the reply `step` made.
+/// Returns the start of an argument of a call that the reply `step` made.
 pub fn shorten_argument(text: String, limit: usize, step: Seq) -> String {
     if text.len() <= limit + NOTE_BYTES {
         text
@@ -38,7 +38,8 @@ pub fn shorten_argument(text: String, limit: usize, step: Seq) -> String {
     }
 }
 
-/// The two ends of a text of `size` bytes, in about `limit` bytes. `start` and `end` hold at least that much of it.
+/// Returns the two ends of a text of `size` bytes, in about `limit` bytes. `start` and `end` hold at
+/// least that much of it.
 pub fn ends(start: &str, end: &str, size: u64, limit: usize, id: Seq) -> String {
     let head = text::head(start, limit / 2);
     let tail = text::tail(end, limit / 2);

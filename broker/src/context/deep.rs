@@ -5,22 +5,22 @@ use std::path::Path;
 
 use snaga_shared::Seq;
 
-use super::fold::Kind;
+use super::fold::ItemKind;
 use super::meter::weigh_message;
 use super::{Briefing, Budget, Context, History, Outline, Scale, aside, ledger, weigh, words, working_set};
 use crate::record::{Carry, Piece};
 use crate::settings::{Settings, Share};
 use crate::text::grouped;
 
-/// Of the room between the fixed part and the threshold, how much a new context may fill.
+/// A new context may fill this much of the room between the fixed part and the threshold.
 const FILL: Share = Share(0.6);
 
-/// Of that: the most for the user's words, the ledger and the tail. The working set gets what is left.
+/// The user's words, the ledger and the tail get at most these shares of that, and the working set the rest.
 const WORDS: Share = Share(0.6);
 const LEDGER: Share = Share(0.1);
 const TAIL: Share = Share(0.5);
 
-/// Of the budget.
+/// The working set gets at most this share of the budget.
 const WORKING_SET: Share = Share(0.105);
 
 /// What planning reads.
@@ -37,7 +37,7 @@ pub struct Planner<'a> {
 #[derive(Clone, Copy)]
 pub struct Summary<'a> {
     pub text: &'a str,
-    /// Where the agent can read it, if it is not to be in the context.
+    /// The agent can read it here, if it is not to be in the context.
     pub file: Option<&'a Path>,
 }
 
@@ -53,29 +53,36 @@ impl Summary<'_> {
     }
 }
 
-/// The weight of a share of the budget.
+/// Returns the weight of a share of the budget.
 fn weight_of(share: Share, budget: &Budget, scale: Scale) -> u64 {
     scale.weight(share.of(budget.working_size()))
 }
 
-/// The weight left beside the briefing, below the threshold and below the ceiling.
-fn above_fixed(briefing: &Briefing, budget: &Budget, scale: Scale) -> [u64; 2] {
-    let fixed = briefing.weight();
-    [budget.threshold, budget.ceiling].map(|tokens| scale.weight(tokens).saturating_sub(fixed))
+/// Returns the weight that is left beside the briefing in a context of `tokens`.
+fn left_within(tokens: u64, briefing: &Briefing, scale: Scale) -> u64 {
+    scale.weight(tokens).saturating_sub(briefing.weight())
 }
 
-/// The weight that a new context may have beside its briefing.
+/// A place where a tail can begin without parting a call from its result.
+struct TailStart {
+    seq: Seq,
+    /// This is the weight of everything from there on.
+    weight: u64,
+}
+
+/// Returns the weight that a new context may have beside its briefing.
 pub fn room(briefing: &Briefing, budget: &Budget, scale: Scale) -> u64 {
-    let [below_threshold, below_ceiling] = above_fixed(briefing, budget, scale);
+    let below_threshold = left_within(budget.threshold, briefing, scale);
+    let below_ceiling = left_within(budget.ceiling, briefing, scale);
     // Where guides alone fill most of the threshold, the ceiling is what there is to work with.
     let is_crowded = below_threshold < weight_of(Share(0.1), budget, scale);
     FILL.of(if is_crowded { below_ceiling / 2 } else { below_threshold })
 }
 
 impl Planner<'_> {
-    /// The tokens of a drafted context, once its notes have followed.
-    pub fn tokens(&self, draft: &Context) -> u64 {
-        self.scale.tokens(draft.weight() + self.briefing.passing_weight())
+    /// Returns the tokens of a planned context, once its notes have followed.
+    pub fn tokens(&self, planned: &Context) -> u64 {
+        self.scale.tokens(planned.weight() + self.briefing.passing_weight())
     }
 
     pub(super) fn share(&self, share: Share) -> u64 {
@@ -86,44 +93,45 @@ impl Planner<'_> {
         room(self.briefing, &self.budget, self.scale)
     }
 
-    /// The tokens to ask of a summary.
+    /// Returns the tokens to ask of a summary.
     pub fn summary_allowance(&self) -> u64 {
         self.scale.tokens(self.room() / 6).min(2000)
     }
 
-    /// The longest summary that is taken.
+    /// Returns whether a summary is short enough to be used.
     pub fn takes_summary(&self, text: &str) -> bool {
         weigh(text) <= self.room() / 2
     }
 
-    /// Whether `draft` is smaller than the context, which has `used` tokens.
-    pub fn gains(&self, draft: &Context, used: u64) -> bool {
+    /// Returns whether `planned` is smaller than the context, which has `used` tokens.
+    pub fn gains(&self, planned: &Context, used: u64) -> bool {
         // If the provider counts far more than the weights explain, whatever leaves is likely to help.
         let is_underweighed = used > 2 * self.tokens(self.context);
-        let first = self.context.items.iter().find(|item| item.kind != Kind::Opening);
-        draft.weight() < self.context.weight()
-            || (is_underweighed && first.is_some_and(|item| item.seq < draft.outline.carry.tail))
+        let first = self.context.items.iter().find(|item| item.kind != ItemKind::Opening);
+        planned.weight() < self.context.weight()
+            || (is_underweighed && first.is_some_and(|item| item.seq < planned.outline.carry.tail))
     }
 
     pub fn why_no_gain(&self, used: u64) -> String {
-        let fixed = self.scale.tokens(self.briefing.weight()).min(used);
-        let [used, fixed] = [used, fixed].map(grouped);
+        let fixed = grouped(self.scale.tokens(self.briefing.weight()).min(used));
+        let used = grouped(used);
         format!(
             "Nothing to gain by compacting: of {used} tokens, {fixed} are the system prompt, tools and guides, \
              and the rest is what a compaction keeps: your own words and the latest turns."
         )
     }
 
-    /// Whether enough leaves with `draft` to be worth a request.
-    pub fn deserves_summary(&self, draft: &Context) -> bool {
+    /// Returns whether enough leaves with `planned` to be worth a request.
+    pub fn deserves_summary(&self, planned: &Context) -> bool {
         let leaving = self
             .context
             .items
             .iter()
-            .filter(|item| item.kind != Kind::Opening && item.seq < draft.outline.carry.tail);
+            .filter(|item| item.kind != ItemKind::Opening && item.seq < planned.outline.carry.tail);
         leaving.map(|item| weigh_message(&item.message)).sum::<u64>() > self.share(Share(0.08))
     }
 
+    /// Returns the context that a deep compaction would begin.
     pub fn plan(&self, summary: Option<Summary>) -> Context {
         let weight = |texts: &[String]| texts.iter().map(|text| weigh(text) + 1).sum::<u64>();
         let room = self.room();
@@ -132,7 +140,7 @@ impl Planner<'_> {
         let room = room.saturating_sub(weight(&notes) + weight(&ledger));
 
         // The words have the first claim. Those in the tail are counted twice, which only leaves room to spare.
-        let last_group = self.group_weights().first().map_or(self.history.end(), |(start, _)| *start);
+        let last_group = self.tail_starts().first().map_or(self.history.end(), |start| start.seq);
         let for_words = weight(&words::render(self.history, last_group, WORDS.of(room)));
         let opening = for_words + weight(&notes) + weight(&ledger);
         let mut outline = Outline {
@@ -157,18 +165,17 @@ impl Planner<'_> {
         Context::draft(self.briefing, outline, &self.history.entries)
     }
 
-    /// Each place where a tail can begin without parting a call from its result, latest first, with
-    /// the weight of everything from there on.
-    fn group_weights(&self) -> Vec<(Seq, u64)> {
+    /// Returns each place where a tail can begin, latest first.
+    fn tail_starts(&self) -> Vec<TailStart> {
+        let mut starts = Vec::new();
         let mut weight = 0;
-        let with_weight = self.context.items.iter().rev().map(|item| {
+        for item in self.context.items.iter().rev() {
             weight += weigh_message(&item.message);
-            (item, weight)
-        });
-        with_weight
-            .filter(|(item, _)| matches!(item.kind, Kind::Said | Kind::Listed))
-            .map(|(item, weight)| (item.seq, weight))
-            .collect()
+            if matches!(item.kind, ItemKind::Said | ItemKind::Listed) {
+                starts.push(TailStart { seq: item.seq, weight });
+            }
+        }
+        starts
     }
 
     fn carry_from(&self, tail: Seq) -> Carry {
@@ -194,27 +201,28 @@ impl Planner<'_> {
         alone.messages().map(weigh_message).sum()
     }
 
-    /// `opening` is the least that must stand before it.
+    /// Chooses the tail that stays, in at most `room`. `opening` is the least that must stand before it.
     fn tail(&self, room: u64, opening: u64) -> Carry {
-        let groups = self.group_weights();
-        // Half at most, or a short conversation could never be compacted.
-        let share = self.share(self.settings.keep_tail).min(groups.last().map_or(0, |(_, all)| all / 2));
+        let starts = self.tail_starts();
+        // It keeps half at most, or a short conversation could never be compacted.
+        let half = starts.last().map_or(0, |earliest| earliest.weight / 2);
+        let share = self.share(self.settings.keep_tail).min(half);
         let turn_starts = self.history.turn_starts();
         let kept_turns = turn_starts.iter().rev().take(self.settings.keep_turns.0 as usize);
         let whole_turns = kept_turns
             .rev()
-            .find_map(|start| groups.iter().find(|(seq, weight)| seq == start && *weight <= room));
-        let wanted = whole_turns.map_or(0, |(_, weight)| *weight).max(share.min(room));
-        match groups.iter().take_while(|(_, weight)| *weight <= wanted).last() {
-            Some((start, _)) => self.carry_from(*start),
-            None => self.last_group_alone(groups.first().map(|(start, _)| *start), opening),
+            .find_map(|turn| starts.iter().find(|start| start.seq == *turn && start.weight <= room));
+        let wanted = whole_turns.map_or(0, |start| start.weight).max(share.min(room));
+        match starts.iter().take_while(|start| start.weight <= wanted).last() {
+            Some(start) => self.carry_from(start.seq),
+            None => self.last_group_alone(starts.first().map(|start| start.seq), opening),
         }
     }
 
     /// The model has yet to act on the last message or results, so they stay if they can at all.
     fn last_group_alone(&self, start: Option<Seq>, opening: u64) -> Carry {
         let end = self.history.end();
-        let [_, below_ceiling] = above_fixed(self.briefing, &self.budget, self.scale);
+        let below_ceiling = left_within(self.budget.ceiling, self.briefing, self.scale);
         let most = Share(0.85).of(below_ceiling).saturating_sub(opening);
         let whole = self.carry_from(start.unwrap_or(end));
         if self.tail_weight(&whole) <= most {

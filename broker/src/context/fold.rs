@@ -10,7 +10,7 @@ use super::meter::weigh_message;
 use super::{Briefing, Outline, aside, briefing, clip, weigh};
 use crate::model::{Message, ToolSpec};
 use crate::record::{
-    Attachment, Bodies, Digest, Entry, Epoch, Media, Origin, Part, Record, Reply, Sight, ToolCall,
+    Attachment, Bodies, Digest, Entry, Epoch, Media, Note, Origin, Part, Record, Reply, Sight, ToolCall,
     ToolResult, Topic, UserMessage,
 };
 use crate::text;
@@ -18,54 +18,58 @@ use crate::text;
 const CUT_OFF: &str = "Your reply was cut off at this point.";
 const INTERRUPTED: &str = "The user interrupted that turn. Do not go on with it unless asked to.";
 
-/// Of each argument of a call whose result is a stub.
+/// A call whose result is a stub keeps this much of each argument.
 const STUB_ARGUMENT_BYTES: usize = 160;
 
-/// Of what the agent said as it made calls that are now only listed.
+/// A step that is only listed keeps this much of what the agent said in it.
 const LISTED_REMARK_CHARS: usize = 60;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ItemKind {
+    /// It holds what a compaction carried over.
     Opening,
-    /// A message of the user's or a reply. A tail can begin at one.
+    /// It is a message of the user's or a reply. A tail can begin at one.
     Said,
-    /// Steps that have shrunk to a line for each call.
+    /// It holds steps that have shrunk to a line for each call.
     Listed,
-    /// An instruction that will expire.
+    /// It is an instruction that will expire.
     Passing,
     Other,
 }
 
-pub(super) struct Item {
+/// One message, with the record that it comes from.
+pub(super) struct ContextItem {
     pub seq: Seq,
-    pub kind: Kind,
+    pub kind: ItemKind,
     pub message: Message,
 }
 
+/// What the model is sent in one epoch.
 pub struct Context {
-    /// The epoch's record.
+    /// This is the epoch's record.
     pub began: Seq,
     pub system: String,
     pub tools: Vec<ToolSpec>,
     pub outline: Outline,
-    /// The next record to fold.
+    /// This is the next record to fold.
     pub next: Seq,
-    pub(super) items: Vec<Item>,
+    pub(super) items: Vec<ContextItem>,
     sight: Sight,
     open_calls: HashMap<Seq, String>,
-    /// What the model is told of calls that it did not make, ahead of their results.
+    /// The model is told this of calls that it did not make, ahead of their results.
     asides: HashMap<Seq, String>,
-    /// Images from tools and results of such calls, which wait for the last result of the step.
-    held_back: Vec<Item>,
+    /// Images from tools, and the results of such calls, wait here for the last result of the step.
+    held_back: Vec<ContextItem>,
     call_ids: HashSet<String>,
 }
 
 impl Context {
+    /// Returns the bodies that [`Self::open`] needs.
     pub fn digests(epoch: &Epoch) -> Vec<Digest> {
         [vec![epoch.system.clone(), epoch.basis.tools.clone()], Outline::digests(&epoch.carry)].concat()
     }
 
-    /// The context of a stored epoch, before any record is folded in.
+    /// Returns the context of a stored epoch, before any record is folded in.
     pub fn open(began: Seq, epoch: &Epoch, mut bodies: Bodies) -> Result<Self> {
         let mut take = |digest| bodies.remove(digest).context("a body that the epoch names is missing");
         let system = take(&epoch.system)?;
@@ -73,7 +77,7 @@ impl Context {
         Ok(Self::new(began, system, tools, epoch.basis.sight, Outline { carry: epoch.carry.clone(), bodies }))
     }
 
-    /// The context of an epoch that would begin after `entries`.
+    /// Returns the context of an epoch that would begin after `entries`.
     pub fn draft(briefing: &Briefing, outline: Outline, entries: &[Entry]) -> Self {
         let from = entries.partition_point(|entry| entry.seq < outline.carry.tail);
         let mut context = Self::new(
@@ -83,19 +87,19 @@ impl Context {
             briefing.basis.sight,
             outline,
         );
-        entries[from..].iter().for_each(|entry| context.fold(entry.clone()));
+        for entry in &entries[from..] {
+            context.fold(entry.clone());
+        }
         context
     }
 
     fn new(began: Seq, system: String, tools: Vec<ToolSpec>, sight: Sight, outline: Outline) -> Self {
         let opening = outline.texts(|_| true).join("\n");
-        let opening = (!opening.is_empty()).then_some(Item {
-            seq: Seq(0),
-            kind: Kind::Opening,
-            message: Message::User(opening),
-        });
+        let mut items = Vec::new();
+        if !opening.is_empty() {
+            items.push(ContextItem { seq: Seq(0), kind: ItemKind::Opening, message: Message::User(opening) });
+        }
         let next = outline.carry.tail;
-        let items = Vec::from_iter(opening);
         Self {
             began,
             system,
@@ -111,7 +115,7 @@ impl Context {
         }
     }
 
-    /// The record that begins a drafted context, and the bodies that it names.
+    /// Returns the record that begins a planned context, and the bodies that it names.
     pub fn epoch(
         &self,
         briefing: &Briefing,
@@ -123,12 +127,11 @@ impl Context {
         outline.bodies.retain(|digest, _| named.contains(digest));
         outline.keep(serde_json::json!(self.tools).to_string());
         let system = outline.keep(self.system.clone());
+        let Outline { carry, bodies } = outline;
         let basis = briefing.basis.clone();
         let sections = briefing.told();
-        (
-            Epoch { basis, system, sections, carry: outline.carry, weight: self.weight(), compaction, undo },
-            outline.bodies,
-        )
+        let epoch = Epoch { basis, system, sections, carry, weight: self.weight(), compaction, undo };
+        (epoch, bodies)
     }
 
     pub fn messages(&self) -> impl Iterator<Item = &Message> {
@@ -140,17 +143,20 @@ impl Context {
         system + tools + summary + messages + tool_results
     }
 
-    /// Guides count as a part of the system prompt here.
+    /// Returns the weight of each part. Guides count as a part of the system prompt here.
     pub fn weights(&self) -> ContextParts {
         let system = weigh(&self.system);
         let tools = weigh(&serde_json::json!(self.tools).to_string());
         let mut parts = ContextParts { system, tools, ..ContextParts::default() };
-        for Item { kind, message, .. } in &self.items {
-            *match (kind, message) {
-                (Kind::Opening, _) => &mut parts.summary,
-                (_, Message::Result { .. }) => &mut parts.tool_results,
-                _ => &mut parts.messages,
-            } += weigh_message(message);
+        for ContextItem { kind, message, .. } in &self.items {
+            let weight = weigh_message(message);
+            if *kind == ItemKind::Opening {
+                parts.summary += weight;
+            } else if matches!(message, Message::Result { .. }) {
+                parts.tool_results += weight;
+            } else {
+                parts.messages += weight;
+            }
         }
         parts
     }
@@ -170,22 +176,72 @@ impl Context {
             Record::ToolCall(call) => self.add_call(seq, call),
             Record::ToolResult(result) => self.add_result(seq, result),
             Record::TurnEnded { outcome: Outcome::Interrupted, .. } => {
-                self.push(seq, Kind::Other, Message::User(aside(INTERRUPTED)))
+                self.push(seq, ItemKind::Other, Message::User(aside(INTERRUPTED)))
             }
             // This epoch's system prompt has taken in what earlier notes said.
-            Record::Note(note) if seq > self.began => {
-                let place =
-                    note.before.and_then(|before| self.items.iter().position(|item| item.seq == before));
-                let kind = if matches!(note.topic, Topic::Passing(_)) { Kind::Passing } else { Kind::Other };
-                let item = Item { seq, kind, message: Message::User(briefing::render_note(&note)) };
-                self.items.insert(place.unwrap_or(self.items.len()), item);
-            }
-            _ => {}
+            Record::Note(_) if seq <= self.began => {}
+            Record::Note(note) => self.add_note(seq, &note),
+            // The model learns of these only through one of the above, if at all.
+            Record::Acknowledged
+            | Record::ApprovalAnswered { .. }
+            | Record::ApprovalAsked(_)
+            | Record::Checkpoint { .. }
+            | Record::ChoreAsked { .. }
+            | Record::Concluded { .. }
+            | Record::Configured { .. }
+            | Record::Created { .. }
+            | Record::Decided { .. }
+            | Record::Delegated { .. }
+            | Record::Epoch(_)
+            | Record::Forked { .. }
+            | Record::Goal { .. }
+            | Record::Imported { .. }
+            | Record::Instruction { .. }
+            | Record::Killed { .. }
+            | Record::Learned { .. }
+            | Record::Led { .. }
+            | Record::Moved { .. }
+            | Record::NotCompacted { .. }
+            | Record::Notice { .. }
+            | Record::Queued(_)
+            | Record::Redone
+            | Record::Renamed { .. }
+            | Record::Reopened
+            | Record::Reported { .. }
+            | Record::Resumed { .. }
+            | Record::Rewound { .. }
+            | Record::RulesDropped { .. }
+            | Record::Shared { .. }
+            | Record::Snapshot { .. }
+            | Record::StageBegun { .. }
+            | Record::Staged { .. }
+            | Record::Suggested(_)
+            | Record::Suspended(_)
+            | Record::TerminalEnded { .. }
+            | Record::TerminalOpened(_)
+            | Record::Todos { .. }
+            | Record::ToolStarted { .. }
+            | Record::TurnEnded { .. }
+            | Record::Typed { .. }
+            | Record::Unknown(_)
+            | Record::Unpinned { .. }
+            | Record::Visit { .. }
+            | Record::WindowLearned { .. }
+            | Record::Withdrawn { .. }
+            | Record::WorkflowBegun(_)
+            | Record::WorkflowEnded { .. } => {}
         }
     }
 
-    fn push(&mut self, seq: Seq, kind: Kind, message: Message) {
-        self.items.push(Item { seq, kind, message });
+    fn add_note(&mut self, seq: Seq, note: &Note) {
+        let place = note.before.and_then(|before| self.items.iter().position(|item| item.seq == before));
+        let kind = if matches!(note.topic, Topic::Passing(_)) { ItemKind::Passing } else { ItemKind::Other };
+        let item = ContextItem { seq, kind, message: Message::User(briefing::render_note(note)) };
+        self.items.insert(place.unwrap_or(self.items.len()), item);
+    }
+
+    fn push(&mut self, seq: Seq, kind: ItemKind, message: Message) {
+        self.items.push(ContextItem { seq, kind, message });
     }
 
     fn add_message(&mut self, seq: Seq, message: &UserMessage) {
@@ -195,15 +251,15 @@ impl Context {
         }
         let media = message.attachments.iter().filter_map(Attachment::media);
         let shown: Vec<_> = media.filter_map(|media| self.show(seq, media, &mut text)).collect();
-        self.push(seq, Kind::Said, Message::User(text));
+        self.push(seq, ItemKind::Said, Message::User(text));
         self.items.extend(shown);
     }
 
-    /// Where it is not to be shown, a stub for it is added to `text`.
-    fn show(&self, seq: Seq, media: &Media, text: &mut String) -> Option<Item> {
+    /// Returns the item that shows `media`, or else adds a stub for it to `text`.
+    fn show(&self, seq: Seq, media: &Media, text: &mut String) -> Option<ContextItem> {
         let can_see = if media.is_video() { self.sight.video } else { self.sight.images };
         if can_see && seq >= self.outline.carry.media_from && self.cut_limit(seq).is_none() {
-            return Some(Item { seq, kind: Kind::Other, message: Message::Media(media.clone()) });
+            return Some(ContextItem { seq, kind: ItemKind::Other, message: Message::Media(media.clone()) });
         }
         *text += &format!("\n[{}: no longer shown]", media.label);
         None
@@ -213,7 +269,7 @@ impl Context {
         self.outline.carry.cut.filter(|(before, _)| seq < *before).map(|(_, limit)| limit)
     }
 
-    /// `id` is what the model can fetch the whole text by.
+    /// Shortens `text` if this epoch cuts the record `seq`. The model can fetch all of it by `id`.
     fn cut(&self, text: String, seq: Seq, id: Seq) -> String {
         clip::shorten(text, self.cut_limit(seq).unwrap_or(usize::MAX), id)
     }
@@ -222,6 +278,7 @@ impl Context {
         self.outline.carry.stubs.binary_search(&call).is_ok()
     }
 
+    /// Returns whether a reply and its calls shrink to a line each.
     fn is_listed(&self, seq: Seq, reply: &Reply) -> bool {
         let mut calls = (1..=reply.call_count() as u64).map(|nth| Seq(seq.0 + nth)).peekable();
         seq < self.outline.carry.listed_before
@@ -229,14 +286,15 @@ impl Context {
             && calls.all(|call| self.is_stub(call))
     }
 
+    /// Adds a line to the list of shortened steps, which it begins if need be.
     fn list(&mut self, seq: Seq, line: &str) {
-        if self.items.last().is_none_or(|last| last.kind != Kind::Listed) {
+        if self.items.last().is_none_or(|last| last.kind != ItemKind::Listed) {
             let heading =
                 format!("<snaga>Your steps, shortened. A result: {}</snaga>", clip::pointer(seq.next(), 0));
-            self.push(seq, Kind::Listed, Message::User(heading));
+            self.push(seq, ItemKind::Listed, Message::User(heading));
         }
-        if let (Some(Item { message: Message::User(lines), .. }), false) =
-            (self.items.last_mut(), line.is_empty())
+        if !line.is_empty()
+            && let Some(ContextItem { message: Message::User(lines), .. }) = self.items.last_mut()
         {
             lines.extend(["\n", line]);
         }
@@ -253,34 +311,26 @@ impl Context {
         let says_something =
             |part: &Part| *part == Part::Call || part.text().is_some_and(|text| !text.trim().is_empty());
         if parts.iter().any(says_something) {
-            self.push(seq, Kind::Said, Message::Assistant { parts, calls: Vec::new() });
+            self.push(seq, ItemKind::Said, Message::Assistant { parts, calls: Vec::new() });
             if partial {
-                self.push(seq, Kind::Other, Message::User(aside(CUT_OFF)));
+                self.push(seq, ItemKind::Other, Message::User(aside(CUT_OFF)));
             }
         }
     }
 
     fn add_call(&mut self, seq: Seq, mut call: ToolCall) {
-        let limit =
-            self.is_stub(seq).then_some(STUB_ARGUMENT_BYTES).into_iter().chain(self.cut_limit(seq)).min();
-        let Some(Item { seq: step, message: Message::Assistant { calls, .. }, .. }) = self.items.last_mut()
+        let stub_limit = self.is_stub(seq).then_some(STUB_ARGUMENT_BYTES);
+        let limit = [stub_limit, self.cut_limit(seq)].into_iter().flatten().min();
+        let Some(ContextItem { seq: step, message: Message::Assistant { calls, .. }, .. }) =
+            self.items.last_mut()
         else {
-            return self.list(
-                seq,
-                &format!("[{seq}] {} {}", text::preview(&call.name, 20), text::preview(&call.subject(), 32)),
-            );
+            // Its reply was listed, so it is too.
+            let name = text::preview(&call.name, 20);
+            let subject = text::preview(&call.subject(), 32);
+            return self.list(seq, &format!("[{seq}] {name} {subject}"));
         };
-        if let (Some(limit), Ok(Value::Object(mut arguments))) =
-            (limit, serde_json::from_str(&call.arguments))
-        {
-            for value in arguments.values_mut() {
-                if let Value::String(text) = value {
-                    *text = clip::shorten_argument(std::mem::take(text), limit, *step);
-                }
-            }
-            call.arguments = Value::Object(arguments).to_string();
-        } else if limit.is_some() {
-            call.arguments.clear();
+        if let Some(limit) = limit {
+            call.arguments = shorten_arguments(&call.arguments, limit, *step);
         }
         call.seal = call.seal.filter(|_| seq > self.began);
         // Some servers send no id, or the same one at every step.
@@ -298,13 +348,29 @@ impl Context {
         let image = image.filter(|_| !self.is_stub(call)).and_then(|image| self.show(seq, &image, &mut text));
         self.held_back.extend(image);
         if let Some(call_id) = self.open_calls.remove(&call) {
-            self.push(seq, Kind::Other, Message::Result { call_id, text, failed: status != ToolStatus::Ok });
+            self.push(
+                seq,
+                ItemKind::Other,
+                Message::Result { call_id, text, failed: status != ToolStatus::Ok },
+            );
         } else if let Some(heading) = self.asides.remove(&call) {
             let message = Message::User(format!("{}\n<output>\n{text}\n</output>", aside(&heading)));
-            self.held_back.push(Item { seq, kind: Kind::Other, message });
+            self.held_back.push(ContextItem { seq, kind: ItemKind::Other, message });
         }
         if self.open_calls.is_empty() {
             self.items.append(&mut self.held_back);
         }
     }
+}
+
+/// Shortens each text among the arguments of a call that the reply `step` made. Arguments that are
+/// not a JSON object are dropped.
+fn shorten_arguments(json: &str, limit: usize, step: Seq) -> String {
+    let Ok(Value::Object(mut arguments)) = serde_json::from_str(json) else { return String::new() };
+    for value in arguments.values_mut() {
+        if let Value::String(text) = value {
+            *text = clip::shorten_argument(std::mem::take(text), limit, step);
+        }
+    }
+    Value::Object(arguments).to_string()
 }

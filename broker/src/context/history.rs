@@ -8,52 +8,59 @@ use crate::record::{Entry, Record, ToolCall, ToolResult};
 
 #[derive(Default)]
 pub struct History {
-    /// In order: every record of the context and of some way before it, and before those what people
-    /// said, as far as it could be kept.
+    /// These are, in order: what people said long ago, as far as it could be kept, and then every
+    /// record from some way before the context on.
     pub entries: Vec<Entry>,
-    /// The files that tools have used, latest first, and whether each was changed.
+    /// These are the files that tools have used, latest first, and whether each was changed.
     pub files: Vec<(String, bool)>,
-    /// The present text of the files that [`super::paths_wanted`] names, where they could be read.
+    /// This has the present text of the files that `paths_wanted` names, where they could be read.
     pub texts: HashMap<String, String>,
     pub todos: Vec<Todo>,
 }
 
 /// A call with its result.
 #[derive(Clone, Copy)]
-pub(super) struct Exchange<'a> {
+pub(super) struct AnsweredCall<'a> {
     pub call: &'a ToolCall,
     pub result: &'a ToolResult,
 }
 
 impl History {
-    /// The record that will come next.
+    /// Returns the number of the record that will come next.
     pub fn end(&self) -> Seq {
         self.entries.last().map_or(Seq(1), |last| last.seq.next())
     }
 
-    /// Oldest first.
-    pub(super) fn exchanges(&self) -> Vec<Exchange<'_>> {
+    /// Returns the calls that have a result, oldest first.
+    pub(super) fn answered_calls(&self) -> Vec<AnsweredCall<'_>> {
         let mut open = HashMap::new();
-        let mut exchanges = Vec::new();
+        let mut answered_calls = Vec::new();
         for Entry { seq, record, .. } in &self.entries {
             match record {
-                Record::ToolCall(call) => drop(open.insert(*seq, call)),
+                Record::ToolCall(call) => {
+                    open.insert(*seq, call);
+                }
                 Record::ToolResult(result) => {
-                    exchanges.extend(open.remove(&result.call).map(|call| Exchange { call, result }))
+                    if let Some(call) = open.remove(&result.call) {
+                        answered_calls.push(AnsweredCall { call, result });
+                    }
                 }
                 _ => {}
             }
         }
-        exchanges
+        answered_calls
     }
 
-    /// Where each turn began, oldest first.
+    /// Returns where each turn began, oldest first.
     pub(super) fn turn_starts(&self) -> Vec<Seq> {
         let mut starts = Vec::new();
         let mut is_open = false;
         for Entry { seq, record, .. } in &self.entries {
             match record {
-                Record::User(_) if !std::mem::replace(&mut is_open, true) => starts.push(*seq),
+                Record::User(_) if !is_open => {
+                    starts.push(*seq);
+                    is_open = true;
+                }
                 Record::TurnEnded { .. } => is_open = false,
                 _ => {}
             }

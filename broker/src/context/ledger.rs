@@ -4,17 +4,18 @@ use std::collections::HashSet;
 
 use snaga_shared::{Todo, ToolStatus};
 
-use super::history::Exchange;
+use super::history::AnsweredCall;
 use super::{History, aside, clip, weigh};
 use crate::record::Record;
 use crate::text;
 
 const FAILURES_LISTED: usize = 6;
 
-/// Where it cannot hold everything, its first sections and their latest items come first.
+/// Returns the ledger. Where it cannot hold everything, its first sections and their latest items stay.
 pub(super) fn render(history: &History, room: u64) -> Option<String> {
     let files = |changed: bool| {
-        history.files.iter().filter(|file| file.1 == changed).map(|file| file.0.clone()).collect()
+        let matching = history.files.iter().filter(|(_, is_changed)| *is_changed == changed);
+        matching.map(|(path, _)| path.clone()).collect()
     };
     let sections: [(&str, Vec<String>); 5] = [
         ("Your to-do list:", history.todos.iter().map(Todo::to_string).collect()),
@@ -39,10 +40,12 @@ pub(super) fn render(history: &History, room: u64) -> Option<String> {
     (!lines.is_empty()).then(|| aside(&lines.join("\n")))
 }
 
-/// The unticked items of the latest checklist in a reply.
+/// Returns the unticked items of the latest checklist in a reply.
 fn open_plan(history: &History) -> Vec<String> {
     let item = |line: &str, tick: &str| {
-        Some(text::preview(line.trim_start().strip_prefix(['-', '*'])?.trim_start().strip_prefix(tick)?, 200))
+        let after_bullet = line.trim_start().strip_prefix(['-', '*'])?;
+        let after_tick = after_bullet.trim_start().strip_prefix(tick)?;
+        Some(text::preview(after_tick, 200))
     };
     let mut replies = history.entries.iter().rev().filter_map(|entry| match &entry.record {
         Record::Assistant(reply) => Some(reply.text()),
@@ -53,16 +56,18 @@ fn open_plan(history: &History) -> Vec<String> {
     checklist.unwrap_or_default().lines().filter_map(|line| item(line, "[ ]")).collect()
 }
 
+/// Describes the commands whose last run failed, latest first.
 fn failures(history: &History) -> Vec<String> {
     let mut seen = HashSet::new();
-    let commands = history.exchanges().into_iter().rev().filter(|exchange| exchange.call.name == "shell");
-    let last_runs = commands.filter(|exchange| seen.insert(exchange.call.subject()));
-    let describe = |Exchange { call, result }: Exchange| {
+    let commands =
+        history.answered_calls().into_iter().rev().filter(|answered| answered.call.name == "shell");
+    let last_runs = commands.filter(|answered| seen.insert(answered.call.subject()));
+    let describe = |AnsweredCall { call, result }: AnsweredCall| {
         let ending = text::preview(result.text.lines().last().unwrap_or_default(), 60);
         format!("`{}` {ending}: {}", text::preview(&call.subject(), 100), clip::pointer(result.call, 0))
     };
     last_runs
-        .filter(|exchange| exchange.result.status == ToolStatus::Error)
+        .filter(|answered| answered.result.status == ToolStatus::Error)
         .take(FAILURES_LISTED)
         .map(describe)
         .collect()

@@ -6,12 +6,12 @@ use super::Context;
 use crate::model::Message;
 use crate::record::Media;
 
-/// In one request. Past 20, Anthropic refuses large images, and past 32 MB of base64 the request.
+/// These limit one request. Past 20, Anthropic refuses large images, and past 32 MB of base64 the request.
 pub const MOST_MEDIA: usize = 20;
 pub const MOST_MEDIA_BYTES: u64 = 15 << 20;
 
 impl Context {
-    /// Latest first.
+    /// Returns the images and videos that are shown, latest first.
     pub fn media(&self) -> impl Iterator<Item = (Seq, &Media)> {
         self.items.iter().rev().filter_map(|item| match &item.message {
             Message::Media(media) => Some((item.seq, media)),
@@ -19,24 +19,27 @@ impl Context {
         })
     }
 
-    /// The model has seen everything before this record.
+    /// Returns the latest reply, before which the model has seen everything.
     pub(super) fn last_reply(&self) -> Seq {
         let reply = self.items.iter().rfind(|item| matches!(item.message, Message::Assistant { .. }));
         reply.map(|item| item.seq).unwrap_or_default()
     }
 
-    /// If there is too much: the record before which it must become stubs. Half of what the model has
-    /// seen goes, so that the cache is not broken again at the next step.
+    /// Returns the record before which media must become stubs, if there are too many. Half of what
+    /// the model has seen goes, so that the cache is not broken again at the next step.
     pub fn media_to_shed(&self) -> Option<Seq> {
+        let seen_before = self.last_reply();
         let mut bytes = 0;
-        let seen = self.last_reply();
-        let fullness = self.media().enumerate().map(|(index, (seq, media))| {
+        let mut fullness = 0.0;
+        let mut latest_to_go = None;
+        for (count, (seq, media)) in (1..).zip(self.media()) {
             bytes += media.bytes;
-            (seq, f64::max((index + 1) as f64 / MOST_MEDIA as f64, bytes as f64 / MOST_MEDIA_BYTES as f64))
-        });
-        let fullness: Vec<_> = fullness.collect();
-        fullness.last().filter(|(_, share)| *share > 1.0)?;
-        let first_to_go = fullness.iter().find(|(seq, share)| *share > if *seq < seen { 0.5 } else { 1.0 });
-        first_to_go.map(|(seq, _)| seq.next())
+            fullness = f64::max(f64::from(count) / MOST_MEDIA as f64, bytes as f64 / MOST_MEDIA_BYTES as f64);
+            let allowed = if seq < seen_before { 0.5 } else { 1.0 };
+            if fullness > allowed {
+                latest_to_go.get_or_insert(seq);
+            }
+        }
+        if fullness > 1.0 { latest_to_go.map(Seq::next) } else { None }
     }
 }

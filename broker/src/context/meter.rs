@@ -4,11 +4,13 @@
 use serde::{Deserialize, Serialize};
 use snaga_shared::Usage;
 
+use super::briefing::render_note;
+use super::scale::Scale;
 use crate::model::Message;
 use crate::record::{Part, Record, ToolCall};
 use crate::text::weigh;
 
-/// What a chat template puts around a message, and around a call.
+/// A chat template puts this much around a message, and around a call.
 const MESSAGE: u64 = 8;
 const CALL: u64 = 30;
 
@@ -28,47 +30,12 @@ pub(super) fn weigh_message(message: &Message) -> u64 {
     }
 }
 
-/// Tokens for each unit of weight.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Scale(f64);
-
-impl Default for Scale {
-    /// On the high side, since compacting early costs less than a refused request.
-    fn default() -> Self {
-        Self(1.15)
-    }
-}
-
-impl Scale {
-    const LEAST: f64 = 0.5;
-    const MOST: f64 = 3.0;
-
-    /// A short context is mostly the template's fixed overhead, so the default counts for this much.
-    const PRIOR_WEIGHT: f64 = 1500.0;
-
-    fn measured(tokens: u64, weight: u64) -> Self {
-        let prior_tokens = Self::default().0 * Self::PRIOR_WEIGHT;
-        Self(
-            ((tokens as f64 + prior_tokens) / (weight as f64 + Self::PRIOR_WEIGHT))
-                .clamp(Self::LEAST, Self::MOST),
-        )
-    }
-
-    pub fn tokens(self, weight: u64) -> u64 {
-        (weight as f64 * self.0).ceil() as u64
-    }
-
-    pub fn weight(self, tokens: u64) -> u64 {
-        (tokens as f64 / self.0) as u64
-    }
-}
-
 /// Follows the log, so that the size of the context is known without loading it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Meter {
     pub scale: Scale,
     weight: u64,
-    /// The provider's count of the last request, and that request's weight.
+    /// This is the provider's count of the last request, and that request's weight.
     anchor: (u64, u64),
     pub last: Usage,
     pub total: Usage,
@@ -76,8 +43,10 @@ pub struct Meter {
 }
 
 impl Meter {
+    /// Returns the tokens that the next request would have.
     pub fn used(&self) -> u64 {
-        self.anchor.0.saturating_add(self.scale.tokens(self.weight - self.anchor.1))
+        let (counted_tokens, counted_weight) = self.anchor;
+        counted_tokens.saturating_add(self.scale.tokens(self.weight - counted_weight))
     }
 
     pub fn fold(&mut self, record: &Record) {
@@ -93,9 +62,11 @@ impl Meter {
             Record::ToolCall(call) => weigh_call(call),
             Record::ToolResult(result) => (MESSAGE + weigh(&result.text))
                 .saturating_add(result.image.as_ref().map_or(0, |image| image.weight)),
-            Record::Note(note) => MESSAGE + weigh(&super::briefing::render_note(note)),
+            Record::Note(note) => MESSAGE + weigh(&render_note(note)),
             Record::Epoch(epoch) => {
-                epoch.compaction.iter().for_each(|compaction| self.spend(compaction.usage));
+                if let Some(compaction) = &epoch.compaction {
+                    self.spend(compaction.usage);
+                }
                 self.weight = 0;
                 self.anchor = (0, 0);
                 epoch.weight

@@ -12,6 +12,7 @@ mod media;
 mod meter;
 mod outline;
 pub mod report;
+mod scale;
 pub mod shallow;
 pub mod summary;
 mod words;
@@ -25,8 +26,9 @@ pub use budget::{Budget, Pressure};
 pub use fold::Context;
 pub use history::History;
 pub use media::{MOST_MEDIA, MOST_MEDIA_BYTES};
-pub use meter::{Meter, Scale};
+pub use meter::Meter;
 pub use outline::Outline;
+pub use scale::Scale;
 pub use words::WordQuota;
 pub use working_set::paths_wanted;
 

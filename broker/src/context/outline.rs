@@ -10,6 +10,7 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// Returns the bodies that `carry` names.
     pub fn digests(carry: &Carry) -> Vec<Digest> {
         carry.opening.iter().map(|(_, digest)| digest).chain(&carry.summary).cloned().collect()
     }
@@ -27,6 +28,7 @@ impl Outline {
         }
     }
 
+    /// Returns the texts with which the context opens, of the pieces that are `wanted`.
     pub fn texts(&self, wanted: impl Fn(Piece) -> bool) -> Vec<&str> {
         let pieces = self.carry.opening.iter().filter(|(piece, _)| wanted(*piece));
         pieces.filter_map(|(_, digest)| self.bodies.get(digest)).map(String::as_str).collect()

@@ -2,13 +2,13 @@
 
 use snaga_shared::{ContextParts, ContextReport, Seq, Timestamp};
 
-use super::fold::Kind;
+use super::fold::ItemKind;
 use super::meter::weigh_message;
 use super::{Briefing, Budget, Context, Pressure, Scale, Section, weigh};
 use crate::record::{Piece, Topic};
 use crate::text::grouped;
 
-/// `used` is shared out in proportion to the weights.
+/// Reports on a context of `used` tokens, which are shared out in proportion to the weights.
 pub fn measure(
     context: &Context,
     briefing: &Briefing,
@@ -23,8 +23,10 @@ pub fn measure(
     // A guide that arrived as a note counts among the messages until the next epoch.
     let guides = share(briefing.weight_in(&context.system, Section::is_guide));
     let memory = share(briefing.weight_in(&context.system, |section| section.topic == Topic::Memory));
-    let [tools, summary, messages, tool_results] =
-        [weights.tools, weights.summary, weights.messages, weights.tool_results].map(share);
+    let tools = share(weights.tools);
+    let summary = share(weights.summary);
+    let messages = share(weights.messages);
+    let tool_results = share(weights.tool_results);
     let system = used.saturating_sub(guides + memory + tools + summary + messages + tool_results);
     ContextReport {
         gauge: budget.gauge(used, pressure, now),
@@ -36,7 +38,7 @@ pub fn measure(
     }
 }
 
-/// What a compacted context keeps and what it leaves out, as Markdown.
+/// Describes what a compacted context keeps and what it leaves out, as Markdown.
 pub fn layout(context: &Context, scale: Scale) -> String {
     let outline = &context.outline;
     let carry = &context.outline.carry;
@@ -49,15 +51,13 @@ pub fn layout(context: &Context, scale: Scale) -> String {
         (Piece::WorkingSet, "Working set"),
     ];
     for (piece, name) in pieces {
-        lines.push(format!(
-            "| {name} | {} |",
-            tokens(outline.texts(|it| it == piece).into_iter().map(weigh).sum())
-        ));
+        let weight = outline.texts(|other| other == piece).into_iter().map(weigh).sum();
+        lines.push(format!("| {name} | {} |", tokens(weight)));
     }
     let tail = context
         .items
         .iter()
-        .filter(|item| item.kind != Kind::Opening)
+        .filter(|item| item.kind != ItemKind::Opening)
         .map(|item| weigh_message(&item.message));
     lines.push(format!(
         "| The conversation from event {} on | {} |\n",

@@ -1,6 +1,6 @@
 //! The requests that a summary is written from.
 
-use super::fold::Kind;
+use super::fold::ItemKind;
 use super::{Context, History, Scale, aside, weigh};
 use crate::model::Message;
 use crate::record::{Part, Piece, Record};
@@ -11,26 +11,32 @@ const MOST_PARTS: usize = 6;
 
 pub const SYSTEM_FOR_PARTS: &str = "You are a coding agent, reading the record of your own session in parts.";
 
+/// Returns the request for a summary of about `allowance` tokens.
 pub fn instruction(allowance: u64, focus: Option<&str>, earlier: Option<&str>) -> String {
     let mut text =
         include_str!("prompts/summary.md").replace("{words}", &(allowance / 2).max(40).to_string());
-    text.extend(focus.map(|focus| format!("The user wants the notes to focus on this: {focus}\n")));
-    text.extend(earlier.map(|notes| format!("Your earlier notes:\n{notes}\n")));
+    if let Some(focus) = focus {
+        text += &format!("The user wants the notes to focus on this: {focus}\n");
+    }
+    if let Some(notes) = earlier {
+        text += &format!("Your earlier notes:\n{notes}\n");
+    }
     aside(text.trim_end())
 }
 
-/// The conversation as the last request had it, so that the provider reads it from its cache.
+/// Returns the conversation as the last request had it, so that the provider reads it from its cache.
 pub fn conversation(context: &Context) -> Vec<Message> {
     let mut is_edited = false;
     let mut messages = Vec::new();
     for item in &context.items {
         // An instruction that will expire must not live on in the summary.
-        if item.kind == Kind::Passing {
+        if item.kind == ItemKind::Passing {
             is_edited = true;
             continue;
         }
         let mut message = item.message.clone();
-        if let (Message::Assistant { parts, .. }, true) = (&mut message, is_edited) {
+        // Thinking is signed together with all that came before it.
+        if is_edited && let Message::Assistant { parts, .. } = &mut message {
             parts.retain(|part| part.thinking().is_none());
         }
         messages.push(message);
@@ -38,19 +44,13 @@ pub fn conversation(context: &Context) -> Vec<Message> {
     messages
 }
 
-/// The conversation as plain text, in parts of at most `tokens`, for when it does not fit one request.
+/// Returns the conversation as plain text in parts of at most `tokens`, for when one request is too small.
 /// Long messages are shortened to make it fit the number of parts; past that, the oldest parts go.
 pub fn parts(context: &Context, scale: Scale, tokens: u64) -> Vec<String> {
     let room = scale.weight(tokens).max(200);
     let mut lines: Vec<_> =
         context.outline.texts(|piece| piece == Piece::Words).into_iter().map(str::to_owned).collect();
-    lines.extend(
-        context
-            .items
-            .iter()
-            .filter(|item| !matches!(item.kind, Kind::Opening | Kind::Passing))
-            .map(|item| plain(&item.message)),
-    );
+    lines.extend(plain_messages(context));
 
     let shortened = |bytes: usize| lines.iter().map(|line| text::ends(line, bytes)).collect::<Vec<_>>();
     // No byte weighs more than one token, so a line of the first length fits a part.
@@ -60,27 +60,36 @@ pub fn parts(context: &Context, scale: Scale, tokens: u64) -> Vec<String> {
     };
     let lines = lengths.map(shortened).find(fits).unwrap_or_else(|| shortened(150));
 
-    let mut parts = vec![String::new()];
+    let mut parts = Vec::new();
+    let mut part = String::new();
     let mut used = 0;
     for line in lines {
         let weight = weigh(&line) + 1;
         if used + weight > room {
-            parts.push(String::new());
+            parts.push(std::mem::take(&mut part));
             used = 0;
         }
         used += weight;
-        parts.last_mut().into_iter().for_each(|part| part.extend([&line, "\n"]));
+        part.extend([&line, "\n"]);
     }
+    parts.push(part);
     parts.split_off(parts.len().saturating_sub(MOST_PARTS))
 }
 
-/// The context as plain text in about `bytes`: how it opens, and as many of its latest messages as fit.
+/// Returns the context as plain text in about `bytes`: how it opens, and the latest messages that fit.
 pub fn record(context: &Context, bytes: usize) -> String {
     let opening =
         text::ends(&context.outline.texts(|piece| piece != Piece::WorkingSet).join("\n"), bytes / 3);
-    let said = context.items.iter().filter(|item| !matches!(item.kind, Kind::Opening | Kind::Passing));
-    let said: String = said.map(|item| text::ends(&plain(&item.message), bytes / 12) + "\n").collect();
+    let said: String =
+        plain_messages(context).map(|message| text::ends(&message, bytes / 12) + "\n").collect();
     format!("{opening}\n{}", text::tail(&said, bytes.saturating_sub(opening.len())))
+}
+
+/// Returns each message that a summary may draw on, as plain text.
+fn plain_messages(context: &Context) -> impl Iterator<Item = String> {
+    let lasting =
+        context.items.iter().filter(|item| !matches!(item.kind, ItemKind::Opening | ItemKind::Passing));
+    lasting.map(|item| plain(&item.message))
 }
 
 fn plain(message: &Message) -> String {

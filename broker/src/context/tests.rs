@@ -111,9 +111,9 @@ impl Session {
         self.history.end().back(1)
     }
 
-    /// As the broker does: store the epoch, and load its context from what was stored.
-    fn begin(&mut self, draft: Context) {
-        let (epoch, bodies) = draft.epoch(&briefing(&self.pins), None, None);
+    /// Does as the broker does: it stores the epoch, and loads its context from what was stored.
+    fn begin(&mut self, planned: Context) {
+        let (epoch, bodies) = planned.epoch(&briefing(&self.pins), None, None);
         let began = self.append(Record::Epoch(Box::new(epoch.clone())));
         self.context = Context::open(began, &epoch, bodies).unwrap();
         self.history
@@ -121,7 +121,7 @@ impl Session {
             .iter()
             .filter(|entry| entry.seq >= epoch.carry.tail)
             .for_each(|entry| self.context.fold(entry.clone()));
-        assert!(self.context.messages().eq(draft.messages()), "what was planned is not what is loaded");
+        assert!(self.context.messages().eq(planned.messages()), "what was planned is not what is loaded");
         self.told = epoch.sections;
         self.previous = Vec::new();
     }
@@ -131,8 +131,8 @@ impl Session {
         let budget = Budget::new(&self.settings, None);
         let Self { context, history, settings, meter, .. } = &*self;
         let planner = Planner { briefing: &briefing, context, history, settings, budget, scale: meter.scale };
-        if let Some(draft) = plan(planner).filter(|draft| planner.gains(draft, meter.used())) {
-            self.begin(draft);
+        if let Some(planned) = plan(planner).filter(|planned| planner.gains(planned, meter.used())) {
+            self.begin(planned);
         }
     }
 

@@ -12,23 +12,23 @@ const HEADING: &str = "The conversation was compacted. These are the user's earl
     Those marked [done] are history, not open work, but the rules and wishes in them still hold. \
     search_history finds anything else that was said.";
 
-/// The lengths that messages are cut to, tried in turn until all fit. The last leaves a stub.
+/// Messages are cut to each of these lengths in turn, until all fit. The last leaves a stub.
 const CUTS: [usize; 7] = [usize::MAX, 16_000, 8_000, 4_000, 2_000, 1_000, 300];
 
 const SHORTEST_CUT: usize = CUTS[CUTS.len() - 1];
 
-struct Said<'a> {
+struct UserWords<'a> {
     seq: Seq,
     text: &'a str,
     mark: &'static str,
-    /// The original request, or a part of the open one.
+    /// It is the original request, or a part of the open one.
     is_vital: bool,
     whole_weight: u64,
 }
 
-impl<'a> Said<'a> {
+impl<'a> UserWords<'a> {
     fn open(seq: Seq, text: &'a str) -> Self {
-        /// Of the longest mark, and the line break.
+        /// This is the weight of the longest mark and the line break.
         const MARK: u64 = 8;
         Self { seq, text, mark: "open", is_vital: true, whole_weight: weigh(text) + MARK }
     }
@@ -71,8 +71,8 @@ impl WordQuota {
     }
 }
 
-fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
-    let mut said = Vec::<Said>::new();
+fn collect(history: &History, before: Seq) -> Vec<UserWords<'_>> {
+    let mut said = Vec::<UserWords>::new();
     let mut open_from = 0;
     for Entry { seq, record, .. } in &history.entries {
         match record {
@@ -82,17 +82,18 @@ fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
                     Outcome::Interrupted => "interrupted by the user",
                     Outcome::Failed => "cut short by an error",
                 };
-                said[open_from..]
-                    .iter_mut()
-                    .for_each(|message| (message.mark, message.is_vital) = (mark, false));
+                for message in &mut said[open_from..] {
+                    message.mark = mark;
+                    message.is_vital = false;
+                }
                 open_from = said.len();
             }
             _ if *seq >= before => {}
             // The reason for a denial is fetched by its call.
             Record::ApprovalAnswered { call, .. } => {
-                said.extend(record.own_words().map(|text| Said::open(*call, text)))
+                said.extend(record.own_words().map(|text| UserWords::open(*call, text)))
             }
-            _ => said.extend(record.own_words().map(|text| Said::open(*seq, text))),
+            _ => said.extend(record.own_words().map(|text| UserWords::open(*seq, text))),
         }
     }
     if let Some(original) = said.first_mut() {
@@ -106,7 +107,7 @@ fn collect(history: &History, before: Seq) -> Vec<Said<'_>> {
     unique
 }
 
-/// The messages before `before`, in at most `room`.
+/// Returns the messages before `before`, in at most `room`.
 pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
     let said = collect(history, before);
     if said.is_empty() {
@@ -115,7 +116,10 @@ pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
     let heading = aside(HEADING);
     let room = room.saturating_sub(weigh(&heading));
     let weight = |vital: bool, cut| {
-        said.iter().filter(|it| it.is_vital == vital).map(|it| it.weight(cut)).sum::<u64>()
+        said.iter()
+            .filter(|message| message.is_vital == vital)
+            .map(|message| message.weight(cut))
+            .sum::<u64>()
     };
     let longest_cut =
         |vital, room| CUTS.into_iter().find(|&cut| weight(vital, cut) <= room).unwrap_or(SHORTEST_CUT);
@@ -123,8 +127,10 @@ pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
     // Bulk in a vital message also goes before a short instruction does, though it keeps half the room.
     let vital_cut = longest_cut(true, room.saturating_sub(weight(false, SHORTEST_CUT).min(room / 2)));
     let other_cut = longest_cut(false, room.saturating_sub(weight(true, vital_cut)));
-    let texts: Vec<_> =
-        said.iter().map(|it| it.render(if it.is_vital { vital_cut } else { other_cut })).collect();
+    let texts: Vec<_> = said
+        .iter()
+        .map(|message| message.render(if message.is_vital { vital_cut } else { other_cut }))
+        .collect();
 
     let mut by_worth: Vec<_> = (0..said.len()).collect();
     let is_whole = |at: usize| texts[at].len() >= said[at].text.len();
@@ -144,7 +150,9 @@ pub(super) fn render(history: &History, before: Seq, room: u64) -> Vec<String> {
 
     let mut blocks = vec![heading];
     blocks.extend(in_blocks(kept.iter().map(|&at| texts[at].as_str()).collect()));
-    blocks.extend((kept.len() < said.len()).then(|| aside("Some older messages did not fit.")));
+    if kept.len() < said.len() {
+        blocks.push(aside("Some older messages did not fit."));
+    }
     blocks
 }
 

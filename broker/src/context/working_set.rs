@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use snaga_shared::{Seq, ToolStatus};
 
-use super::history::Exchange;
+use super::history::AnsweredCall;
 use super::{History, aside, weigh};
 
 const HEADING: &str =
@@ -16,7 +16,7 @@ const HEADING: &str =
 const HEADING_OF_RECORDED: &str =
     "Earlier commands about those files, with their output. A file may have changed since.";
 
-/// In calls: how soon attention to a file fades, and how soon a single excerpt's worth does.
+/// After this many calls the attention to a file, and a single excerpt's worth, count half.
 const ATTENTION_HALF_LIFE: f64 = 300.0;
 const EXCERPT_HALF_LIFE: f64 = 1000.0;
 
@@ -40,48 +40,49 @@ const SHORTEST_GAP: usize = 3;
 /// A command that adds less, such as a count of lines, holds nothing to edit by.
 const FEWEST_NEW_LINES: usize = 2;
 
-struct Nominee<'a> {
-    exchange: Exchange<'a>,
+/// A call whose file may have a part in the working set.
+struct Candidate<'a> {
+    answered: AnsweredCall<'a>,
     path: String,
     score: f64,
 }
 
-/// The first word of a command that looks like the path of a project's file.
+/// Returns the word of a command that is likeliest to be the path of a project's file.
 fn path_in(command: &str) -> Option<&str> {
-    let looks_like_a_file = |word: &&str| {
-        let extension =
-            word.rsplit_once('.').filter(|(stem, _)| stem.ends_with(char::is_alphanumeric)).map(|(_, it)| it);
-        let is_extension = |it: &str| {
-            it.len() <= 8 && it.starts_with(char::is_alphabetic) && it.chars().all(char::is_alphanumeric)
-        };
-        extension.is_some_and(is_extension)
-            && !word.starts_with('-')
-            && !word.contains(['*', '$', '\\'])
-            && !word.contains(".git/")
-    };
-    let words = || {
-        crate::text::head(command, 400)
-            .split(|c: char| c.is_whitespace() || ";&|<>()'\"=:,`".contains(c))
-            .filter(looks_like_a_file)
-    };
+    let is_separator = |c: char| c.is_whitespace() || ";&|<>()'\"=:,`".contains(c);
+    let words = crate::text::head(command, 400).split(is_separator);
+    let paths: Vec<_> = words.filter(|word| looks_like_a_file(word)).collect();
     // A bare `a.b` may as well be a search pattern.
-    words()
-        .find(|word| word.contains('/'))
-        .or_else(|| words().next_back())
-        .map(|path| path.trim_start_matches("./"))
+    let path = paths.iter().find(|path| path.contains('/')).or(paths.last())?;
+    Some(path.trim_start_matches("./"))
 }
 
-/// The same file goes by paths from different folders.
+fn looks_like_a_file(word: &str) -> bool {
+    let Some((stem, extension)) = word.rsplit_once('.') else { return false };
+    stem.ends_with(char::is_alphanumeric)
+        && extension.len() <= 8
+        && extension.starts_with(char::is_alphabetic)
+        && extension.chars().all(char::is_alphanumeric)
+        && !word.starts_with('-')
+        && !word.contains(['*', '$', '\\'])
+        && !word.contains(".git/")
+}
+
+/// Returns the last two steps of a path, since the same file goes by paths from different folders.
 fn identity(path: &str) -> &str {
     path.rmatch_indices('/').nth(1).map_or(path, |(at, _)| &path[at + 1..])
 }
 
-/// Best first.
-fn nominees(history: &History) -> Vec<Nominee<'_>> {
-    let (mut nominees, mut attention) = (Vec::new(), HashMap::<String, f64>::new());
-    for (age, exchange @ Exchange { call, result }) in history.exchanges().into_iter().rev().enumerate() {
+/// Returns the candidates, best first.
+fn candidates(history: &History) -> Vec<Candidate<'_>> {
+    let mut candidates = Vec::new();
+    let mut attention = HashMap::<String, f64>::new();
+    for (age, answered) in history.answered_calls().into_iter().rev().enumerate() {
+        let AnsweredCall { call, result } = answered;
+        if result.status != ToolStatus::Ok {
+            continue;
+        }
         let (path, wrote) = match &result.file {
-            _ if result.status != ToolStatus::Ok => continue,
             Some(file) => (file.path.clone(), file.changed),
             None if call.name == "shell" => {
                 let command = call.subject();
@@ -94,82 +95,79 @@ fn nominees(history: &History) -> Vec<Nominee<'_>> {
         let faded = |half_life: f64| 0.5f64.powf(age as f64 / half_life);
         *attention.entry(identity(&path).to_owned()).or_default() += faded(ATTENTION_HALF_LIFE);
         let bulk = ((call.arguments.len() + result.text.len() + 300) as f64).cbrt();
-        nominees.push(Nominee {
-            exchange,
-            path,
-            score: (faded(EXCERPT_HALF_LIFE) + FRESH_BONUS * faded(FRESH_HALF_LIFE))
-                * if wrote { WRITTEN_BONUS } else { 1.0 }
-                / bulk,
-        });
+        let recency = faded(EXCERPT_HALF_LIFE) + FRESH_BONUS * faded(FRESH_HALF_LIFE);
+        let bonus = if wrote { WRITTEN_BONUS } else { 1.0 };
+        candidates.push(Candidate { answered, path, score: recency * bonus / bulk });
     }
-    nominees.iter_mut().for_each(|nominee| nominee.score *= attention[identity(&nominee.path)].sqrt());
-    nominees.sort_by(|a, b| b.score.total_cmp(&a.score));
-    nominees
+    for candidate in &mut candidates {
+        candidate.score *= attention[identity(&candidate.path)].sqrt();
+    }
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    candidates
 }
 
-/// The files whose present text a plan can use.
+/// Returns the files whose present text a plan can use.
 pub fn paths_wanted(history: &History) -> Vec<String> {
     let mut seen = HashSet::new();
-    nominees(history)
+    candidates(history)
         .into_iter()
-        .map(|nominee| nominee.path)
+        .map(|candidate| candidate.path)
         .filter(|path| seen.insert(path.clone()))
         .take(FILES_READ)
         .collect()
 }
 
-/// `is_shown` says which calls stay in the context, whole.
+/// Returns the texts of the working set. `is_shown` says which calls stay in the context, whole.
 pub(super) fn render(history: &History, is_shown: impl Fn(Seq) -> bool, room: u64) -> Vec<String> {
     let headings = weigh(&aside(HEADING)) + weigh(&aside(HEADING_OF_RECORDED));
     let mut set = WorkingSet { room: room.saturating_sub(headings), ..WorkingSet::default() };
-    for exchange in history.exchanges().into_iter().filter(|exchange| is_shown(exchange.result.call)) {
-        set.learn(recorded(exchange).lines());
+    for answered in history.answered_calls().into_iter().filter(|answered| is_shown(answered.result.call)) {
+        set.learn(recorded(answered).lines());
     }
     let lines: HashMap<_, Vec<_>> =
         history.texts.iter().map(|(path, text)| (path, text.lines().collect())).collect();
-    for Nominee { exchange, path, .. } in
-        nominees(history).into_iter().filter(|it| !is_shown(it.exchange.result.call))
-    {
-        match (&exchange.result.file, lines.get_key_value(&path)) {
-            (Some(file), Some((path, lines))) => {
-                let around = if file.changed { LINES_AROUND_AN_EDIT } else { 0 };
-                set.add_present(
-                    path,
-                    lines,
-                    (file.lines.0 as usize).saturating_sub(around + 1)..file.lines.1 as usize + around,
-                );
-            }
-            (None, Some((path, lines))) if history.texts[*path].len() <= WHOLE_FILE_BYTES => {
-                set.add_present(path, lines, 0..lines.len())
-            }
-            (None, _) => set.add_recorded(exchange, &path),
-            // It is gone, or may not be read.
-            (Some(_), None) => {}
+    for Candidate { answered, path, .. } in candidates(history) {
+        if is_shown(answered.result.call) {
+            continue;
+        }
+        let present = lines.get_key_value(&path);
+        if let Some(file) = &answered.result.file {
+            // It may be gone, or not be readable.
+            let Some((path, lines)) = present else { continue };
+            let (first, last) = file.lines;
+            let around = if file.changed { LINES_AROUND_AN_EDIT } else { 0 };
+            set.add_present(path, lines, (first as usize).saturating_sub(around + 1)..last as usize + around);
+        } else if let Some((path, lines)) = present
+            && history.texts[*path].len() <= WHOLE_FILE_BYTES
+        {
+            set.add_present(path, lines, 0..lines.len());
+        } else {
+            set.add_recorded(answered, &path);
         }
     }
 
-    let mut pieces = Vec::from_iter((!set.present.is_empty()).then(|| aside(HEADING)));
-    pieces.extend(set.present.iter().map(|(path, numbers)| excerpts(path, &lines[path], numbers)));
-    pieces.extend((!set.recorded.is_empty()).then(|| {
-        format!(
-            "{}\n{}",
-            aside(HEADING_OF_RECORDED),
-            set.recorded.into_values().collect::<Vec<_>>().join("\n")
-        )
-    }));
+    let mut pieces = Vec::new();
+    if !set.present.is_empty() {
+        pieces.push(aside(HEADING));
+        pieces.extend(set.present.iter().map(|(path, numbers)| excerpts(path, &lines[path], numbers)));
+    }
+    if !set.recorded.is_empty() {
+        let commands: Vec<_> = set.recorded.into_values().collect();
+        pieces.push(format!("{}\n{}", aside(HEADING_OF_RECORDED), commands.join("\n")));
+    }
     pieces
 }
 
-fn recorded(Exchange { call, result }: Exchange) -> String {
+fn recorded(AnsweredCall { call, result }: AnsweredCall) -> String {
     format!("{}\n{}", call.argument_text(), result.text)
 }
 
 #[derive(Default)]
 struct WorkingSet<'a> {
     room: u64,
-    /// Lines that the context shows, trimmed.
+    /// The context shows these lines, which are trimmed.
     known: HashSet<String>,
-    /// The numbers of the lines that are kept of each file, from 0.
+    /// These are the numbers of the lines that are kept of each file, from 0.
     present: BTreeMap<&'a String, BTreeSet<usize>>,
     recorded: BTreeMap<Seq, String>,
 }
@@ -183,10 +181,14 @@ impl<'a> WorkingSet<'a> {
         line.trim().is_empty() || self.known.contains(line.trim())
     }
 
+    /// Takes `weight` from the room, if there is that much, and returns whether there was.
     fn afford(&mut self, weight: u64) -> bool {
-        self.room.checked_sub(weight).map(|left| self.room = left).is_some()
+        let Some(left) = self.room.checked_sub(weight) else { return false };
+        self.room = left;
+        true
     }
 
+    /// Keeps lines of a file as it is now.
     fn add_present(&mut self, path: &'a String, lines: &[&str], range: Range<usize>) {
         let has = |number: &usize| self.present.get(path).is_some_and(|kept| kept.contains(number));
         let wanted: Vec<_> =
@@ -203,8 +205,9 @@ impl<'a> WorkingSet<'a> {
         }
     }
 
-    fn add_recorded(&mut self, exchange: Exchange, path: &str) {
-        let whole = recorded(exchange);
+    /// Keeps a command with its output, less the lines that are known.
+    fn add_recorded(&mut self, answered: AnsweredCall, path: &str) {
+        let whole = recorded(answered);
         let lines: Vec<_> = whole.lines().collect();
         // The command up to the path says what the rest is about, so it stays.
         let (heading, rest) =
@@ -219,7 +222,7 @@ impl<'a> WorkingSet<'a> {
         let text = format!("$ {}", kept.collect::<Vec<_>>().join("\n").trim_end());
         if self.afford(weigh(&text) + 1) {
             self.learn(lines.into_iter());
-            self.recorded.insert(exchange.result.call, text);
+            self.recorded.insert(answered.result.call, text);
         }
     }
 }

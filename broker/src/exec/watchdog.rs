@@ -97,10 +97,8 @@ impl Watchdog {
     /// Compares the data folders themselves: another broker may have spelt the path differently, and
     /// in a container the same path is another folder. A spool folder exists only while it holds files.
     fn is_own_spool(&self, pid: Pid, spool: &Path) -> bool {
-        let (Some(own_data), Some(their_data)) = (self.spool.ancestors().nth(2), spool.ancestors().nth(2))
-        else {
-            return false;
-        };
+        let Some(own_data) = self.spool.ancestors().nth(2) else { return false };
+        let Some(their_data) = spool.ancestors().nth(2) else { return false };
         spool.file_name() == self.spool.file_name() && platform::is_same_folder(own_data, pid, their_data)
     }
 }

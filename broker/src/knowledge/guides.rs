@@ -20,7 +20,7 @@ pub struct Guide {
 #[derive(Clone)]
 pub struct Guides {
     pub loaded: Vec<Guide>,
-    /// Files that were passed over, and why.
+    /// These say which files were passed over, and why.
     pub problems: Vec<String>,
     config_folder: PathBuf,
     root: PathBuf,
@@ -29,7 +29,8 @@ pub struct Guides {
 }
 
 impl Guides {
-    /// The user's own, those from the project's root down to `workspace`, and those above each of `touched`.
+    /// Loads the user's own guides, those from the project's root down to `workspace`, and those above
+    /// each of `touched`.
     pub fn load(config_folder: &Path, workspace: &Path, agents_md: bool, touched: &[PathBuf]) -> Self {
         let mut guides = Self {
             loaded: Vec::new(),
@@ -41,14 +42,18 @@ impl Guides {
         };
         guides.visit(config_folder);
         guides.touch(workspace);
-        touched.iter().for_each(|path| guides.touch(path));
+        for path in touched {
+            guides.touch(path);
+        }
         guides
     }
 
     /// Adds the guides of each folder from the project's root down to `path`.
     pub fn touch(&mut self, path: &Path) {
         let folders: Vec<_> = path.ancestors().take_while(|folder| folder.starts_with(&self.root)).collect();
-        folders.into_iter().rev().for_each(|folder| self.visit(folder));
+        for folder in folders.into_iter().rev() {
+            self.visit(folder);
+        }
     }
 
     fn visit(&mut self, folder: &Path) {
@@ -58,18 +63,20 @@ impl Guides {
         self.visited.push(folder.to_owned());
         for path in self.names.iter().map(|name| folder.join(name)) {
             match self.read(&path) {
-                // One name is often a link to the other.
-                Ok(Some(text))
-                    if self
-                        .loaded
-                        .iter()
-                        .any(|seen| seen.text == text && seen.path.parent() == Some(folder)) => {}
-                Ok(Some(text)) if !text.trim().is_empty() => self.loaded.push(Guide { path, text }),
-                Ok(_) => {}
+                Ok(Some(text)) => self.add(Guide { path, text }),
+                Ok(None) => {}
                 Err(cause) => {
                     self.problems.push(format!("The guide {} is not loaded: {cause}", path.display()))
                 }
             }
+        }
+    }
+
+    fn add(&mut self, guide: Guide) {
+        // One name is often a link to the other.
+        let is_twin = |seen: &Guide| seen.text == guide.text && seen.path.parent() == guide.path.parent();
+        if !guide.text.trim().is_empty() && !self.loaded.iter().any(is_twin) {
+            self.loaded.push(guide);
         }
     }
 

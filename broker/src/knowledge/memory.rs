@@ -13,11 +13,12 @@ use crate::text;
 const FACT_CHARS: usize = 1000;
 const MOST_FOUND: usize = 20;
 
-/// How well-known keys and tokens begin.
+/// Well-known keys and tokens begin with these.
 const SECRET_PREFIXES: [&str; 12] =
     ["sk-", "sk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xox", "AKIA", "AIza", "hf_", "eyJ"];
 const SECRET_NAMES: [&str; 6] = ["password", "passwd", "passphrase", "secret", "token", "key"];
 
+/// The facts that apply in one workspace.
 pub struct Memory<'a> {
     store: &'a Store,
     project: String,
@@ -42,19 +43,19 @@ impl<'a> Memory<'a> {
 
     pub async fn save(&self, mut fact: NewFact) -> Result<Fact> {
         fact.text = text::preview(&fact.text, FACT_CHARS);
-        let fault = match &fact.text {
-            text if text.is_empty() => "a fact needs some text".to_owned(),
-            text if text.chars().count() > FACT_CHARS => {
-                format!("a fact has at most {FACT_CHARS} characters")
-            }
-            text if holds_a_secret(text) => "that looks like a secret, and memory keeps none".to_owned(),
-            _ => String::new(),
-        };
-        ensure!(fault.is_empty(), Invalid.because(fault));
+        ensure!(!fact.text.is_empty(), Invalid.because("a fact needs some text"));
+        ensure!(
+            fact.text.chars().count() <= FACT_CHARS,
+            Invalid.because(format!("a fact has at most {FACT_CHARS} characters"))
+        );
+        ensure!(
+            !holds_a_secret(&fact.text),
+            Invalid.because("that looks like a secret, and memory keeps none")
+        );
         self.store.save_fact(self.project.clone(), fact).await
     }
 
-    /// What the person `user` asks for. Returns the facts that it concerns.
+    /// Does what the person `user` asks for, and returns the facts that it concerns.
     pub async fn perform(&self, action: Remember, user: &str) -> Result<Vec<Fact>> {
         let new = |text, scope, replaces| NewFact { text, scope, source: user.to_owned(), replaces };
         Ok(match action {
@@ -67,44 +68,61 @@ impl<'a> Memory<'a> {
     }
 }
 
-/// For a model: the first of `facts`, in at most `bytes`.
-pub fn listing(facts: &[Fact], mut bytes: usize) -> String {
-    let lines = facts.iter().map(|Fact { id, text, scope, .. }| format!("[{id}, {scope}] {text}\n"));
-    lines.take_while(|line| bytes.checked_sub(line.len()).map(|left| bytes = left).is_some()).collect()
+/// Lists the first of `facts` for a model, in at most `bytes`.
+pub fn listing(facts: &[Fact], bytes: usize) -> String {
+    let mut listing = String::new();
+    for Fact { id, text, scope, .. } in facts {
+        let line = format!("[{id}, {scope}] {text}\n");
+        if listing.len() + line.len() > bytes {
+            break;
+        }
+        listing += &line;
+    }
+    listing
 }
 
-/// For people.
+/// Tells a person that a fact was saved.
 pub fn saved(Fact { id, text, scope, .. }: &Fact) -> String {
     format!("Remembered as {scope} fact {id}: {text}")
 }
 
-/// It goes by shape, so it cannot know a password that looks like a word in a sentence that does not name it.
+/// Goes by shape, so it cannot know a password that looks like a word in a sentence that does not name it.
 fn holds_a_secret(text: &str) -> bool {
-    let words: Vec<_> = text
-        .split(|c: char| c.is_whitespace() || "=:\"'`,()".contains(c))
-        .filter(|it| !it.is_empty())
-        .collect();
-    let has = |word: &str, test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
-    let is_mixed = |word: &str| has(word, u8::is_ascii_digit) && has(word, u8::is_ascii_alphabetic);
-    let is_token = |word: &&str| {
-        let is_random = |run: &str| run.len() >= 24 && is_mixed(run) && has(run, u8::is_ascii_uppercase);
-        word.split(['/', '.', '_', '-']).any(is_random)
-            || (word.len() >= 20 && SECRET_PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
-    };
-    let names_one = |word: &str| SECRET_NAMES.iter().any(|name| word.to_lowercase().ends_with(name));
-    let is_value = |word: &&str| {
-        word.len() >= 6 && is_mixed(word) && !word.contains('/') && has(word, u8::is_ascii_lowercase)
-    };
-    let is_named =
-        (0..words.len()).any(|at| names_one(words[at]) && words[at + 1..].iter().take(2).any(is_value));
-    let is_in_url = |word: &str| {
-        let login = word.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.split_once('@'));
-        login.is_some_and(|(login, _)| login.contains(':'))
-    };
-    is_named
-        || words.iter().any(is_token)
+    let is_separator = |c: char| c.is_whitespace() || "=:\"'`,()".contains(c);
+    let words: Vec<_> = text.split(is_separator).filter(|word| !word.is_empty()).collect();
+    let is_followed_by_value =
+        |at: usize| words[at + 1..].iter().take(2).any(|word| could_be_a_password(word));
+    (0..words.len()).any(|at| names_a_secret(words[at]) && is_followed_by_value(at))
+        || words.iter().any(|word| is_a_token(word))
         || text.contains("PRIVATE KEY-----")
-        || text.split_whitespace().any(is_in_url)
+        || text.split_whitespace().any(is_url_with_password)
+}
+
+fn names_a_secret(word: &str) -> bool {
+    SECRET_NAMES.iter().any(|name| word.to_lowercase().ends_with(name))
+}
+
+fn could_be_a_password(word: &str) -> bool {
+    word.len() >= 6
+        && has(word, u8::is_ascii_digit)
+        && has(word, u8::is_ascii_lowercase)
+        && !word.contains('/')
+}
+
+fn is_a_token(word: &str) -> bool {
+    let is_random =
+        |run: &str| run.len() >= 24 && has(run, u8::is_ascii_digit) && has(run, u8::is_ascii_uppercase);
+    word.split(['/', '.', '_', '-']).any(is_random)
+        || (word.len() >= 20 && SECRET_PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
+}
+
+fn is_url_with_password(word: &str) -> bool {
+    let login = word.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.split_once('@'));
+    login.is_some_and(|(login, _)| login.contains(':'))
+}
+
+fn has(word: &str, is_wanted: fn(&u8) -> bool) -> bool {
+    word.as_bytes().iter().any(is_wanted)
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ const LISTED: usize = 20;
 const OUTLINED: usize = 100;
 const FILES_NAMED: usize = 5;
 
+/// The sessions of the project that one workspace belongs to.
 pub struct Past<'a> {
     store: &'a Store,
     project: String,
@@ -25,7 +26,7 @@ impl<'a> Past<'a> {
         Self { store, project: project::home(workspace).display().to_string() }
     }
 
-    /// For a person: the latest sessions, or with a query what was said in any.
+    /// Lists the latest sessions for a person or, with a query, what was said in any.
     pub async fn browse(&self, query: &str) -> Result<String> {
         let found = if query.trim().is_empty() {
             self.recent(LISTED).await?
@@ -40,7 +41,7 @@ impl<'a> Past<'a> {
         Ok(found.iter().map(|(name, entry)| format!("- `{name}`, {}\n", quote(entry, query))).collect())
     }
 
-    /// What a new session is told, if there is anything.
+    /// Returns what a new session is told, if there is anything.
     pub async fn hint(&self, settings: &Settings) -> Result<Option<String>> {
         let advice = match settings.continuity {
             Continuity::Low => "Draw on them only when the user refers to one.",
@@ -65,13 +66,10 @@ impl<'a> Past<'a> {
                 text::preview(&entry.as_ref().and_then(spoken).unwrap_or_default(), 200)
             };
             let date = last.as_ref().or(first.as_ref()).map(|entry| text::when(entry.at)).unwrap_or_default();
-            let files = changed(self.store, session, |_| false)
-                .await?
-                .into_iter()
-                .take(FILES_NAMED)
-                .collect::<Vec<_>>()
-                .join(", ");
-            let files = if files.is_empty() { files } else { format!(" Changed: {files}") };
+            let mut files = changed(self.store, session, |_| false).await?;
+            files.truncate(FILES_NAMED);
+            let files =
+                if files.is_empty() { String::new() } else { format!(" Changed: {}", files.join(", ")) };
             lines +=
                 &format!("- `{name}`, {date}. Asked: {} Ended with: {}{files}\n", said(&first), said(&last));
         }
@@ -86,7 +84,7 @@ fn spoken(entry: &Entry) -> Option<String> {
     }
 }
 
-/// Who said it and when, and the part that matches `query`.
+/// Says who said something and when, and quotes the part that matches `query`.
 pub fn quote(entry: &Entry, query: &str) -> String {
     let who = match &entry.record {
         Record::User(message) => &message.author.user,
@@ -98,38 +96,40 @@ pub fn quote(entry: &Entry, query: &str) -> String {
     format!("{}, {who}: {}", text::when(entry.at), text::preview(text::around(&said, query, 300), 300))
 }
 
-/// The files that the agent's tools changed, latest first.
+/// Returns the files that the agent's tools changed, latest first.
 async fn changed(store: &Store, session: SessionId, is_undone: impl Fn(Seq) -> bool) -> Result<Vec<String>> {
-    Ok(store
-        .files_used(session, Seq(0), is_undone)
-        .await?
-        .into_iter()
-        .filter_map(|(path, changed)| changed.then_some(path))
-        .collect())
+    let files = store.files_used(session, Seq(0), is_undone).await?;
+    Ok(files.into_iter().filter_map(|(path, is_changed)| is_changed.then_some(path)).collect())
 }
 
-/// The start of a review: what was asked, and which files the agent's tools changed.
+/// Returns the start of a review: what was asked, and which files the agent's tools changed.
 pub async fn outline(
     store: &Store,
     session: SessionId,
     name: &str,
     is_undone: impl Fn(Seq) -> bool,
 ) -> Result<String> {
-    let list = |items: Vec<String>| match items.is_empty() {
-        true => "None.\n".to_owned(),
-        false => items.iter().map(|item| format!("- {item}\n")).collect(),
-    };
-    let messages = store.latest(session, Seq(0)..Seq::END, &[RecordKind::User], OUTLINED).await?;
-    let requests =
-        messages.iter().filter(|entry| !is_undone(entry.seq)).filter_map(|entry| match &entry.record {
-            Record::User(message) if !message.automatic => Some(text::preview(&message.text, 300)),
-            _ => None,
-        });
-    let files =
-        changed(store, session, &is_undone).await?.into_iter().take(OUTLINED).map(|path| format!("`{path}`"));
+    let mut requests = Vec::new();
+    for entry in store.latest(session, Seq(0)..Seq::END, &[RecordKind::User], OUTLINED).await? {
+        if let Record::User(message) = &entry.record
+            && !message.automatic
+            && !is_undone(entry.seq)
+        {
+            requests.push(text::preview(&message.text, 300));
+        }
+    }
+    let files = changed(store, session, &is_undone).await?;
+    let files: Vec<_> = files.iter().take(OUTLINED).map(|path| format!("`{path}`")).collect();
     Ok(format!(
         "# Review of {name}\n\n## Requests\n\n{}\n## Changes\n\n{}",
-        list(requests.collect()),
-        list(files.collect())
+        bullets(&requests),
+        bullets(&files)
     ))
+}
+
+fn bullets(items: &[String]) -> String {
+    if items.is_empty() {
+        return "None.\n".to_owned();
+    }
+    items.iter().map(|item| format!("- {item}\n")).collect()
 }

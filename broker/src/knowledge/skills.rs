@@ -18,7 +18,7 @@ const IN_A_FOLDER: usize = 500;
 const DESCRIPTION_CHARS: usize = 1024;
 const SUGGESTED: usize = 3;
 
-/// A later one wins a name.
+/// Of two skills with one name, that of the later folder counts.
 const USUAL_FOLDERS: [&str; 2] = [".claude/skills", ".agents/skills"];
 
 pub struct Skill {
@@ -31,34 +31,50 @@ pub struct Skill {
 #[derive(Default)]
 pub struct Skills {
     by_name: BTreeMap<String, Skill>,
-    /// Files that were passed over, and why.
+    /// These say which files were passed over, and why.
     pub problems: Vec<String>,
 }
 
 impl Skills {
     /// A project's skill takes the name of one of the user's only once the project is trusted.
     pub fn load(config: &Path, workspace: &Path, settings: &Settings, environment: &Environment) -> Self {
+        let mut own_folders = Vec::new();
+        if let Some(home) = environment.get("HOME") {
+            own_folders.extend(USUAL_FOLDERS.map(|name| Path::new(home).join(name)));
+        }
+        own_folders.push(config.join("skills"));
         let root = project::root(workspace);
-        let home = environment.get("HOME").map(Path::new);
-        let own = home
-            .iter()
-            .flat_map(|home| USUAL_FOLDERS.map(|name| home.join(name)))
-            .chain([config.join("skills")]);
-        let own: Vec<_> = own.map(|folder| (folder, Path::new("/"))).collect();
-        let projects =
-            USUAL_FOLDERS.iter().chain(&[".snaga/skills"]).map(|name| (root.join(name), root)).collect();
+        let project_folders: Vec<_> =
+            USUAL_FOLDERS.iter().chain(&[".snaga/skills"]).map(|name| root.join(name)).collect();
+
+        let anywhere = Path::new("/");
         let mut skills = Self::default();
-        for (folder, within) in if settings.is_trusted { [own, projects] } else { [projects, own] }.concat() {
+        if settings.is_trusted {
+            skills.add(&own_folders, anywhere);
+            skills.add(&project_folders, root);
+        } else {
+            skills.add(&project_folders, root);
+            skills.add(&own_folders, anywhere);
+        }
+        skills
+    }
+
+    /// Adds the skills in `folders`, in place of any with the same names. No link may lead out of `within`.
+    fn add(&mut self, folders: &[PathBuf], within: &Path) {
+        for folder in folders {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(IN_A_FOLDER) {
-                match Skill::read(entry.path(), within) {
-                    Ok(skill) => skills.by_name.extend(skill.map(|skill| (skill.name.clone(), skill))),
-                    Err(cause) => skills
-                        .problems
-                        .push(format!("The skill {} is skipped: {cause:#}", entry.path().display())),
+                let path = entry.path();
+                match Skill::read(path.clone(), within) {
+                    Ok(Some(skill)) => {
+                        self.by_name.insert(skill.name.clone(), skill);
+                    }
+                    Ok(None) => {}
+                    Err(cause) => {
+                        self.problems.push(format!("The skill {} is skipped: {cause:#}", path.display()))
+                    }
                 }
             }
         }
-        skills
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Skill> {
@@ -72,7 +88,7 @@ impl Skills {
         Ok(self.by_name.get(name).ok_or_else(unknown)?)
     }
 
-    /// For the model. Many skills share `bytes` by shorter descriptions.
+    /// Lists the skills for the model. Many skills share `bytes` by shorter descriptions.
     pub fn listing(&self, bytes: usize) -> String {
         let each = bytes / self.by_name.len().max(1);
         self.all()
@@ -80,7 +96,7 @@ impl Skills {
             .collect()
     }
 
-    /// Those that share their name, or two telling words, with `task`.
+    /// Returns the names of the skills that share their name, or two telling words, with `task`.
     pub fn fitting(&self, task: &str) -> Vec<&str> {
         let stemmer = Stemmer::create(Algorithm::English);
         let stems = |text: &str| -> HashSet<String> {
@@ -92,13 +108,16 @@ impl Skills {
         };
         let task = stems(task);
         let shared = |text: &str| stems(text).intersection(&task).count();
-        let mut scored: Vec<_> =
-            self.all().map(|it| (2 * shared(&it.name) + shared(&it.description), &*it.name)).collect();
+        let mut scored: Vec<_> = self
+            .all()
+            .map(|skill| (2 * shared(&skill.name) + shared(&skill.description), &*skill.name))
+            .collect();
         scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
         scored.into_iter().filter(|(score, _)| *score >= 2).take(SUGGESTED).map(|(_, name)| name).collect()
     }
 }
 
+/// These words tell nothing about which skill fits.
 const COMMON: &str = "and any are can for from has have how into its not should that the them this use used user when with you your";
 
 #[derive(Default, Deserialize)]
@@ -107,7 +126,22 @@ struct FrontMatter {
     description: Option<String>,
 }
 
+impl FrontMatter {
+    fn parse(yaml: &str) -> Result<Self> {
+        let error = match serde_saphyr::from_str(yaml) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => error,
+        };
+        // Skills in the wild have unquoted colons in their descriptions, which other agents accept.
+        let field = |key: &str| yaml.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()));
+        let description = field("description:").filter(|text| text.contains(": "));
+        ensure!(description.is_some(), text::preview(&error.to_string(), 120));
+        Ok(Self { name: field("name:"), description })
+    }
+}
+
 impl Skill {
+    /// Returns `None` if `folder` has no SKILL.md.
     fn read(folder: PathBuf, within: &Path) -> Result<Option<Self>> {
         let file = folder.join("SKILL.md");
         // A cloned repository could link to a private file, to have it sent to the model.
@@ -118,16 +152,7 @@ impl Skill {
         let Some(text) = files::read_authored(&file, FILE_LIMIT)? else { return Ok(None) };
         let parts = text.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
         let (front, body) = parts.context("it does not begin with front matter between two `---` lines")?;
-        let FrontMatter { name, description } = serde_saphyr::from_str(front).or_else(|error| {
-            // Skills in the wild have unquoted colons in their descriptions, which other agents accept.
-            let field =
-                |key: &str| front.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().to_owned()));
-            let description = field("description:").filter(|text| text.contains(": "));
-            let cause = text::preview(&error.to_string(), 120);
-            description
-                .map(|text| FrontMatter { name: field("name:"), description: Some(text) })
-                .context(cause)
-        })?;
+        let FrontMatter { name, description } = FrontMatter::parse(front)?;
         let name =
             name.unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
         let name = text::preview(&name, 64).replace(' ', "-");

@@ -9,55 +9,49 @@ use crate::record::{Entry, Record, RecordKind, Span};
 use crate::store::Store;
 use crate::text;
 
-/// Earlier turns cannot be named.
+/// This many records of each kind are read, so earlier turns cannot be named.
 const LATEST: usize = 10_000;
 
 pub struct PastTurn {
-    /// From its first message to its end.
+    /// These go from its first message to its end.
     pub records: Range<Seq>,
     pub request: String,
-    /// Its changes, each with the workspace that they were made in.
-    spans: Vec<(String, Span)>,
+    changes: Vec<WorkspaceSpan>,
 }
 
-/// Oldest first.
+/// Changes, with the workspace that they were made in.
+struct WorkspaceSpan {
+    workspace: String,
+    span: Span,
+}
+
+/// Returns the turns that are not undone, oldest first.
 pub async fn turns(
     store: &Store,
     session: SessionId,
     is_undone: impl Fn(Seq) -> bool,
 ) -> Result<Vec<PastTurn>> {
-    let entries = store
-        .latest(
-            session,
-            Seq(0)..Seq::END,
-            &[RecordKind::User, RecordKind::Checkpoint, RecordKind::TurnEnded],
-            LATEST,
-        )
-        .await?;
+    let kinds = [RecordKind::User, RecordKind::Checkpoint, RecordKind::TurnEnded];
+    let entries = store.latest(session, Seq(0)..Seq::END, &kinds, LATEST).await?;
     let mut turns = Vec::<PastTurn>::new();
     for Entry { seq, record, .. } in entries.into_iter().filter(|entry| !is_undone(entry.seq)) {
-        match (record, turns.last_mut()) {
-            (Record::User(message), last)
-                if last.as_ref().is_none_or(|last| last.records.end != Seq::END) =>
-            {
-                turns.push(PastTurn {
-                    records: seq..Seq::END,
-                    request: text::preview(&message.text, 80),
-                    spans: Vec::new(),
-                });
-            }
-            (Record::Checkpoint { workspace, span: Some(span) }, Some(last)) => {
-                last.spans.push((workspace, span))
-            }
-            (Record::TurnEnded { .. }, Some(last)) => last.records.end = last.records.end.min(seq.next()),
-            _ => {}
+        let is_open = turns.last().is_some_and(|last| last.records.end == Seq::END);
+        if !is_open && let Record::User(message) = &record {
+            let request = text::preview(&message.text, 80);
+            turns.push(PastTurn { records: seq..Seq::END, request, changes: Vec::new() });
+        }
+        let Some(last) = turns.last_mut() else { continue };
+        if let Record::Checkpoint { workspace, span: Some(span) } = record {
+            last.changes.push(WorkspaceSpan { workspace, span });
+        } else if is_open && matches!(record, Record::TurnEnded { .. }) {
+            last.records.end = seq.next();
         }
     }
     Ok(turns)
 }
 
-/// What these turns changed in `workspace`.
+/// Returns what these turns changed in `workspace`.
 pub fn spans(turns: &[PastTurn], workspace: &std::path::Path) -> Vec<Span> {
-    let all = turns.iter().flat_map(|turn| &turn.spans);
-    all.filter(|(folder, _)| workspace == folder).map(|(_, span)| span.clone()).collect()
+    let all = turns.iter().flat_map(|turn| &turn.changes);
+    all.filter(|change| workspace == &change.workspace).map(|change| change.span.clone()).collect()
 }

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use crate::files;
 use crate::git::project;
 
-/// Below the project's root. Any other Markdown file of the project can be attached by its path.
+/// This is below the project's root. Any other Markdown file of the project can be attached by its path.
 pub const FOLDER: &str = "workdocs";
 const SIZE_LIMIT: u64 = 256 << 10;
 
-/// A name, or a path, as a path from the project's root.
+/// Turns a name, or a path, into a path from the project's root.
 pub fn locate(name: &str) -> String {
     if name.ends_with(".md") && name.contains('/') {
         name.to_owned()
@@ -20,6 +20,7 @@ pub fn locate(name: &str) -> String {
     }
 }
 
+/// Returns the real path of a workdoc, and its text.
 pub fn read(workspace: &Path, path: &str) -> Result<(PathBuf, String)> {
     let root = project::root(workspace);
     let real = root.join(path).canonicalize().context("there is no such file")?;

@@ -14,10 +14,10 @@ const KEPT_UNUSED: Duration = Duration::from_secs(3600);
 
 /// A map in which each value is either held or has a timer running, so that none stays for ever.
 pub struct ExpiringMap<T> {
-    slots: Mutex<HashMap<SessionId, Slot<T>>>,
+    slots: Mutex<HashMap<SessionId, ExpiringValue<T>>>,
 }
 
-struct Slot<T> {
+struct ExpiringValue<T> {
     value: Option<T>,
     holds: usize,
     expiry: Option<Expiry>,
@@ -65,14 +65,19 @@ impl<T: Send + 'static> ExpiringMap<T> {
         self.edit(session, wait, |_| {});
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, Slot<T>>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, ExpiringValue<T>>> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Changes a slot. Afterwards it is held, or expires after `wait`, or is empty and gone.
-    fn edit(self: &Arc<Self>, session: SessionId, wait: Duration, change: impl FnOnce(&mut Slot<T>)) {
+    fn edit(
+        self: &Arc<Self>,
+        session: SessionId,
+        wait: Duration,
+        change: impl FnOnce(&mut ExpiringValue<T>),
+    ) {
         let mut slots = self.lock();
-        let slot = slots.entry(session).or_insert(Slot { value: None, holds: 0, expiry: None });
+        let slot = slots.entry(session).or_insert(ExpiringValue { value: None, holds: 0, expiry: None });
         change(slot);
         if slot.holds > 0 {
             slot.expiry = None;

@@ -10,25 +10,32 @@ use super::{
 use crate::record::{Part, Reply, ToolCall};
 use crate::settings::{Dialect, Effort, Endpoint};
 
-/// The version that Anthropic and every compatible server accept.
+/// Anthropic and every compatible server accept this version.
 pub const VERSION: &str = "2023-06-01";
 
 const LEAST_THINKING_BUDGET: u64 = 1024;
 
+/// A message as the API takes it.
+struct ApiMessage {
+    role: &'static str,
+    content: Vec<Value>,
+}
+
 pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
-    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+    let mut messages: Vec<ApiMessage> = Vec::new();
     for message in &request.messages {
-        let (role, blocks) = blocks(message, request);
-        match turns.last_mut() {
-            Some((last, content)) if *last == role => content.extend(blocks),
-            _ if blocks.is_empty() => {}
-            _ => turns.push((role, blocks)),
+        let next = api_message(message, request);
+        match messages.last_mut() {
+            // The roles must alternate.
+            Some(last) if last.role == next.role => last.content.extend(next.content),
+            _ if next.content.is_empty() => {}
+            _ => messages.push(next),
         }
     }
     // The last marker writes the cache. The one before it is where the previous request ended, and
     // finds that entry even past the 20 blocks that a marker searches back.
-    let user_turns = turns.iter_mut().rev().filter(|(role, _)| *role == "user");
-    for block in user_turns.take(2).filter_map(|(_, content)| content.last_mut()) {
+    let from_user = messages.iter_mut().rev().filter(|message| message.role == "user");
+    for block in from_user.take(2).filter_map(|message| message.content.last_mut()) {
         block["cache_control"] = cache_marker();
     }
 
@@ -48,8 +55,10 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
     if let Some(effort) = request.reasoning {
         ask_to_think(&mut body, effort, max_tokens, endpoint, request);
     }
-    body["messages"] =
-        turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
+    body["messages"] = messages
+        .into_iter()
+        .map(|ApiMessage { role, content }| json!({"role": role, "content": content}))
+        .collect();
     body
 }
 
@@ -86,20 +95,20 @@ fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
 }
 
-fn blocks(message: &Message, request: &Request) -> (&'static str, Vec<Value>) {
+fn api_message(message: &Message, request: &Request) -> ApiMessage {
+    let from_user = |content| ApiMessage { role: "user", content };
     match message {
-        Message::User(text) => ("user", text_block(text).into_iter().collect()),
+        Message::User(text) => from_user(text_block(text).into_iter().collect()),
         Message::Media(media) => {
             let source = json!({"type": "base64", "media_type": media.mime, "data": request.base64(media)});
             let image = json!({"type": "image", "source": source});
-            ("user", text_block(&caption(media)).into_iter().chain([image]).collect())
+            from_user(text_block(&caption(media)).into_iter().chain([image]).collect())
         }
         Message::Result { call_id, text, failed } => {
             let id = portable(call_id, CALL_ID_LENGTH);
-            (
-                "user",
-                vec![json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed})],
-            )
+            let result =
+                json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed});
+            from_user(vec![result])
         }
         Message::Assistant { parts, calls } => {
             let mut calls = calls.iter();
@@ -112,7 +121,7 @@ fn blocks(message: &Message, request: &Request) -> (&'static str, Vec<Value>) {
                 Part::Thinking { seal, .. } => seal.clone(),
                 Part::Call => calls.next().map(tool_use),
             };
-            ("assistant", parts.iter().filter_map(block).collect())
+            ApiMessage { role: "assistant", content: parts.iter().filter_map(block).collect() }
         }
     }
 }
@@ -141,8 +150,10 @@ enum Block {
     Other,
 }
 
+/// A reply that is being put together from blocks.
 #[derive(Default)]
 pub struct Stream {
+    /// Each block has the index by which deltas name it.
     blocks: Vec<(Option<u64>, Block)>,
     /// Anthropic counts cached tokens beside the input, not within it.
     uncached: u64,
@@ -165,8 +176,9 @@ impl Assembler for Stream {
             "content_block_delta" => return Ok(Flow::Grew(self.extend(&event, on_delta))),
             "message_delta" => {
                 self.count(&event["usage"]);
-                self.stop_reason =
-                    event["delta"]["stop_reason"].as_str().map(str::to_owned).or(self.stop_reason.take());
+                if let Some(reason) = event["delta"]["stop_reason"].as_str() {
+                    self.stop_reason = Some(reason.to_owned());
+                }
             }
             "message" => {
                 self.count(&event["usage"]);
@@ -232,7 +244,7 @@ fn open(block: &Value, on_delta: OnDelta) -> Block {
 }
 
 impl Stream {
-    /// Returns how many bytes it added.
+    /// Adds a delta to its block, and returns how many bytes that was.
     fn extend(&mut self, event: &Value, on_delta: OnDelta) -> usize {
         let index = event["index"].as_u64();
         let delta = &event["delta"];
@@ -254,7 +266,7 @@ impl Stream {
         more.len()
     }
 
-    /// Later counts are cumulative, so they replace earlier ones.
+    /// Takes in token counts. Later ones are cumulative, so they replace earlier ones.
     fn count(&mut self, usage: &Value) {
         let counts = [
             ("input_tokens", &mut self.uncached),

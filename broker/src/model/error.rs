@@ -58,7 +58,7 @@ impl ModelError {
         Self { remedy: Remedy::None, message: message.into(), is_outage: false }
     }
 
-    /// The model's window, if the message names it.
+    /// Returns the model's window, if the message names it.
     pub fn window(&self) -> Option<u64> {
         let before_the_number =
             ["maximum context length is ", "tokens > ", "available context size (", "tokens allowed ("];
@@ -66,7 +66,7 @@ impl ModelError {
         before_the_number.iter().find_map(|words| number(self.message.split_once(words)?.1))
     }
 
-    /// Whether the server refused the request because it asked a model to think that cannot.
+    /// Returns whether the server refused the request because it asked a model to think that cannot.
     pub fn refuses_thinking(&self) -> bool {
         let message = self.message.to_lowercase();
         let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
@@ -84,15 +84,21 @@ impl ModelError {
     }
 
     pub(super) fn from_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
-        let retry = Remedy::Retry(retry_after(headers));
-        let remedy = match (remedy_named_in(body), header(headers, "x-should-retry")) {
-            // A 429 about tokens per minute can read like an overflow.
-            (Some(Remedy::Shrink), _) if status != StatusCode::TOO_MANY_REQUESTS => Remedy::Shrink,
-            _ if status == StatusCode::PAYLOAD_TOO_LARGE => Remedy::Shrink,
-            (_, Some("true")) => retry,
-            (_, Some("false")) | (Some(Remedy::None), _) => Remedy::None,
-            _ if is_passing(status) => retry,
-            _ => Remedy::None,
+        let named = remedy_named_in(body);
+        // A 429 about tokens per minute can read like an overflow.
+        let is_overflow = status == StatusCode::PAYLOAD_TOO_LARGE
+            || (named == Some(Remedy::Shrink) && status != StatusCode::TOO_MANY_REQUESTS);
+        let may_pass = match header(headers, "x-should-retry") {
+            Some("true") => true,
+            Some("false") => false,
+            _ => named != Some(Remedy::None) && is_passing(status),
+        };
+        let remedy = if is_overflow {
+            Remedy::Shrink
+        } else if may_pass {
+            Remedy::Retry(retry_after(headers))
+        } else {
+            Remedy::None
         };
         Self {
             remedy,
@@ -101,7 +107,7 @@ impl ModelError {
         }
     }
 
-    /// An error that arrived under HTTP 200.
+    /// Reads an error that arrived under HTTP 200.
     pub(super) fn from_stream(data: &str) -> Self {
         let code = serde_json::from_str::<Value>(data).ok().and_then(|event| event["error"]["code"].as_u64());
         let status = code.and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
@@ -118,18 +124,20 @@ fn is_passing(status: StatusCode) -> bool {
 fn remedy_named_in(body: &str) -> Option<Remedy> {
     let body = body.to_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
-    shows(&OVERFLOW_SIGNS).then_some(Remedy::Shrink).or(shows(&FINAL_SIGNS).then_some(Remedy::None))
+    if shows(&OVERFLOW_SIGNS) {
+        return Some(Remedy::Shrink);
+    }
+    shows(&FINAL_SIGNS).then_some(Remedy::None)
 }
 
+/// Returns the part of an error's body that is meant for people.
 fn explanation(body: &str) -> String {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     // A proxy or a wrong URL answers with a web page.
     let title = || Some(body.split_once("<title>")?.1.split_once("</title>")?.0);
     let places = ["/error/message", "/0/error/message", "/error", "/message", "/detail"];
-    text::preview(
-        places.iter().find_map(|place| json.pointer(place)?.as_str()).or_else(title).unwrap_or(body),
-        600,
-    )
+    let message = places.iter().find_map(|place| json.pointer(place)?.as_str());
+    text::preview(message.or_else(title).unwrap_or(body), 600)
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -24,7 +24,10 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
         body["options"]["num_predict"] = cap.into();
     }
     let level = request.reasoning.and_then(|effort| endpoint.found.effort_near(effort));
-    body["think"] = level.map_or(request.reasoning.is_some().into(), |level| json!(level));
+    body["think"] = match level {
+        Some(level) => json!(level),
+        None => request.reasoning.is_some().into(),
+    };
     if !request.tools.is_empty() {
         body["tools"] =
             request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
@@ -67,12 +70,14 @@ fn assistant(parts: &[Part], calls: &[ToolCall]) -> Value {
     message
 }
 
+/// A reply that is being put together from lines of JSON.
 #[derive(Default)]
 pub struct Stream {
     text: String,
     thinking: String,
     calls: Vec<ToolCall>,
-    ending: Option<(Finish, Usage)>,
+    usage: Usage,
+    finish: Option<Finish>,
 }
 
 impl Assembler for Stream {
@@ -94,30 +99,30 @@ impl Assembler for Stream {
         for call in items(&message["tool_calls"]) {
             let name = text(&call["function"]["name"]);
             let arguments = call["function"].get("arguments");
-            let arguments = arguments.filter(|it| !it.is_null()).map(Value::to_string).unwrap_or_default();
+            let arguments =
+                arguments.filter(|value| !value.is_null()).map(Value::to_string).unwrap_or_default();
             added += ITEM_WEIGHT + name.len() + arguments.len();
             self.calls.push(ToolCall {
-                origin: Default::default(),
                 id: text(&call["id"]).into(),
                 name: name.into(),
                 arguments,
-                seal: None,
+                ..ToolCall::default()
             });
         }
         if line["done"] != true {
             return Ok(Flow::Grew(added));
         }
         let count = |name: &str| line[name].as_u64().unwrap_or(0);
-        let usage =
+        self.usage =
             Usage { input: count("prompt_eval_count"), output: count("eval_count"), ..Usage::default() };
-        self.ending =
-            Some((if line["done_reason"] == "length" { Finish::Length } else { Finish::Complete }, usage));
+        let finish = if line["done_reason"] == "length" { Finish::Length } else { Finish::Complete };
+        self.finish = Some(finish);
         Ok(Flow::Ended)
     }
 
     fn finish(self: Box<Self>) -> Result<Completion, ModelError> {
-        let Self { text, thinking, calls, ending } = *self;
-        let (finish, usage) = ending.ok_or_else(ModelError::cut_short)?;
+        let Self { text, thinking, calls, usage, finish } = *self;
+        let finish = finish.ok_or_else(ModelError::cut_short)?;
         let thinking = (!thinking.is_empty()).then_some(Part::Thinking { text: thinking, seal: None });
         let text = (!text.is_empty()).then_some(Part::plain(text));
         let parts = thinking.into_iter().chain(text).chain(calls.iter().map(|_| Part::Call)).collect();

@@ -25,47 +25,59 @@ const MODELS_KEPT: usize = 1000;
 
 /// What servers have said, for all sessions.
 #[derive(Default)]
-pub struct Probes(Mutex<HashMap<String, (Instant, Abilities)>>);
+pub struct Probes(Mutex<HashMap<String, ProbeAnswer>>);
 
-fn name(Endpoint { api, url, model, .. }: &Endpoint) -> String {
+struct ProbeAnswer {
+    found: Abilities,
+    expires: Instant,
+}
+
+fn cache_key(Endpoint { api, url, model, .. }: &Endpoint) -> String {
     format!("{api} {url} {model}")
 }
 
 impl Probes {
-    fn answers(&self) -> MutexGuard<'_, HashMap<String, (Instant, Abilities)>> {
+    fn answers(&self) -> MutexGuard<'_, HashMap<String, ProbeAnswer>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn keep(&self, endpoint: &Endpoint, found: Abilities, lifetime: Duration) {
+        self.answers().insert(cache_key(endpoint), ProbeAnswer { found, expires: Instant::now() + lifetime });
     }
 
     /// Fills in the last answer, however old.
     pub fn recall(&self, endpoint: &mut Endpoint) {
         endpoint.found =
-            self.answers().get(&name(endpoint)).map(|(_, found)| found.clone()).unwrap_or_default();
+            self.answers().get(&cache_key(endpoint)).map(|answer| answer.found.clone()).unwrap_or_default();
     }
 
     pub fn is_due(&self, endpoint: &Endpoint) -> bool {
-        self.answers().get(&name(endpoint)).is_none_or(|(expires, _)| *expires <= Instant::now())
+        self.answers().get(&cache_key(endpoint)).is_none_or(|answer| answer.expires <= Instant::now())
     }
 
-    /// A server that says nothing keeps what it said before.
+    /// Probes the client's model. A server that says nothing keeps what it said before.
     pub async fn ask(&self, client: &Client) {
         let found = probe(client).await.filter(|found| *found != Abilities::default());
         let lifetime = if found.is_some() { LIFETIME } else { LIFETIME_OF_SILENCE };
         let mut found = found.unwrap_or_else(|| client.endpoint.found.clone());
         found.thinks = found.thinks.or(client.endpoint.found.thinks);
-        self.answers().insert(name(&client.endpoint), (Instant::now() + lifetime, found));
+        tracing::debug!(window = found.window, "probed the model {}", client.endpoint.model);
+        self.keep(&client.endpoint, found, lifetime);
     }
 
-    /// For what only a refusal could show.
+    /// Notes what only a refusal could show.
     pub fn note_that_it_cannot_think(&self, endpoint: &Endpoint) {
         let found = Abilities { thinks: Some(false), ..endpoint.found.clone() };
-        self.answers().insert(name(endpoint), (Instant::now() + LIFETIME, found));
+        self.keep(endpoint, found, LIFETIME);
     }
 }
 
 async fn fetch(request: reqwest::RequestBuilder, patience: Duration) -> Option<Value> {
     let exchange = async {
         let response = request.send().await.ok()?.error_for_status().ok()?;
-        serde_json::from_str(&transport::read(response, patience, ANSWER_LIMIT).await.0).ok()
+        // A body that was cut short does not parse.
+        let (body, _) = transport::read(response, patience, ANSWER_LIMIT).await;
+        serde_json::from_str(&body).ok()
     };
     timeout(patience, exchange).await.ok()?
 }
@@ -85,14 +97,12 @@ async fn probe(client: &Client) -> Option<Abilities> {
         "vllm" => Some(Dialect::Vllm),
         _ => None,
     });
-    let found = match (dialect, entry) {
-        (Some(Dialect::LlamaCpp), _) => llama_cpp(client).await,
-        (Some(Dialect::Gemini), _) => gemini(client).await,
-        (Some(Dialect::Anthropic), _) => {
-            ask(client, &format!("models/{model}"), None).await.as_ref().map(listed)
-        }
-        (None | Some(Dialect::Ollama), _) if is_ollama(client).await => ollama(client).await,
-        (_, entry) => entry.map(listed),
+    let found = match dialect {
+        Some(Dialect::LlamaCpp) => llama_cpp(client).await,
+        Some(Dialect::Gemini) => gemini(client).await,
+        Some(Dialect::Anthropic) => ask(client, &format!("models/{model}"), None).await.as_ref().map(listed),
+        None | Some(Dialect::Ollama) if is_ollama(client).await => ollama(client).await,
+        _ => entry.map(listed),
     };
     let found = found.unwrap_or_default();
     let models = entries.iter().take(MODELS_KEPT).map(id).collect();
@@ -111,7 +121,7 @@ fn has(list: &Value, item: &str) -> Option<bool> {
     list.as_array().map(|list| list.iter().any(|found| found == item))
 }
 
-/// An entry of a list of models, in the terms of Anthropic, OpenRouter, vLLM and their followers.
+/// Reads an entry of a list of models, in the terms of Anthropic, OpenRouter, vLLM and their followers.
 fn listed(entry: &Value) -> Abilities {
     let count = |places: &[&str]| places.iter().find_map(|place| tokens(entry.pointer(place)?));
     let supports = |what: &str| entry.pointer(&format!("/capabilities/{what}/supported"))?.as_bool();
@@ -173,9 +183,8 @@ async fn ollama(client: &Client) -> Option<Abilities> {
             client.request("/api/generate", Some(json!({"model": model, "stream": false})), Purpose::Probe);
         fetch(load, LOADING_PATIENCE).await?;
         let loaded = ask(client, "/api/ps", None).await?;
-        tokens(
-            &items(&loaded["models"]).iter().find(|it| is_named(text(&it["name"]), model))?["context_length"],
-        )
+        let entry = items(&loaded["models"]).iter().find(|entry| is_named(text(&entry["name"]), model))?;
+        tokens(&entry["context_length"])
     };
     Some(Abilities {
         dialect: Some(Dialect::Ollama),
@@ -183,7 +192,7 @@ async fn ollama(client: &Client) -> Option<Abilities> {
         tools: has(&shown["capabilities"], "tools"),
         images: has(&shown["capabilities"], "vision"),
         thinks: has(&shown["capabilities"], "thinking"),
-        // The one family that takes a level, and not a yes or no.
+        // This is the one family that takes a level, and not a yes or no.
         efforts: if family == "gptoss" {
             vec![Effort::Low, Effort::Medium, Effort::High]
         } else {

@@ -22,7 +22,6 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "instructions": request.system,
     });
     if !request.tools.is_empty() {
-        let tool = |ToolSpec { name, description, parameters }: &ToolSpec| json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false});
         body["tools"] = request.tools.iter().map(tool).collect();
     }
     if let Some(cap) = request.max_output {
@@ -35,6 +34,17 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
     body
 }
 
+fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
+    json!({
+        "type": "function",
+        "name": name,
+        "description": description,
+        "parameters": parameters,
+        "strict": false,
+    })
+}
+
+/// Returns the input items for one message.
 fn input(message: &Message, request: &Request) -> Vec<Value> {
     match message {
         Message::User(text) => vec![json!({"role": "user", "content": text})],
@@ -44,9 +54,8 @@ fn input(message: &Message, request: &Request) -> Vec<Value> {
             vec![json!({"role": "user", "content": [{"type": "input_text", "text": caption(media)}, image]})]
         }
         Message::Result { call_id, text, .. } => {
-            vec![
-                json!({"type": "function_call_output", "call_id": portable(call_id, CALL_ID_LENGTH), "output": text}),
-            ]
+            let id = portable(call_id, CALL_ID_LENGTH);
+            vec![json!({"type": "function_call_output", "call_id": id, "output": text})]
         }
         Message::Assistant { parts, calls } => {
             let mut calls = calls.iter();
@@ -79,6 +88,7 @@ fn function_call(call: &ToolCall) -> Value {
     sealed(item, &call.seal)
 }
 
+/// Puts the fields of a seal back into an item.
 fn sealed(mut item: Value, seal: &Option<Value>) -> Value {
     for (name, value) in seal.iter().filter_map(Value::as_object).flatten() {
         item[name] = value.clone();
@@ -86,19 +96,21 @@ fn sealed(mut item: Value, seal: &Option<Value>) -> Value {
     item
 }
 
-/// Those of these fields that `item` has.
+/// Returns those of `fields` that `item` has, which must go back with it.
 fn seal(item: &Value, fields: &[&str]) -> Option<Value> {
     let present = fields.iter().filter(|name| !item[**name].is_null());
     Some(present.map(|name| (*name, item[*name].clone())).collect())
 }
 
-/// Deltas are only shown. The reply is made of the finished items, since encrypted reasoning is whole only there.
+/// A reply that is being put together. Deltas are only shown: the reply is made of the finished items,
+/// since encrypted reasoning is whole only there.
 #[derive(Default)]
 pub struct Stream {
     items: Vec<Value>,
-    /// For a server that finishes no item when it is cut off.
+    /// This is kept for a server that finishes no item when it is cut off.
     shown: String,
-    ending: Option<(Finish, Usage)>,
+    usage: Usage,
+    finish: Option<Finish>,
 }
 
 impl Assembler for Stream {
@@ -130,13 +142,13 @@ impl Assembler for Stream {
     }
 
     fn finish(self: Box<Self>) -> Result<Completion, ModelError> {
-        let (finish, usage) = self.ending.ok_or_else(ModelError::cut_short)?;
+        let finish = self.finish.ok_or_else(ModelError::cut_short)?;
         let mut calls = Vec::new();
         let mut parts: Vec<_> = self.items.iter().filter_map(|item| part(item, &mut calls)).collect();
         if !self.shown.is_empty() && parts.iter().all(|part| part.text().is_none()) {
             parts.push(Part::plain(self.shown));
         }
-        Ok(Completion { reply: Reply { parts, usage, partial: false }, calls, finish })
+        Ok(Completion { reply: Reply { parts, usage: self.usage, partial: false }, calls, finish })
     }
 }
 
@@ -148,14 +160,14 @@ impl Stream {
         if self.items.is_empty() {
             self.items = items(&response["output"]).to_vec();
         }
-        let finish = match (text(&response["status"]), text(&response["incomplete_details"]["reason"])) {
-            ("incomplete", "content_filter") => Finish::Refused,
-            ("incomplete", _) => Finish::Length,
-            ("completed", _) => Finish::Complete,
+        let finish = match text(&response["status"]) {
+            "incomplete" if response["incomplete_details"]["reason"] == "content_filter" => Finish::Refused,
+            "incomplete" => Finish::Length,
+            "completed" => Finish::Complete,
             _ => return Err(ModelError::cut_short()),
         };
         let count = |place| response["usage"].pointer(place).and_then(Value::as_u64).unwrap_or(0);
-        let usage = Usage {
+        self.usage = Usage {
             input: count("/input_tokens"),
             output: count("/output_tokens"),
             cached: count("/input_tokens_details/cached_tokens"),
@@ -163,11 +175,12 @@ impl Stream {
             reasoning: count("/output_tokens_details/reasoning_tokens"),
             cost: response["usage"]["cost"].as_f64(),
         };
-        self.ending = Some((finish, usage));
+        self.finish = Some(finish);
         Ok(Flow::Ended)
     }
 }
 
+/// Turns an output item into a part of the reply. A call is also added to `calls`.
 fn part(item: &Value, calls: &mut Vec<ToolCall>) -> Option<Part> {
     let texts = |field: &str| {
         items(&item[field]).iter().flat_map(|piece| piece["text"].as_str().or(piece["refusal"].as_str()))

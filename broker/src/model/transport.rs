@@ -20,12 +20,12 @@ use super::{ModelError, REPLY_LIMIT};
 use crate::settings::Environment;
 use crate::{files, text};
 
-/// Bytes on the wire for one reply. Each token comes in an envelope of a few hundred.
+/// One reply may have this many bytes on the wire. Each token comes in an envelope of a few hundred.
 const STREAM_LIMIT: usize = 128 << 20;
 const CERTIFICATES_LIMIT: u64 = 16 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// For requests to `url`, through the proxy and with the certificates of a session.
+/// Prepares a client for requests to `url`, through the proxy and with the certificates of a session.
 pub fn builder(
     url: &Url,
     ca_file: Option<&Path>,
@@ -69,7 +69,7 @@ pub fn has_type(response: &Response, wanted: &str) -> bool {
     response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(wanted.as_bytes()))
 }
 
-/// As much of the body as came, and whether that is all of it.
+/// Returns as much of the body as came, and whether that is all of it.
 pub async fn read(response: Response, idle: Duration, limit: usize) -> (String, Result<(), ModelError>) {
     let mut body = Vec::new();
     let chunks = pin!(bounded(response, idle, limit));
@@ -77,7 +77,7 @@ pub async fn read(response: Response, idle: Duration, limit: usize) -> (String, 
     (String::from_utf8_lossy(&body).into_owned(), outcome)
 }
 
-/// The data of each server-sent event, or each line of NDJSON, or a JSON body whole.
+/// Yields the data of each server-sent event, or each line of NDJSON, or a JSON body whole.
 pub fn events(response: Response, idle: Duration) -> BoxStream<'static, Result<String, ModelError>> {
     let events = if has_type(&response, "application/json") {
         let whole = async move {
@@ -99,7 +99,7 @@ pub fn events(response: Response, idle: Duration) -> BoxStream<'static, Result<S
     events.try_filter(|data| future::ready(!data.trim().is_empty())).boxed()
 }
 
-/// The body's chunks. Any bytes count as a sign of life, comments included.
+/// Yields the body's chunks. Any bytes count as a sign of life, comments included.
 fn bounded(
     response: Response,
     idle: Duration,

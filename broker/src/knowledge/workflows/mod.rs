@@ -28,15 +28,15 @@ pub struct Definition {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct WorkflowFile {
     #[serde(default)]
     description: String,
-    stage: Vec<Written>,
+    stage: Vec<WrittenStage>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct WrittenStage {
     name: Spanned<String>,
     instructions: String,
     mode: Option<Mode>,
@@ -46,33 +46,38 @@ struct Written {
     on_failure: Option<Spanned<String>>,
 }
 
-/// By name, each with what is wrong with it if it is broken.
+/// Returns each workflow by its name, or what is wrong with it if it is broken.
 pub fn load(config: &Path, workspace: &Path) -> BTreeMap<String, Result<Definition>> {
     let mut all: BTreeMap<_, _> = BUILT_IN.map(|(name, text)| (name.to_owned(), parse(text, name))).into();
     let folders = [config.join("workflows"), project::root(workspace).join(".snaga/workflows")];
     for path in folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path()) {
-        if let Some(name) = path.file_stem().filter(|_| path.extension().is_some_and(|it| it == "toml")) {
-            let origin = path.display().to_string();
-            let text =
-                files::read_authored(&path, FILE_LIMIT).with_context(|| format!("cannot read {origin}"));
-            let name = name.to_string_lossy().replace(char::is_whitespace, "-");
-            all.insert(name, text.and_then(|text| parse(&text.unwrap_or_default(), &origin)));
+        if path.extension().is_some_and(|extension| extension == "toml")
+            && let Some(stem) = path.file_stem()
+        {
+            all.insert(stem.to_string_lossy().replace(char::is_whitespace, "-"), read(&path));
         }
     }
     all
 }
 
+fn read(path: &Path) -> Result<Definition> {
+    let origin = path.display().to_string();
+    let text = files::read_authored(path, FILE_LIMIT).with_context(|| format!("cannot read {origin}"))?;
+    parse(&text.unwrap_or_default(), &origin)
+}
+
+/// Parses a workflow. An error begins with `origin` and the number of a line.
 fn parse(text: &str, origin: &str) -> Result<Definition> {
     let fault = |at: usize, what: &str| {
         anyhow!("{origin}:{}: {what}", text::head(text, at).matches('\n').count() + 1)
     };
-    let File { description, stage: written } = toml::from_str(text)
+    let WorkflowFile { description, stage: written } = toml::from_str(text)
         .map_err(|error| fault(error.span().unwrap_or_default().start, error.message()))?;
     ensure!(!written.is_empty(), fault(0, "a workflow needs a [[stage]]"));
     let place =
         |name: &Spanned<String>| written.iter().position(|stage| stage.name.get_ref() == name.get_ref());
-    let stage = |(index, stage): (usize, &Written)| {
-        let Written { name, instructions, mode, check, gate, on_failure } = stage;
+    let stage = |(index, stage): (usize, &WrittenStage)| {
+        let WrittenStage { name, instructions, mode, check, gate, on_failure } = stage;
         ensure!(place(name) == Some(index), fault(name.span().start, "an earlier stage has this name"));
         let target = on_failure.as_ref().unwrap_or(name);
         let on_failure = place(target).ok_or_else(|| {

@@ -41,41 +41,46 @@ pub fn body(endpoint: &Endpoint, request: &Request) -> Value {
 
 /// A server is told not to think only where it is known to take that.
 fn set_reasoning(body: &mut Value, endpoint: &Endpoint, effort: Option<Effort>) {
+    if endpoint.found.thinks == Some(false) {
+        return;
+    }
     let thinks = effort.is_some();
-    let usual_level = effort.map(|effort| effort.min(Effort::High));
-    match (endpoint.dialect(), effort) {
-        _ if endpoint.found.thinks == Some(false) => {}
-        (Some(Dialect::DeepSeek), _) => {
+    match endpoint.dialect() {
+        Some(Dialect::DeepSeek) => {
             body["thinking"] = json!({"type": if thinks { "enabled" } else { "disabled" }});
             if let Some(level @ (Effort::Low | Effort::High | Effort::Max)) = effort {
                 body["reasoning_effort"] = json!(level);
             }
         }
-        (Some(Dialect::LlamaCpp | Dialect::Vllm), _) => {
+        Some(Dialect::LlamaCpp | Dialect::Vllm) => {
             body["chat_template_kwargs"] = json!({"enable_thinking": thinks})
         }
-        (Some(Dialect::OpenRouter), Some(effort)) => body["reasoning"] = json!({"effort": effort}),
-        (Some(Dialect::Ollama), None) => body["reasoning_effort"] = "none".into(),
-        (_, Some(_)) => body["reasoning_effort"] = json!(usual_level),
-        (_, None) => {}
+        Some(Dialect::OpenRouter) if thinks => body["reasoning"] = json!({"effort": effort}),
+        Some(Dialect::Ollama) if !thinks => body["reasoning_effort"] = "none".into(),
+        _ => {
+            if let Some(effort) = effort {
+                body["reasoning_effort"] = json!(effort.min(Effort::High));
+            }
+        }
     }
 }
 
-/// It joins the user's message before it, since some templates refuse two in a row.
+/// Adds an image or a video to the user's message before it, since some templates refuse two in a row.
 fn add_media(messages: &mut Vec<Value>, media: &Media, dialect: Option<Dialect>, request: &Request) {
     let text = |text: Value| json!({"type": "text", "text": text});
-    let mut content =
-        match messages.pop_if(|last| last["role"] == "user").map(|mut last| last["content"].take()) {
-            Some(Value::Array(parts)) => parts,
-            said => Vec::from_iter(said.map(text)),
-        };
+    let said_before = messages.pop_if(|last| last["role"] == "user").map(|mut last| last["content"].take());
+    let mut content = match said_before {
+        Some(Value::Array(parts)) => parts,
+        Some(said) => vec![text(said)],
+        None => Vec::new(),
+    };
     content.push(text(caption(media).into()));
-    content.push(match (media.is_video(), dialect) {
-        (false, _) => json!({"type": "image_url", "image_url": {"url": request.data_url(media)}}),
-        (true, Some(Dialect::LlamaCpp)) => {
-            json!({"type": "input_video", "input_video": {"data": request.base64(media)}})
-        }
-        (true, _) => json!({"type": "video_url", "video_url": {"url": request.data_url(media)}}),
+    content.push(if !media.is_video() {
+        json!({"type": "image_url", "image_url": {"url": request.data_url(media)}})
+    } else if dialect == Some(Dialect::LlamaCpp) {
+        json!({"type": "input_video", "input_video": {"data": request.base64(media)}})
+    } else {
+        json!({"type": "video_url", "video_url": {"url": request.data_url(media)}})
     });
     messages.push(json!({"role": "user", "content": content}));
 }

@@ -10,17 +10,17 @@ use crate::record::{Part, Reply, ToolCall};
 
 // Servers differ on which fields they leave out and which they send as null, so all are options.
 #[derive(Deserialize)]
-struct Chunk {
-    choices: Option<Vec<Choice>>,
+struct StreamChunk {
+    choices: Option<Vec<StreamChoice>>,
     usage: Option<Value>,
     error: Option<IgnoredAny>,
     object: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Choice {
+struct StreamChoice {
     delta: Option<Delta>,
-    /// In place of `delta`, from a server that does not stream.
+    /// A server that does not stream sends this in place of `delta`.
     message: Option<Delta>,
     finish_reason: Option<String>,
 }
@@ -46,20 +46,27 @@ struct CallDelta {
 #[derive(Default, Deserialize)]
 struct FunctionDelta {
     name: Option<String>,
-    /// Text by the specification, and an object from some servers.
+    /// This is text by the specification, and an object from some servers.
     arguments: Option<Value>,
 }
 
+/// A reply that is being put together from chunks.
 #[derive(Default)]
 pub struct Stream {
     text: String,
     thinking: String,
-    /// The field that thinking came in, which is the one that it goes back in.
+    /// Thinking came in this field, and goes back in it.
     thinking_field: Option<&'static str>,
     details: Vec<Value>,
-    calls: Vec<(Option<u64>, ToolCall)>,
+    calls: Vec<IndexedCall>,
     usage: Usage,
     finish: Option<Finish>,
+}
+
+/// A call, with the index by which later pieces name it.
+struct IndexedCall {
+    index: Option<u64>,
+    call: ToolCall,
 }
 
 impl Assembler for Stream {
@@ -67,7 +74,7 @@ impl Assembler for Stream {
         if data.trim() == "[DONE]" {
             return Ok(Flow::Ended);
         }
-        let chunk: Chunk = parse(data)?;
+        let chunk: StreamChunk = parse(data)?;
         if chunk.error.is_some() || chunk.object.as_deref() == Some("error") {
             return Err(ModelError::from_stream(data));
         }
@@ -95,13 +102,13 @@ impl Assembler for Stream {
         let thinking = seal.is_some().then_some(Part::Thinking { text: self.thinking, seal });
         let text = (!self.text.is_empty()).then_some(Part::plain(self.text));
         let parts = thinking.into_iter().chain(text).chain(self.calls.iter().map(|_| Part::Call)).collect();
-        let calls = self.calls.into_iter().map(|(_, call)| call).collect();
+        let calls = self.calls.into_iter().map(|indexed| indexed.call).collect();
         Ok(Completion { reply: Reply { parts, usage: self.usage, partial: false }, calls, finish })
     }
 }
 
 impl Stream {
-    /// Returns how many bytes it added.
+    /// Adds a delta to the reply, and returns how many bytes that was.
     fn add(&mut self, delta: Delta, on_delta: OnDelta) -> usize {
         let mut added = 0;
         let fields = [("reasoning_content", delta.reasoning_content), ("reasoning", delta.reasoning)];
@@ -116,8 +123,9 @@ impl Stream {
             added += text.len();
             on_delta(Source::Reply, &text);
         }
-        added +=
-            delta.reasoning_details.into_iter().flatten().map(|piece| self.add_detail(piece)).sum::<usize>();
+        for piece in delta.reasoning_details.into_iter().flatten() {
+            added += self.add_detail(piece);
+        }
         for piece in delta.tool_calls.into_iter().flatten() {
             added += self.add_to_call(piece, on_delta);
         }
@@ -143,7 +151,9 @@ impl Stream {
                     *text += more;
                     added += more.len();
                 }
-                _ => drop(last.insert(name.clone(), value.clone())),
+                _ => {
+                    last.insert(name.clone(), value.clone());
+                }
             }
         }
         added
@@ -155,18 +165,18 @@ impl Stream {
         let name = function.name.unwrap_or_default();
         // A new id starts a new call whatever its index; so does a name that comes with neither.
         let anonymous = piece.index.is_none() && id.is_empty() && !name.is_empty();
-        let continued = self.calls.iter().rposition(|(index, call)| {
+        let continued = self.calls.iter().rposition(|IndexedCall { index, call }| {
             !anonymous && *index == piece.index && (id.is_empty() || call.id.is_empty() || call.id == id)
         });
         let at = continued.unwrap_or_else(|| {
-            self.calls.push((piece.index, ToolCall::default()));
+            self.calls.push(IndexedCall { index: piece.index, call: ToolCall::default() });
             self.calls.len() - 1
         });
         let arguments = match function.arguments {
             Some(Value::String(text)) => text,
             whole => whole.map(|value| value.to_string()).unwrap_or_default(),
         };
-        let call = &mut self.calls[at].1;
+        let call = &mut self.calls[at].call;
         let mut added = arguments.len() + continued.map_or(ITEM_WEIGHT, |_| 0);
         for (kept, first) in [(&mut call.id, id), (&mut call.name, name)] {
             if kept.is_empty() {

@@ -44,12 +44,14 @@ impl Sandbox {
         let (restricted, is_restricted) = mpsc::channel();
         thread::Builder::new().name("launcher".into()).spawn(move || {
             let _ = restricted.send(restrict::this_thread());
-            commands.into_iter().try_for_each(|mut command| {
+            for mut command in commands {
                 let child = command.spawn();
                 // It holds the child's ends of pipes.
                 drop(command);
-                started.send(child)
-            })
+                if started.send(child).is_err() {
+                    return;
+                }
+            }
         })?;
         mounts::prepare(first).context("cannot create the private temporary folder")?;
         let namespaces = Arc::new(Namespaces::create(first)?);
