@@ -14,6 +14,17 @@ pub struct Event {
     pub kind: EventKind,
 }
 
+impl Event {
+    /// Returns whether this event hands the agent the message, or the work, that was stored at `stored`.
+    pub fn delivers(&self, stored: Seq) -> bool {
+        match self.kind {
+            EventKind::User { queued: Some(queued), .. } => queued == stored,
+            EventKind::Queued { .. } => false,
+            _ => self.seq == stored,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
@@ -46,7 +57,7 @@ pub enum EventKind {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         automatic: bool,
     },
-    /// These go with the next message. Without any, those that were waiting are dropped.
+    /// These attachments go with the next message. An empty list drops those that were waiting.
     Staged {
         attached: Vec<Attached>,
         by: Author,
@@ -55,7 +66,7 @@ pub enum EventKind {
         text: String,
         #[serde(default, skip_serializing_if = "String::is_empty")]
         thinking: String,
-        /// It was cut off by an interrupt or a restart.
+        /// The reply was cut off by an interrupt or a restart.
         partial: bool,
         usage: Usage,
     },
@@ -84,7 +95,7 @@ pub enum EventKind {
         status: ToolStatus,
         /// What the model was given.
         text: String,
-        /// `read_result` has more than `text`.
+        /// The result is longer than `text`, and `read_result` has all of it.
         clipped: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         diff: Option<String>,
@@ -159,13 +170,13 @@ pub enum EventKind {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<Author>,
     },
-    /// Without a role, `user` lost theirs.
+    /// An account was given a role in the session, or lost it if `role` is nil.
     Shared {
         user: String,
         role: Option<Role>,
         by: Author,
     },
-    /// Another account.
+    /// A guest from another account came into the session.
     Joined {
         who: Author,
     },
@@ -217,8 +228,9 @@ pub enum Outcome {
 pub struct Compaction {
     pub kind: CompactionKind,
     pub trigger: Trigger,
-    /// Tokens.
+    /// The tokens in the context before the compaction.
     pub before: u64,
+    /// The tokens in the context after it.
     pub after: u64,
     /// Whether a model summarised what left.
     pub summarised: bool,
@@ -271,7 +283,7 @@ pub struct Usage {
     pub cached: u64,
     pub cache_written: u64,
     pub reasoning: u64,
-    /// In US dollars, where a price is known.
+    /// The cost in US dollars, if a price is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
 }
@@ -283,6 +295,8 @@ impl AddAssign for Usage {
         self.cached = self.cached.saturating_add(more.cached);
         self.cache_written = self.cache_written.saturating_add(more.cache_written);
         self.reasoning = self.reasoning.saturating_add(more.reasoning);
-        self.cost = self.cost.into_iter().chain(more.cost).reduce(|a, b| a + b);
+        if let Some(cost) = more.cost {
+            self.cost = Some(self.cost.unwrap_or(0.0) + cost);
+        }
     }
 }

@@ -19,7 +19,7 @@ pub fn reader<R: AsyncRead>(source: R) -> Reader<R> {
     LengthDelimitedCodec::builder().max_frame_length(limits::FRAME).new_read(source)
 }
 
-/// A whole frame, prefix included.
+/// Returns a whole frame, its length prefix included.
 pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut frame = vec![0; PREFIX];
     rmp_serde::encode::write_named(&mut frame, message).map_err(io::Error::other)?;
@@ -40,7 +40,10 @@ pub fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
 
 /// Decodes what a [`Reader`] yielded, where the end of the stream is an error.
 pub fn expect<T: DeserializeOwned>(next: Option<io::Result<BytesMut>>) -> io::Result<T> {
-    decode(&next.ok_or_else(|| io::Error::new(io::ErrorKind::UnexpectedEof, "the connection closed"))??)
+    match next {
+        Some(body) => decode(&body?),
+        None => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the connection closed")),
+    }
 }
 
 pub async fn write(sink: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! The first frame in each direction. Frozen: every version must read every other's.
+//! The first frame in each direction. These never change, since every version must read every other's.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,13 +12,13 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Hello {
     pub protocol: u32,
     pub version: String,
-    /// Asks the broker to exit. It lives here so that it works between any two versions.
+    /// This asks the broker to exit. It is in the hello so that it works between any two versions.
     #[serde(default)]
     pub stop: bool,
 }
 
 impl Hello {
-    /// Why this build cannot talk to the client, if it cannot.
+    /// Returns why this build cannot talk to the client, if it cannot.
     pub fn mismatch(&self) -> Option<String> {
         (self.protocol != PROTOCOL).then(|| {
             format!(

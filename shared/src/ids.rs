@@ -32,7 +32,7 @@ number! {
 }
 
 impl Seq {
-    /// Past every record. SQLite's integers are signed.
+    /// This stands after every record. It is no larger because SQLite's integers are signed.
     pub const END: Self = Self(i64::MAX as u64);
 
     pub fn next(self) -> Self {
@@ -53,7 +53,7 @@ impl Timestamp {
         Self(self.0.saturating_add(wait.as_millis().try_into().unwrap_or(u64::MAX)))
     }
 
-    /// Zero if `earlier` is not earlier.
+    /// Returns the time since `earlier`, or zero if that is not earlier.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }

@@ -1,13 +1,13 @@
 //! Limits that both ends of the socket enforce.
 
-/// Bytes in one frame, its length prefix aside.
+/// The most bytes in one frame, its length prefix aside.
 pub const FRAME: usize = 16 << 20;
 
-/// Bytes in one message from a person.
+/// The most bytes in one message from a person.
 pub const MESSAGE: usize = 8 << 20;
 
-/// Levels of nesting in a frame. Decoding recurses, so depth costs stack.
+/// The most levels of nesting in a frame. Decoding recurses, so depth costs stack.
 pub const DEPTH: usize = 32;
 
-/// Bytes in a file that a client sends.
+/// The most bytes in a file that a client sends.
 pub const UPLOAD: u64 = 1 << 30;

@@ -41,7 +41,7 @@ pub enum Reply {
     Broker(BrokerInfo),
     Sessions {
         sessions: Vec<SessionInfo>,
-        /// The rest did not fit in this frame.
+        /// There are more sessions, which did not fit in this frame.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         more: bool,
     },
@@ -127,16 +127,16 @@ pub struct BrokerInfo {
     pub database: String,
     pub log: String,
     pub sessions: u64,
-    /// Sessions in memory: those that work or have a client.
+    /// The number of sessions in memory: those that work or have a client.
     pub loaded: u64,
 }
 
 /// A passage that a search of the code found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hit {
-    /// Relative to the workspace.
+    /// The file's path, relative to the workspace.
     pub path: String,
-    /// From 1, and both within the passage.
+    /// Lines count from 1, and the passage includes both of these.
     pub start_line: u64,
     pub end_line: u64,
     pub score: f64,
@@ -149,7 +149,7 @@ pub struct Hit {
 pub struct Check {
     pub name: String,
     pub found: String,
-    /// Set if what was found is a fault.
+    /// How to mend what was found, if it is a fault.
     pub fix: Option<String>,
 }
 
@@ -160,11 +160,11 @@ pub struct MenuItem {
     pub text: String,
     pub label: String,
     pub help: String,
-    /// What it is set to now.
+    /// What the setting that it stands for is set to now.
     pub value: String,
     /// `text` is complete, so choosing the item can send it.
     pub send: bool,
-    /// Why it does not apply.
+    /// Why the item does not apply, if it does not.
     pub unavailable: Option<String>,
 }
 
@@ -183,7 +183,7 @@ pub enum FailureCode {
     Invalid,
     NotFound,
     Forbidden,
-    /// Valid, but the session's state does not allow it.
+    /// The request is valid, but the session's state does not allow it.
     Conflict,
     #[serde(other)]
     Failed,
@@ -202,7 +202,7 @@ pub enum Update {
     Events {
         events: Vec<Arc<Event>>,
     },
-    /// Sent once the subscriber has every event up to `session.seq`, and again at each change.
+    /// A status is sent once the subscriber has every event up to `session.seq`, and at each change.
     Status {
         session: Box<SessionInfo>,
     },
@@ -233,7 +233,7 @@ pub struct Screen {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Delta {
     pub source: Source,
-    /// Drop what this source sent before.
+    /// The text replaces what this source sent before.
     pub reset: bool,
     pub text: String,
 }

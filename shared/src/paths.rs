@@ -26,7 +26,8 @@ impl Paths {
         Ok(Self { config: base.config_dir().join("snaga"), data: base.data_dir().join("snaga") })
     }
 
-    /// Sockets live beside the data, because `XDG_RUNTIME_DIR` vanishes at logout and sessions must not.
+    /// Returns the folder for sockets. It is beside the data, because `XDG_RUNTIME_DIR` vanishes at
+    /// logout and sessions must not.
     pub fn sockets(&self) -> PathBuf {
         self.data.join("run")
     }
@@ -39,13 +40,13 @@ impl Paths {
         self.data.join("snaga.db")
     }
 
-    /// Locked by the broker for as long as it lives. It holds the broker's pid.
+    /// Returns the file that the broker keeps locked for as long as it lives, and writes its pid in.
     pub fn lock(&self) -> PathBuf {
         self.data.join("broker.lock")
     }
 }
 
-/// Where other accounts find the sessions that this one shares.
+/// Returns the folder where other accounts find the sessions that this one shares.
 pub fn guest_sockets() -> PathBuf {
     format!("/tmp/snaga-{}", rustix::process::geteuid().as_raw()).into()
 }

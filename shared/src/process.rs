@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// Asks a running broker to recreate its socket. A process ignores this signal by default, so
+/// This signal asks a running broker to recreate its socket. A process ignores it by default, so
 /// sending it to a pid that has been reused does no harm.
 pub const REBIND_SIGNAL: rustix::process::Signal = rustix::process::Signal::URG;
 
@@ -20,7 +20,7 @@ pub const DAEMON_ARGUMENTS: [&str; 3] = ["broker", "run", "--daemon"];
 /// What that broker writes to its stdout once it serves. Anything else is an error.
 pub const READY: &str = "ready";
 
-/// The path to run snaga by, even after an upgrade has replaced or removed the running binary.
+/// Returns the path to run snaga by, even after an upgrade has replaced or removed the running binary.
 pub fn own_executable() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     let Some(replaced) = path.as_os_str().as_bytes().strip_suffix(b" (deleted)") else {
@@ -30,10 +30,11 @@ pub fn own_executable() -> io::Result<PathBuf> {
     Ok(if replaced.exists() { replaced } else { "/proc/self/exe".into() })
 }
 
-/// Systems start a process with as few as 256, and macOS allows no more than this.
+/// The open files that a broker asks for. Systems start a process with as few as 256, and macOS allows
+/// no more than this.
 const OPEN_FILES_WANTED: u64 = 10_240;
 
-/// What children get, since a program that uses `select` breaks on a high descriptor.
+/// The limit that this process started with. Children get it, since a program that uses `select` breaks on a high descriptor.
 static USUAL_OPEN_FILES: OnceLock<Rlimit> = OnceLock::new();
 
 /// Lets this process open as many files as a broker needs, where the system allows. Returns how many.
@@ -54,13 +55,16 @@ pub fn detach(command: &mut Command) -> &mut Command {
         rustix::process::setsid()?;
         close_fds::set_fds_cloexec(3, &[]);
         reset_signals();
-        Ok(usual_open_files.map_or(Ok(()), |usual| setrlimit(Resource::Nofile, usual))?)
+        if let Some(usual) = usual_open_files {
+            setrlimit(Resource::Nofile, usual)?;
+        }
+        Ok(())
     };
     // SAFETY: the closure is async-signal-safe: it makes system calls and neither allocates nor locks.
     unsafe { command.pre_exec(in_child) }
 }
 
-/// `exec` resets handlers, but keeps what a parent such as `nohup` ignored or blocked.
+/// Restores the default for every signal, since `exec` keeps what a parent such as `nohup` ignored or blocked.
 fn reset_signals() {
     const STANDARD_SIGNALS: std::ops::Range<i32> = 1..32;
     let mut none = std::mem::MaybeUninit::uninit();

@@ -2,24 +2,24 @@
 
 use crate::Timestamp;
 
-/// `1 turn`, `2 turns`.
+/// Writes a number with its noun: `1 turn`, `2 turns`.
 pub fn counted(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A block of Markdown that no run of backticks in `text` can close.
+/// Returns a block of Markdown that no run of backticks in `text` can close.
 pub fn fenced(language: &str, text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
-/// The end of `text`, in at most `bytes`.
+/// Returns the end of `text`, in at most `bytes`.
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
-/// In local time, by a `strftime` format.
+/// Writes `at` in local time, by a `strftime` format.
 pub fn local(at: Timestamp, format: &str) -> String {
     let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
     at.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()

@@ -22,20 +22,20 @@ pub struct SessionInfo {
     pub permission: Option<String>,
     pub mode: Option<String>,
     pub oneshot: bool,
-    /// It can start sub-agents.
+    /// The session can start sub-agents.
     pub multi: bool,
     /// The session whose sub-agent it is.
     pub lead: Option<SessionId>,
     pub todos: Vec<Todo>,
     pub terminals: Vec<Terminal>,
-    /// Kept up to date while a client is attached and `appearance.git_bar` is set.
+    /// The broker keeps this up to date while a client is attached and `appearance.git_bar` is set.
     pub git: Option<GitStatus>,
     /// A line each on the goal, the workflow and the like.
     pub progress: Vec<String>,
     pub last_activity: Timestamp,
-    /// When its open turn began.
+    /// When its open turn began, or nil if no turn is open.
     pub turn_began: Option<Timestamp>,
-    /// Replies that no client has been shown, up to 999.
+    /// The number of replies that no client has been shown, up to 999.
     pub unread: u64,
     /// The latest event.
     pub seq: Seq,
@@ -52,7 +52,7 @@ pub struct SessionInfo {
     pub context: Option<Gauge>,
     /// A model is writing the summary for a compaction.
     pub compacting: bool,
-    /// Why it is failed, interrupted or paused.
+    /// Why the session has failed, is interrupted, or waits with nothing `pending`.
     pub problem: Option<String>,
 }
 
@@ -62,7 +62,7 @@ pub enum SessionState {
     #[default]
     Idle,
     Working,
-    /// For a person.
+    /// The session waits for a person.
     Waiting,
     /// A turn is open and nothing runs it.
     Interrupted,
@@ -82,7 +82,7 @@ impl fmt::Display for SessionState {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Appearance {
-    /// `classic`, `light` or `dark`. Empty until the session's settings have been read.
+    /// This is `classic`, `light` or `dark`, or empty until the session's settings have been read.
     pub theme: String,
     pub git_bar: bool,
     /// What the user has rebound, by the name of the action.
@@ -118,7 +118,7 @@ pub struct Viewer {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attached {
     pub label: String,
-    /// An estimate.
+    /// An estimate of the tokens that it takes.
     pub tokens: u64,
 }
 
@@ -142,10 +142,10 @@ pub struct Terminal {
 #[serde(default)]
 pub struct GitStatus {
     pub branch: String,
-    /// Commits, against its upstream.
+    /// This and `behind` count commits against the branch's upstream.
     pub ahead: u64,
     pub behind: u64,
-    /// Lines, against the last commit.
+    /// This and `removed` count lines against the last commit.
     pub added: u64,
     pub removed: u64,
     pub untracked: u64,
@@ -197,9 +197,9 @@ pub struct Retry {
 pub struct Gauge {
     pub used: u64,
     pub budget: u64,
-    /// Nil if automatic compaction is off.
+    /// The size at which the context is compacted, or nil if automatic compaction is off.
     pub compacts_at: Option<u64>,
-    /// Before the next request.
+    /// The context will be compacted before the next request.
     pub will_compact: bool,
 }
 
@@ -208,9 +208,9 @@ pub struct ContextReport {
     #[serde(flatten)]
     pub gauge: Gauge,
     pub window: u64,
-    /// Kept free for the reply.
+    /// The tokens that are kept free for the reply.
     pub reserve: u64,
-    /// Since the last compaction.
+    /// The number of turns since the last compaction.
     pub turns: u64,
     pub max_turns: u64,
     pub parts: ContextParts,
@@ -237,7 +237,9 @@ impl fmt::Display for Todo {
 
 impl fmt::Display for Approval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.agent.iter().try_for_each(|agent| write!(f, "for {agent}, "))?;
+        if let Some(agent) = &self.agent {
+            write!(f, "for {agent}, ")?;
+        }
         if self.question {
             write!(f, "answer: {}", self.subject)
         } else {

@@ -19,7 +19,7 @@ impl Signals {
         })
     }
 
-    /// Returns the exit status that shells give a process which the signal ended.
+    /// Waits for a signal, and returns the exit status that shells give a process which it ended.
     pub async fn next(&mut self) -> u8 {
         let kind = tokio::select! {
             _ = self.hangup.recv() => SignalKind::hangup(),

@@ -20,11 +20,11 @@ pub struct ShortPath {
 }
 
 impl ShortPath {
-    /// A long path is reached through a private link to its folder.
+    /// Returns `socket` itself if it is short, or else a path through a private link to its folder.
     pub fn to(socket: &Path) -> io::Result<Self> {
         match (socket.parent(), socket.file_name()) {
             (Some(folder), Some(name)) if socket.as_os_str().len() > LONGEST_ADDRESS => {
-                // Not `TMPDIR`, which may itself be long.
+                // `TMPDIR` is not used, since it may itself be long.
                 let link = tempfile::Builder::new().prefix("snaga").tempdir_in("/tmp")?;
                 std::os::unix::fs::symlink(folder, link.path().join("to"))?;
                 Ok(Self { path: link.path().join("to").join(name), _link: Some(link) })
@@ -50,12 +50,12 @@ pub fn listen(socket: &Path) -> io::Result<Listener> {
     ListenerOptions::new().name(name).try_overwrite(true).reclaim_name(false).create_tokio()
 }
 
-/// The two directions of a connection, for use in different tasks.
+/// Returns the two directions of a connection, for use in different tasks.
 pub fn split(Stream::UdSocket(stream): Stream) -> io::Result<(OwnedReadHalf, OwnedWriteHalf)> {
     Ok(UnixStream::from_std(OwnedFd::try_from(stream)?.into())?.into_split())
 }
 
-/// Whether `error`, from [`connect`], means that nothing listens.
+/// Returns whether `error`, from [`connect`], means that nothing listens.
 pub fn nobody_listens(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused)
 }
