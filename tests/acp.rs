@@ -5,6 +5,7 @@ use std::process::{Child, Stdio};
 use std::sync::mpsc;
 
 use crate::support::*;
+use crate::tui::relay::Relay;
 
 struct Editor {
     child: Child,
@@ -14,7 +15,11 @@ struct Editor {
 
 impl Editor {
     fn start(world: &World) -> Self {
-        let mut child = world.command(&["acp", "-c", ASKING]).stdin(Stdio::piped()).spawn().unwrap();
+        Self::start_with(world, &["acp", "-c", ASKING])
+    }
+
+    fn start_with(world: &World, arguments: &[&str]) -> Self {
+        let mut child = world.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || {
@@ -31,16 +36,38 @@ impl Editor {
         self.write(json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params}));
     }
 
-    /// The next message that is not an update.
+    /// Reads one message, and returns it unless it is an update.
+    fn read(&mut self) -> Option<Value> {
+        let mut message: Value = serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap();
+        assert_eq!(message["jsonrpc"], "2.0");
+        if message["method"] != "session/update" {
+            return Some(message);
+        }
+        self.updates.push(message["params"]["update"].take());
+        None
+    }
+
+    /// Returns the next message that is not an update.
     fn next(&mut self) -> Value {
         loop {
-            let mut message: Value =
-                serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap();
-            if message["method"] != "session/update" {
+            if let Some(message) = self.read() {
                 return message;
             }
-            self.updates.push(message["params"]["update"].take());
         }
+    }
+
+    fn until_it_shows(&mut self, text: &str) {
+        while !self.text("agent_message_chunk").contains(text) {
+            assert_eq!(self.read(), None);
+        }
+    }
+
+    fn load(&mut self, world: &World) {
+        self.call("session/load", json!({"sessionId": "1", "cwd": world.project, "mcpServers": []}));
+    }
+
+    fn cancel(&mut self) {
+        self.write(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": "1"}}));
     }
 
     fn call(&mut self, method: &str, params: Value) -> Value {
@@ -120,7 +147,7 @@ fn an_editor_prompts_approves_cancels_and_leaves_the_session_running() {
     assert_has(editor.text("agent_message_chunk"), "The mode is `ask`");
     editor.prompt("slow");
     let slow = world.model.next();
-    editor.write(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": "1"}}));
+    editor.cancel();
     assert_eq!(editor.next()["result"]["stopReason"], "cancelled");
     slow.until_hung_up();
 
@@ -140,7 +167,7 @@ fn an_editor_lists_and_loads_a_terminals_session_and_both_see_all() {
         editor.call("session/list", json!({"cwd": world.project}))["sessions"][0]["title"],
         "s: earlier"
     );
-    editor.call("session/load", json!({"sessionId": "1", "cwd": world.project, "mcpServers": []}));
+    editor.load(&world);
     assert_eq!([editor.text("user_message_chunk"), editor.text("agent_message_chunk")], ["earlier", "done"]);
     assert!(editor.updates.iter().any(|update| update["entries"][0]["content"] == "step"));
 
@@ -151,5 +178,64 @@ fn an_editor_lists_and_loads_a_terminals_session_and_both_see_all() {
     assert_eq!(editor.text("user_message_chunk"), "earlier and from the terminal");
     editor.ask("session/load", json!({"sessionId": "9", "cwd": "/"}));
     assert_has(editor.next()["error"]["message"].as_str().unwrap(), "no session with the id 9");
+    editor.close();
+}
+
+#[test]
+fn a_reply_that_is_retried_is_shown_whole_and_not_spliced_into_the_first_attempt() {
+    let world = World::with_session(&[]);
+    let mut editor = Editor::start(&world);
+    editor.load(&world);
+    editor.prompt("go");
+    let mut cut = world.model.next();
+    cut.text("Delete the file");
+    editor.until_it_shows("Delete the file");
+    drop(cut);
+    world.model.next().reply(say("Keep the backup and nothing else."));
+    assert_eq!(editor.next()["result"]["stopReason"], "end_turn");
+    let shown = editor.text("agent_message_chunk");
+    assert!(shown.ends_with("starts again.*\n\nKeep the backup and nothing else."), "{shown}");
+    editor.close();
+}
+
+#[test]
+fn a_cancel_does_not_wait_for_the_replies_to_earlier_requests() {
+    let world = World::with_session(&[]);
+    let relay = Relay::start(&world);
+    let mut editor = Editor::start_with(&world, &["--socket", &relay.socket, "acp"]);
+    editor.load(&world);
+    relay.hold("slow");
+    relay.hold("\"list\"");
+    editor.prompt("slow");
+    let exchange = world.model.next();
+    editor.ask("session/list", json!({}));
+    editor.cancel();
+    exchange.until_hung_up();
+
+    relay.until_holding(2);
+    relay.release();
+    let answers = [editor.next(), editor.next()];
+    assert!(answers.iter().any(|answer| answer["result"]["stopReason"] == "cancelled"), "{answers:?}");
+    assert_eq!(editor.text("user_message_chunk"), "", "the editor was sent its own prompt");
+    editor.close();
+}
+
+#[test]
+fn a_request_that_does_not_fit_the_protocol_is_refused_and_the_next_one_served() {
+    let world = World::with_session(&[]);
+    let mut editor = Editor::start(&world);
+    editor.load(&world);
+    let image = json!({"type": "image", "data": "", "mimeType": "image/png"});
+    for (method, params, code) in [
+        ("session/teleport", json!({}), -32601),
+        ("session/new", json!({"cwd": 5}), -32602),
+        ("session/prompt", json!({"sessionId": "1"}), -32602),
+        ("session/prompt", json!({"sessionId": "2", "prompt": []}), -32602),
+        ("session/prompt", json!({"sessionId": "1", "prompt": [image]}), -32602),
+        ("session/set_mode", json!({"sessionId": "1", "modeId": "fly"}), -32603),
+    ] {
+        editor.ask(method, params);
+        assert_eq!(editor.next()["error"]["code"], code, "{method}");
+    }
     editor.close();
 }

@@ -9,7 +9,7 @@ use syn::parse::ParseStream;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Ident, ImplItemFn, Item, ItemMod, UseTree};
 
-const CHECKED_FOR_CIRCLES: &[&str] = &["shared"];
+const CHECKED_FOR_CIRCLES: &[&str] = &["client", "shared"];
 
 /// A re-export is followed this many times, since `use anyhow::anyhow` seems to lead to itself.
 const MOST_HOPS: usize = 8;

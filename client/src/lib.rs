@@ -1,5 +1,5 @@
-//! snaga's clients: the command line, the terminal UI and the bridge to editors. They are thin. They open no database,
-//! read no guide and call no model; all of that is the broker's.
+//! snaga's clients: the command line, the terminal UI and the bridge to editors. They are thin: they
+//! open no database, read no guide and call no model. All of that is the broker's.
 
 mod cli;
 

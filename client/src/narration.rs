@@ -1,6 +1,6 @@
 //! One sentence for each event that is not itself a part of the conversation.
 
-use snaga_shared::{Attached, Author, Compaction, CompactionKind, EventKind, Lifetime, Outcome, Trigger};
+use snaga_shared::{Attached, Compaction, CompactionKind, EventKind, Lifetime, Outcome, Trigger, prose};
 
 use crate::text;
 
@@ -16,96 +16,92 @@ pub enum Tone {
     Error,
 }
 
+/// Returns the sentence for an event, unless the event is part of the conversation or says nothing to people.
 pub fn of(event: &EventKind) -> Option<Remark> {
-    let by =
-        |author: &Option<Author>| author.as_ref().map(|author| format!(" by {author}")).unwrap_or_default();
-    let (tone, text) = match event {
-        EventKind::Renamed { name, by } => (Tone::Quiet, format!("Renamed to {name} by {by}")),
-        EventKind::Configured { settings, by } => (Tone::Quiet, format!("{by} set {}", settings.join(", "))),
-        EventKind::Remark { text, .. } if !text.is_empty() => (Tone::Quiet, text.clone()),
-        EventKind::Concluded { text, failed } => {
-            (if *failed { Tone::Warning } else { Tone::Quiet }, text.clone())
+    let quiet = |text| Remark { text, tone: Tone::Quiet };
+    let warning = |text| Remark { text, tone: Tone::Warning };
+    Some(match event {
+        EventKind::Renamed { name, by } => quiet(format!("Renamed to {name} by {by}")),
+        EventKind::Configured { settings, by } => quiet(format!("{by} set {}", settings.join(", "))),
+        EventKind::Remark { text, .. } if !text.is_empty() => quiet(text.clone()),
+        EventKind::Concluded { text, failed } | EventKind::NotCompacted { reason: text, failed } => {
+            if *failed { warning(text.clone()) } else { quiet(text.clone()) }
         }
-        EventKind::Withdrawn { by, .. } => (Tone::Quiet, format!("{by} took a queued message back")),
+        EventKind::Withdrawn { by, .. } => quiet(format!("{by} took a queued message back")),
         EventKind::ApprovalAnswered { allow: true, reason: Some(answer), by, .. } => {
-            (Tone::Quiet, format!("{by} answered: {answer}"))
+            quiet(format!("{by} answered: {answer}"))
         }
         EventKind::ApprovalAnswered { always: true, by, .. } => {
-            (Tone::Quiet, format!("Approved by {by}, for always"))
+            quiet(format!("Approved by {by}, for always"))
         }
-        EventKind::ApprovalAnswered { allow: true, by, .. } => (Tone::Quiet, format!("Approved by {by}")),
-        EventKind::ApprovalAnswered { allow: false, by, .. } => (Tone::Warning, format!("Denied by {by}")),
-        EventKind::TurnEnded { outcome: Outcome::Interrupted, by: who, .. } => {
-            (Tone::Warning, format!("Interrupted{}", by(who)))
-        }
+        EventKind::ApprovalAnswered { allow: true, by, .. } => quiet(format!("Approved by {by}")),
+        EventKind::ApprovalAnswered { allow: false, by, .. } => warning(format!("Denied by {by}")),
+        EventKind::TurnEnded { outcome: Outcome::Interrupted, by, .. } => warning(match by {
+            Some(by) => format!("Interrupted by {by}"),
+            None => "Interrupted".into(),
+        }),
         EventKind::TurnEnded { outcome: Outcome::Failed, error, .. } => {
-            (Tone::Error, format!("The turn failed: {}", error.as_deref().unwrap_or("no cause was given")))
+            let cause = error.as_deref().unwrap_or("no cause was given");
+            Remark { text: format!("The turn failed: {cause}"), tone: Tone::Error }
         }
         EventKind::Note { guide: Some(path), .. } => {
-            (Tone::Quiet, format!("The agent was told what {path} now says"))
+            quiet(format!("The agent was told what {path} now says"))
         }
-        EventKind::Compaction(compaction) => (Tone::Quiet, compacted(compaction)),
-        EventKind::NotCompacted { reason, failed } => {
-            (if *failed { Tone::Warning } else { Tone::Quiet }, reason.clone())
-        }
+        EventKind::Compaction(compaction) => quiet(compacted(compaction)),
         EventKind::Instruction { text, lifetime, by } => {
             let lifetime = match *lifetime {
                 Lifetime::Pinned => "Pinned".to_owned(),
                 Lifetime::Turns { turns: 1 } => "Set for the next answer".to_owned(),
                 Lifetime::Turns { turns } => format!("Set for {turns} turns"),
-                Lifetime::Until { at } => format!("Set until {}", text::local(at, "%H:%M")),
+                Lifetime::Until { at } => format!("Set until {}", prose::local(at, "%H:%M")),
             };
-            (Tone::Quiet, format!("{lifetime} by {by}: {text}"))
+            quiet(format!("{lifetime} by {by}: {text}"))
         }
-        EventKind::Unpinned { by, .. } => (Tone::Quiet, format!("An instruction was ended by {by}")),
+        EventKind::Unpinned { by, .. } => quiet(format!("An instruction was ended by {by}")),
         EventKind::Staged { attached, by } if attached.is_empty() => {
-            (Tone::Quiet, format!("{by} dropped the attachments"))
+            quiet(format!("{by} dropped the attachments"))
         }
         EventKind::Staged { attached, by } => {
-            (Tone::Quiet, format!("For the next message, from {by}: {}", attachments(attached)))
+            quiet(format!("For the next message, from {by}: {}", attachments(attached)))
         }
-        EventKind::Notice { text } => (Tone::Warning, text.clone()),
-        EventKind::Suspended { reason } => (Tone::Warning, format!("Paused: {reason}. /resume continues")),
-        EventKind::Resumed { by: None } => {
-            (Tone::Quiet, "The broker restarted, and the turn goes on".to_owned())
+        EventKind::Notice { text } => warning(text.clone()),
+        EventKind::Suspended { reason } => warning(format!("Paused: {reason}. /resume continues")),
+        EventKind::Resumed { by: None } => quiet("The broker restarted, and the turn goes on".into()),
+        EventKind::Resumed { by: Some(by) } => quiet(format!("Resumed by {by}")),
+        EventKind::Shared { user, role: Some(role), by } => warning(format!("{by} let {user} in, to {role}")),
+        EventKind::Shared { user, role: None, by } => quiet(format!("{by} stopped sharing with {user}")),
+        EventKind::Joined { who } => quiet(format!("{who} joined")),
+        EventKind::Left { who } => quiet(format!("{who} left")),
+        // The whole text is shown, since a driver decides by what they see.
+        EventKind::Suggested { text, author } => warning(format!("{author} suggests: {text}")),
+        EventKind::Decided { suggestion, accepted, by } => {
+            let verdict = if *accepted { "accepted" } else { "rejected" };
+            quiet(format!("Suggestion {suggestion} {verdict} by {by}"))
         }
-        EventKind::Resumed { by: who } => (Tone::Quiet, format!("Resumed{}", by(who))),
-        EventKind::Shared { user, role: Some(role), by } => {
-            (Tone::Warning, format!("{by} let {user} in, to {role}"))
-        }
-        EventKind::Shared { user, role: None, by } => {
-            (Tone::Quiet, format!("{by} stopped sharing with {user}"))
-        }
-        EventKind::Joined { who } => (Tone::Quiet, format!("{who} joined")),
-        EventKind::Left { who } => (Tone::Quiet, format!("{who} left")),
-        // All of it, since a driver decides by what they see.
-        EventKind::Suggested { text, author } => (Tone::Warning, format!("{author} suggests: {text}")),
-        EventKind::Decided { suggestion, accepted, by } => (
-            Tone::Quiet,
-            format!("Suggestion {suggestion} {} by {by}", if *accepted { "accepted" } else { "rejected" }),
-        ),
-        EventKind::Imported { workspace, .. } => (Tone::Quiet, format!("Imported, to work in {workspace}")),
-        EventKind::Killed { by } => (Tone::Warning, format!("Killed by {by}")),
+        EventKind::Imported { workspace, .. } => quiet(format!("Imported, to work in {workspace}")),
+        EventKind::Killed { by } => warning(format!("Killed by {by}")),
         _ => return None,
-    };
-    Some(Remark { text, tone })
+    })
+}
+
+pub fn attachment(Attached { label, tokens }: &Attached) -> String {
+    format!("{label} ({} tokens)", text::thousands(*tokens))
 }
 
 pub fn attachments(attached: &[Attached]) -> String {
-    let each = attached
-        .iter()
-        .map(|Attached { label, tokens }| format!("{label} ({} tokens)", text::thousands(*tokens)));
-    each.collect::<Vec<_>>().join("; ")
+    attached.iter().map(attachment).collect::<Vec<_>>().join("; ")
 }
 
 fn compacted(Compaction { kind, trigger, before, after, summarised, .. }: &Compaction) -> String {
-    let what = match (kind, trigger) {
-        (CompactionKind::Shallow, _) => "Old tool results replaced by stubs",
-        (CompactionKind::Clear, _) => "Context cleared",
-        (CompactionKind::Undo, _) => "Earlier context restored",
-        (CompactionKind::Deep, Trigger::Turns) => "Context compacted after many turns",
-        (CompactionKind::Deep, Trigger::Overflow) => "Context compacted after the model refused it",
-        (CompactionKind::Deep, _) => "Context compacted",
+    let what = match kind {
+        CompactionKind::Shallow => "Old tool results replaced by stubs",
+        CompactionKind::Clear => "Context cleared",
+        CompactionKind::Undo => "Earlier context restored",
+        CompactionKind::Deep => match trigger {
+            Trigger::Turns => "Context compacted after many turns",
+            Trigger::Overflow => "Context compacted after the model refused it",
+            Trigger::Asked | Trigger::Headroom | Trigger::Tokens => "Context compacted",
+        },
     };
     let how = if *kind == CompactionKind::Deep && !summarised { ", without a new summary" } else { "" };
     format!("{what}{how}: {} → {} tokens", text::thousands(*before), text::thousands(*after))

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::time::Duration;
 
-pub use snaga_shared::prose::{counted, fenced, local, tail};
 use snaga_shared::{Retry, SessionInfo, Timestamp};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-/// Controls, and the overrides that make text read in another order than it runs in.
+/// Returns whether `c` is a control, or an override that makes text read in another order than it runs in.
 pub fn is_unsafe(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -29,13 +28,13 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     text.replace("\r\n", "\n").chars().map(visible).collect()
 }
 
-/// One line of a program's output as a terminal would leave it, without its colours.
+/// Returns one line of a program's output as a terminal would leave it, without its colours.
 pub fn plain_output(line: &str) -> String {
     let last_drawn = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
     last_drawn.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
 }
 
-/// `text` as one clean line of at most `columns`.
+/// Returns `text` as one clean line of at most `columns`.
 pub fn fit(text: &str, columns: usize) -> String {
     // No grapheme that is worth showing is longer.
     let start = &text[..text.floor_char_boundary(columns.saturating_mul(32))];
@@ -51,8 +50,8 @@ pub fn fit(text: &str, columns: usize) -> String {
     line.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
 }
 
-/// In its largest unit: `45s`, `3m`, `2h`, `6d`.
-pub fn rough(span: Duration) -> String {
+/// Writes a duration in its largest unit: `45s`, `3m`, `2h`, `6d`.
+pub fn short_duration(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m", seconds / 60),
@@ -61,7 +60,7 @@ pub fn rough(span: Duration) -> String {
     }
 }
 
-/// `950`, `1.2k`, `104k`.
+/// Writes a number briefly: `950`, `1.2k`, `104k`.
 pub fn thousands(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
@@ -70,19 +69,26 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
-/// What a session is held up by, if anything.
+/// Returns what a session is held up by, if anything.
 pub fn pending(session: &SessionInfo) -> Option<String> {
-    let approval = session.pending.as_ref().map(ToString::to_string);
-    let retry = || session.retry.as_ref().map(countdown);
-    let queued = || (!session.queued.is_empty()).then(|| format!("{} queued", session.queued.len()));
-    let suggested =
-        || session.suggestions.first().map(|it| format!("{} suggests: {}", it.author, it.preview));
-    approval.or_else(|| session.problem.clone()).or_else(retry).or_else(suggested).or_else(queued)
+    if let Some(approval) = &session.pending {
+        Some(approval.to_string())
+    } else if let Some(problem) = &session.problem {
+        Some(problem.clone())
+    } else if let Some(retry) = &session.retry {
+        Some(countdown(retry))
+    } else if let Some(suggestion) = session.suggestions.first() {
+        Some(format!("{} suggests: {}", suggestion.author, suggestion.preview))
+    } else if !session.queued.is_empty() {
+        Some(format!("{} queued", session.queued.len()))
+    } else {
+        None
+    }
 }
 
 pub fn countdown(Retry { at, attempt, cause }: &Retry) -> String {
-    // Rounded up, so that it reaches zero when the request leaves.
-    let wait = rough(at.since(Timestamp::now()) + Duration::from_millis(999));
+    // The wait is rounded up, so that it reaches zero when the request leaves.
+    let wait = short_duration(at.since(Timestamp::now()) + Duration::from_millis(999));
     format!("retry {attempt} in {wait}: {cause}")
 }
 

@@ -34,7 +34,8 @@ pub fn own_executable() -> io::Result<PathBuf> {
 /// no more than this.
 const OPEN_FILES_WANTED: u64 = 10_240;
 
-/// The limit that this process started with. Children get it, since a program that uses `select` breaks on a high descriptor.
+/// The limit that this process started with. Children get it, since a program that uses `select`
+/// breaks on a high descriptor.
 static USUAL_OPEN_FILES: OnceLock<Rlimit> = OnceLock::new();
 
 /// Lets this process open as many files as a broker needs, where the system allows. Returns how many.
@@ -64,7 +65,8 @@ pub fn detach(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(in_child) }
 }
 
-/// Restores the default for every signal, since `exec` keeps what a parent such as `nohup` ignored or blocked.
+/// Restores the default for every signal, since `exec` keeps what a parent such as `nohup` ignored
+/// or blocked.
 fn reset_signals() {
     const STANDARD_SIGNALS: std::ops::Range<i32> = 1..32;
     let mut none = std::mem::MaybeUninit::uninit();

@@ -22,15 +22,16 @@ pub struct ShortPath {
 impl ShortPath {
     /// Returns `socket` itself if it is short, or else a path through a private link to its folder.
     pub fn to(socket: &Path) -> io::Result<Self> {
-        match (socket.parent(), socket.file_name()) {
-            (Some(folder), Some(name)) if socket.as_os_str().len() > LONGEST_ADDRESS => {
-                // `TMPDIR` is not used, since it may itself be long.
-                let link = tempfile::Builder::new().prefix("snaga").tempdir_in("/tmp")?;
-                std::os::unix::fs::symlink(folder, link.path().join("to"))?;
-                Ok(Self { path: link.path().join("to").join(name), _link: Some(link) })
-            }
-            _ => Ok(Self { path: socket.to_owned(), _link: None }),
+        if socket.as_os_str().len() > LONGEST_ADDRESS
+            && let Some(folder) = socket.parent()
+            && let Some(name) = socket.file_name()
+        {
+            // `TMPDIR` is not used, since it may itself be long.
+            let link = tempfile::Builder::new().prefix("snaga").tempdir_in("/tmp")?;
+            std::os::unix::fs::symlink(folder, link.path().join("to"))?;
+            return Ok(Self { path: link.path().join("to").join(name), _link: Some(link) });
         }
+        Ok(Self { path: socket.to_owned(), _link: None })
     }
 
     pub fn as_path(&self) -> &Path {

@@ -2,8 +2,10 @@
 
 mod hardship;
 mod input;
+mod late;
 mod looks;
 mod menus;
+pub mod relay;
 mod sessions;
 mod transcript;
 
@@ -25,7 +27,9 @@ const PAGE_DOWN: &str = "\x1b[6~";
 fn world_after(turns: usize) -> World {
     let world = World::with_session(&["context.auto=false"]);
     world.model.script((0..turns).map(|turn| say(format!("answer {turn}."))));
-    (0..turns).for_each(|turn| drop(world.ask(&format!("question {turn}."))));
+    for turn in 0..turns {
+        world.ask(&format!("question {turn}."));
+    }
     world
 }
 

@@ -94,6 +94,27 @@ fn the_overview_puts_who_waits_first_takes_the_answer_and_previews_live() {
 }
 
 #[test]
+fn the_preview_goes_on_after_a_lost_connection_and_leaves_its_replies_unread() {
+    let world = World::with_session(&[]);
+    world.create("api", &[]);
+    send_to(&world, "api").reply(say("said before"));
+    let mut tui = world.tui(&["attach", "-t", "s"]);
+    tui.shows("1 api ●");
+    tui.press("\x18s");
+    tui.shows("Sessions");
+    tui.press(UP);
+    tui.shows("said before");
+
+    world.crash_broker();
+    eventually("the client is back", || world.info()["clients"] == 1);
+    send_to(&world, "api").reply(say("said after"));
+    assert_eq!(tui.shows("said after").matches("said before").count(), 1);
+    tui.press("\x18d");
+    tui.ends("detached");
+    assert_eq!(world.sessions()[1]["unread"], 2);
+}
+
+#[test]
 fn an_answer_in_the_overview_never_reaches_a_later_call() {
     let world = World::asking();
     send_to(&world, "s").reply(calls(["true", "touch unseen"].map(|it| ("shell", json!({"command": it})))));

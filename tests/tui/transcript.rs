@@ -8,7 +8,9 @@ use super::*;
 fn a_watcher_scrolls_through_all_history_and_cannot_write() {
     let world = World::with_session(&[]);
     world.model.script((0..40).map(|turn| say(format!("answer {turn}."))));
-    (0..40).for_each(|turn| drop(world.ask(&format!("question {turn}."))));
+    for turn in 0..40 {
+        world.ask(&format!("question {turn}."));
+    }
     let mut watcher = world.tui(&["attach", "-r"]);
     assert_lacks(watcher.shows("answer 39."), "›");
     watcher.press("hello\r");

@@ -1,121 +1,164 @@
 //! The Agent Client Protocol, version 1: an editor as one more thin client. Each of its sessions has a
-//! link and a task of its own.
+//! link and a task of its own, since each link carries that session's environment.
 
 mod opening;
+mod permission;
+mod prompt;
 mod rpc;
 mod session;
+mod stream;
 mod updates;
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{self as acp, AGENT_METHOD_NAMES as METHODS};
 use anyhow::Result;
-use futures_util::StreamExt;
-use serde_json::{Value, json};
-use snaga_shared::{Role, SessionInfo, VERSION, limits};
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use serde_json::Value;
+use snaga_shared::{Role, SessionId, SessionInfo, VERSION, limits, prose};
 use tokio::sync::mpsc;
 use tokio::task::{LocalSet, spawn_local};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
-use self::rpc::{Incoming, code};
+use self::opening::{Opened, Opener};
+use self::rpc::{EditorMessage, Responder};
+use self::session::Command;
 use crate::link::{Link, Route};
 
-const WAITING_MESSAGES: usize = 64;
-
-struct Editor {
-    route: Route,
-    settings: Vec<String>,
-    sessions: HashMap<String, mpsc::Sender<Incoming>>,
+struct Server {
+    opener: Opener,
+    sessions: HashMap<SessionId, mpsc::UnboundedSender<Command>>,
+    /// The requests that wait for the broker and belong to no open session. They run beside the
+    /// reading of messages, so that none of them holds up a `session/cancel`.
+    under_way: FuturesUnordered<LocalBoxFuture<'static, Option<Opened>>>,
 }
 
-/// Returns when the editor closes standard input. Its sessions go on.
+/// Serves an editor until it closes standard input. Its sessions go on afterwards.
 pub async fn serve(route: Route, settings: Vec<String>) -> Result<()> {
-    let mut editor = Editor { route, settings, sessions: HashMap::new() };
-    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), limits::FRAME);
-    let mut lines = FramedRead::new(tokio::io::stdin(), codec);
-    let serve = async {
-        while let Some(line) = lines.next().await.transpose()? {
-            match serde_json::from_slice::<Incoming>(&line) {
-                Ok(message) => editor.on_message(message).await,
-                Err(_) if line.trim_ascii().is_empty() => {}
-                Err(error) => rpc::refuse(&Value::Null, code::PARSE, &error.to_string()),
-            }
-        }
-        Ok(())
-    };
-    LocalSet::new().run_until(serve).await
+    let opener = Opener { route, settings };
+    let server = Server { opener, sessions: HashMap::new(), under_way: FuturesUnordered::new() };
+    LocalSet::new().run_until(server.run()).await
 }
 
-impl Editor {
-    async fn on_message(&mut self, message: Incoming) {
-        let id = message.id.clone();
-        let params = &message.params;
-        let answer = match message.method.as_deref() {
-            Some("initialize") => Ok(json!({
-                "protocolVersion": 1,
-                "agentInfo": {"name": "snaga", "version": VERSION},
-                "authMethods": [],
-                "agentCapabilities": {
-                    "loadSession": true,
-                    "promptCapabilities": {"embeddedContext": true},
-                    "mcpCapabilities": {"http": true},
-                    "sessionCapabilities": {"list": {}},
+impl Server {
+    async fn run(mut self) -> Result<()> {
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), limits::FRAME);
+        let mut lines = FramedRead::new(tokio::io::stdin(), codec);
+        loop {
+            tokio::select! {
+                line = lines.next() => match line {
+                    Some(line) => self.on_line(&line?),
+                    None => break,
                 },
-            })),
-            Some("session/list") => self.list(params["cwd"].as_str()).await,
-            Some("session/new" | "session/load") => match self.open(message).await {
-                // The session's task answers, once it has replayed the history.
-                Ok(()) => return,
-                Err(error) => Err(error),
-            },
-            Some("session/prompt" | "session/cancel" | "session/set_mode") | None => {
-                return self.pass_on(message).await;
+                Some(finished) = self.under_way.next() => {
+                    if let Some(opened) = finished {
+                        self.follow(opened);
+                    }
+                }
             }
-            Some(method) => {
-                return id.iter().for_each(|id| {
-                    rpc::refuse(id, code::NO_METHOD, &format!("there is no method {method}"))
-                });
-            }
-        };
-        id.iter().for_each(|id| rpc::answer(id, &answer));
-    }
-
-    async fn list(&self, folder: Option<&str>) -> Result<Value> {
-        let mut sessions = Link::open(self.route.clone(), Role::Drive).await?.sessions(None).await?;
-        sessions.retain(|session| {
-            !session.oneshot && folder.is_none_or(|folder| std::path::Path::new(folder) == &session.workspace)
-        });
-        sessions.sort_by_key(|session| std::cmp::Reverse(session.last_activity));
-        let listed = |SessionInfo { id, name, title, workspace, last_activity, .. }| {
-            let updated = crate::text::local(last_activity, "%FT%T%:z");
-            json!({"sessionId": id.to_string(), "cwd": workspace, "title": format!("{name}: {title}"), "updatedAt": updated})
-        };
-        Ok(json!({"sessions": sessions.into_iter().map(listed).collect::<Vec<_>>()}))
-    }
-
-    async fn open(&mut self, Incoming { id, params, method, .. }: Incoming) -> Result<()> {
-        let is_new = method.as_deref() == Some("session/new");
-        let (link, session) = opening::open(&self.route, &self.settings, &params, is_new).await?;
-        let (sender, messages) = mpsc::channel(WAITING_MESSAGES);
-        self.sessions.insert(session.to_string(), sender);
-        spawn_local(session::run(link, session, id, is_new, messages));
+        }
+        while self.under_way.next().await.is_some() {}
         Ok(())
     }
 
-    async fn pass_on(&self, message: Incoming) {
-        let is_request = message.method.is_some();
-        // The id of a request of ours begins with its session's.
-        let session = match &message.id {
-            Some(id) if !is_request => id.as_str().and_then(|id| id.split(':').next()),
-            _ => message.params["sessionId"].as_str(),
+    fn follow(&mut self, opened: Opened) {
+        let (sender, commands) = mpsc::unbounded_channel();
+        self.sessions.insert(opened.session, sender);
+        spawn_local(session::run(opened, commands));
+    }
+
+    fn on_line(&mut self, line: &[u8]) {
+        if line.trim_ascii().is_empty() {
+            return;
+        }
+        let EditorMessage { id, method, params, result } = match serde_json::from_slice(line) {
+            Ok(message) => message,
+            Err(error) => {
+                let responder = Responder(Some(acp::RequestId::Null));
+                return responder.refuse(rpc::error(acp::ErrorCode::ParseError, error));
+            }
         };
-        let sender = session.and_then(|session| self.sessions.get(session));
-        let id = message.id.clone();
-        let is_taken = match sender {
-            Some(sender) => sender.send(message).await.is_ok(),
-            None => false,
-        };
-        if let Some(id) = id.filter(|_| is_request && !is_taken) {
-            rpc::refuse(&id, code::PARAMS, "that session is not open; load it first");
+        if let Some(method) = method {
+            let responder = Responder(id);
+            if let Err(error) = self.on_request(&method, params, responder.clone()) {
+                responder.refuse(error);
+            }
+        } else if let Some(answer) = id.and_then(|id| permission::answer(&id, result)) {
+            // A response cannot be refused, so one for a session that has closed is dropped.
+            let _ = self.pass_on(answer.session, Command::Answer(answer));
         }
     }
+
+    fn on_request(&mut self, method: &str, params: Value, responder: Responder) -> Result<(), acp::Error> {
+        let opener = &self.opener;
+        if method == METHODS.initialize {
+            responder.respond(capabilities());
+        } else if method == METHODS.session_list {
+            let request: Option<acp::ListSessionsRequest> = rpc::parse(params)?;
+            let listing = list(opener.route.clone(), request.and_then(|request| request.cwd), responder);
+            self.under_way.push(listing.map(|()| None).boxed_local());
+        } else if method == METHODS.session_new {
+            let request = opening::parse(params)?;
+            self.under_way.push(opener.clone().create(request, responder).boxed_local());
+        } else if method == METHODS.session_load {
+            let request = opening::parse(params)?;
+            self.under_way.push(opener.clone().load(request, responder).boxed_local());
+        } else if method == METHODS.session_prompt {
+            let request: acp::PromptRequest = rpc::parse(params)?;
+            let text = prompt::to_message(request.prompt)?;
+            self.pass_on(rpc::session_id(&request.session_id)?, Command::Prompt { text, responder })?;
+        } else if method == METHODS.session_set_mode {
+            let request: acp::SetSessionModeRequest = rpc::parse(params)?;
+            let mode = request.mode_id.to_string();
+            self.pass_on(rpc::session_id(&request.session_id)?, Command::SetMode { mode, responder })?;
+        } else if method == METHODS.session_cancel {
+            let request: acp::CancelNotification = rpc::parse(params)?;
+            self.pass_on(rpc::session_id(&request.session_id)?, Command::Cancel)?;
+        } else {
+            return Err(rpc::error(acp::ErrorCode::MethodNotFound, format!("there is no method {method}")));
+        }
+        Ok(())
+    }
+
+    fn pass_on(&self, session: SessionId, command: Command) -> Result<(), acp::Error> {
+        match self.sessions.get(&session) {
+            Some(sender) if sender.send(command).is_ok() => Ok(()),
+            _ => Err(rpc::error(acp::ErrorCode::InvalidParams, "that session is not open; load it first")),
+        }
+    }
+}
+
+fn capabilities() -> acp::InitializeResponse {
+    let capabilities = acp::AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true))
+        .mcp_capabilities(acp::McpCapabilities::new().http(true))
+        .session_capabilities(acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()));
+    acp::InitializeResponse::new(ProtocolVersion::V1)
+        .agent_info(acp::Implementation::new("snaga", VERSION))
+        .agent_capabilities(capabilities)
+}
+
+/// Answers `session/list` with the sessions in `folder`, or with all, the latest first.
+async fn list(route: Route, folder: Option<PathBuf>, responder: Responder) {
+    let listed = async { Link::open(route, Role::Drive).await?.sessions(None).await };
+    let mut sessions = match listed.await {
+        Ok(sessions) => sessions,
+        Err(error) => return responder.fail(&error),
+    };
+    sessions.retain(|session| !session.oneshot);
+    if let Some(folder) = folder {
+        sessions.retain(|session| Path::new(&session.workspace) == folder);
+    }
+    sessions.sort_by_key(|session| std::cmp::Reverse(session.last_activity));
+    let entry = |SessionInfo { id, name, title, workspace, last_activity, .. }| {
+        acp::SessionInfo::new(id.to_string(), workspace)
+            .title(format!("{name}: {title}"))
+            .updated_at(prose::local(last_activity, "%FT%T%:z"))
+    };
+    responder.respond(acp::ListSessionsResponse::new(sessions.into_iter().map(entry).collect()));
 }

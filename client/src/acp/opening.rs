@@ -1,90 +1,156 @@
 //! `session/new` and `session/load`, with the editor's MCP servers.
 
-use anyhow::{Context, Result};
-use serde::Deserialize;
-use serde_json::{Value, json};
-use snaga_shared::{Create, MCP_VARIABLE, Request, Role, SessionId, Submit, Variables};
+use agent_client_protocol_schema::v1 as acp;
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use snaga_shared::{Create, MCP_VARIABLE, Request, Role, Seq, SessionId, Start, Submit, Variables};
 
+use super::rpc::{self, Responder};
 use crate::link::{Link, Route, fresh_key};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Opening {
-    cwd: String,
-    session_id: Option<String>,
-    #[serde(default)]
-    mcp_servers: Vec<Server>,
+/// The way to the broker, and the `-c` settings that every session of the editor's gets.
+#[derive(Clone)]
+pub struct Opener {
+    pub route: Route,
+    pub settings: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Server {
-    name: String,
-    command: Option<String>,
-    args: Vec<String>,
-    url: Option<String>,
-    env: Vec<Pair>,
-    headers: Vec<Pair>,
+/// A session that is ready to be followed.
+pub struct Opened {
+    pub link: Link,
+    pub session: SessionId,
+    pub request: OpenRequest,
 }
 
-#[derive(Deserialize)]
-struct Pair {
-    name: String,
-    value: String,
+/// A request that is answered once the editor has been sent the session's history.
+pub enum OpenRequest {
+    New(Responder),
+    Load(Responder),
 }
 
-pub async fn open(
-    route: &Route,
-    settings: &[String],
-    params: &Value,
-    is_new: bool,
-) -> Result<(Link, SessionId)> {
-    let Opening { cwd, session_id, mcp_servers } = Opening::deserialize(params)?;
-    let mut settings = settings.to_vec();
-    let mut secrets = Variables::new();
-    for server in mcp_servers {
-        settings.extend(server.into_settings(&mut secrets));
-    }
-    let mut link = Link::open(route.clone(), Role::Drive).await?;
-    let has_secrets = !secrets.is_empty();
-    link.add_variables(secrets)?;
-    if is_new {
-        let session = link
-            .session(Request::Create(Create {
-                workspace: cwd,
-                settings,
-                key: fresh_key(),
-                ..Create::default()
-            }))
-            .await?;
-        return Ok((link, session.id));
-    }
-    let session = SessionId(session_id.and_then(|id| id.parse().ok()).context("that is not a session's id")?);
-    if has_secrets {
-        link.call(Request::Send(Submit { session, text: "/env refresh".into(), ..Submit::default() }))
-            .await?;
-    }
-    link.session(Request::Configure { session, settings }).await?;
-    Ok((link, session))
-}
-
-impl Server {
-    /// Settings are stored and shown, so whatever may be a key travels in the environment, which is neither.
-    fn into_settings(self, secrets: &mut Variables) -> Vec<String> {
-        let mut hide = |value: String| {
-            let variable = format!("{MCP_VARIABLE}{}", secrets.len());
-            secrets.push((variable.clone().into_bytes().into(), value.into_bytes().into()));
-            json!(format!("${{{variable}:-}}"))
-        };
-        let mut keys = Vec::from_iter(self.command.map(|command| ("command".to_owned(), json!(command))));
-        keys.extend(self.url.map(|url| ("url".into(), hide(url))));
-        keys.push(("args".into(), self.args.into_iter().map(&mut hide).collect()));
-        for (table, pairs) in [("env", self.env), ("headers", self.headers)] {
-            keys.extend(
-                pairs.into_iter().map(|Pair { name, value }| (format!("{table}.{name}"), hide(value))),
-            );
+impl OpenRequest {
+    pub fn start(&self) -> Start {
+        match self {
+            Self::New(_) => Start::Tail(0),
+            Self::Load(_) => Start::After(Seq(0)),
         }
-        let name = self.name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-        keys.into_iter().map(|(key, value)| format!("mcp.{name}.{key}={value}")).collect()
+    }
+
+    pub fn respond(self, session: SessionId, mode: &str) {
+        let available = [("execute", "Execute"), ("plan", "Plan"), ("ask", "Ask")];
+        let available = available.map(|(id, name)| acp::SessionMode::new(id, name));
+        let modes = acp::SessionModeState::new(mode.to_owned(), available.into());
+        match self {
+            Self::New(responder) => {
+                responder.respond(acp::NewSessionResponse::new(session.to_string()).modes(modes));
+            }
+            Self::Load(responder) => responder.respond(acp::LoadSessionResponse::new().modes(modes)),
+        }
+    }
+
+    pub fn fail(self, error: &anyhow::Error) {
+        let (Self::New(responder) | Self::Load(responder)) = self;
+        responder.fail(error);
+    }
+}
+
+/// Reads the parameters of either request. An editor without MCP servers may leave their list out.
+pub fn parse<T: DeserializeOwned>(mut params: Value) -> Result<T, acp::Error> {
+    if let Some(fields) = params.as_object_mut() {
+        fields.entry("mcpServers").or_insert(Value::Null);
+    }
+    rpc::parse(params)
+}
+
+impl Opener {
+    /// Creates a session. If that fails, it tells the editor and returns `None`.
+    pub async fn create(self, request: acp::NewSessionRequest, responder: Responder) -> Option<Opened> {
+        let setup = Setup::new(self.settings, request.mcp_servers);
+        let creating = async {
+            let mut link = Link::open_with(self.route, Role::Drive, setup.secrets).await?;
+            let workspace = request.cwd.display().to_string();
+            let create =
+                Create { workspace, settings: setup.settings, key: fresh_key(), ..Create::default() };
+            let session = link.session(Request::Create(create)).await?.id;
+            Ok(Opened { link, session, request: OpenRequest::New(responder.clone()) })
+        };
+        or_report(creating.await, responder)
+    }
+
+    /// Gives a session the editor's settings. If that fails, it tells the editor and returns `None`.
+    pub async fn load(self, request: acp::LoadSessionRequest, responder: Responder) -> Option<Opened> {
+        let setup = Setup::new(self.settings, request.mcp_servers);
+        let loading = async {
+            let session = rpc::session_id(&request.session_id)?;
+            let has_secrets = !setup.secrets.is_empty();
+            let mut link = Link::open_with(self.route, Role::Drive, setup.secrets).await?;
+            if has_secrets {
+                let refresh = Submit { session, text: "/env refresh".into(), ..Submit::default() };
+                link.call(Request::Send(refresh)).await?;
+            }
+            link.session(Request::Configure { session, settings: setup.settings }).await?;
+            Ok(Opened { link, session, request: OpenRequest::Load(responder.clone()) })
+        };
+        or_report(loading.await, responder)
+    }
+}
+
+fn or_report(outcome: Result<Opened>, responder: Responder) -> Option<Opened> {
+    outcome.inspect_err(|error| responder.fail(error)).ok()
+}
+
+/// A session's settings. Those are stored and shown, so whatever may be a key travels in the
+/// environment, which is neither.
+struct Setup {
+    settings: Vec<String>,
+    secrets: Variables,
+}
+
+impl Setup {
+    fn new(settings: Vec<String>, servers: Vec<acp::McpServer>) -> Self {
+        let mut setup = Self { settings, secrets: Variables::new() };
+        for server in servers {
+            match server {
+                acp::McpServer::Stdio(server) => setup.add_command(server),
+                acp::McpServer::Http(server) => setup.add_url(&server.name, server.url, server.headers),
+                acp::McpServer::Sse(server) => setup.add_url(&server.name, server.url, server.headers),
+                // Other transports are not among the capabilities that the editor was told of.
+                _ => {}
+            }
+        }
+        setup
+    }
+
+    fn add_command(&mut self, acp::McpServerStdio { name, command, args, env, .. }: acp::McpServerStdio) {
+        self.set(&name, "command", command.display().to_string().into());
+        let args = args.into_iter().map(|argument| self.hide(argument)).collect();
+        self.set(&name, "args", args);
+        for variable in env {
+            let value = self.hide(variable.value);
+            self.set(&name, &format!("env.{}", variable.name), value);
+        }
+    }
+
+    fn add_url(&mut self, name: &str, url: String, headers: Vec<acp::HttpHeader>) {
+        let url = self.hide(url);
+        self.set(name, "url", url);
+        for header in headers {
+            let value = self.hide(header.value);
+            self.set(name, &format!("headers.{}", header.name), value);
+        }
+    }
+
+    fn set(&mut self, server: &str, key: &str, value: Value) {
+        let server = server.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+        self.settings.push(format!("mcp.{server}.{key}={value}"));
+    }
+
+    /// Puts `secret` in a variable, and returns the reference that stands for it in a setting.
+    fn hide(&mut self, secret: String) -> Value {
+        let variable = format!("{MCP_VARIABLE}{}", self.secrets.len());
+        let reference = format!("${{{variable}:-}}");
+        self.secrets.push((variable.into_bytes().into(), secret.into_bytes().into()));
+        reference.into()
     }
 }

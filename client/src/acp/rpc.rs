@@ -1,42 +1,68 @@
 //! JSON-RPC, one message to a line.
 
+use std::fmt::Display;
 use std::io::Write;
 
-use anyhow::Result;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use agent_client_protocol_schema::v1 as acp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use snaga_shared::SessionId;
 
-pub mod code {
-    pub const PARSE: i32 = -32700;
-    pub const NO_METHOD: i32 = -32601;
-    pub const PARAMS: i32 = -32602;
-    pub const INTERNAL: i32 = -32603;
-}
-
-/// A request, a notification (without `id`) or an answer (without `method`).
+/// A request, a notification (without `id`) or a response (without `method`).
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Incoming {
-    pub id: Option<Value>,
+pub struct EditorMessage {
+    pub id: Option<acp::RequestId>,
     pub method: Option<String>,
     pub params: Value,
     pub result: Value,
 }
 
-/// It blocks while the editor does not read, so nothing piles up here; the broker holds the rest.
-pub fn send(mut message: Value) {
-    message["jsonrpc"] = "2.0".into();
-    // An editor that has gone has closed standard input too.
-    let _ = writeln!(std::io::stdout(), "{message}");
-}
+/// Answers one request. For a notification, which has no id, it sends nothing.
+#[derive(Clone)]
+pub struct Responder(pub Option<acp::RequestId>);
 
-pub fn answer(id: &Value, answer: &Result<Value>) {
-    match answer {
-        Ok(result) => send(json!({"id": id, "result": result})),
-        Err(error) => refuse(id, code::INTERNAL, &format!("{error:#}")),
+impl Responder {
+    pub fn respond(self, result: impl Serialize) {
+        self.finish(Ok(result));
+    }
+
+    pub fn refuse(self, error: acp::Error) {
+        self.finish::<()>(Err(error));
+    }
+
+    /// Refuses a request that was valid, and that the broker could not carry out.
+    pub fn fail(self, cause: &impl Display) {
+        self.refuse(error(acp::ErrorCode::InternalError, cause));
+    }
+
+    fn finish<T: Serialize>(self, outcome: Result<T, acp::Error>) {
+        if let Some(id) = self.0 {
+            send(acp::Response::new(id, outcome));
+        }
     }
 }
 
-pub fn refuse(id: &Value, code: i32, message: &str) {
-    send(json!({"id": id, "error": {"code": code, "message": message}}));
+/// Writes one message. It blocks while the editor does not read, so nothing piles up here.
+pub fn send(message: impl Serialize) {
+    if let Ok(line) = serde_json::to_string(&acp::JsonRpcMessage::wrap(message)) {
+        // An editor that has gone has closed standard input too, which ends this process.
+        let _ = writeln!(std::io::stdout(), "{line}");
+    }
+}
+
+pub fn error(code: acp::ErrorCode, cause: impl Display) -> acp::Error {
+    acp::Error::new(code.into(), format!("{cause:#}"))
+}
+
+pub fn parse<T: DeserializeOwned>(params: Value) -> Result<T, acp::Error> {
+    serde_json::from_value(params).map_err(|cause| error(acp::ErrorCode::InvalidParams, cause))
+}
+
+pub fn session_id(id: &acp::SessionId) -> Result<SessionId, acp::Error> {
+    match id.0.parse() {
+        Ok(number) => Ok(SessionId(number)),
+        Err(_) => Err(error(acp::ErrorCode::InvalidParams, "that is not a session's id")),
+    }
 }

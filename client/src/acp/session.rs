@@ -1,264 +1,327 @@
 //! One session, as an editor follows it. What other clients do in it shows there too.
+//!
+//! Nothing here waits for a reply of the broker's, so a cancel goes out as soon as it is read.
 
-use anyhow::{Result, anyhow, bail};
-use serde_json::{Value, json};
+use std::collections::{HashMap, VecDeque};
+
+use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
+use anyhow::{Result, bail};
 use snaga_shared::{
-    Answer, Delta, Event, EventKind, Outcome, Reply, Request, Seq, SessionId, SessionInfo, SessionState,
-    Source, Start, Submit, Subscribe, Update,
+    Answer, Approval, Delta, Event, EventKind, Failure, Outcome, Reply, Request, RequestId, Seq, SessionId,
+    SessionInfo, SessionState, Source, Submit, Subscribe, Update,
 };
 use tokio::sync::mpsc;
 
-use super::rpc::{self, Incoming};
-use super::updates;
-use crate::link::{Ended, Link, fresh_key};
+use super::opening::{OpenRequest, Opened};
+use super::prompt::{Prompt, StoredPrompt};
+use super::rpc::{self, Responder};
+use super::stream::SentText;
+use super::{permission, updates};
+use crate::link::{Ended, Incoming, Link, Resume, fresh_key};
 
-struct Followed {
+/// What the editor asks of an open session.
+pub enum Command {
+    Prompt { text: String, responder: Responder },
+    SetMode { mode: String, responder: Responder },
+    Answer(Answer),
+    Cancel,
+}
+
+/// What a request to the broker was made for.
+enum Awaited {
+    Prompt(Prompt),
+    SetMode(Responder),
+    CommandList,
+    /// The editor hears of it only if it fails.
+    Acknowledgement,
+}
+
+struct EditorSession {
     link: Link,
     id: SessionId,
-    /// The request that opened it, which is answered once the history has been sent.
-    opening: Option<Value>,
-    is_new: bool,
-    prompt: Option<Prompt>,
+    opening: Option<OpenRequest>,
+    awaited: HashMap<RequestId, Awaited>,
+    /// Updates wait here while a prompt is unanswered, since only its reply says which events are its own.
+    updates: VecDeque<Update>,
+    prompt: Option<StoredPrompt>,
+    /// The mode and the approval that the editor was last told of.
     mode: Option<String>,
-    asked: Option<Seq>,
-    reply: Stream,
-    thinking: Stream,
+    approval: Option<Seq>,
+    reply: SentText,
+    thinking: SentText,
 }
 
-struct Prompt {
-    request: Value,
-    stored: Seq,
-    /// It has left the queue, so the next end of a turn is its own.
-    is_delivered: bool,
-    is_cancelled: bool,
-}
-
-/// ACP cannot take text back, so what a retry or a reconnection repeats is held back.
-#[derive(Default)]
-struct Stream {
-    live: String,
-    sent: usize,
-}
-
-impl Stream {
-    fn add(&mut self, reset: bool, text: &str) -> String {
-        self.live.truncate(if reset { 0 } else { self.live.len() });
-        self.live += text;
-        let news = self.live[self.live.ceil_char_boundary(self.sent)..].to_owned();
-        self.sent += news.len();
-        news
-    }
-
-    fn finish(&mut self, whole: &str) -> String {
-        std::mem::take(self).add(true, whole)
+/// Follows a session until it ends or the editor opens it anew, and then answers what is still open.
+pub async fn run(Opened { link, session, request }: Opened, commands: mpsc::UnboundedReceiver<Command>) {
+    let subscribe = Subscribe { attach: true, deltas: true, ..Subscribe::events(session, request.start()) };
+    let mut session = EditorSession {
+        link,
+        id: session,
+        opening: Some(request),
+        awaited: HashMap::new(),
+        updates: VecDeque::new(),
+        prompt: None,
+        mode: None,
+        approval: None,
+        reply: SentText::default(),
+        thinking: SentText::default(),
+    };
+    match session.follow(subscribe, commands).await {
+        Ok(()) => session.fail_requests(&anyhow::anyhow!("the session was loaded again")),
+        Err(error) => {
+            session.tell(updates::aside(&format!("{error:#}")));
+            session.fail_requests(&error);
+        }
     }
 }
 
-pub async fn run(
-    link: Link,
-    id: SessionId,
-    opening: Option<Value>,
-    is_new: bool,
-    mut messages: mpsc::Receiver<Incoming>,
-) {
-    let (reply, thinking) = Default::default();
-    let mut session =
-        Followed { link, id, opening, is_new, prompt: None, mode: None, asked: None, reply, thinking };
-    let Err(error) = session.follow(&mut messages).await else { return };
-    session.tell(updates::aside(&format!("{error:#}")));
-    let waiting = session.opening.into_iter().chain(session.prompt.map(|prompt| prompt.request));
-    let failure = Err(error);
-    waiting.for_each(|request| rpc::answer(&request, &failure));
-}
-
-impl Followed {
-    async fn follow(&mut self, messages: &mut mpsc::Receiver<Incoming>) -> Result<()> {
-        let from = if self.is_new { Start::Tail(0) } else { Start::After(Seq(0)) };
-        self.link.ask(Request::Subscribe(Subscribe {
-            attach: true,
-            deltas: true,
-            ..Subscribe::events(self.id, from)
-        }))?;
+impl EditorSession {
+    async fn follow(
+        &mut self,
+        subscribe: Subscribe,
+        mut commands: mpsc::UnboundedReceiver<Command>,
+    ) -> Result<()> {
+        let subscription = self.link.subscribe(subscribe, Resume::AtCursor)?;
         loop {
             tokio::select! {
-                message = messages.recv() => match message {
-                    Some(message) => self.on_message(message).await,
+                biased;
+                command = commands.recv() => match command {
+                    Some(command) => self.on_command(command),
                     None => return Ok(()),
                 },
-                update = self.link.update() => match update? {
-                    Update::Events { events } => events.iter().for_each(|event| self.on_event(event)),
-                    Update::Delta(delta) => self.on_delta(&delta),
-                    Update::Status { session } => self.on_status(*session).await?,
-                    Update::Ended { reason } => bail!(Ended(reason)),
-                    Update::Screen(_) | Update::Unknown => {}
+                incoming = self.link.next() => match incoming? {
+                    Incoming::Reply(id, Err(failure)) if id == subscription => bail!(failure),
+                    Incoming::Reply(id, reply) => self.on_reply(id, reply),
+                    Incoming::Update(_, update) => self.updates.push_back(update),
+                    Incoming::Progress(_) | Incoming::Lost => {}
                 },
             }
-        }
-    }
-
-    fn tell(&self, update: Value) {
-        if update["content"]["text"] != "" {
-            rpc::send(
-                json!({"method": "session/update", "params": {"sessionId": self.id.to_string(), "update": update}}),
-            );
-        }
-    }
-
-    async fn send(&mut self, text: String) -> Result<Reply> {
-        self.link
-            .call(Request::Send(Submit { session: self.id, text, key: fresh_key(), ..Submit::default() }))
-            .await
-    }
-
-    async fn on_message(&mut self, Incoming { id, method, params, result }: Incoming) {
-        let request = id.unwrap_or_default();
-        let answer = match method.as_deref() {
-            Some("session/prompt") => self.begin_prompt(&request, &params["prompt"]).await.transpose(),
-            Some("session/set_mode") => Some(
-                self.send(format!("/mode {}", params["modeId"].as_str().unwrap_or("?")))
-                    .await
-                    .map(|_| json!({})),
-            ),
-            Some(_) => {
-                self.prompt.iter_mut().for_each(|prompt| prompt.is_cancelled = true);
-                self.link.call(Request::Interrupt { session: self.id, wait: false }).await.err().map(Err)
+            while !self.awaited.values().any(|awaited| matches!(awaited, Awaited::Prompt(_)))
+                && let Some(update) = self.updates.pop_front()
+            {
+                self.on_update(update)?;
             }
-            None => return self.on_permission(&request, &result["outcome"]["optionId"]).await,
-        };
-        answer.iter().for_each(|answer| rpc::answer(&request, answer));
+        }
     }
 
-    /// Returns the answer, if it needs no turn.
-    async fn begin_prompt(&mut self, request: &Value, prompt: &Value) -> Result<Option<Value>> {
-        let stored = match self.send(updates::message(prompt)?).await? {
-            Reply::Stored { seq } | Reply::Begun { seq } => seq,
-            reply => {
-                match reply {
-                    Reply::Text { text } | Reply::Draft { text } => self.tell(updates::aside(&text)),
-                    Reply::Switch { name, .. } => {
-                        self.tell(updates::aside(&format!("Open the session {name} to go on there.")))
-                    }
-                    Reply::Terminal { terminal } => {
-                        self.tell(updates::aside(&format!("`/terminal read {terminal}` shows its screen.")))
-                    }
-                    _ => {}
+    fn fail_requests(mut self, error: &anyhow::Error) {
+        if let Some(opening) = self.opening.take() {
+            opening.fail(error);
+        }
+        if let Some(stored) = self.prompt.take() {
+            stored.prompt.fail(error);
+        }
+        for awaited in std::mem::take(&mut self.awaited).into_values() {
+            self.on_failure(awaited, error);
+        }
+    }
+
+    fn tell(&self, update: SessionUpdate) {
+        rpc::send(acp::Notification {
+            method: acp::CLIENT_METHOD_NAMES.session_update.into(),
+            params: Some(acp::SessionNotification::new(self.id.to_string(), update)),
+        });
+    }
+
+    fn tell_text(&self, kind: fn(acp::ContentChunk) -> SessionUpdate, text: &str) {
+        if !text.is_empty() {
+            self.tell(kind(updates::chunk(text)));
+        }
+    }
+
+    fn ask(&mut self, request: Request, awaited: Awaited) {
+        match self.link.ask(request) {
+            Ok(id) => {
+                self.awaited.insert(id, awaited);
+            }
+            Err(error) => self.on_failure(awaited, &error),
+        }
+    }
+
+    fn send(&mut self, text: String, awaited: Awaited) {
+        let submit = Submit { session: self.id, text, key: fresh_key(), ..Submit::default() };
+        self.ask(Request::Send(submit), awaited);
+    }
+
+    fn on_command(&mut self, command: Command) {
+        match command {
+            Command::Prompt { text, responder } => self.send(text, Awaited::Prompt(Prompt::new(responder))),
+            Command::SetMode { mode, responder } => {
+                self.send(format!("/mode {mode}"), Awaited::SetMode(responder))
+            }
+            Command::Answer(answer) => self.ask(Request::Answer(answer), Awaited::Acknowledgement),
+            Command::Cancel => self.cancel(),
+        }
+    }
+
+    fn cancel(&mut self) {
+        if let Some(stored) = &mut self.prompt {
+            stored.prompt.is_cancelled = true;
+        }
+        for awaited in self.awaited.values_mut() {
+            if let Awaited::Prompt(prompt) = awaited {
+                prompt.is_cancelled = true;
+            }
+        }
+        self.ask(Request::Interrupt { session: self.id, wait: false }, Awaited::Acknowledgement);
+    }
+
+    fn on_reply(&mut self, id: RequestId, reply: Result<Reply, Failure>) {
+        let Some(awaited) = self.awaited.remove(&id) else { return };
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(failure) => return self.on_failure(awaited, &failure.into()),
+        };
+        match awaited {
+            Awaited::Prompt(prompt) => self.on_prompt_reply(prompt, reply),
+            Awaited::SetMode(responder) => responder.respond(acp::SetSessionModeResponse::new()),
+            Awaited::CommandList => {
+                if let Reply::Menu { items } = reply {
+                    self.tell(updates::commands(items));
                 }
-                return Ok(Some(json!({"stopReason": "end_turn"})));
             }
-        };
-        self.end_prompt(Ok("end_turn"));
-        self.prompt =
-            Some(Prompt { request: request.clone(), stored, is_delivered: false, is_cancelled: false });
-        Ok(None)
-    }
-
-    fn end_prompt(&mut self, ending: Result<&str>) {
-        let Some(Prompt { request, is_cancelled, .. }) = self.prompt.take() else { return };
-        let ending = if is_cancelled { Ok("cancelled") } else { ending };
-        rpc::answer(&request, &ending.map(|reason| json!({"stopReason": reason})));
-    }
-
-    async fn on_permission(&mut self, request: &Value, option: &Value) {
-        let approval = request.as_str().and_then(|id| id.split_once(':')?.1.parse().ok()).map(Seq);
-        // Without an option the editor has dropped the question, which another client can still answer.
-        let (Some(option), Some(_)) = (option.as_str(), approval) else { return };
-        let answer = Answer {
-            session: self.id,
-            approval,
-            allow: option.starts_with("allow"),
-            always: option == "allow_always",
-            reason: None,
-        };
-        if let Err(error) = self.link.call(Request::Answer(answer)).await {
-            self.tell(updates::aside(&error.to_string()));
+            Awaited::Acknowledgement => {}
         }
     }
 
-    fn on_delta(&mut self, Delta { source, reset, text }: &Delta) {
-        let update = match source {
-            Source::Reply => updates::chunk("agent_message_chunk", &self.reply.add(*reset, text)),
-            Source::Thinking => updates::chunk("agent_thought_chunk", &self.thinking.add(*reset, text)),
-            Source::Calls | Source::Output { .. } | Source::Unknown => return,
+    fn on_failure(&self, awaited: Awaited, error: &anyhow::Error) {
+        match awaited {
+            Awaited::Prompt(prompt) => prompt.fail(error),
+            Awaited::SetMode(responder) => responder.fail(error),
+            Awaited::CommandList | Awaited::Acknowledgement => {
+                self.tell(updates::aside(&format!("{error:#}")))
+            }
+        }
+    }
+
+    fn on_prompt_reply(&mut self, prompt: Prompt, reply: Reply) {
+        let answer = match reply {
+            Reply::Stored { seq } | Reply::Begun { seq } => {
+                self.end_prompt(StopReason::EndTurn);
+                self.prompt = Some(StoredPrompt { prompt, seq, is_delivered: false });
+                return;
+            }
+            Reply::Text { text } | Reply::Draft { text } => Some(text),
+            Reply::Switch { name, .. } => Some(format!("Open the session {name} to go on there.")),
+            Reply::Terminal { terminal } => Some(format!("`/terminal read {terminal}` shows its screen.")),
+            _ => None,
         };
-        self.tell(update);
+        if let Some(answer) = answer {
+            self.tell(updates::aside(&answer));
+        }
+        prompt.end(StopReason::EndTurn);
+    }
+
+    fn end_prompt(&mut self, reason: StopReason) {
+        if let Some(stored) = self.prompt.take() {
+            stored.prompt.end(reason);
+        }
+    }
+
+    fn on_update(&mut self, update: Update) -> Result<()> {
+        match update {
+            Update::Events { events } => events.iter().for_each(|event| self.on_event(event)),
+            Update::Delta(delta) => self.on_delta(delta),
+            Update::Status { session } => self.on_status(*session),
+            Update::Ended { reason } => bail!(Ended(reason)),
+            Update::Screen(_) | Update::Unknown => {}
+        }
+        Ok(())
+    }
+
+    fn on_delta(&mut self, Delta { source, reset, text }: Delta) {
+        match source {
+            Source::Reply => {
+                let unsent = self.reply.add(reset, &text);
+                self.tell_text(SessionUpdate::AgentMessageChunk, &unsent);
+            }
+            Source::Thinking => {
+                let unsent = self.thinking.add(reset, &text);
+                self.tell_text(SessionUpdate::AgentThoughtChunk, &unsent);
+            }
+            Source::Calls | Source::Output { .. } | Source::Unknown => {}
+        }
     }
 
     fn on_event(&mut self, event: &Event) {
-        let origin = match event.kind {
-            EventKind::User { queued: Some(queued), .. } => Some(queued),
-            EventKind::Queued { .. } => None,
-            _ => Some(event.seq),
-        };
-        let is_own = self
-            .prompt
-            .as_mut()
-            .filter(|prompt| Some(prompt.stored) == origin)
-            .map(|prompt| prompt.is_delivered = true)
-            .is_some();
+        let mut is_own = false;
+        if let Some(stored) = &mut self.prompt {
+            is_own = event.delivers(stored.seq);
+            stored.is_delivered |= is_own;
+        }
         match &event.kind {
             EventKind::User { .. } if is_own => {}
             EventKind::User { text, automatic: false, .. } => {
-                self.tell(updates::chunk("user_message_chunk", text))
+                self.tell_text(SessionUpdate::UserMessageChunk, text)
             }
             EventKind::User { text, .. } => self.tell(updates::aside(text)),
-            EventKind::Assistant { text, thinking, .. } => {
-                let thinking = self.thinking.finish(thinking);
-                let text = self.reply.finish(text);
-                self.tell(updates::chunk("agent_thought_chunk", &thinking));
-                self.tell(updates::chunk("agent_message_chunk", &text));
+            EventKind::Assistant { text, thinking, partial, .. } => {
+                // Thinking that streamed is not always kept in the log, which does not make it abandoned.
+                let thinking = self.thinking.finish(thinking, *partial || thinking.is_empty());
+                let text = self.reply.finish(text, *partial);
+                self.tell_text(SessionUpdate::AgentThoughtChunk, &thinking);
+                self.tell_text(SessionUpdate::AgentMessageChunk, &text);
             }
-            EventKind::TurnEnded { outcome, error, .. }
-                if self.prompt.as_ref().is_some_and(|it| it.is_delivered) =>
-            {
-                self.end_prompt(match outcome {
-                    Outcome::Done => Ok("end_turn"),
-                    Outcome::Interrupted => Ok("cancelled"),
-                    Outcome::Failed => Err(anyhow!(error.clone().unwrap_or_default())),
-                })
+            EventKind::TurnEnded { outcome, error, .. } => {
+                // What a failed request streamed has no event, and the next turn does not continue it.
+                self.reply = SentText::default();
+                self.thinking = SentText::default();
+                match self.prompt.take_if(|stored| stored.is_delivered) {
+                    Some(stored) => match outcome {
+                        Outcome::Done => stored.prompt.end(StopReason::EndTurn),
+                        Outcome::Interrupted => stored.prompt.end(StopReason::Cancelled),
+                        Outcome::Failed => stored.prompt.fail(&error.as_deref().unwrap_or_default()),
+                    },
+                    None => self.tell_event(event),
+                }
             }
-            _ => updates::of(event).into_iter().for_each(|update| self.tell(update)),
+            _ => self.tell_event(event),
         }
     }
 
-    async fn on_status(&mut self, session: SessionInfo) -> Result<()> {
+    fn tell_event(&self, event: &Event) {
+        if let Some(update) = updates::of(event) {
+            self.tell(update);
+        }
+    }
+
+    fn on_status(&mut self, session: SessionInfo) {
         let mode = session.mode.unwrap_or("execute".into());
-        if let Some(request) = self.opening.take() {
-            let modes = [("execute", "Execute"), ("plan", "Plan"), ("ask", "Ask")]
-                .map(|(id, name)| json!({"id": id, "name": name}));
-            rpc::answer(
-                &request,
-                &Ok(
-                    json!({"sessionId": self.id.to_string(), "modes": {"currentModeId": mode, "availableModes": modes}}),
-                ),
-            );
-            if let Reply::Menu { items } =
-                self.link.call(Request::Complete { text: "/".into(), session: Some(self.id) }).await?
-            {
-                self.tell(updates::commands(items));
+        // The first status follows the last event of the history.
+        if let Some(opening) = self.opening.take() {
+            opening.respond(self.id, &mode);
+            self.ask(Request::Complete { text: "/".into(), session: Some(self.id) }, Awaited::CommandList);
+        }
+        if self.mode.as_ref().is_some_and(|told| *told != mode) {
+            self.tell(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(mode.clone())));
+        }
+        self.mode = Some(mode);
+
+        if let Some(pending) = session.pending {
+            self.on_pending(&pending);
+        } else if self.prompt.as_ref().is_some_and(|stored| stored.seq <= session.seq) {
+            match session.state {
+                SessionState::Working => {}
+                // An open turn that waits with nothing pending has reached a limit.
+                SessionState::Waiting if session.turn_began.is_some() => {
+                    self.end_prompt(StopReason::MaxTurnRequests)
+                }
+                _ => self.end_prompt(StopReason::EndTurn),
             }
         }
-        if self.mode.replace(mode.clone()).is_some_and(|was| was != mode) {
-            self.tell(json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}));
+    }
+
+    fn on_pending(&mut self, pending: &Approval) {
+        if self.approval == Some(pending.id) {
+            return;
         }
-        let is_current = self.prompt.as_ref().is_some_and(|prompt| prompt.stored <= session.seq);
-        match session.pending {
-            Some(pending) if self.asked.replace(pending.id) == Some(pending.id) => {}
+        self.approval = Some(pending.id);
+        if pending.question {
             // The next prompt is its answer.
-            Some(question) if question.question => {
-                self.tell(updates::aside(&question.subject));
-                self.end_prompt(Ok("end_turn"));
-            }
-            Some(approval) => rpc::send(json!({
-                "id": format!("{}:{}", self.id, approval.id),
-                "method": "session/request_permission",
-                "params": updates::permission(&self.id.to_string(), &approval),
-            })),
-            None if is_current && session.state == SessionState::Waiting => {
-                self.end_prompt(Ok("max_turn_requests"))
-            }
-            None if is_current && session.state != SessionState::Working => self.end_prompt(Ok("end_turn")),
-            None => {}
+            self.tell(updates::aside(&pending.subject));
+            self.end_prompt(StopReason::EndTurn);
+        } else {
+            permission::ask(self.id, pending);
         }
-        Ok(())
     }
 }

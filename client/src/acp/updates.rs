@@ -1,88 +1,84 @@
-//! Snaga's events and messages in ACP's terms, and back.
+//! Snaga's events as the updates of an ACP session.
 
-use serde_json::{Value, json};
-use snaga_shared::{Approval, Event, EventKind, MenuItem, Todo, ToolStatus};
+use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus, ToolKind};
+use serde_json::Value;
+use snaga_shared::{Event, EventKind, MenuItem, Seq, Todo, ToolStatus, prose};
 
-use crate::narration;
+use crate::{narration, text};
 
-pub fn chunk(kind: &str, text: &str) -> Value {
-    json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}})
+const TITLE_COLUMNS: usize = 200;
+
+pub fn chunk(text: &str) -> acp::ContentChunk {
+    acp::ContentChunk::new(text.into())
 }
 
-pub fn aside(text: &str) -> Value {
-    chunk("agent_message_chunk", &format!("\n\n{text}\n\n"))
+/// Returns a paragraph of snaga's own, which the editor shows among the agent's.
+pub fn aside(text: &str) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk(chunk(&format!("\n\n{text}\n\n")))
 }
 
-fn block(language: &str, text: &str) -> Value {
-    json!([{"type": "content", "content": {"type": "text", "text": crate::text::fenced(language, text)}}])
+/// Returns the content of a call: its diff if it has one, and `text` otherwise.
+pub fn diff_or_text(diff: Option<&str>, text: &str) -> Vec<acp::ToolCallContent> {
+    let block = match diff {
+        Some(diff) => prose::fenced("diff", diff),
+        None => prose::fenced("text", text),
+    };
+    vec![block.into()]
 }
 
-/// For all but the text of messages and replies.
-pub fn of(Event { seq, kind, .. }: &Event) -> Option<Value> {
+/// Returns the update for any event but a message or a reply, if the editor is to see it.
+pub fn of(Event { seq, kind, .. }: &Event) -> Option<SessionUpdate> {
     Some(match kind {
         EventKind::ToolCall { name, arguments, subject } => {
-            let kind = match name.as_str() {
-                "shell" | "terminal" => "execute",
-                "write_file" | "edit_file" => "edit",
-                "read_file" | "read_tool_result" => "read",
-                "grep" | "find_files" | "search_code" | "search_history" | "recall" => "search",
-                _ => "other",
-            };
-            let title = crate::text::fit(&format!("{name} {subject}"), 200);
-            let input = serde_json::from_str::<Value>(arguments).ok();
-            json!({"sessionUpdate": "tool_call", "toolCallId": seq.to_string(), "title": title, "kind": kind, "status": "pending", "rawInput": input})
+            let title = text::fit(&format!("{name} {subject}"), TITLE_COLUMNS);
+            let call = acp::ToolCall::new(seq.to_string(), title)
+                .kind(tool_kind(name))
+                .raw_input(serde_json::from_str::<Value>(arguments).ok());
+            SessionUpdate::ToolCall(call)
         }
         EventKind::ToolStarted { call } => {
-            json!({"sessionUpdate": "tool_call_update", "toolCallId": call.to_string(), "status": "in_progress"})
+            call_update(*call, acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
         }
         EventKind::ToolResult { call, status, text, diff, .. } => {
-            let status = if *status == ToolStatus::Ok { "completed" } else { "failed" };
-            let content = diff.as_ref().map_or_else(|| block("text", text), |diff| block("diff", diff));
-            json!({"sessionUpdate": "tool_call_update", "toolCallId": call.to_string(), "status": status, "content": content})
+            let status =
+                if *status == ToolStatus::Ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+            let content = diff_or_text(diff.as_deref(), text);
+            call_update(*call, acp::ToolCallUpdateFields::new().status(status).content(content))
         }
         EventKind::Todos { todos } => {
-            let entry = |Todo { text, done }: &Todo| json!({"content": text, "priority": "medium", "status": if *done { "completed" } else { "pending" }});
-            json!({"sessionUpdate": "plan", "entries": todos.iter().map(entry).collect::<Vec<_>>()})
+            SessionUpdate::Plan(acp::Plan::new(todos.iter().map(plan_entry).collect()))
         }
         EventKind::ApprovalAnswered { .. } | EventKind::Configured { .. } => return None,
         other => aside(&narration::of(other)?.text),
     })
 }
 
-pub fn commands(items: Vec<MenuItem>) -> Value {
+fn tool_kind(name: &str) -> ToolKind {
+    match name {
+        "shell" | "terminal" => ToolKind::Execute,
+        "write_file" | "edit_file" => ToolKind::Edit,
+        "read_file" | "read_tool_result" => ToolKind::Read,
+        "grep" | "find_files" | "search_code" | "search_history" | "recall" => ToolKind::Search,
+        _ => ToolKind::Other,
+    }
+}
+
+fn call_update(call: Seq, fields: acp::ToolCallUpdateFields) -> SessionUpdate {
+    SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call.to_string(), fields))
+}
+
+fn plan_entry(todo: &Todo) -> acp::PlanEntry {
+    let status = if todo.done { acp::PlanEntryStatus::Completed } else { acp::PlanEntryStatus::Pending };
+    acp::PlanEntry::new(&todo.text, acp::PlanEntryPriority::Medium, status)
+}
+
+/// Returns the slash commands of the broker's menu for `/`.
+pub fn commands(items: Vec<MenuItem>) -> SessionUpdate {
     let command = |MenuItem { text, label, help, .. }| {
-        let input = label.split_once(' ').map(|(_, hint)| json!({"hint": hint}));
-        json!({"name": text.trim().trim_start_matches('/'), "description": help, "input": input})
+        let hint = label.split_once(' ').map(|(_, hint)| acp::UnstructuredCommandInput::new(hint));
+        acp::AvailableCommand::new(text.trim().trim_start_matches('/'), help)
+            .input(hint.map(acp::AvailableCommandInput::Unstructured))
     };
-    json!({"sessionUpdate": "available_commands_update", "availableCommands": items.into_iter().map(command).collect::<Vec<_>>()})
-}
-
-pub fn permission(session: &str, approval @ Approval { id, subject, why, diff, .. }: &Approval) -> Value {
-    let content = diff.as_ref().map_or_else(|| block("text", subject), |diff| block("diff", diff));
-    let options =
-        [("allow_once", "Allow"), ("allow_always", "Always allow exactly this"), ("reject_once", "Deny")];
-    json!({
-        "sessionId": session,
-        "toolCall": {"toolCallId": id.to_string(), "title": format!("{approval} ({why})"), "content": content},
-        "options": options.map(|(kind, name)| json!({"optionId": kind, "kind": kind, "name": name})),
-    })
-}
-
-/// A link to a file becomes a reference, which the broker reads.
-pub fn message(prompt: &Value) -> anyhow::Result<String> {
-    let part = |block: &Value| match (block["text"].as_str(), block["uri"].as_str(), &block["resource"]) {
-        (Some(text), ..) => Ok(text.to_owned()),
-        (_, Some(uri), _) if block["type"] == "resource_link" => Ok(match uri.strip_prefix("file://") {
-            Some(path) => {
-                format!(" @\"{}\" ", percent_encoding::percent_decode_str(path).decode_utf8_lossy())
-            }
-            None => format!(" {uri} "),
-        }),
-        (.., resource) if resource["text"].is_string() => {
-            let [uri, text] = ["uri", "text"].map(|key| resource[key].as_str().unwrap_or_default());
-            Ok(format!("\n{uri}\n{}\n", crate::text::fenced("", text)))
-        }
-        _ => Err(anyhow::anyhow!("a prompt cannot hold a block of the type {}", block["type"])),
-    };
-    prompt.as_array().into_iter().flatten().map(part).collect()
+    let commands = items.into_iter().map(command).collect();
+    SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))
 }

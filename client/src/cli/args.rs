@@ -16,12 +16,12 @@ use crate::link::Route;
     version,
     after_help = "One turn, for scripts: snaga -p PROMPT (see snaga -p --help)"
 )]
-pub struct Usual {
+pub struct Cli {
     /// Attach to this folder's latest session
     #[arg(long = "continue")]
     pub resume: bool,
     #[command(flatten)]
-    pub place: Place,
+    pub location: Location,
     #[command(flatten)]
     pub overrides: Overrides,
     #[command(subcommand)]
@@ -29,7 +29,7 @@ pub struct Usual {
 }
 
 #[derive(Args)]
-pub struct Place {
+pub struct Location {
     /// Work in this folder
     #[arg(short = 'C', value_name = "DIR", global = true, default_value = ".", hide_default_value = true)]
     pub folder: PathBuf,
@@ -41,13 +41,15 @@ pub struct Place {
     pub socket: Option<PathBuf>,
 }
 
-impl Place {
+impl Location {
     pub fn route(&self) -> std::io::Result<Route> {
-        Ok(match (&self.host, &self.socket) {
-            (Some(host), _) => Route::Ssh(host.clone()),
-            (_, Some(socket)) => Route::Guest(socket.clone()),
-            (None, None) => Route::Own(Paths::from_environment()?),
-        })
+        if let Some(host) = &self.host {
+            Ok(Route::Ssh(host.clone()))
+        } else if let Some(socket) = &self.socket {
+            Ok(Route::Guest(socket.clone()))
+        } else {
+            Ok(Route::Own(Paths::from_environment()?))
+        }
     }
 }
 
@@ -87,13 +89,13 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// Give up after this long
-        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+        #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
         timeout: Option<Duration>,
     },
     /// Allow the call that waits for approval
     Approve {
         #[command(flatten)]
-        answer: Answer,
+        answer: PendingApproval,
         /// And exactly this call from now on
         #[arg(long)]
         always: bool,
@@ -101,7 +103,7 @@ pub enum Command {
     /// Refuse the call that waits for approval
     Deny {
         #[command(flatten)]
-        answer: Answer,
+        answer: PendingApproval,
         /// Tell the agent why
         #[arg(short = 'm', long)]
         reason: Option<String>,
@@ -186,7 +188,7 @@ pub enum Command {
         #[arg(long)]
         user: String,
         /// watch, suggest, or drive, which lets them run commands as you
-        #[arg(long, value_parser = role, default_value = "watch")]
+        #[arg(long, value_parser = parse_role, default_value = "watch")]
         role: Role,
     },
     /// Shut a guest out, at once
@@ -232,7 +234,7 @@ pub enum Command {
     Broker(Broker),
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct New {
     /// Its name [default: the folder's]
     #[arg(short = 's', value_name = "NAME")]
@@ -281,7 +283,7 @@ pub struct Send {
 }
 
 #[derive(Args)]
-pub struct Answer {
+pub struct PendingApproval {
     #[command(flatten)]
     pub target: Target,
     /// Answer only this approval
@@ -373,7 +375,7 @@ pub struct Print {
     #[arg(long = "continue", conflicts_with = "ephemeral")]
     pub resume: bool,
     /// Stop the turn after this long
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub timeout: Option<Duration>,
     /// Let it start sub-agents
     #[arg(long, conflicts_with = "resume")]
@@ -382,19 +384,19 @@ pub struct Print {
     #[arg(long)]
     pub ephemeral: bool,
     #[command(flatten)]
-    pub place: Place,
+    pub location: Location,
     #[command(flatten)]
     pub overrides: Overrides,
     /// Piped standard input is added to it
     pub prompt: Vec<String>,
 }
 
-fn role(text: &str) -> Result<Role, String> {
+fn parse_role(text: &str) -> Result<Role, String> {
     let known = [Role::Watch, Role::Suggest, Role::Drive].into_iter().find(|role| role.to_string() == text);
     known.ok_or_else(|| "expected watch, suggest or drive".to_owned())
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+fn parse_seconds(text: &str) -> Result<Duration, String> {
     let span = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     span.ok_or_else(|| "expected a number of seconds".to_owned())
 }

@@ -8,47 +8,69 @@ use snaga_shared::{BrokerInfo, Reply, Request, Role, process};
 
 use super::args::Broker;
 use super::stdio;
+use crate::link::broker::Stopped;
 use crate::link::{self, Link, Route, fresh_key, ssh};
 use crate::text;
 
 const NONE_RUNS: &str = "no broker is running";
 
 pub async fn run(route: Route, command: Broker) -> Result<ExitCode> {
-    match (route, command) {
-        (Route::Own(paths), command) => run_here(paths, command).await.map(|()| ExitCode::SUCCESS),
-        (Route::Guest(_), _) => bail!("only its owner can manage that broker"),
-        (Route::Ssh(host), Broker::Start) => ssh::run(&host, "broker start").await,
-        (Route::Ssh(host), Broker::Status { json: true }) => ssh::run(&host, "broker status --json").await,
-        (Route::Ssh(host), Broker::Status { json: false }) => ssh::run(&host, "broker status").await,
-        (Route::Ssh(host), Broker::Stop) => ssh::run(&host, "broker stop").await,
-        (Route::Ssh(host), Broker::Upgrade) => ssh::run(&host, "broker upgrade").await,
-        (Route::Ssh(_), Broker::Run | Broker::Bridge) => bail!("that works only on the broker's own machine"),
+    match route {
+        Route::Own(paths) => {
+            run_here(paths, command).await?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Route::Ssh(host) => ssh::run(&host, remote_arguments(command)?).await,
+        Route::Guest(_) => bail!("only its owner can manage that broker"),
     }
+}
+
+fn remote_arguments(command: Broker) -> Result<&'static str> {
+    Ok(match command {
+        Broker::Start => "broker start",
+        Broker::Status { json: true } => "broker status --json",
+        Broker::Status { json: false } => "broker status",
+        Broker::Stop => "broker stop",
+        Broker::Upgrade => "broker upgrade",
+        Broker::Run | Broker::Bridge => bail!("that works only on the broker's own machine"),
+    })
 }
 
 async fn run_here(paths: Paths, command: Broker) -> Result<()> {
     match command {
         Broker::Start | Broker::Run => {
-            drop(describe(Link::open(Route::Own(paths), Role::Drive).await?).await?)
+            // The reply proves that the broker serves.
+            describe(Link::open(Route::Own(paths), Role::Drive).await?).await?;
         }
         Broker::Status { json } => {
-            let info = describe(Link::open_if_running(paths).await?.context(NONE_RUNS)?).await?;
-            let BrokerInfo { pid, version, protocol, socket, database, log, sessions, loaded } = &info;
-            let lines = format!(
-                "pid       {pid}\nversion   {version} (protocol {protocol})\nsessions  {sessions} ({loaded} in memory)\n\
-                 socket    {socket}\ndatabase  {database}\nlog       {log}"
-            );
-            if json { stdio::say_json(&info) } else { stdio::say(&lines) }?;
+            let link = Link::open_if_running(paths).await?.context(NONE_RUNS)?;
+            let info = describe(link).await?;
+            if json { stdio::say_json(&info)? } else { print_status(info)? }
         }
-        Broker::Stop if link::broker::stop(&paths).await? => {}
-        Broker::Stop => text::warn(NONE_RUNS),
+        Broker::Stop => {
+            if link::broker::stop(&paths).await? == Stopped::NoneWasRunning {
+                text::warn(NONE_RUNS);
+            }
+        }
         Broker::Upgrade => match Link::open_if_running(paths).await? {
             Some(link) => upgrade(link).await?,
             None => text::warn(format!("{NONE_RUNS}; the next command starts one of this version")),
         },
-        Broker::Bridge => ssh::bridge().await?,
+        Broker::Bridge => link::bridge::run().await?,
     }
     Ok(())
+}
+
+fn print_status(info: BrokerInfo) -> Result<()> {
+    let BrokerInfo { pid, version, protocol, socket, database, log, sessions, loaded } = info;
+    stdio::say(&format!(
+        "pid       {pid}\n\
+         version   {version} (protocol {protocol})\n\
+         sessions  {sessions} ({loaded} in memory)\n\
+         socket    {socket}\n\
+         database  {database}\n\
+         log       {log}"
+    ))
 }
 
 async fn describe(mut link: Link) -> Result<BrokerInfo> {

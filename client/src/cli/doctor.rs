@@ -5,42 +5,48 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use snaga_shared::{Check, Reply, Request, Role, VERSION};
 
-use super::args::Place;
-use super::shell::Shell;
+use super::args::Location;
+use super::client::Client;
 use super::stdio;
 use crate::link::unexpected;
 
-pub async fn run(place: &Place, json: bool) -> Result<ExitCode> {
-    let fault = |found, fix: &str| Check { name: "broker".into(), found, fix: Some(fix.into()) };
-    let checks = match Shell::open(place, Role::Drive).await {
-        Ok(mut shell) => {
-            let Reply::Broker(broker) = shell.link.call(Request::Broker {}).await? else {
-                bail!(unexpected())
-            };
-            let doctor = Request::Doctor { folder: shell.folder()? };
-            let Reply::Checks { mut checks } = shell.link.call(doctor).await? else { bail!(unexpected()) };
-            checks.extend((broker.version != VERSION).then(|| {
-                fault(
-                    format!("it is snaga {}, and this client {VERSION}", broker.version),
-                    "run `snaga broker upgrade`",
-                )
-            }));
-            checks
+pub async fn run(location: &Location, json: bool) -> Result<ExitCode> {
+    let checks = match Client::open(location, Role::Drive).await {
+        Ok(client) => ask_broker(client).await?,
+        Err(error) => {
+            let fix = "mend that, or move the file that it names away to start afresh";
+            vec![broker_fault(format!("{error:#}"), fix)]
         }
-        Err(error) => vec![fault(
-            format!("{error:#}"),
-            "mend that, or move the file that it names away to start afresh",
-        )],
     };
     if json {
         stdio::say_json(&checks)?;
     } else {
-        for Check { name, found, fix } in &checks {
-            stdio::say(&format!("{:<5} {name}: {found}", if fix.is_some() { "FAULT" } else { "ok" }))?;
-            fix.iter().try_for_each(|fix| {
-                stdio::say(&format!("      fix: {}", fix.replace("\n  ", "\n        ")))
-            })?;
-        }
+        checks.iter().try_for_each(print_check)?;
     }
     Ok(if checks.iter().any(|check| check.fix.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn ask_broker(mut client: Client) -> Result<Vec<Check>> {
+    let Reply::Broker(broker) = client.link.call(Request::Broker {}).await? else { bail!(unexpected()) };
+    let doctor = Request::Doctor { folder: client.folder()? };
+    let Reply::Checks { mut checks } = client.link.call(doctor).await? else { bail!(unexpected()) };
+    if broker.version != VERSION {
+        let found = format!("it is snaga {}, and this client {VERSION}", broker.version);
+        checks.push(broker_fault(found, "run `snaga broker upgrade`"));
+    }
+    Ok(checks)
+}
+
+fn broker_fault(found: String, fix: &str) -> Check {
+    Check { name: "broker".into(), found, fix: Some(fix.into()) }
+}
+
+fn print_check(Check { name, found, fix }: &Check) -> Result<()> {
+    match fix {
+        None => stdio::say(&format!("ok    {name}: {found}")),
+        Some(fix) => {
+            stdio::say(&format!("FAULT {name}: {found}"))?;
+            stdio::say(&format!("      fix: {}", fix.replace("\n  ", "\n        ")))
+        }
+    }
 }

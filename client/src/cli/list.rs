@@ -1,20 +1,23 @@
 //! `snaga ls`
 
+use std::path::Path;
+
 use anyhow::Result;
 use snaga_shared::{Role, SessionInfo, SessionState, Timestamp};
 use unicode_width::UnicodeWidthStr;
 
-use super::args::Place;
-use super::shell::Shell;
+use super::args::Location;
+use super::client::Client;
 use super::stdio;
-use crate::link::{AT_A_GLANCE, Link, Route};
+use crate::link::{Link, Route, SHORT_LIST};
 use crate::text;
 
 const HEADINGS: [&str; 9] =
     ["NAME", "STATE", "CLIENTS", "UNREAD", "ACTIVE", "WORKSPACE", "BRANCH", "TITLE", "PENDING"];
 
-pub async fn run(mut shell: Shell, json: bool) -> Result<()> {
-    let mut sessions = shell.link.sessions(None).await?;
+pub async fn run(mut client: Client, json: bool) -> Result<()> {
+    let mut sessions = client.link.sessions(None).await?;
+    // Each sub-agent stands under its lead.
     sessions.sort_by_key(|session| (session.lead.unwrap_or(session.id), session.id));
     if json {
         return stdio::say_json(&sessions);
@@ -37,9 +40,9 @@ pub async fn run(mut shell: Shell, json: bool) -> Result<()> {
 }
 
 fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
-    let workspace = match std::env::home_dir()
-        .and_then(|home| std::path::Path::new(&session.workspace).strip_prefix(home).ok())
-    {
+    let within_home =
+        std::env::home_dir().and_then(|home| Path::new(&session.workspace).strip_prefix(home).ok());
+    let workspace = match within_home {
         Some(within) => format!("~/{}", within.display()),
         None => session.workspace.clone(),
     };
@@ -48,7 +51,7 @@ fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
         session.state.to_string(),
         session.clients.to_string(),
         session.unread.to_string(),
-        format!("{} ago", text::rough(Timestamp::now().since(session.last_activity))),
+        format!("{} ago", text::short_duration(Timestamp::now().since(session.last_activity))),
         workspace,
         session.branch.clone().unwrap_or_else(|| "-".into()),
         text::fit(&session.title, 32),
@@ -57,24 +60,28 @@ fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
     .map(|cell| text::fit(&cell, 200))
 }
 
-/// Starts no broker, since a status bar asks every few seconds.
-pub async fn status(place: &Place) -> Result<()> {
-    let link = match place.route()? {
+/// Prints the line for a status bar. It starts no broker, since such a bar asks every few seconds.
+pub async fn status(location: &Location) -> Result<()> {
+    let link = match location.route()? {
         Route::Own(paths) => Link::open_if_running(paths).await?,
         route => Some(Link::open(route, Role::Watch).await?),
     };
     let Some(mut link) = link else { return Ok(()) };
-    let mut sessions = link.sessions(AT_A_GLANCE).await?;
+    let mut sessions = link.sessions(SHORT_LIST).await?;
     sessions.retain(|session| session.lead.is_none());
     let count = |what: &str, holds: &dyn Fn(&SessionInfo) -> bool| {
         let count = sessions.iter().filter(|session| holds(session)).count();
         (count > 0).then(|| format!("{count} {what}"))
     };
     let counts = [
-        count("waiting", &|it| matches!(it.state, SessionState::Waiting | SessionState::Interrupted)),
-        count("failed", &|it| it.state == SessionState::Failed && !it.oneshot),
-        count("working", &|it| it.state == SessionState::Working),
-        count("unread", &|it| it.state == SessionState::Idle && it.unread > 0 && !it.oneshot),
+        count("waiting", &|session| {
+            matches!(session.state, SessionState::Waiting | SessionState::Interrupted)
+        }),
+        count("failed", &|session| session.state == SessionState::Failed && !session.oneshot),
+        count("working", &|session| session.state == SessionState::Working),
+        count("unread", &|session| {
+            session.state == SessionState::Idle && session.unread > 0 && !session.oneshot
+        }),
     ];
     stdio::say(&counts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }

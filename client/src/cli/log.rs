@@ -1,36 +1,42 @@
 //! `snaga log`
 
-use anyhow::{Result, bail};
-use snaga_shared::{EndReason, EventKind, Request, Seq, Start, Subscribe, ToolStatus, Update};
+use anyhow::Result;
+use snaga_shared::prose::fenced;
+use snaga_shared::{EndReason, EventKind, Seq, Start, Subscribe, ToolStatus, Update};
 
 use super::args::Log;
-use super::shell::Shell;
+use super::client::Client;
 use super::stdio;
-use crate::link::Ended;
-use crate::text::fenced;
+use crate::link::{Ended, Resume};
 use crate::{narration, text};
 
-pub async fn run(mut shell: Shell, Log { target, json, follow }: Log) -> Result<()> {
-    let session = shell.find(target).await?;
-    shell.link.ask(Request::Subscribe(Subscribe::events(session.id, Start::After(Seq(0)))))?;
+pub async fn run(mut client: Client, Log { target, json, follow }: Log) -> Result<()> {
+    let session = client.find(target).await?;
+    let subscribe = Subscribe::events(session.id, Start::After(Seq(0)));
+    let subscription = client.link.subscribe(subscribe, Resume::AtCursor)?;
     loop {
-        match shell.link.update().await? {
+        let update = match client.link.update(subscription).await {
+            Ok(update) => update,
+            Err(error)
+                if matches!(error.downcast_ref(), Some(Ended(EndReason::Killed | EndReason::Removed))) =>
+            {
+                text::warn(error.to_string());
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        };
+        match update {
             Update::Events { events } if json => {
-                stdio::say(&events.iter().map(stdio::json_line).collect::<Result<Vec<_>>>()?.join("\n"))?;
+                let lines: Result<Vec<_>> = events.iter().map(stdio::json_line).collect();
+                stdio::say(&lines?.join("\n"))?;
             }
             Update::Events { events } => {
-                events
-                    .iter()
-                    .filter_map(|event| markdown(&event.kind))
-                    .try_for_each(|block| stdio::say_block(&block))?;
+                for block in events.iter().filter_map(|event| markdown(&event.kind)) {
+                    stdio::say_block(&block)?;
+                }
             }
             // A status says that the events before it are all there are.
             Update::Status { .. } if !follow => return Ok(()),
-            Update::Ended { reason: reason @ (EndReason::Killed | EndReason::Removed) } => {
-                text::warn(reason.to_string());
-                return Ok(());
-            }
-            Update::Ended { reason } => bail!(Ended(reason)),
             _ => {}
         }
     }

@@ -3,6 +3,7 @@
 mod args;
 mod attach;
 mod broker;
+mod client;
 mod control;
 mod doctor;
 mod invocation;
@@ -14,9 +15,9 @@ mod print;
 mod search;
 mod send;
 mod share;
-mod shell;
 mod stdio;
 mod transfer;
+mod turn;
 mod wait;
 
 use std::io;
@@ -25,9 +26,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use snaga_shared::{Answer, Fork, Request, Role};
 
-use self::args::{Attach, Command, Overrides, Place, Usual};
+use self::args::{Cli, Command, Location};
+use self::client::Client;
 use self::invocation::Invocation;
-use self::shell::Shell;
 use crate::text;
 
 /// Exit statuses beyond success and failure.
@@ -40,104 +41,95 @@ mod exit {
 /// Runs the command line. `run_broker` is what `snaga broker run` calls, before any runtime exists.
 pub fn run(run_broker: fn() -> ExitCode) -> ExitCode {
     let invocation = invocation::parse();
-    if let Invocation::Usual(Usual {
+    if let Invocation::Cli(Cli {
         command: Some(Command::Broker(args::Broker::Run)),
-        place: Place { host: None, socket: None, .. },
+        location: Location { host: None, socket: None, .. },
         ..
     }) = invocation
     {
         return run_broker();
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(async {
-            match invocation {
-                Invocation::Usual(usual) => dispatch(usual).await,
-                Invocation::Print(print) => print::run(print).await,
-            }
-        });
-        // A read of standard input may never return.
-        runtime.shutdown_background();
-        outcome
-    });
-    outcome.unwrap_or_else(|error| {
+    match run_in_runtime(invocation) {
+        Ok(code) => code,
         // The reader, such as `head`, has all that it wants.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return ExitCode::SUCCESS;
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            text::warn(format!("{error:#}"));
+            ExitCode::FAILURE
         }
-        text::warn(format!("{error:#}"));
-        ExitCode::FAILURE
-    })
+    }
 }
 
-async fn dispatch(Usual { resume, place, overrides, command }: Usual) -> Result<ExitCode> {
-    let place = &place;
-    let shell = async || Shell::open(place, Role::Drive).await;
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn run_in_runtime(invocation: Invocation) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = match invocation {
+        Invocation::Cli(cli) => runtime.block_on(dispatch(cli)),
+        Invocation::Print(print) => runtime.block_on(print::run(print)),
+    };
+    // A read of standard input may never return.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn dispatch(Cli { resume, location, overrides, command }: Cli) -> Result<ExitCode> {
+    let location = &location;
+    let Some(command) = command else { return attach::open(location, resume, overrides).await };
+    let client = async || Client::open(location, Role::Drive).await;
     match command {
-        None => return attach::open(place, resume, overrides).await,
-        Some(Command::New(new)) => return attach::new(place, new).await,
-        Some(Command::Attach(attach)) => return attach::attach(place, attach).await,
-        Some(Command::Watch(target)) => {
-            let attach =
-                Attach { target, read_only: true, detach_others: false, overrides: Overrides::default() };
-            return attach::attach(place, attach).await;
+        // These choose their own exit status.
+        Command::New(new) => return attach::new(location, new).await,
+        Command::Attach(attach) => return attach::attach(location, attach).await,
+        Command::Watch(target) => return attach::watch(location, target).await,
+        Command::Send(send) => return send::run(client().await?, send).await,
+        Command::Wait { target, timeout } => return wait::run(client().await?, target, timeout).await,
+        Command::Doctor { json } => return doctor::run(location, json).await,
+        Command::Broker(command) => return broker::run(location.route()?, command).await,
+
+        Command::Ls { json } => list::run(client().await?, json).await?,
+        Command::Status => list::status(location).await?,
+        Command::Log(log) => log::run(client().await?, log).await?,
+        Command::Context { target, json } => control::context(client().await?, target, json).await?,
+        Command::Approve { answer, always } => {
+            let verdict = Answer { allow: true, always, ..Answer::default() };
+            control::answer(client().await?, answer, verdict).await?;
         }
-        Some(Command::Ls { json }) => list::run(shell().await?, json).await?,
-        Some(Command::Send(send)) => return send::run(shell().await?, send).await,
-        Some(Command::Wait { target, timeout }) => return wait::run(shell().await?, target, timeout).await,
-        Some(Command::Approve { answer, always }) => {
-            control::answer(shell().await?, answer, Answer { allow: true, always, ..Answer::default() })
-                .await?
+        Command::Deny { answer, reason } => {
+            let verdict = Answer { allow: false, reason, ..Answer::default() };
+            control::answer(client().await?, answer, verdict).await?;
         }
-        Some(Command::Fork { target, new_name, bare, at, worktree }) => {
-            control::fork(
-                shell().await?,
-                target,
-                Fork { turns: at, name: new_name.or(bare), worktree, ..Fork::default() },
-            )
-            .await?
+        Command::Interrupt(target) => {
+            client().await?.tell(target, |session| Request::Interrupt { session, wait: true }).await?;
         }
-        Some(Command::Status) => list::status(place).await?,
-        Some(Command::Deny { answer, reason }) => {
-            control::answer(shell().await?, answer, Answer { reason, ..Answer::default() }).await?
+        Command::Resume { target, all, overrides } => {
+            control::resume(client().await?, target, all, overrides).await?
         }
-        Some(Command::Interrupt(target)) => {
-            shell().await?.tell(target, |session| Request::Interrupt { session, wait: true }).await?
+        Command::Fork { target, new_name, bare, at, worktree } => {
+            let fork = Fork { turns: at, name: new_name.or(bare), worktree, ..Fork::default() };
+            control::fork(client().await?, target, fork).await?;
         }
-        Some(Command::Resume { target, all, overrides }) => {
-            control::resume(shell().await?, target, all, overrides).await?
+        Command::Rename { target, new_name: name } => {
+            client().await?.tell(target, |session| Request::Rename { session, name }).await?;
         }
-        Some(Command::Log(log)) => log::run(shell().await?, log).await?,
-        Some(Command::Rename { target, new_name: name }) => {
-            shell().await?.tell(target, |session| Request::Rename { session, name }).await?;
+        Command::Kill(target) => client().await?.tell(target, |session| Request::Kill { session }).await?,
+        Command::Rm { name, bare } => {
+            control::remove(client().await?, name.or(bare).unwrap_or_default()).await?
         }
-        Some(Command::Kill(target)) => {
-            shell().await?.tell(target, |session| Request::Kill { session }).await?
-        }
-        Some(Command::Rm { name, bare }) => {
-            control::remove(shell().await?, name.or(bare).unwrap_or_default()).await?
-        }
-        Some(Command::Context { target, json }) => control::context(shell().await?, target, json).await?,
-        Some(Command::Share { target, user, role }) => {
-            share::grant(shell().await?, target, user, role).await?
-        }
-        Some(Command::Unshare { target, user }) => share::revoke(shell().await?, target, user).await?,
-        Some(Command::Backup { file }) => transfer::write(shell().await?, None, &file).await?,
-        Some(Command::Export { target, file }) => {
-            transfer::write(shell().await?, Some(target), &file).await?
-        }
-        Some(Command::Import { name, file }) => transfer::import(shell().await?, name, &file).await?,
-        Some(Command::Search { json, limit, query }) => {
-            search::run(shell().await?, &query, limit, json).await?
-        }
-        Some(Command::Completions { shell }) => manual::completions(shell)?,
-        Some(Command::Acp(overrides)) => crate::acp::serve(place.route()?, overrides.settings).await?,
-        Some(Command::Manual) => manual::man_page()?,
-        Some(Command::Memory(command)) => memory::run(shell().await?, command).await?,
-        Some(Command::History { words }) => memory::history(shell().await?, &words).await?,
-        Some(Command::Trust) => control::trust(shell().await?).await?,
-        Some(Command::Doctor { json }) => return doctor::run(place, json).await,
-        Some(Command::Broker(command)) => return broker::run(place.route()?, command).await,
+        Command::Share { target, user, role } => share::grant(client().await?, target, user, role).await?,
+        Command::Unshare { target, user } => share::revoke(client().await?, target, user).await?,
+        Command::Backup { file } => transfer::write(client().await?, None, &file).await?,
+        Command::Export { target, file } => transfer::write(client().await?, Some(target), &file).await?,
+        Command::Import { name, file } => transfer::import(client().await?, name, &file).await?,
+        Command::Search { json, limit, query } => search::run(client().await?, &query, limit, json).await?,
+        Command::Memory(command) => memory::run(client().await?, command).await?,
+        Command::History { words } => memory::history(client().await?, &words).await?,
+        Command::Trust => control::trust(client().await?).await?,
+        Command::Acp(overrides) => crate::acp::serve(location.route()?, overrides.settings).await?,
+        Command::Completions { shell } => manual::completions(shell)?,
+        Command::Manual => manual::man_page()?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,85 +1,179 @@
 //! `snaga -p`: one turn, for scripts.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::json;
-use snaga_shared::{Create, Outcome, Request, Role, SessionId, SessionKind, SessionState};
+use serde::Serialize;
+use snaga_shared::signals::Signals;
+use snaga_shared::{Create, Request, Role, SessionId, SessionKind, SessionState, Usage};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
 use super::args::Print;
-use super::shell::Shell;
-use super::wait::{Report, Rest};
+use super::client::Client;
+use super::turn::{TurnEnd, TurnFollower, TurnReport};
 use super::{exit, send, stdio};
 use crate::text;
-use snaga_shared::signals::Signals;
 
-/// How a run ended: the `status` of its JSON, its exit status, and what standard error is told.
-struct Ending(&'static str, u8, Option<String>);
+/// What `--json` prints.
+#[derive(Serialize)]
+struct JsonReport {
+    session: Option<String>,
+    status: Status,
+    text: String,
+    usage: Usage,
+    files_changed: BTreeSet<String>,
+    error: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Done,
+    Failed,
+    Refused,
+    Waiting,
+    Interrupted,
+    Timeout,
+}
+
+struct Ending {
+    status: Status,
+    exit_code: u8,
+    /// This goes to standard error, and into the JSON.
+    error: Option<String>,
+}
+
+impl Ending {
+    const DONE: Self = Self { status: Status::Done, exit_code: 0, error: None };
+
+    fn new(status: Status, exit_code: u8, error: &str) -> Self {
+        Self { status, exit_code, error: Some(error.into()) }
+    }
+
+    fn failed(error: Option<String>) -> Self {
+        Self { status: Status::Failed, exit_code: 1, error }
+    }
+
+    fn of_turn(end: TurnEnd, was_refused: bool) -> Self {
+        const REFUSED: &str = "a call was refused; -c permission=unrestricted lets the agent act unasked";
+        match end {
+            TurnEnd::Done if was_refused => Self::new(Status::Refused, exit::NEEDS_A_PERSON, REFUSED),
+            TurnEnd::Done => Self::DONE,
+            TurnEnd::Interrupted => Self::new(Status::Interrupted, 1, "another client interrupted the turn"),
+            TurnEnd::Failed(error) => Self::failed(error),
+            TurnEnd::Held(session) if session.state == SessionState::Waiting => Self {
+                status: Status::Waiting,
+                exit_code: exit::NEEDS_A_PERSON,
+                error: text::pending(&session),
+            },
+            TurnEnd::Held(session) => Self::failed(session.problem),
+        }
+    }
+}
+
+/// How far a one-shot has come. What is here is reported even if it then fails.
+#[derive(Default)]
+struct OneShot {
+    session_name: Option<String>,
+    follower: Option<TurnFollower>,
+}
 
 pub async fn run(args: Print) -> Result<ExitCode> {
     let wants_json = args.json;
-    let mut session = None;
-    let mut report = Report::default();
-    let ending = attempt(args, &mut session, &mut report).await;
-    let Ending(status, code, complaint) =
-        ending.unwrap_or_else(|error| Ending("failed", 1, Some(format!("{error:#}"))));
-    let Report { text, usage, files_changed, .. } = report;
+    let mut oneshot = OneShot::default();
+    let Ending { status, exit_code, error } = match oneshot.run(args).await {
+        Ok(ending) => ending,
+        Err(error) => Ending::failed(Some(format!("{error:#}"))),
+    };
+    let report = oneshot.follower.map(|follower| follower.report).unwrap_or_default();
+    let TurnReport { text, usage, files_changed, .. } = report;
     if wants_json {
-        stdio::say_json(&json!({
-            "session": session, "status": status, "text": text, "usage": usage, "files_changed": files_changed, "error": complaint,
-        }))?;
+        let session = oneshot.session_name;
+        stdio::say_json(&JsonReport { session, status, text, usage, files_changed, error: error.clone() })?;
     } else if !text.is_empty() {
         stdio::say(&text)?;
     }
-    complaint.into_iter().for_each(text::warn);
-    Ok(code.into())
+    if let Some(error) = error {
+        text::warn(error);
+    }
+    Ok(exit_code.into())
 }
 
-/// Fills in the session's name and the report as far as it gets.
-async fn attempt(mut args: Print, name: &mut Option<String>, report: &mut Report) -> Result<Ending> {
-    let mut cutoff = pin!(cutoff(args.timeout, Signals::listen()?));
-    let piped = tokio::select! {
-        piped = piped_input() => piped?,
-        Ending(status, code, _) = &mut cutoff => return Ok(Ending(status, code, Some("standard input never ended".into()))),
-    };
-    let typed = if args.prompt == ["-"] { String::new() } else { args.prompt.join(" ") };
-    let prompt =
-        [typed, piped].into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
-    if prompt.is_empty() {
-        return Ok(Ending(
-            "failed",
-            exit::USAGE,
-            Some("-p needs a prompt, as an argument or on standard input".into()),
-        ));
-    }
-    args.overrides.settings.extend(args.fast.then(|| "fast=true".to_owned()));
+impl OneShot {
+    async fn run(&mut self, mut args: Print) -> Result<Ending> {
+        let mut cutoff = pin!(cutoff(args.timeout, Signals::listen()?));
+        let piped = tokio::select! {
+            piped = piped_input() => piped?,
+            ending = &mut cutoff => {
+                return Ok(Ending::new(ending.status, ending.exit_code, "standard input never ended"));
+            }
+        };
+        let typed = if args.prompt == ["-"] { String::new() } else { args.prompt.join(" ") };
+        let parts: Vec<_> = [typed, piped].into_iter().filter(|part| !part.trim().is_empty()).collect();
+        if parts.is_empty() {
+            let advice = "-p needs a prompt, as an argument or on standard input";
+            return Ok(Ending::new(Status::Failed, exit::USAGE, advice));
+        }
+        if args.fast {
+            args.overrides.settings.push("fast=true".into());
+        }
 
-    let mut shell = Shell::open(&args.place, Role::Drive).await?;
-    let kind = if args.ephemeral { SessionKind::Ephemeral } else { SessionKind::Oneshot };
-    let session = shell
-        .latest_or_new(args.resume, Create { kind, multi: args.multi, ..Create::default() }, args.overrides)
-        .await?;
-    *name = Some(session.name);
-    let ending = turn(&mut shell, session.id, prompt, report, cutoff).await;
-    if args.ephemeral {
-        shell.link.call(Request::Remove { session: session.id }).await?;
+        let mut client = Client::open(&args.location, Role::Drive).await?;
+        let kind = if args.ephemeral { SessionKind::Ephemeral } else { SessionKind::Oneshot };
+        let create = Create { kind, multi: args.multi, ..Create::default() };
+        let session = client.latest_or_new(args.resume, create, args.overrides).await?;
+        self.session_name = Some(session.name);
+        let ending = self.run_turn(&mut client, session.id, parts.join("\n\n"), cutoff).await;
+        if args.ephemeral {
+            client.link.call(Request::Remove { session: session.id }).await?;
+        }
+        ending
     }
-    ending
+
+    async fn run_turn(
+        &mut self,
+        client: &mut Client,
+        session: SessionId,
+        prompt: String,
+        cutoff: impl Future<Output = Ending>,
+    ) -> Result<Ending> {
+        let reply = client.submit(session, prompt, true).await?;
+        let link = &mut client.link;
+        let Some(message) = send::print_reply(link, session, reply).await? else { return Ok(Ending::DONE) };
+        let follower = self.follower.insert(TurnFollower::start(link, session, message)?);
+        let cut_short = tokio::select! {
+            end = follower.until_end(link) => return Ok(Ending::of_turn(end?, follower.report.was_refused)),
+            cut_short = cutoff => cut_short,
+        };
+        // After a second signal, it does not wait for the interrupt to take effect.
+        let mut signals = Signals::listen()?;
+        link.ask(Request::Interrupt { session, wait: false })?;
+        tokio::select! {
+            end = follower.until_end(link) => {
+                end?;
+            }
+            _ = signals.next() => {}
+        }
+        Ok(cut_short)
+    }
 }
 
+/// Waits for the timeout or a signal, and returns the ending that it calls for.
 async fn cutoff(timeout: Option<Duration>, mut signals: Signals) -> Ending {
+    let timeout = timeout.unwrap_or(Duration::MAX);
     tokio::select! {
-        () = sleep(timeout.unwrap_or(Duration::MAX)) => Ending("timeout", exit::TIMED_OUT, Some("timed out".into())),
-        status = signals.next() => Ending("interrupted", status, Some("interrupted".into())),
+        () = sleep(timeout) => Ending::new(Status::Timeout, exit::TIMED_OUT, "timed out"),
+        exit_code = signals.next() => Ending::new(Status::Interrupted, exit_code, "interrupted"),
     }
 }
 
-/// On a thread that nothing waits for, since the pipe may never close.
+/// Reads standard input, unless it is a terminal. Nothing waits for the thread that does so, since the
+/// pipe may never close.
 async fn piped_input() -> Result<String> {
     if io::stdin().is_terminal() {
         return Ok(String::new());
@@ -87,47 +181,4 @@ async fn piped_input() -> Result<String> {
     let (done, input) = oneshot::channel();
     std::thread::spawn(move || done.send(stdio::read_input()));
     input.await?
-}
-
-async fn turn(
-    shell: &mut Shell,
-    session: SessionId,
-    prompt: String,
-    report: &mut Report,
-    cutoff: impl Future<Output = Ending>,
-) -> Result<Ending> {
-    let Some(message) = send::submit(shell, session, prompt, true).await? else {
-        return Ok(Ending("done", 0, None));
-    };
-    *report = Report::on(&mut shell.link, session, message)?;
-    let cut_short = tokio::select! {
-        rest = report.until_rest(&mut shell.link) => return Ok(ending(rest?, report.was_refused)),
-        cut_short = cutoff => cut_short,
-    };
-    let mut signals = Signals::listen()?;
-    shell.link.ask(Request::Interrupt { session, wait: false })?;
-    // A second signal means now.
-    tokio::select! {
-        rest = report.until_rest(&mut shell.link) => drop(rest?),
-        _ = signals.next() => {}
-    }
-    Ok(cut_short)
-}
-
-fn ending(rest: Rest, was_refused: bool) -> Ending {
-    const REFUSED: &str = "a call was refused; -c permission=unrestricted lets the agent act unasked";
-    match rest {
-        Rest::Ended(Outcome::Done, _) if was_refused => {
-            Ending("refused", exit::NEEDS_A_PERSON, Some(REFUSED.into()))
-        }
-        Rest::Ended(Outcome::Done, _) => Ending("done", 0, None),
-        Rest::Ended(Outcome::Interrupted, _) => {
-            Ending("interrupted", 1, Some("another client interrupted the turn".into()))
-        }
-        Rest::Ended(Outcome::Failed, error) => Ending("failed", 1, error),
-        Rest::Held(session) if session.state == SessionState::Waiting => {
-            Ending("waiting", exit::NEEDS_A_PERSON, text::pending(&session))
-        }
-        Rest::Held(session) => Ending("failed", 1, session.problem),
-    }
 }

@@ -3,13 +3,13 @@
 use anyhow::{Result, bail};
 use snaga_shared::{Hit, Reply, Request};
 
-use super::shell::Shell;
+use super::client::Client;
 use super::stdio;
 use crate::{link, text};
 
-pub async fn run(mut shell: Shell, query: &[String], limit: u32, json: bool) -> Result<()> {
-    let search = Request::Search { folder: shell.folder()?, query: stdio::message(query)?, limit };
-    let Reply::Hits { hits } = shell.link.call(search).await? else { bail!(link::unexpected()) };
+pub async fn run(mut client: Client, query: &[String], limit: u32, json: bool) -> Result<()> {
+    let search = Request::Search { folder: client.folder()?, query: stdio::message(query)?, limit };
+    let Reply::Hits { hits } = client.link.call(search).await? else { bail!(link::unexpected()) };
     if json {
         return stdio::say_json(&hits);
     }

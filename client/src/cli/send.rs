@@ -3,51 +3,88 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use snaga_shared::{Outcome, Reply, Seq, SessionId};
+use snaga_shared::{
+    Compaction, EventKind, Reply, Seq, SessionId, SessionState, Start, Subscribe, Trigger, Update,
+};
 
 use super::args::Send;
-use super::shell::Shell;
-use super::stdio;
-use super::wait::{self, Report, Rest, verdict};
+use super::client::Client;
+use super::turn::{TurnEnd, TurnFollower};
+use super::{stdio, wait};
+use crate::link::{Link, Resume};
+use crate::{narration, text};
 
-pub async fn run(mut shell: Shell, Send { target, wait, overrides, text }: Send) -> Result<ExitCode> {
-    let session = shell.find(target).await?;
-    let text = stdio::message(&text)?;
-    shell.configure(session.id, overrides).await?;
-    let stored = submit(&mut shell, session.id, text, false).await?;
-    let Some(message) = stored.filter(|_| wait) else { return Ok(ExitCode::SUCCESS) };
-
-    let mut report = Report::on(&mut shell.link, session.id, message)?;
-    let rest = report.until_rest(&mut shell.link).await?;
-    if !report.text.is_empty() {
-        stdio::say(&report.text)?;
-    }
-    match rest {
-        Rest::Ended(Outcome::Done, _) => Ok(ExitCode::SUCCESS),
-        Rest::Ended(Outcome::Failed, error) => bail!(error.unwrap_or_default()),
-        Rest::Ended(Outcome::Interrupted, _) => {
-            crate::text::warn("the turn was interrupted");
-            Ok(ExitCode::SUCCESS)
-        }
-        Rest::Held(session) => Ok(verdict(&session)),
+pub async fn run(mut client: Client, args: Send) -> Result<ExitCode> {
+    let session = client.find(args.target).await?.id;
+    let text = stdio::message(&args.text)?;
+    client.configure(session, args.overrides).await?;
+    let reply = client.submit(session, text, false).await?;
+    match print_reply(&mut client.link, session, reply).await? {
+        Some(message) if args.wait => print_turn(&mut client.link, session, message).await,
+        _ => Ok(ExitCode::SUCCESS),
     }
 }
 
-/// Sends text, and prints what a slash command answers. Returns where a message was stored.
-pub async fn submit(
-    shell: &mut Shell,
-    session: SessionId,
-    text: String,
-    unattended: bool,
-) -> Result<Option<Seq>> {
-    match shell.submit(session, text, unattended).await? {
-        Reply::Suggested { .. } => crate::text::warn("suggested; the agent gets it if a driver accepts it"),
-        Reply::Begun { seq } => wait::chore(&mut shell.link, session, seq).await?,
+async fn print_turn(link: &mut Link, session: SessionId, message: Seq) -> Result<ExitCode> {
+    let mut follower = TurnFollower::start(link, session, message)?;
+    let end = follower.until_end(link).await?;
+    if !follower.report.text.is_empty() {
+        stdio::say(&follower.report.text)?;
+    }
+    match end {
+        TurnEnd::Done => {}
+        TurnEnd::Interrupted => text::warn("the turn was interrupted"),
+        TurnEnd::Failed(error) => bail!(error.unwrap_or_default()),
+        TurnEnd::Held(session) => return Ok(wait::exit_status(&session)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints what a slash command answered. For a message, it returns where that was stored.
+pub async fn print_reply(link: &mut Link, session: SessionId, reply: Reply) -> Result<Option<Seq>> {
+    match reply {
         Reply::Stored { seq } => return Ok(Some(seq)),
+        Reply::Suggested { .. } => text::warn("suggested; the agent gets it if a driver accepts it"),
+        Reply::Begun { seq } => print_chore(link, session, seq).await?,
         Reply::Terminal { terminal } => stdio::say(&terminal.to_string())?,
-        Reply::Text { text } | Reply::Draft { text } | Reply::Switch { name: text, .. } => stdio::say(&text)?,
+        Reply::Text { text } | Reply::Draft { text } => stdio::say(&text)?,
+        Reply::Switch { name, .. } => stdio::say(&name)?,
         Reply::Answered { approval } => stdio::say(&format!("{}: {}", approval.tool, approval.subject))?,
         _ => {}
     }
     Ok(None)
+}
+
+/// Waits for the chore that was asked for at `asked`, and prints what came of it.
+async fn print_chore(link: &mut Link, session: SessionId, asked: Seq) -> Result<()> {
+    let subscription = link.subscribe(Subscribe::events(session, Start::After(asked)), Resume::AtCursor)?;
+    let describe = |event: &EventKind| {
+        narration::of(event).map_or("it was interrupted".to_owned(), |remark| remark.text)
+    };
+    loop {
+        let events = match link.update(subscription).await? {
+            Update::Events { events } => events,
+            // A chore keeps a turn open, so a session that waits without one is not holding it up.
+            Update::Status { session }
+                if session.state == SessionState::Waiting && session.turn_began.is_some() =>
+            {
+                text::warn("this will be done once the pending approval is answered");
+                return Ok(());
+            }
+            _ => continue,
+        };
+        for event in events {
+            match &event.kind {
+                EventKind::Compaction(Compaction { trigger: Trigger::Asked, .. })
+                | EventKind::Concluded { failed: false, .. }
+                | EventKind::NotCompacted { failed: false, .. } => return stdio::say(&describe(&event.kind)),
+                EventKind::Concluded { .. }
+                | EventKind::NotCompacted { .. }
+                | EventKind::TurnEnded { .. } => {
+                    bail!(describe(&event.kind))
+                }
+                _ => {}
+            }
+        }
+    }
 }

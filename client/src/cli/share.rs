@@ -1,17 +1,17 @@
 //! `snaga share` and `unshare`
 
 use anyhow::{Result, bail};
-use snaga_shared::{Grant, Reply, Request, Role};
+use snaga_shared::{Reply, Request, Role};
 
 use super::args::Target;
-use super::shell::Shell;
+use super::client::Client;
 use super::stdio;
 use crate::{link, text};
 
-pub async fn grant(mut shell: Shell, target: Target, user: String, role: Role) -> Result<()> {
-    let session = shell.find(target).await?;
+pub async fn grant(mut client: Client, target: Target, user: String, role: Role) -> Result<()> {
+    let session = client.find(target).await?;
     let share = Request::Share { session: session.id, user: user.clone(), role: Some(role) };
-    let Reply::Shared { socket: Some(socket) } = shell.link.call(share).await? else {
+    let Reply::Shared { socket: Some(socket) } = client.link.call(share).await? else {
         bail!(link::unexpected())
     };
     let power = match role {
@@ -25,15 +25,18 @@ pub async fn grant(mut shell: Shell, target: Target, user: String, role: Role) -
         "{user} can read all of {}, past tool output included{power}. They attach with:",
         session.name
     ));
-    stdio::say(&format!("snaga --socket {socket} attach -t '{}'", session.name.replace('\'', r"'\''")))
+    stdio::say(&format!("snaga --socket {socket} attach -t {}", shlex::try_quote(&session.name)?))
 }
 
-/// Without a user, everyone.
-pub async fn revoke(mut shell: Shell, target: Target, user: Option<String>) -> Result<()> {
-    let session = shell.find(target).await?;
-    let everyone = || session.guests.iter().map(|Grant { user, .. }| user.clone()).collect();
-    for user in user.map_or_else(everyone, |user| vec![user]) {
-        shell.link.call(Request::Share { session: session.id, user, role: None }).await?;
+/// Shuts out one guest, or without a user every guest.
+pub async fn revoke(mut client: Client, target: Target, user: Option<String>) -> Result<()> {
+    let session = client.find(target).await?;
+    let users = match user {
+        Some(user) => vec![user],
+        None => session.guests.into_iter().map(|guest| guest.user).collect(),
+    };
+    for user in users {
+        client.link.call(Request::Share { session: session.id, user, role: None }).await?;
     }
     Ok(())
 }

@@ -19,10 +19,12 @@ pub fn read_input() -> Result<String> {
         "standard input is past the limit of {} MiB for a message",
         limits::MESSAGE >> 20
     );
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
+    // A byte order mark overrides UTF-8, and is dropped.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.replace("\r\n", "\n"))
 }
 
-/// The words of a message, where a lone `-` stands for standard input.
+/// Joins the words of a message, where a lone `-` stands for standard input.
 pub fn message(words: &[String]) -> Result<String> {
     if words == ["-"] { read_input() } else { Ok(words.join(" ")) }
 }
@@ -32,20 +34,22 @@ pub fn say(text: &str) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", text::clean(text.trim_end_matches('\n')))?)
 }
 
-/// One line of JSON, exact and safe on a terminal too.
+/// Returns one line of JSON that is exact and safe on a terminal too.
 pub fn json_line(value: &impl Serialize) -> Result<String> {
-    let json = serde_json::to_string(value)?;
+    let mut line = String::new();
     // JSON demands escapes only for the controls below a space.
-    let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", c as u32));
-    let unescaped: std::collections::BTreeSet<_> = json.chars().filter(|&c| text::is_unsafe(c)).collect();
-    Ok(unescaped.into_iter().fold(json, escape))
+    for c in serde_json::to_string(value)?.chars() {
+        if text::is_unsafe(c) { line += &format!("\\u{:04x}", c as u32) } else { line.push(c) }
+    }
+    Ok(line)
 }
 
 pub fn say_json(value: &impl Serialize) -> Result<()> {
     say(&json_line(value)?)
 }
 
-/// As [`say`], with a blank line after it.
+/// Prints text as [`say`] does, with a blank line after it.
 pub fn say_block(text: &str) -> Result<()> {
-    say(text).and_then(|()| say(""))
+    say(text)?;
+    say("")
 }

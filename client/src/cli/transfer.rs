@@ -6,21 +6,26 @@ use anyhow::Result;
 use snaga_shared::Request;
 
 use super::args::Target;
-use super::shell::Shell;
+use super::client::Client;
 use super::stdio;
 use crate::link::fresh_key;
 
-/// Without a target, every session.
-pub async fn write(mut shell: Shell, target: Option<Target>, file: &Path) -> Result<()> {
+/// Writes one session to a file, or without a target every session.
+pub async fn write(mut client: Client, target: Option<Target>, file: &Path) -> Result<()> {
     let session = match target {
-        Some(target) => Some(shell.find(target).await?.id),
+        Some(target) => Some(client.find(target).await?.id),
         None => None,
     };
-    shell.link.call(Request::Backup { file: shell.for_broker(file)?, session }).await.map(drop)
+    client.link.call(Request::Backup { file: client.for_broker(file)?, session }).await?;
+    Ok(())
 }
 
-pub async fn import(mut shell: Shell, name: Option<String>, file: &Path) -> Result<()> {
-    let import =
-        Request::Import { file: shell.for_broker(file)?, workspace: shell.folder()?, name, key: fresh_key() };
-    stdio::say(&shell.link.session(import).await?.name)
+pub async fn import(mut client: Client, name: Option<String>, file: &Path) -> Result<()> {
+    let import = Request::Import {
+        file: client.for_broker(file)?,
+        workspace: client.folder()?,
+        name,
+        key: fresh_key(),
+    };
+    stdio::say(&client.link.session(import).await?.name)
 }

@@ -13,8 +13,7 @@ use snaga_shared::{process, socket};
 use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 
-use super::route::Refused;
-use super::wire::Wire;
+use super::wire::{Purpose, Refused, Wire};
 
 /// How long a broker that is starting, stopping or has lost its socket gets to sort itself out.
 pub const PATIENCE: Duration = Duration::from_secs(15);
@@ -24,10 +23,10 @@ const STARTS_TRIED: usize = 3;
 /// The broker gets these besides the paths. Keys and `PATH` belong to sessions, not to it.
 const ALSO_INHERITED: [&str; 2] = ["TZ", "RUST_BACKTRACE"];
 
-/// A connection, to a new broker if need be.
+/// Connects to the broker, and starts one if none runs.
 pub(super) async fn reach(paths: &Paths, patience: Duration) -> Result<Wire> {
     for attempt in 0..=STARTS_TRIED {
-        match find(paths, false, patience).await? {
+        match find(paths, Purpose::Talk, patience).await? {
             Some(wire) => return Ok(wire),
             None if attempt < STARTS_TRIED => start().await.context("cannot start the broker")?,
             None => {}
@@ -36,15 +35,16 @@ pub(super) async fn reach(paths: &Paths, patience: Duration) -> Result<Wire> {
     bail!("the broker starts and then disappears; its log is in {}", paths.data.display())
 }
 
-/// `None` if no broker runs.
-pub(super) async fn find(paths: &Paths, stop: bool, patience: Duration) -> Result<Option<Wire>> {
+/// Connects to the broker. Returns `None` if none runs.
+pub(super) async fn find(paths: &Paths, purpose: Purpose, patience: Duration) -> Result<Option<Wire>> {
     let search = async {
         loop {
-            match knock(paths, stop).await? {
-                Some(wire) => return Ok(Some(wire)),
-                None if nudge_lock_holder(paths)? => sleep(RETRY).await,
-                None => return Ok(None),
+            if let Some(wire) = try_connect(paths, purpose).await? {
+                return Ok(Some(wire));
             }
+            let Some(lock) = held_lock(paths)? else { return Ok(None) };
+            ask_for_socket(lock)?;
+            sleep(RETRY).await;
         }
     };
     timeout(patience, search)
@@ -52,10 +52,12 @@ pub(super) async fn find(paths: &Paths, stop: bool, patience: Duration) -> Resul
         .with_context(|| format!("a broker holds {} and does not answer", paths.lock().display()))?
 }
 
-async fn knock(paths: &Paths, stop: bool) -> Result<Option<Wire>> {
+async fn try_connect(paths: &Paths, purpose: Purpose) -> Result<Option<Wire>> {
     // This client is about to hand over its environment, keys included.
-    let connected =
-        async { paths::check_private(&paths.sockets()).and(socket::connect(&paths.socket()).await) };
+    let connected = async {
+        paths::check_private(&paths.sockets())?;
+        socket::connect(&paths.socket()).await
+    };
     let (reader, writer) = match connected.await {
         Ok(stream) => socket::split(stream)?,
         Err(error) if socket::nobody_listens(&error) || error.kind() == io::ErrorKind::ConnectionReset => {
@@ -63,27 +65,31 @@ async fn knock(paths: &Paths, stop: bool) -> Result<Option<Wire>> {
         }
         Err(error) => return Err(error).context("cannot reach the broker"),
     };
-    match Wire::new(reader, writer).greeted(stop).await {
-        // It was on its way out.
+    match Wire::new(reader, writer).greet(purpose).await {
+        // The broker was on its way out.
         Err(error) if !error.is::<Refused>() => Ok(None),
         greeted => greeted.map(Some),
     }
 }
 
-/// Returns whether a broker holds the lock, and asks it for a socket in case that has been deleted.
-fn nudge_lock_holder(paths: &Paths) -> Result<bool> {
-    let Ok(mut lock) = File::open(paths.lock()) else { return Ok(false) };
+/// Returns the lock file if a broker holds its lock.
+fn held_lock(paths: &Paths) -> Result<Option<File>> {
+    let Ok(lock) = File::open(paths.lock()) else { return Ok(None) };
     match lock.try_lock_shared() {
-        Ok(()) => return Ok(false),
-        Err(TryLockError::Error(error)) => return Err(error).context("cannot check the broker's lock"),
-        Err(TryLockError::WouldBlock) => {}
+        Ok(()) => Ok(None),
+        Err(TryLockError::WouldBlock) => Ok(Some(lock)),
+        Err(TryLockError::Error(error)) => Err(error).context("cannot check the broker's lock"),
     }
+}
+
+/// Asks the broker that holds `lock` to recreate its socket, in case that has been deleted.
+fn ask_for_socket(mut lock: File) -> Result<()> {
     let mut pid = String::new();
     lock.read_to_string(&mut pid)?;
     if let Some(pid) = pid.parse().ok().filter(|&pid| pid > 0).and_then(Pid::from_raw) {
         let _ = rustix::process::kill_process(pid, process::REBIND_SIGNAL);
     }
-    Ok(true)
+    Ok(())
 }
 
 async fn start() -> Result<()> {
@@ -102,10 +108,18 @@ async fn start() -> Result<()> {
     Ok(())
 }
 
-/// Returns once the broker is gone, and whether there was one.
-pub async fn stop(paths: &Paths) -> Result<bool> {
-    let Some(mut wire) = find(paths, true, PATIENCE).await? else { return Ok(false) };
+#[derive(PartialEq, Eq)]
+pub enum Stopped {
+    Now,
+    NoneWasRunning,
+}
+
+/// Stops the broker, and returns once it is gone.
+pub async fn stop(paths: &Paths) -> Result<Stopped> {
+    let Some(mut wire) = find(paths, Purpose::StopBroker, PATIENCE).await? else {
+        return Ok(Stopped::NoneWasRunning);
+    };
     let closed = async { while wire.receive::<IgnoredAny>().await.is_ok() {} };
     timeout(PATIENCE, closed).await.context("the broker was asked to stop, and still runs")?;
-    Ok(true)
+    Ok(Stopped::Now)
 }

@@ -1,15 +1,19 @@
 //! A connection to the broker that outlives the broker: when it is lost, the link starts another,
 //! asks again what was not answered, and goes on from each subscription's cursor.
+//!
+//! Replies may come in any order, and are matched to their requests by id alone.
 
+pub mod bridge;
 pub mod broker;
+mod identity;
+mod outstanding;
 mod route;
 pub mod ssh;
 mod upload;
 mod wire;
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::ffi::OsStringExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
@@ -17,31 +21,25 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use snaga_shared::paths::Paths;
 use snaga_shared::{
-    Call, EndReason, Failure, FailureCode, Identify, List, Message, Reply, Request, RequestId, Role,
-    SessionInfo, Start, Subscribe, Update, Variables,
+    Call, EndReason, Identify, List, Message, Reply, Request, RequestId, Role, SessionInfo, Subscribe,
+    Timestamp, Update, Variables,
 };
 
+pub use self::outstanding::{Incoming, Resume};
+use self::outstanding::{Outstanding, Step};
 pub use self::route::Route;
-use self::upload::Upload;
-use self::wire::Wire;
+use self::wire::{Purpose, Wire};
+use crate::text;
 
-/// A broker that dies this often, each time this soon, is not coming back.
+/// A broker that is lost this many times in a row, each within `QUICK_LOSS`, is not coming back.
 const LOSS_LIMIT: u32 = 20;
-const SOON: Duration = Duration::from_secs(5);
+const QUICK_LOSS: Duration = Duration::from_secs(5);
 
-/// How many sessions a list has that is asked for often. Scripts leave one-shots by the thousand.
-pub const AT_A_GLANCE: Option<u32> = Some(200);
-/// Never the id of a caller's request, so its reply is the link's own.
+/// The length of a list of sessions that is asked for often. Scripts leave one-shots by the thousand.
+pub const SHORT_LIST: Option<u32> = Some(200);
+
+/// The id of the link's own `identify`. Callers' requests count from 1.
 const IDENTIFY: RequestId = RequestId(0);
-
-pub enum Incoming {
-    Answer(RequestId, Result<Reply, Failure>),
-    Update(Update),
-    /// How far a slow request has come.
-    Progress(String),
-    /// The connection is gone, and with it any text that was streaming. The link is reconnecting.
-    Lost,
-}
 
 enum Connection {
     Open { wire: Box<Wire>, since: Instant },
@@ -50,111 +48,118 @@ enum Connection {
 
 pub struct Link {
     pub route: Route,
-    role: Role,
+    identity: Identify,
     connection: Connection,
     quick_losses: u32,
-    last_id: RequestId,
-    unanswered: BTreeMap<RequestId, Request>,
-    /// By the id of the `send` that each is for, under which its pieces go too.
-    uploads: BTreeMap<RequestId, Upload>,
-    /// Each as it would be asked for again.
-    subscriptions: BTreeMap<RequestId, Subscribe>,
-    /// What arrived while a call waited for its answer.
+    outstanding: Outstanding,
+    /// What arrived while [`Self::call`] waited for its reply.
     backlog: VecDeque<Incoming>,
     warned: HashSet<String>,
-    /// Sent with the environment, as if they were in it.
-    more_variables: Variables,
 }
 
-/// A key that makes resending a request harmless.
+/// Returns a key that makes resending a request harmless.
 pub fn fresh_key() -> Option<String> {
-    Some(format!("{:x}-{:x}", snaga_shared::Timestamp::now().0, fastrand::u64(..)))
+    Some(format!("{:x}-{:x}", Timestamp::now().0, fastrand::u64(..)))
 }
 
 impl Link {
-    /// Starts the broker if none runs.
+    /// Connects to the broker, and starts it if none runs.
     pub async fn open(route: Route, role: Role) -> Result<Self> {
-        Self::over(route.open().await?, route, role)
+        Self::open_with(route, role, Variables::new()).await
+    }
+
+    /// Connects as [`Self::open`] does, and adds `variables` to the environment that sessions get.
+    pub async fn open_with(route: Route, role: Role, variables: Variables) -> Result<Self> {
+        let wire = route.open().await?;
+        Self::over(wire, route, role, variables)
     }
 
     pub async fn open_if_running(paths: Paths) -> Result<Option<Self>> {
-        broker::find(&paths, false, broker::PATIENCE)
-            .await?
-            .map(|wire| Self::over(wire, Route::Own(paths), Role::Drive))
-            .transpose()
+        match broker::find(&paths, Purpose::Talk, broker::PATIENCE).await? {
+            Some(wire) => Ok(Some(Self::over(wire, Route::Own(paths), Role::Drive, Variables::new())?)),
+            None => Ok(None),
+        }
     }
 
-    fn over(wire: Wire, route: Route, role: Role) -> Result<Self> {
+    fn over(wire: Wire, route: Route, role: Role, variables: Variables) -> Result<Self> {
+        // The environment holds keys and describes this machine, so no other broker gets it.
+        let is_own = matches!(route, Route::Own(_));
+        let environment = is_own.then(|| [identity::environment(), variables].concat());
         let mut link = Self {
             route,
-            role,
+            identity: Identify { role, terminal: identity::terminal_name(), environment },
             connection: Connection::Open { wire: Box::new(wire), since: Instant::now() },
             quick_losses: 0,
-            last_id: IDENTIFY,
-            unanswered: BTreeMap::new(),
-            uploads: BTreeMap::new(),
-            subscriptions: BTreeMap::new(),
+            outstanding: Outstanding::default(),
             backlog: VecDeque::new(),
             warned: HashSet::new(),
-            more_variables: Vec::new(),
         };
         link.introduce()?;
         Ok(link)
     }
 
-    /// Only before the first request.
-    pub fn add_variables(&mut self, variables: Variables) -> Result<()> {
-        self.more_variables = variables;
-        self.introduce()
+    /// Sends a request without waiting for any other. Its reply comes from [`Self::next`].
+    pub fn ask(&mut self, request: Request) -> Result<RequestId> {
+        let call = Call { id: self.outstanding.next_id(), request };
+        self.transmit(&call)?;
+        self.outstanding.add_request(call.id, call.request);
+        Ok(call.id)
     }
 
-    /// Sends a request without waiting. Its answer comes from [`Self::next`].
-    pub fn ask(&mut self, request: Request) -> Result<RequestId> {
-        let id = RequestId(self.last_id.0 + 1);
-        self.last_id = id;
-        self.transmit(id, request.clone())?;
-        match request {
-            Request::Subscribe(subscribe) => drop(self.subscriptions.insert(id, subscribe)),
-            Request::Unsubscribe { subscription } => drop(self.subscriptions.remove(&subscription)),
-            // Keys that are lost can be typed again; keys that arrive twice cannot be taken back.
-            Request::Type(_) => {}
-            other => drop(self.unanswered.insert(id, other)),
-        }
+    /// Starts a subscription, and returns the id that its updates carry.
+    pub fn subscribe(&mut self, subscribe: Subscribe, resume: Resume) -> Result<RequestId> {
+        let id = self.outstanding.next_id();
+        self.transmit(&Call { id, request: Request::Subscribe(subscribe.clone()) })?;
+        self.outstanding.add_subscription(id, subscribe, resume);
         Ok(id)
     }
 
+    /// Ends a subscription. Nothing more of it is handed out, not even what has already arrived.
+    pub fn unsubscribe(&mut self, subscription: RequestId) -> Result<()> {
+        self.outstanding.remove_subscription(subscription);
+        self.backlog.retain(|incoming| incoming.id() != Some(subscription));
+        let id = self.outstanding.next_id();
+        self.transmit(&Call { id, request: Request::Unsubscribe { subscription } })
+    }
+
+    /// Sends a request and waits for its reply. Whatever else arrives is kept for [`Self::next`].
     pub async fn call(&mut self, request: Request) -> Result<Reply> {
         let id = self.ask(request)?;
         let mut has_shown_progress = false;
         loop {
             match self.receive().await? {
-                Incoming::Answer(answered, answer) if answered == id => {
+                Incoming::Reply(answered, reply) if answered == id => {
                     if has_shown_progress {
                         show_progress("");
                     }
-                    return Ok(answer?);
+                    return Ok(reply?);
                 }
-                Incoming::Progress(text) => has_shown_progress |= show_progress(&text),
+                Incoming::Progress(text) => {
+                    show_progress(&text);
+                    has_shown_progress = true;
+                }
                 other => self.backlog.push_back(other),
             }
         }
     }
 
-    /// A request that a session answers. Its warnings go to standard error.
+    /// Makes a call that is answered with a session, and prints its warnings on standard error.
     pub async fn session(&mut self, request: Request) -> Result<SessionInfo> {
         let Reply::Session { session, warnings } = self.call(request).await? else { bail!(unexpected()) };
-        warnings.iter().for_each(|warning| self.warn_once(warning));
+        for warning in &warnings {
+            self.warn_once(warning);
+        }
         Ok(*session)
     }
 
-    /// The broker gives a warning to whoever caused it, and again to everyone in the log.
+    /// Prints a warning unless it has been printed: the broker puts one both in a reply and in the log.
     pub fn warn_once(&mut self, warning: &str) {
         if self.warned.insert(warning.to_owned()) {
-            crate::text::warn(warning);
+            text::warn(warning);
         }
     }
 
-    /// All of them, or the `latest` as [`List`] means it.
+    /// Lists all sessions, or the `latest` as [`List`] means it.
     pub async fn sessions(&mut self, latest: Option<u32>) -> Result<Vec<SessionInfo>> {
         let mut all = Vec::<SessionInfo>::new();
         loop {
@@ -167,18 +172,22 @@ impl Link {
         }
     }
 
-    /// The next update, for a client with one subscription and no other request under way.
-    pub async fn update(&mut self) -> Result<Update> {
+    /// Waits for the next update of `subscription`, and discards all else that arrives.
+    /// The failure of any request is an error, and so is the subscription's end. Cancel-safe.
+    pub async fn update(&mut self, subscription: RequestId) -> Result<Update> {
         loop {
             match self.next().await? {
-                Incoming::Update(update) => return Ok(update),
-                Incoming::Answer(_, answer) => drop(answer?),
-                Incoming::Lost | Incoming::Progress(_) => {}
+                Incoming::Update(id, _) if id != subscription => {}
+                Incoming::Update(_, Update::Ended { reason }) => bail!(Ended(reason)),
+                Incoming::Update(_, update) => return Ok(update),
+                Incoming::Reply(_, Err(failure)) => bail!(failure),
+                Incoming::Reply(_, Ok(_)) | Incoming::Lost | Incoming::Progress(_) => {}
             }
         }
     }
 
-    /// Cancel-safe. An error is final: the broker stopped, or cannot be brought back.
+    /// Waits for whatever comes next. An error is final: the broker stopped, or cannot be brought back.
+    /// Cancel-safe.
     pub async fn next(&mut self) -> Result<Incoming> {
         match self.backlog.pop_front() {
             Some(incoming) => Ok(incoming),
@@ -188,88 +197,48 @@ impl Link {
 
     async fn receive(&mut self) -> Result<Incoming> {
         loop {
-            let (wire, since) = match &mut self.connection {
-                Connection::Open { wire, since } => (wire, *since),
+            match &mut self.connection {
+                Connection::Open { wire, since } => {
+                    let since = *since;
+                    let message = match wire.receive().await {
+                        Ok(message) => message,
+                        Err(error) => return self.reconnect(&error, since),
+                    };
+                    if let Some(incoming) = self.on_message(message)? {
+                        return Ok(incoming);
+                    }
+                }
                 Connection::Reopening(reopening) => {
                     let wire = reopening.await.map_err(|error| anyhow!("broker lost: {error:#}"))?;
                     self.connection = Connection::Open { wire: Box::new(wire), since: Instant::now() };
                     self.introduce()?;
-                    continue;
                 }
-            };
-            match wire.receive().await {
-                Ok(message) => {
-                    if let Some(incoming) = self.account_for(message)? {
-                        return Ok(incoming);
-                    }
-                }
-                Err(error) => return self.reconnect(&error, since),
             }
         }
     }
 
-    fn account_for(&mut self, message: Message) -> Result<Option<Incoming>> {
-        let (id, answer) = match message {
-            Message::Reply { id, reply } => (id, Ok(reply)),
-            Message::Failure { id, failure } => (id, Err(failure)),
-            Message::Update { subscription, update } => {
-                let is_wanted = self.advance(subscription, &update);
-                return Ok(is_wanted.then_some(Incoming::Update(update)));
-            }
+    fn on_message(&mut self, message: Message) -> Result<Option<Incoming>> {
+        let step = match message {
+            Message::Failure { id: IDENTIFY, failure } => bail!(failure),
             Message::Bye { reason } => bail!(Ended(reason)),
-            Message::Progress { text } => return Ok(Some(Incoming::Progress(text))),
-            Message::Unknown => return Ok(None),
+            Message::Reply { id, reply } => self.outstanding.on_reply(id, Ok(reply)),
+            Message::Failure { id, failure } => self.outstanding.on_reply(id, Err(failure)),
+            Message::Update { subscription, update } => self.outstanding.on_update(subscription, update),
+            Message::Progress { text } => Step::Deliver(Incoming::Progress(text)),
+            Message::Unknown => Step::Ignore,
         };
-        if id == IDENTIFY {
-            return Ok(answer.map(|_| None)?);
-        }
-        let answer = match (self.unanswered.remove(&id), self.uploads.remove(&id), answer) {
-            (Some(Request::Send(submit)), _, Ok(Reply::Fetch { path, limit })) => {
-                return Ok(Some(self.go_on(id, Upload::begin(submit, path, limit))));
+        match step {
+            Step::Ignore => Ok(None),
+            Step::Deliver(incoming) => Ok(Some(incoming)),
+            Step::Upload { call, progress } => {
+                self.transmit(&call)?;
+                Ok(Some(Incoming::Progress(progress)))
             }
-            (Some(Request::Upload { .. }), Some(upload), Ok(_)) => {
-                return Ok(Some(self.go_on(id, Ok(upload))));
-            }
-            (_, _, answer) => answer,
-        };
-        if answer.is_err() {
-            self.subscriptions.remove(&id);
         }
-        Ok(Some(Incoming::Answer(id, answer)))
-    }
-
-    fn go_on(&mut self, id: RequestId, upload: Result<Upload>) -> Incoming {
-        let sent = upload.and_then(|mut upload| {
-            let progress = upload.to_string();
-            let request = upload.next()?;
-            self.transmit(id, request.clone())?;
-            self.unanswered.insert(id, request);
-            self.uploads.insert(id, upload);
-            Ok(progress)
-        });
-        sent.map_or_else(
-            |error| Incoming::Answer(id, Err(FailureCode::Invalid.because(format!("{error:#}")))),
-            Incoming::Progress,
-        )
-    }
-
-    /// Moves a subscription's cursor. Returns false if the subscription has been given up.
-    fn advance(&mut self, id: RequestId, update: &Update) -> bool {
-        let Some(subscribe) = self.subscriptions.get_mut(&id) else { return false };
-        subscribe.detach_others = false;
-        match update {
-            Update::Events { events } => {
-                subscribe.from = events.last().map_or(subscribe.from, |last| Start::After(last.seq))
-            }
-            Update::Status { session } => subscribe.from = Start::After(session.seq),
-            Update::Ended { .. } => drop(self.subscriptions.remove(&id)),
-            Update::Delta(_) | Update::Screen(_) | Update::Unknown => {}
-        }
-        true
     }
 
     fn reconnect(&mut self, cause: &io::Error, since: Instant) -> Result<Incoming> {
-        self.quick_losses = if since.elapsed() < SOON { self.quick_losses + 1 } else { 0 };
+        self.quick_losses = if since.elapsed() < QUICK_LOSS { self.quick_losses + 1 } else { 0 };
         if self.quick_losses >= LOSS_LIMIT || cause.kind() == io::ErrorKind::InvalidData {
             bail!("broker lost: {cause}");
         }
@@ -279,29 +248,22 @@ impl Link {
 
     /// Tells a new connection who this is, and everything that is still wanted.
     fn introduce(&mut self) -> Result<()> {
-        // It holds keys, and describes this machine.
-        let environment = matches!(self.route, Route::Own(_))
-            .then(|| [own_environment(), self.more_variables.clone()].concat());
-        self.transmit(
-            IDENTIFY,
-            Request::Identify(Identify { role: self.role, terminal: terminal_name(), environment }),
-        )?;
-        let mut wanted = self.unanswered.clone();
-        wanted.extend(
-            self.subscriptions.iter().map(|(id, subscribe)| (*id, Request::Subscribe(subscribe.clone()))),
-        );
-        wanted.into_iter().try_for_each(|(id, request)| self.transmit(id, request))
+        self.transmit(&Call { id: IDENTIFY, request: Request::Identify(self.identity.clone()) })?;
+        for call in self.outstanding.calls_to_resend() {
+            self.transmit(&call)?;
+        }
+        Ok(())
     }
 
-    fn transmit(&mut self, id: RequestId, request: Request) -> Result<()> {
-        match &mut self.connection {
-            Connection::Open { wire, .. } => Ok(wire.queue(&Call { id, request })?),
-            Connection::Reopening(_) => Ok(()),
+    fn transmit(&mut self, call: &Call) -> Result<()> {
+        if let Connection::Open { wire, .. } = &mut self.connection {
+            wire.queue(call)?;
         }
+        Ok(())
     }
 }
 
-/// The broker ended this client on purpose.
+/// The broker ended this client, or its subscription, on purpose.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Ended(pub EndReason);
@@ -310,17 +272,9 @@ pub fn unexpected() -> anyhow::Error {
     anyhow!("the broker gave an answer that this client does not know")
 }
 
-/// In place of the last, on one line of standard error. Returns whether a person reads that.
-fn show_progress(text: &str) -> bool {
-    io::stderr().is_terminal() && write!(io::stderr(), "\r{:78}\r", crate::text::fit(text, 78)).is_ok()
-}
-
-fn own_environment() -> Variables {
-    let bytes = |text: std::ffi::OsString| text.into_vec().into();
-    std::env::vars_os().map(|(name, value)| (bytes(name), bytes(value))).collect()
-}
-
-fn terminal_name() -> Option<String> {
-    let path = rustix::termios::ttyname(io::stdin(), Vec::new()).ok()?;
-    Some(path.to_str().ok()?.trim_start_matches("/dev/").to_owned())
+/// Overwrites one line of standard error with `progress`, if that is a terminal.
+fn show_progress(progress: &str) {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r{:78}\r", text::fit(progress, 78));
+    }
 }

@@ -8,7 +8,7 @@ use snaga_shared::paths::Paths;
 use snaga_shared::socket;
 use tokio::time::{Instant, sleep};
 
-use super::wire::Wire;
+use super::wire::{Purpose, Refused, Wire};
 use super::{broker, ssh};
 
 /// How long a broker that cannot be started from here gets to come back.
@@ -18,17 +18,13 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub enum Route {
-    /// This user's own, on this machine.
+    /// This user's own broker, on this machine.
     Own(Paths),
-    /// Another account's, through the socket that it shares sessions on.
+    /// Another account's broker, through the socket that it shares sessions on.
     Guest(PathBuf),
+    /// This user's broker on another host.
     Ssh(String),
 }
-
-/// The broker will not have this client, so trying again is no use.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refused(pub String);
 
 impl Route {
     pub(super) async fn open(&self) -> Result<Wire> {
@@ -44,11 +40,12 @@ impl Route {
                     .await
                     .with_context(|| format!("nothing is shared at {}", path.display()))?;
                 let (reader, writer) = socket::split(stream)?;
-                Wire::new(reader, writer).greeted(false).await
+                Wire::new(reader, writer).greet(Purpose::Talk).await
             }
         }
     }
 
+    /// Connects again after a loss, and keeps trying unless the broker refuses.
     pub(super) async fn reopen(self) -> Result<Wire> {
         if let Self::Own(paths) = &self {
             // An upgrade may be migrating the database.

@@ -4,24 +4,23 @@
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
-use futures_util::StreamExt;
-use snaga_shared::paths::Paths;
-use snaga_shared::{Call, Hello, Identify, Message, PROTOCOL, Request, RequestId, VERSION, Welcome, frame};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, Command};
 
-use super::route::Refused;
-use super::wire::Wire;
-use super::{broker, own_environment};
+use super::wire::{Purpose, Refused, Wire};
 
-/// A reconnection happens behind the terminal UI, where nobody could answer.
+/// The exit status of a shell that did not find its command.
+const NOT_FOUND: i32 = 127;
+
+/// Whether ssh may ask for a password. Behind the terminal UI, nobody could answer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Prompts {
     Allowed,
     Forbidden,
 }
 
-/// `arguments` are snaga's own words, so the far shell may read them.
+/// Returns the command that runs snaga on `host`. The far shell splits `arguments`, so they must be
+/// snaga's own words.
 fn command(host: &str, prompts: Prompts, arguments: &str) -> Command {
     let variable = |name, default: &str| std::env::var(name).unwrap_or_else(|_| default.to_owned());
     let mut command = Command::new("/bin/sh");
@@ -36,68 +35,42 @@ fn command(host: &str, prompts: Prompts, arguments: &str) -> Command {
 }
 
 pub async fn connect(host: &str, prompts: Prompts) -> Result<Wire> {
-    let mut ssh = command(host, prompts, "broker bridge");
-    let mut ssh =
-        ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
-    let ((reader, writer), mut errors) =
-        ssh.stdout.take().zip(ssh.stdin.take()).zip(ssh.stderr.take()).context("ssh has no pipes")?;
-    match Wire::new(reader, writer).greeted(false).await {
+    let mut command = command(host, prompts, "broker bridge");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    let mut ssh = command.spawn()?;
+    let reader = ssh.stdout.take().context("ssh has no output")?;
+    let writer = ssh.stdin.take().context("ssh has no input")?;
+    let mut errors = ssh.stderr.take().context("ssh has no error output")?;
+    match Wire::new(reader, writer).greet(Purpose::Talk).await {
         Ok(wire) => {
             // The task keeps ssh alive, which ends when its input closes.
             tokio::spawn(async move {
-                (tokio::io::copy(&mut errors, &mut tokio::io::sink()).await, ssh.wait().await)
+                let _ = tokio::io::copy(&mut errors, &mut tokio::io::sink()).await;
+                ssh.wait().await
             });
             Ok(wire)
         }
         Err(error) if error.is::<Refused>() => Err(error),
-        Err(error) => {
-            let mut said = String::new();
-            (&mut errors).take(4096).read_to_string(&mut said).await?;
-            let cause = if said.trim().is_empty() {
-                format!("{error}; does a login script print something?")
-            } else {
-                said.trim().to_owned()
-            };
-            let hint = if ssh.wait().await?.code() == Some(127) {
-                " (install snaga there, or give its path in SNAGA_REMOTE)"
-            } else {
-                ""
-            };
-            bail!("cannot reach snaga on {host}: {cause}{hint}")
-        }
+        Err(error) => bail!("cannot reach snaga on {host}: {}", explain(&error, ssh, errors).await?),
     }
+}
+
+/// Returns why the greeting failed, in ssh's own words if it said any.
+async fn explain(error: &anyhow::Error, mut ssh: Child, mut errors: ChildStderr) -> Result<String> {
+    let mut said = String::new();
+    (&mut errors).take(4096).read_to_string(&mut said).await?;
+    let mut cause = match said.trim() {
+        "" => format!("{error}; does a login script print something?"),
+        said => said.to_owned(),
+    };
+    if ssh.wait().await?.code() == Some(NOT_FOUND) {
+        cause += " (install snaga there, or give its path in SNAGA_REMOTE)";
+    }
+    Ok(cause)
 }
 
 /// Runs a command of snaga's on `host`.
 pub async fn run(host: &str, arguments: &str) -> Result<ExitCode> {
     let status = command(host, Prompts::Allowed, arguments).stdin(Stdio::null()).status().await?;
     Ok(status.code().map_or(ExitCode::FAILURE, |code| (code as u8).into()))
-}
-
-/// The far end. Sessions get the environment of this login, not that of the client's machine.
-pub async fn bridge() -> Result<()> {
-    let mut from_client = frame::reader(tokio::io::stdin());
-    let mut to_client = tokio::io::stdout();
-    let hello: Hello = frame::expect(from_client.next().await)?;
-    let mut wire = broker::reach(&Paths::from_environment()?, broker::PATIENCE).await?;
-    let identify = Identify { environment: Some(own_environment()), ..Identify::default() };
-    wire.queue(&Call { id: RequestId(u64::MAX), request: Request::Identify(identify) })?;
-    wire.receive::<Message>().await?;
-
-    let refusal =
-        hello.mismatch().or(hello.stop.then(|| "run `snaga broker stop` on that machine".to_owned()));
-    frame::write(
-        &mut to_client,
-        &Welcome { protocol: PROTOCOL, version: VERSION.into(), pid: wire.broker_pid, refusal },
-    )
-    .await?;
-    to_client.flush().await?;
-
-    let (mut from_broker, mut to_broker) = wire.into_halves();
-    to_broker.write_all(from_client.read_buffer()).await?;
-    tokio::select! {
-        copied = tokio::io::copy(from_client.get_mut(), &mut to_broker) => copied?,
-        copied = tokio::io::copy(&mut from_broker, &mut to_client) => copied?,
-    };
-    Ok(())
 }

@@ -30,40 +30,41 @@ impl Upload {
         let is_named = submit.text.starts_with('/')
             && submit.text.split_once(' ').is_some_and(|(_, rest)| names(rest.trim(), &path));
         ensure!(is_named, "the broker asked for a file that you did not name");
-        let open = || {
-            let place = match (Path::new(&path).strip_prefix("~"), std::env::home_dir()) {
-                (Ok(rest), Some(home)) => home.join(rest),
-                _ => path.clone().into(),
-            };
-            let found = place.metadata()?;
-            ensure!(found.is_file(), "it is not a file");
-            ensure!(
-                found.len() <= limit,
-                "it has {} MiB, and the limit is {}",
-                found.len().div_ceil(1 << 20),
-                limit >> 20
-            );
-            Ok((File::open(place)?, found.len()))
-        };
-        let (file, size) = open().with_context(|| format!("cannot send {path}"))?;
+        let file = open(&path, limit).with_context(|| format!("cannot send {path}"))?;
+        let size = file.metadata()?.len();
         Ok(Self { file, submit, path, sent: 0, size, has_begun: false })
     }
 
-    /// The next piece, and after the last one the command again.
-    pub fn next(&mut self) -> Result<Request> {
-        let Self { path, sent, size, .. } = self;
+    /// Returns the request with the next piece, and after the last piece the command again.
+    pub fn next_request(&mut self) -> Result<Request> {
+        let offset = self.sent;
         let mut bytes = Vec::new();
-        let read = (&self.file).take(PIECE.min(*size - *sent)).read_to_end(&mut bytes);
-        let offset = *sent;
-        *sent += read.with_context(|| format!("cannot read {path}"))? as u64;
-        if std::mem::replace(&mut self.has_begun, true) && bytes.is_empty() {
+        let mut piece = (&self.file).take(PIECE.min(self.size - offset));
+        piece.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", self.path))?;
+        // Even an empty file is sent as one piece.
+        if self.has_begun && bytes.is_empty() {
             return Ok(Request::Send(Submit { uploaded: true, ..self.submit.clone() }));
         }
+        self.has_begun = true;
+        self.sent += bytes.len() as u64;
         Ok(Request::Upload { key: self.submit.key.clone().unwrap_or_default(), offset, bytes: bytes.into() })
     }
 }
 
-/// Whether `argument` begins with `path`, however that is quoted.
+fn open(path: &str, limit: u64) -> Result<File> {
+    let path = match Path::new(path).strip_prefix("~").ok().zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => path.into(),
+    };
+    // This comes before the opening, which would block on a pipe.
+    let found = path.metadata()?;
+    ensure!(found.is_file(), "it is not a file");
+    let mebibytes = found.len().div_ceil(1 << 20);
+    ensure!(found.len() <= limit, "it has {mebibytes} MiB, and the limit is {}", limit >> 20);
+    Ok(File::open(path)?)
+}
+
+/// Returns whether `argument` begins with `path`, however that is quoted.
 fn names(argument: &str, path: &str) -> bool {
     let bare = |text: &str| text.replace(['\\', '"', '\''], "");
     bare(argument)

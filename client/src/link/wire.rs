@@ -9,7 +9,17 @@ use snaga_shared::{Hello, PROTOCOL, VERSION, Welcome, frame};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_util::bytes::BytesMut;
 
-use super::route::Refused;
+/// The broker will not have this client, so trying again is no use.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(pub String);
+
+/// What a client connects for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Talk,
+    StopBroker,
+}
 
 pub struct Wire {
     frames: frame::Reader<Box<dyn AsyncRead + Unpin>>,
@@ -28,24 +38,30 @@ impl Wire {
         }
     }
 
-    pub async fn greeted(mut self, stop: bool) -> anyhow::Result<Self> {
+    /// Says hello, and returns the wire once the broker has welcomed it.
+    pub async fn greet(mut self, purpose: Purpose) -> anyhow::Result<Self> {
+        let stop = purpose == Purpose::StopBroker;
         self.queue(&Hello { protocol: PROTOCOL, version: VERSION.into(), stop })?;
         let Welcome { refusal, pid, .. } = self.receive().await?;
-        refusal.map_or(Ok(Self { broker_pid: pid, ..self }), |refusal| Err(Refused(refusal).into()))
+        match refusal {
+            Some(refusal) => Err(Refused(refusal).into()),
+            None => Ok(Self { broker_pid: pid, ..self }),
+        }
     }
 
-    /// Only while nothing is under way in either direction.
+    /// Returns the raw streams. Nothing may be under way in either direction, or it is lost.
     pub fn into_halves(self) -> (impl AsyncRead + Unpin, impl AsyncWrite + Unpin) {
         (self.frames.into_inner(), self.writer)
     }
 
-    /// It leaves during [`Self::receive`].
+    /// Queues a message, which is written during the next [`Self::receive`].
     pub fn queue(&mut self, message: &impl Serialize) -> io::Result<()> {
         self.unsent.extend_from_slice(&frame::encode(message)?);
         Ok(())
     }
 
-    /// Cancel-safe. It writes while it reads, so that two large frames cannot block each other.
+    /// Reads the next message. It writes meanwhile, so that two large frames cannot block each other.
+    /// Cancel-safe.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         loop {
             tokio::select! {

@@ -3,20 +3,19 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use snaga_shared::{
-    Appearance, List, Request, RequestId, Role, Seq, SessionId, SessionState, Submit, Subscribe, limits,
-};
+use snaga_shared::{Appearance, List, Request, RequestId, Role, Seq, SessionId, Submit, Subscribe, limits};
 
-use super::Opening;
+use super::AttachOptions;
 use super::canvas::Pointer;
 use super::keys::Keymap;
-use super::live::Live;
+use super::live::LiveTerminal;
 use super::overlay::{Overlay, Overview};
 use super::render::Highlighter;
-use super::sessions::{Lookout, Roster};
-use super::theme::{Depth, Palette};
-use super::view::{EVENTS_AT_A_TIME, View};
-use crate::link::{AT_A_GLANCE, Link, fresh_key};
+use super::sessions::{Background, SessionList};
+use super::theme::{ColourDepth, Palette};
+use super::transcript::EVENTS_AT_A_TIME;
+use super::view::{View, ViewRequest};
+use crate::link::{Link, Resume, Route, SHORT_LIST, fresh_key};
 use crate::narration::{Remark, Tone};
 
 /// Few events are messages, so a search for earlier ones takes larger pages.
@@ -24,16 +23,19 @@ const EVENTS_SEARCHED: u32 = 500;
 
 pub struct App {
     pub link: Link,
+    /// What this client may do in the session on screen, which is at most `chosen_role`.
     pub role: Role,
     pub chosen_role: Role,
     pub view: View,
-    /// The sessions that have been on screen, and the latest of them.
+    /// The other sessions that have been on screen.
     pub parked: HashMap<SessionId, View>,
+    /// The session that was on screen before this one.
     pub previous: Option<SessionId>,
-    pub roster: Roster,
-    pub lookout: Lookout,
+    pub sessions: SessionList,
+    pub background: Background,
+    pub requests: HashMap<RequestId, AppRequest>,
     pub overlay: Overlay,
-    pub live: Option<Live>,
+    pub live: Option<LiveTerminal>,
     /// What came of the last thing that the user did. The next key takes it away.
     pub remark: Option<Remark>,
     pub appearance: Appearance,
@@ -42,15 +44,15 @@ pub struct App {
     pub highlighter: Highlighter,
     pub pointer: Pointer,
     pub effects: Vec<Effect>,
-    pub asked: HashMap<RequestId, Asked>,
     pub has_prefix: bool,
     pub has_mouse: bool,
     pub is_reconnecting: bool,
     pub is_detaching: bool,
+    /// It applies to the first session that is shown.
     detach_others: bool,
 }
 
-/// What only the terminal can do. It is done before the next frame.
+/// Something that only the terminal can do. It is done before the next frame.
 pub enum Effect {
     Ring,
     Copy(String),
@@ -60,45 +62,35 @@ pub enum Effect {
     Edit,
 }
 
-/// What to do with an answer.
+/// A request that belongs to no view.
 #[derive(PartialEq)]
-pub enum Asked {
-    /// The text goes back into the input if it is refused.
-    Send(SessionId, String),
-    /// Events for the transcript, for the input's history, and for the overview.
-    Older(SessionId),
-    Sent(SessionId),
-    Preview(SessionId),
-    /// Completions of this text.
-    Menu(String),
-    /// Text for the open panel.
-    Panel,
+pub enum AppRequest {
     Sessions,
-    Other,
+    AnswerFromOverview,
 }
 
 impl App {
-    pub fn new(link: Link, Opening { session, role, detach_others }: Opening) -> Result<Self> {
+    pub fn new(link: Link, AttachOptions { session, role, detach_others }: AttachOptions) -> Result<Self> {
         let appearance = Appearance::default();
         let mut app = Self {
-            lookout: Lookout::new(&link.route),
             link,
             role,
             chosen_role: role,
             view: View::default(),
             parked: HashMap::new(),
             previous: None,
-            roster: Roster::default(),
+            sessions: SessionList::default(),
+            background: Background::default(),
+            requests: HashMap::new(),
             overlay: Overlay::Overview(Box::new(Overview::new(None))),
             live: None,
             remark: None,
             keymap: Keymap::default(),
-            palette: Palette::new(&appearance.theme, Depth::detect()),
+            palette: Palette::new(&appearance.theme, ColourDepth::detect()),
             appearance,
             highlighter: Highlighter::default(),
             pointer: Pointer::default(),
             effects: Vec::new(),
-            asked: HashMap::new(),
             has_prefix: false,
             has_mouse: true,
             is_reconnecting: false,
@@ -113,11 +105,12 @@ impl App {
     }
 
     pub fn has_something_to_show(&self) -> bool {
-        self.view.info.is_some() || (matches!(self.overlay, Overlay::Overview(_)) && !self.roster.is_empty())
+        let shows_overview = matches!(self.overlay, Overlay::Overview(_)) && !self.sessions.is_empty();
+        self.view.info.is_some() || shows_overview
     }
 
-    pub fn is_moving(&self) -> bool {
-        self.view.info.as_ref().is_some_and(|session| session.state == SessionState::Working)
+    pub fn views(&self) -> impl Iterator<Item = &View> {
+        self.parked.values().chain([&self.view])
     }
 
     pub fn complain(&mut self, text: impl Into<String>) {
@@ -128,31 +121,40 @@ impl App {
         self.remark = Some(Remark { text: text.into(), tone: Tone::Quiet });
     }
 
-    pub fn ask(&mut self, request: Request, asked: Asked) -> Result<()> {
-        self.asked.insert(self.link.ask(request)?, asked);
+    /// Sends a request for the view on screen, which gets the reply even if it is parked by then.
+    pub fn ask(&mut self, request: Request, purpose: ViewRequest) -> Result<()> {
+        self.view.requests.insert(self.link.ask(request)?, purpose);
         Ok(())
     }
 
-    /// Unless the same has been asked and is not yet answered.
-    fn ask_once(&mut self, request: Request, asked: Asked) -> Result<()> {
-        if self.asked.values().any(|open| *open == asked) { Ok(()) } else { self.ask(request, asked) }
+    fn ask_unless_awaited(&mut self, request: Request, purpose: ViewRequest) -> Result<()> {
+        if self.view.requests.values().any(|awaited| *awaited == purpose) {
+            return Ok(());
+        }
+        self.ask(request, purpose)
     }
 
-    /// One at a time, since the broker may have to list many files. Its answer asks again if the draft has moved on.
-    pub fn ask_for_menu(&mut self) -> Result<()> {
-        let is_awaited = self.asked.values().any(|asked| matches!(asked, Asked::Menu(_)));
-        let Some(text) = self.view.input.command().filter(|_| !is_awaited).map(str::to_owned) else {
+    /// Asks for the draft's completions. The broker may have to list many files, so only one such
+    /// request is open at a time, and its reply asks again if the draft has changed.
+    pub fn ask_for_completions(&mut self) -> Result<()> {
+        if self.view.requests.values().any(|awaited| matches!(awaited, ViewRequest::Completions(_))) {
             return Ok(());
-        };
-        self.ask(Request::Complete { text: text.clone(), session: self.view.session }, Asked::Menu(text))
+        }
+        let Some(text) = self.view.input.command().map(str::to_owned) else { return Ok(()) };
+        let request = Request::Complete { text: text.clone(), session: self.view.session };
+        self.ask(request, ViewRequest::Completions(text))
     }
 
     pub fn list_sessions(&mut self) -> Result<()> {
-        self.ask_once(Request::List(List { latest: AT_A_GLANCE, after: None }), Asked::Sessions)
+        if !self.requests.values().any(|awaited| *awaited == AppRequest::Sessions) {
+            let id = self.link.ask(Request::List(List { latest: SHORT_LIST, after: None }))?;
+            self.requests.insert(id, AppRequest::Sessions);
+        }
+        Ok(())
     }
 
+    /// Sends a message or a slash command that the user typed.
     pub fn send(&mut self, text: String) -> Result<()> {
-        let Some(session) = self.view.session else { return Ok(()) };
         if text.len() > limits::MESSAGE {
             self.view.input.give_back(&text);
             self.complain(format!("the message is past the limit of {} MiB", limits::MESSAGE >> 20));
@@ -160,18 +162,16 @@ impl App {
         }
         self.view.input.history.add_sent(&text);
         self.view.transcript.follow();
-        self.command(&text.clone(), Asked::Send(session, text))
+        self.submit(text.clone(), ViewRequest::Typed(text))
     }
 
     /// Sends a text that need not come from the input, such as the slash command that a key stands for.
-    pub fn command(&mut self, text: &str, asked: Asked) -> Result<()> {
+    pub fn submit(&mut self, text: String, purpose: ViewRequest) -> Result<()> {
         let Some(session) = self.view.session else { return Ok(()) };
-        self.ask(
-            Request::Send(Submit { session, text: text.into(), key: fresh_key(), ..Submit::default() }),
-            asked,
-        )
+        self.ask(Request::Send(Submit { session, text, key: fresh_key(), ..Submit::default() }), purpose)
     }
 
+    /// Puts a session on screen, and parks the one that was there.
     pub fn show(&mut self, session: SessionId) -> Result<()> {
         self.leave_terminal()?;
         self.overlay = Overlay::None;
@@ -179,21 +179,48 @@ impl App {
             return Ok(());
         }
         let mut view = self.parked.remove(&session).unwrap_or_default();
+        let latest = self.sessions.get(session).map_or(Seq(0), |info| info.seq);
         let subscribe = Subscribe {
             session,
-            from: view.resume(self.roster.get(session).map_or(Seq(0), |info| info.seq)),
+            from: view.resume(latest),
             attach: true,
             detach_others: std::mem::take(&mut self.detach_others),
             deltas: true,
             terminal: None,
         };
         view.session = Some(session);
-        view.subscription = Some(self.link.ask(Request::Subscribe(subscribe))?);
+        view.subscription = Some(self.link.subscribe(subscribe, Resume::AtCursor)?);
         let left = std::mem::replace(&mut self.view, view);
         if let Some((session, subscription)) = left.session.zip(left.subscription) {
-            self.link.ask(Request::Unsubscribe { subscription })?;
+            self.link.unsubscribe(subscription)?;
             self.parked.insert(session, left.park());
             self.previous = Some(session);
+        }
+        Ok(())
+    }
+
+    pub fn show_terminal(&mut self, terminal: Seq) -> Result<()> {
+        self.leave_terminal()?;
+        if let Some(session) = self.view.session {
+            self.live = Some(LiveTerminal::open(&mut self.link, session, terminal)?);
+            self.overlay = Overlay::None;
+        }
+        Ok(())
+    }
+
+    pub fn leave_terminal(&mut self) -> Result<()> {
+        match self.live.take() {
+            Some(live) => self.link.unsubscribe(live.subscription),
+            None => Ok(()),
+        }
+    }
+
+    /// Sends a driver's keys to the live terminal, with the size of their screen if that has changed.
+    pub fn type_in_terminal(&mut self, text: String) -> Result<()> {
+        if self.role == Role::Drive
+            && let Some(keys) = self.live.as_mut().and_then(|live| live.keys(text))
+        {
+            self.ask(Request::Type(keys), ViewRequest::Action)?;
         }
         Ok(())
     }
@@ -201,48 +228,49 @@ impl App {
     /// Asks for what the frame that was just drawn could have used.
     pub fn fetch_what_is_missing(&mut self) -> Result<()> {
         self.type_in_terminal(String::new())?;
-        if let Some(session) = self.view.session {
-            if let Some(before) = self.view.transcript.wants_older() {
-                let request = Request::History { session, before, limit: EVENTS_AT_A_TIME };
-                self.ask_once(request, Asked::Older(session))?;
-            }
-            let is_wanted = self.view.input.wants_history() || self.overlay.wants_history();
-            if let Some(before) = self.view.input.history.unseen_before().filter(|_| is_wanted) {
-                let request = Request::History { session, before, limit: EVENTS_SEARCHED };
-                self.ask_once(request, Asked::Sent(session))?;
-            }
-        }
-        let mut previewed = None;
-        if let Overlay::Overview(overview) = &self.overlay
-            && let Some(info) = overview.preview.session().and_then(|session| self.roster.get(session))
-        {
-            previewed = Some(info.id);
-            if let Some(request) = overview.preview.missing(info) {
-                self.ask_once(request, Asked::Preview(info.id))?;
-            }
-        }
-        self.lookout.watch(self.roster.worth_watching(self.view.session), previewed)
+        self.fetch_history()?;
+        self.follow_other_sessions()
     }
 
-    pub async fn finish_sending(&mut self) -> Result<()> {
-        while self.asked.values().any(|asked| matches!(asked, Asked::Send(..))) {
-            let incoming = self.link.next().await?;
-            self.on_incoming(incoming)?;
+    fn fetch_history(&mut self) -> Result<()> {
+        let Some(session) = self.view.session else { return Ok(()) };
+        if let Some(before) = self.view.transcript.wants_older() {
+            let request = Request::History { session, before, limit: EVENTS_AT_A_TIME };
+            self.ask_unless_awaited(request, ViewRequest::OlderEvents)?;
+        }
+        if let Some(before) = self.view.input.history.unseen_before()
+            && (self.view.input.wants_history() || self.overlay.wants_history())
+        {
+            let request = Request::History { session, before, limit: EVENTS_SEARCHED };
+            self.ask_unless_awaited(request, ViewRequest::OlderMessages)?;
         }
         Ok(())
     }
 
-    /// Messages that the broker never confirmed, and drafts, each with its session's name.
-    pub fn unsent(&self) -> impl Iterator<Item = (&str, String)> {
-        let unsent = self.parked.values().chain([&self.view]).flat_map(|view| {
-            let unconfirmed = self.asked.values().filter_map(|asked| match asked {
-                Asked::Send(to, text) if Some(*to) == view.session && !text.starts_with('/') => {
-                    Some(text.clone())
-                }
-                _ => None,
-            });
-            unconfirmed.chain(view.input.drafts()).map(|text| (view.name.as_str(), text))
-        });
-        unsent.filter(|(_, text)| !text.trim().is_empty())
+    fn follow_other_sessions(&mut self) -> Result<()> {
+        let preview = self.overlay.preview();
+        let previewed = preview.as_ref().and_then(|preview| preview.session());
+        let subscription = match preview {
+            Some(preview) => preview.subscribe(&mut self.link)?,
+            None => None,
+        };
+        self.background.set_preview(&mut self.link, subscription)?;
+
+        // The broker announces a guest in each session that they touch, so a guest follows none unasked.
+        if matches!(self.link.route, Route::Guest(_)) {
+            return Ok(());
+        }
+        let mut wanted = self.sessions.most_active(self.view.session);
+        wanted.retain(|session| Some(*session) != previewed);
+        self.background.follow(&mut self.link, &wanted)
+    }
+
+    /// Returns once the broker has replied to every text that the user sent.
+    pub async fn finish_sending(&mut self) -> Result<()> {
+        while self.views().any(|view| view.unconfirmed().next().is_some()) {
+            let incoming = self.link.next().await?;
+            self.on_incoming(incoming)?;
+        }
+        Ok(())
     }
 }

@@ -7,14 +7,14 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Widget};
 use snaga_shared::SessionId;
 
+use super::block_key::BlockKey;
 use super::keys::Action;
 use super::render::Rows;
 use super::theme;
-use super::transcript::BlockKey;
 
 /// What a click reaches.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Target {
+pub enum ClickTarget {
     Action(Action),
     Session(SessionId),
     /// A block of the transcript that folds.
@@ -24,19 +24,26 @@ pub enum Target {
     Input,
 }
 
+#[derive(Clone, Copy)]
+pub struct Clickable {
+    pub area: Rect,
+    pub target: ClickTarget,
+}
+
 /// Where the mouse is, and what the last frame put within its reach.
 #[derive(Default)]
 pub struct Pointer {
     pub at: Option<Position>,
-    /// It has moved since its button went down.
+    /// The mouse has moved since its button went down.
     pub is_dragging: bool,
-    targets: Vec<(Rect, Target)>,
+    targets: Vec<Clickable>,
 }
 
 impl Pointer {
-    /// The target that was drawn last at the mouse, with its area.
-    pub fn target(&self) -> Option<(Rect, Target)> {
-        self.targets.iter().rfind(|(area, _)| self.at.is_some_and(|at| area.contains(at))).copied()
+    /// Returns the topmost target under the mouse.
+    pub fn clickable(&self) -> Option<Clickable> {
+        let at = self.at?;
+        self.targets.iter().rfind(|clickable| clickable.area.contains(at)).copied()
     }
 }
 
@@ -61,7 +68,7 @@ impl<'a> Canvas<'a> {
         self.free.height.into()
     }
 
-    /// The lowest rows that are free, or as many as there are.
+    /// Takes the lowest rows that are free, or as many as there are.
     pub fn take(&mut self, rows: usize) -> Rect {
         let height = rows.min(self.free_rows()) as u16;
         self.free.height -= height;
@@ -69,20 +76,21 @@ impl<'a> Canvas<'a> {
     }
 
     /// Makes `area` clickable until the next frame.
-    pub fn target(&mut self, area: Rect, target: Target) {
-        self.pointer.targets.push((area, target));
+    pub fn target(&mut self, area: Rect, target: ClickTarget) {
+        self.pointer.targets.push(Clickable { area, target });
     }
 
     /// Draws `label` from `column` of `row` on, and returns the area that it takes.
     pub fn label(&mut self, row: Rect, column: usize, label: Line) -> Rect {
-        let [x, width] = [column, label.width()].map(|it| it.min(row.width.into()) as u16);
-        let area = Rect { x: row.x + x, width: width.min(row.width - x), ..row };
+        let x = column.min(row.width.into()) as u16;
+        let width = label.width().min((row.width - x).into()) as u16;
+        let area = Rect { x: row.x + x, width, ..row };
         Clear.render(area, self.buffer);
         self.line(area, label);
         area
     }
 
-    pub fn button(&mut self, row: Rect, column: usize, label: Line, target: Target) {
+    pub fn button(&mut self, row: Rect, column: usize, label: Line, target: ClickTarget) {
         let area = self.label(row, column, label);
         self.target(area, target);
     }
@@ -92,10 +100,12 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn lines<'l>(&mut self, area: Rect, lines: impl IntoIterator<Item = impl Into<Line<'l>>>) {
-        area.rows().zip(lines).for_each(|(row, line)| self.line(row, line));
+        for (row, line) in area.rows().zip(lines) {
+            self.line(row, line);
+        }
     }
 
-    /// Takes as many rows as these need.
+    /// Draws `rows` in as many of the lowest free rows as they need.
     pub fn stack(&mut self, rows: Rows) {
         let area = self.take(rows.len());
         self.lines(area, rows);

@@ -1,16 +1,18 @@
 //! The terminal UI. `app` holds what is known, `incoming` and `dispatch` change it, and `screen` draws it.
 
 mod app;
+mod approval;
+mod block_key;
 mod canvas;
 mod chrome;
 mod dispatch;
+mod event_span;
 mod incoming;
 mod input;
 mod keys;
 mod live;
 mod mouse;
 mod overlay;
-mod question;
 mod render;
 mod screen;
 mod sessions;
@@ -30,7 +32,7 @@ use snaga_shared::{EndReason, Role, SessionId};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use self::app::{App, Effect};
-use self::terminal::Terminal;
+use self::terminal::UserTerminal;
 use crate::link::{Ended, Link, Route};
 use crate::text;
 
@@ -46,72 +48,78 @@ const TICK: Duration = Duration::from_millis(250);
 /// How long leaving waits for the broker to confirm the messages that were sent.
 const LAST_SENDS: Duration = Duration::from_secs(3);
 
-pub struct Opening {
-    /// Without one, the user picks.
+pub struct AttachOptions {
+    /// Without a session, the user picks one in the overview.
     pub session: Option<SessionId>,
     pub role: Role,
     pub detach_others: bool,
 }
 
-pub async fn run(link: Link, opening: Opening) -> Result<ExitCode> {
+pub async fn run(link: Link, options: AttachOptions) -> Result<ExitCode> {
     let mut signals = Signals::listen()?;
-    let mut app = App::new(link, opening)?;
-    let mut terminal = Terminal::enter()?;
+    let mut app = App::new(link, options)?;
+    let mut terminal = UserTerminal::enter()?;
     let ended = tokio::select! {
         ended = interact(&mut app, &mut terminal) => ended,
         _ = signals.next() => Ok(()),
     };
     drop(terminal);
-    let advice = if ended.is_ok() {
+    if ended.is_ok() {
+        // What is still unconfirmed after this is printed below.
         let _ = timeout(LAST_SENDS, app.finish_sending()).await;
-        way_back(&app)
-    } else {
-        None
+    }
+    say_farewell(&app, &ended);
+    let is_deliberate = match &ended {
+        Ok(()) => true,
+        Err(error) => error.downcast_ref().is_some_and(|Ended(reason)| *reason != EndReason::Failed),
     };
-
-    let (reason, code) = match ended {
-        Ok(()) => ("detached".to_owned(), ExitCode::SUCCESS),
-        Err(error) => {
-            let is_deliberate =
-                error.downcast_ref().is_some_and(|Ended(reason)| *reason != EndReason::Failed);
-            (format!("{error:#}"), if is_deliberate { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-        }
-    };
-    text::warn(
-        app.view.info.as_ref().map_or(reason.clone(), |session| format!("{reason} ({})", session.name)),
-    );
-    advice.into_iter().for_each(text::warn);
-    app.unsent().for_each(|(name, draft)| text::warn(format!("this was not sent to {name}:\n{draft}")));
-    Ok(code)
+    Ok(if is_deliberate { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// For someone who leaves an agent at work, perhaps for the first time.
-fn way_back(app: &App) -> Option<String> {
-    let session =
-        app.view.info.as_ref().filter(|_| app.is_moving() && matches!(app.link.route, Route::Own(_)))?;
-    Some(format!(
-        "the agent keeps working; `snaga attach -t {}` returns to it",
-        shlex::try_quote(&session.name).ok()?
-    ))
+/// Prints why the client ended, and whatever the user wrote that was not sent.
+fn say_farewell(app: &App, ended: &Result<()>) {
+    let reason = match ended {
+        Ok(()) => "detached".to_owned(),
+        Err(error) => format!("{error:#}"),
+    };
+    match &app.view.info {
+        Some(session) => text::warn(format!("{reason} ({})", session.name)),
+        None => text::warn(reason),
+    }
+    // The user leaves an agent at work, perhaps for the first time.
+    if ended.is_ok()
+        && app.view.is_working()
+        && matches!(app.link.route, Route::Own(_))
+        && let Ok(name) = shlex::try_quote(&app.view.name)
+    {
+        text::warn(format!("the agent keeps working; `snaga attach -t {name}` returns to it"));
+    }
+    for view in app.views() {
+        for unsent in view.unsent() {
+            text::warn(format!("this was not sent to {}:\n{unsent}", view.name));
+        }
+    }
 }
 
 /// Returns when the user detaches. Every other end is an error that names its cause.
-async fn interact(app: &mut App, terminal: &mut Terminal) -> Result<()> {
+async fn interact(app: &mut App, terminal: &mut UserTerminal) -> Result<()> {
     let mut drawn_at = Instant::now() - FRAME;
     let mut is_stale = false;
     while !app.is_detaching {
-        let due = if is_stale { Some(drawn_at + FRAME) } else { app.is_moving().then(|| drawn_at + TICK) };
+        let due =
+            if is_stale { Some(drawn_at + FRAME) } else { app.view.is_working().then(|| drawn_at + TICK) };
         let mut is_urgent = false;
         tokio::select! {
             biased;
             events = terminal.events() => {
-                // Without any, the terminal is gone.
+                // No events mean that the terminal is gone.
                 let Some(events) = events else { break };
                 is_urgent = events.iter().any(Event::is_key);
-                events.into_iter().try_for_each(|event| app.on_terminal_event(event))?;
+                for event in events {
+                    app.on_terminal_event(event)?;
+                }
             }
             () = app.highlighter.progress() => {}
-            news = app.lookout.next() => app.on_news(news)?,
             incoming = app.link.next() => app.on_incoming(incoming?)?,
             () = sleep_until(due.unwrap_or(drawn_at)), if due.is_some() => {}
         }
@@ -138,7 +146,7 @@ async fn interact(app: &mut App, terminal: &mut Terminal) -> Result<()> {
     Ok(())
 }
 
-async fn carry_out(effect: Effect, app: &mut App, terminal: &mut Terminal) -> Result<()> {
+async fn carry_out(effect: Effect, app: &mut App, terminal: &mut UserTerminal) -> Result<()> {
     match effect {
         Effect::Ring => terminal.ring()?,
         Effect::Copy(text) => terminal.copy(&text)?,

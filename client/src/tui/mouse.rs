@@ -6,7 +6,7 @@ use ratatui::layout::Position;
 use snaga_shared::Role;
 
 use super::app::App;
-use super::canvas::Target;
+use super::canvas::{ClickTarget, Clickable};
 use super::keys::Action;
 use super::overlay::Overlay;
 
@@ -14,7 +14,8 @@ const WHEEL_LINES: usize = 3;
 
 impl App {
     pub fn on_mouse(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) -> Result<()> {
-        self.pointer.at = Some(Position::new(column, row));
+        let at = Position::new(column, row);
+        self.pointer.at = Some(at);
         match kind {
             MouseEventKind::ScrollUp => self.turn_wheel(Action::ScrollUp)?,
             MouseEventKind::ScrollDown => self.turn_wheel(Action::ScrollDown)?,
@@ -25,7 +26,7 @@ impl App {
                 let hint = self.keymap.hint(Action::Mouse, "first").map(|hint| format!(", or press {hint}"));
                 self.tell(format!("To select text, hold Shift{}.", hint.unwrap_or_default()));
             }
-            MouseEventKind::Up(MouseButton::Left) if !self.pointer.is_dragging => self.click()?,
+            MouseEventKind::Up(MouseButton::Left) if !self.pointer.is_dragging => self.click(at)?,
             _ => {}
         }
         Ok(())
@@ -33,11 +34,16 @@ impl App {
 
     fn turn_wheel(&mut self, action: Action) -> Result<()> {
         let is_list = matches!(self.overlay, Overlay::Menu(_) | Overlay::Overview(_));
-        (0..if is_list { 1 } else { WHEEL_LINES }).try_for_each(|_| self.perform(action, 0).map(drop))
+        let steps = if is_list { 1 } else { WHEEL_LINES };
+        for _ in 0..steps {
+            self.perform(action, 0)?;
+        }
+        Ok(())
     }
 
     fn hover(&mut self) -> Result<()> {
-        let is_on_gauge = matches!(self.pointer.target(), Some((_, Target::Action(Action::Usage))));
+        let target = self.pointer.clickable().map(|clickable| clickable.target);
+        let is_on_gauge = target == Some(ClickTarget::Action(Action::Usage));
         match &self.overlay {
             Overlay::None if is_on_gauge && self.role == Role::Drive => self.open_usage(true)?,
             Overlay::Panel(panel) if panel.is_hovered && !is_on_gauge => self.overlay = Overlay::None,
@@ -46,21 +52,23 @@ impl App {
         Ok(())
     }
 
-    fn click(&mut self) -> Result<()> {
-        let Some(((area, target), at)) = self.pointer.target().zip(self.pointer.at) else { return Ok(()) };
+    fn click(&mut self, at: Position) -> Result<()> {
+        let Some(Clickable { area, target }) = self.pointer.clickable() else { return Ok(()) };
         self.remark = None;
         match target {
-            Target::Action(action) => drop(self.perform(action, 0)?),
-            Target::Session(session) => self.show(session)?,
-            Target::Block(block) => match &mut self.overlay {
-                Overlay::Overview(overview) => overview.preview.transcript.toggle(block),
-                _ => self.view.transcript.toggle(block),
-            },
-            Target::Item(item) => {
-                let outcome = self.overlay.on_click(item, &self.roster);
-                self.settle(outcome)?;
+            ClickTarget::Action(action) => {
+                self.perform(action, 0)?;
             }
-            Target::Input => self.view.input.point_at(Position::new(at.x - area.x, at.y - area.y)),
+            ClickTarget::Session(session) => self.show(session)?,
+            ClickTarget::Block(block) => match self.overlay.preview() {
+                Some(preview) => preview.transcript.toggle(block),
+                None => self.view.transcript.toggle(block),
+            },
+            ClickTarget::Item(item) => {
+                let reaction = self.overlay.on_click(item, &self.sessions);
+                self.react(reaction)?;
+            }
+            ClickTarget::Input => self.view.input.point_at(Position::new(at.x - area.x, at.y - area.y)),
         }
         Ok(())
     }

@@ -1,120 +1,142 @@
 //! The rows above the input that say what the session waits for.
 
 use ratatui::style::Style;
-use snaga_shared::{Approval, Role, SessionInfo, SessionState};
+use snaga_shared::{Approval, Role, SessionInfo, SessionState, Todo};
 
 use crate::narration::{self, Remark, Tone};
 use crate::text;
-use crate::tui::app::App;
 use crate::tui::render::{Margin, Rows, diff};
 use crate::tui::theme;
+use crate::tui::view::View;
 
 const QUEUED_SHOWN: usize = 3;
 const TODOS_SHOWN: usize = 5;
 const DIFF_SHOWN: usize = 12;
 
-pub fn rows(app: &App, width: usize) -> Rows {
-    let mut rows = app.view.info.as_ref().map_or_else(Rows::new, |session| waiting(session, app.role, width));
-    if let Some(pending) = app.view.info.as_ref().and_then(|session| session.pending.as_ref()) {
-        let how = match app.role {
+pub fn of_session(view: &View, role: Role, width: usize) -> Rows {
+    let Some(session) = &view.info else { return Rows::new() };
+    let mut notices = Notices { rows: Rows::new(), width };
+    for line in &session.progress {
+        notices.add_row("◆ ", line, theme::ACCENT);
+    }
+    notices.add_todos(&session.todos);
+    notices.add_queue(session);
+    if let Some(retry) = &session.retry {
+        notices.add("↻ ", &text::countdown(retry), theme::WARNING);
+    }
+    notices.add_suggestions(session, role);
+    if let Some(problem) = &session.problem {
+        match session.state {
+            SessionState::Interrupted => {
+                notices.add("! ", &format!("Interrupted: {problem}. /resume continues"), theme::WARNING);
+            }
+            SessionState::Waiting => notices.add("! ", &format!("Paused: {problem}"), theme::WARNING),
+            _ => {}
+        }
+    }
+    if let Some(problem) = view.unexplained_failure() {
+        notices.add("! ", &format!("Failed: {problem}"), theme::BAD);
+    }
+    if let Some(pending) = &session.pending {
+        let how = match role {
             Role::Drive if pending.question => "your next message answers it",
             Role::Drive => "y Enter allows · a always · n denies · /deny REASON",
             _ => "a driver can answer",
         };
-        rows.extend(approval(pending, how, width));
+        notices.rows.extend(approval(pending, how, width));
     }
-    rows.extend(remark(app.remark.as_ref(), width));
-    rows
+    notices.rows
 }
 
-pub fn approval(
-    Approval { tool, subject, why, question, agent, diff, .. }: &Approval,
-    how: &str,
-    width: usize,
-) -> Rows {
-    let who = agent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+/// Returns the rows for an approval or a question. `how` says how to answer it.
+pub fn approval(approval: &Approval, how: &str, width: usize) -> Rows {
+    let Approval { tool, subject, why, .. } = approval;
+    let who = approval.agent.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
     let style = theme::WARNING.bold();
-    let mut rows = match (question, agent) {
-        (false, None) => notice("? ", &format!("Allow {tool}: {}", text::fit(subject, width)), style, width),
-        // These are not in the transcript above, so they are shown whole.
-        (false, Some(_)) => {
-            Margin::hanging("? ", style).text(&format!("{who}allow {tool}: {subject}"), style, width)
-        }
-        (true, _) => Margin::hanging("? ", style).text(&format!("{who}{subject}"), style, width),
+    // A question and a sub-agent's call are not in the transcript above, so they are shown whole.
+    let whole = |text: String| Margin::hanging("? ", style).text(&text, style, width);
+    let mut rows = if approval.question {
+        whole(format!("{who}{subject}"))
+    } else if approval.agent.is_some() {
+        whole(format!("{who}allow {tool}: {subject}"))
+    } else {
+        notice("? ", &format!("Allow {tool}: {}", text::fit(subject, width)), style, width)
     };
-    if let (Some(change), Some(_)) = (diff, agent) {
+    if let Some(change) = &approval.diff
+        && approval.agent.is_some()
+    {
         rows.extend(diff::render(&change.lines().take(DIFF_SHOWN).collect::<Vec<_>>(), subject, width));
     }
-    rows.extend(notice(
-        "  ",
-        &if *question { how.into() } else { format!("{how}  ({why})") },
-        theme::WARNING,
-        width,
-    ));
+    let advice = if approval.question { how.to_owned() } else { format!("{how}  ({why})") };
+    rows.extend(notice("  ", &advice, theme::WARNING, width));
     rows
 }
 
 pub fn remark(remark: Option<&Remark>, width: usize) -> Rows {
-    remark.map_or_else(Rows::new, |Remark { text, tone }| {
-        notice(if matches!(tone, Tone::Quiet) { "◦ " } else { "! " }, text, theme::of_tone(*tone), width)
-    })
+    let Some(Remark { text, tone }) = remark else { return Rows::new() };
+    let marker = if matches!(tone, Tone::Quiet) { "◦ " } else { "! " };
+    notice(marker, text, theme::of_tone(*tone), width)
 }
 
+/// Returns about three rows at most.
 fn notice(marker: &str, text: &str, style: Style, width: usize) -> Rows {
     Margin::hanging(marker, style).text(&text::fit(text, 3 * width), style, width)
 }
 
-fn waiting(session: &SessionInfo, role: Role, width: usize) -> Rows {
-    let mut rows = Rows::new();
-    let mut add = |marker, text: String, style| rows.extend(notice(marker, &text, style, width));
-    let one_row = |text: String| text::fit(&text, width.saturating_sub(2));
-    for line in &session.progress {
-        add("◆ ", one_row(line.clone()), theme::ACCENT);
+struct Notices {
+    rows: Rows,
+    width: usize,
+}
+
+impl Notices {
+    fn add(&mut self, marker: &str, text: &str, style: Style) {
+        self.rows.extend(notice(marker, text, style, self.width));
     }
-    if let Some(open) = session.todos.iter().position(|todo| !todo.done) {
-        let shown = session.todos.iter().enumerate().skip(open.saturating_sub(1)).take(TODOS_SHOWN);
-        for (at, todo) in shown {
-            let place =
-                if at == open { format!("  ({} of {})", at + 1, session.todos.len()) } else { String::new() };
-            add(
-                if todo.done { "✓ " } else { "○ " },
-                one_row(format!("{}{place}", todo.text)),
-                if at == open { theme::PLAIN } else { theme::QUIET },
-            );
+
+    /// Adds a notice that is cut to one row.
+    fn add_row(&mut self, marker: &str, text: &str, style: Style) {
+        self.add(marker, &text::fit(text, self.width.saturating_sub(2)), style);
+    }
+
+    /// Adds the first open item, with the one before it and a few after it.
+    fn add_todos(&mut self, todos: &[Todo]) {
+        let Some(open) = todos.iter().position(|todo| !todo.done) else { return };
+        for (at, todo) in todos.iter().enumerate().skip(open.saturating_sub(1)).take(TODOS_SHOWN) {
+            let marker = if todo.done { "✓ " } else { "○ " };
+            if at == open {
+                self.add_row(
+                    marker,
+                    &format!("{}  ({} of {})", todo.text, at + 1, todos.len()),
+                    theme::PLAIN,
+                );
+            } else {
+                self.add_row(marker, &todo.text, theme::QUIET);
+            }
         }
     }
-    if !session.staged.is_empty() {
-        add(
-            "+ ",
-            one_row(format!("with the next message: {}", narration::attachments(&session.staged))),
-            theme::QUIET,
-        );
-    }
-    for queued in session.queued.iter().take(QUEUED_SHOWN) {
-        add("↳ ", one_row(format!("queued by {}: {}", queued.author, queued.preview)), theme::QUIET);
-    }
-    if session.queued.len() > QUEUED_SHOWN {
-        add("↳ ", format!("and {} more", session.queued.len() - QUEUED_SHOWN), theme::QUIET);
-    }
-    if let Some(retry) = &session.retry {
-        add("↻ ", text::countdown(retry), theme::WARNING);
-    }
-    for suggestion in session.suggestions.iter().take(QUEUED_SHOWN) {
-        let number = suggestion.seq;
-        let author = &suggestion.author;
-        let how = if role == Role::Drive {
-            format!("/accept {number} or /reject {number}")
-        } else {
-            "waiting".into()
-        };
-        add("? ", one_row(format!("{how} · {author} suggests: {}", suggestion.preview)), theme::WARNING);
-    }
-    match (session.state, &session.problem) {
-        (SessionState::Interrupted, Some(problem)) => {
-            add("! ", format!("Interrupted: {problem}. /resume continues"), theme::WARNING)
+
+    fn add_queue(&mut self, session: &SessionInfo) {
+        if !session.staged.is_empty() {
+            let staged = narration::attachments(&session.staged);
+            self.add_row("+ ", &format!("with the next message: {staged}"), theme::QUIET);
         }
-        (SessionState::Waiting, Some(problem)) => add("! ", format!("Paused: {problem}"), theme::WARNING),
-        _ => {}
+        for queued in session.queued.iter().take(QUEUED_SHOWN) {
+            self.add_row("↳ ", &format!("queued by {}: {}", queued.author, queued.preview), theme::QUIET);
+        }
+        if session.queued.len() > QUEUED_SHOWN {
+            self.add("↳ ", &format!("and {} more", session.queued.len() - QUEUED_SHOWN), theme::QUIET);
+        }
     }
-    rows
+
+    fn add_suggestions(&mut self, session: &SessionInfo, role: Role) {
+        for suggestion in session.suggestions.iter().take(QUEUED_SHOWN) {
+            let number = suggestion.seq;
+            let how = match role {
+                Role::Drive => format!("/accept {number} or /reject {number}"),
+                _ => "waiting".into(),
+            };
+            let line = format!("{how} · {} suggests: {}", suggestion.author, suggestion.preview);
+            self.add_row("? ", &line, theme::WARNING);
+        }
+    }
 }

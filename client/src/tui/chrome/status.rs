@@ -3,18 +3,17 @@
 use std::time::Duration;
 
 use ratatui::text::{Line, Span};
-use snaga_shared::{Role, SessionInfo, SessionState, Timestamp, Viewer};
+use snaga_shared::{Role, SessionInfo, SessionState, Timestamp, Viewer, prose};
 
 use crate::text;
-use crate::tui::app::App;
-use crate::tui::canvas::Canvas;
-use crate::tui::keys::Action;
+use crate::tui::keys::{Action, Keymap};
 use crate::tui::theme;
 
 const SPINNER: [&str; 4] = ["◐ ", "◓ ", "◑ ", "◒ "];
 
-/// From here on, the status says how long a turn has lasted.
+/// Once a turn has lasted this long, the status says how long.
 const NOTICEABLE: Duration = Duration::from_secs(2);
+
 const AFTER_PREFIX: [(Action, &str); 7] = [
     (Action::Help, "keys"),
     (Action::Detach, "detach"),
@@ -25,58 +24,94 @@ const AFTER_PREFIX: [(Action, &str); 7] = [
     (Action::CopyReply, "copy"),
 ];
 
-pub fn draw(canvas: &mut Canvas, app: &App) {
-    let row = canvas.take(1);
-    let width = canvas.width();
-    let Some(session) = &app.view.info else { return };
-    if app.has_prefix {
-        let hint = |(action, does): &(Action, &str)| {
-            let chord = app.keymap.chords(*action).iter().find(|chord| chord.after_prefix)?;
-            Some([Span::styled(format!("  {}", chord.key), theme::ACCENT.bold()), format!(" {does}").into()])
-        };
-        return canvas.line(row, Line::from_iter(AFTER_PREFIX.iter().filter_map(hint).flatten()));
-    }
-
-    let mut parts =
-        vec![Span::styled(text::fit(&session.name, width / 3), theme::STRONG), state(app, session)];
-    parts.extend(session.model.as_ref().map(|model| Span::styled(text::fit(model, width / 3), theme::QUIET)));
-    let mode = session.mode.as_ref().filter(|mode| *mode != "execute");
-    parts.extend(mode.map(|mode| Span::styled(format!("{} mode", text::fit(mode, 16)), theme::ACCENT)));
-    parts.extend(
-        (!session.terminals.is_empty())
-            .then(|| Span::styled(text::counted(session.terminals.len(), "terminal"), theme::QUIET)),
-    );
-    let unusual = session.permission.as_ref().filter(|permission| *permission != "auto");
-    parts.extend(unusual.map(|permission| Span::styled(text::fit(permission, 16), theme::WARNING)));
-    parts.extend(others(session).map(|others| Span::styled(text::fit(&others, width), theme::ACCENT)));
-
-    let mut line = Line::from("  ");
-    for (index, part) in parts.into_iter().enumerate() {
-        line.extend((index > 0).then(|| Span::styled(" · ", theme::QUIET)).into_iter().chain([part]));
-    }
-    let hint = Span::styled(app.keymap.hints(&[hint(app.role, session.state)]), theme::QUIET);
-    if let Some(gap) = width.checked_sub(line.width() + hint.width() + 2).filter(|&gap| gap >= 2) {
-        line.extend([" ".repeat(gap).into(), hint]);
-    }
-    canvas.line(row, line);
-}
-
-fn state(app: &App, session: &SessionInfo) -> Span<'static> {
-    match session.state {
-        _ if app.is_reconnecting => Span::styled("reconnecting", theme::WARNING),
-        SessionState::Working => {
-            let spinner = SPINNER[(Timestamp::now().0 / 250) as usize % SPINNER.len()];
-            let work = if session.compacting { "compacting" } else { "working" };
-            let lasted =
-                session.turn_began.map(|began| Timestamp::now().since(began)).filter(|it| *it >= NOTICEABLE);
-            let lasted = lasted.map(|lasted| format!(" {}", text::rough(lasted))).unwrap_or_default();
-            Span::styled(format!("{spinner}{work}{lasted}"), theme::ACCENT)
+/// Returns the line that takes the place of the status while the prefix waits for its key.
+pub fn after_prefix(keymap: &Keymap) -> Line<'static> {
+    let mut line = Line::default();
+    for (action, does) in AFTER_PREFIX {
+        if let Some(chord) = keymap.chords(action).iter().find(|chord| chord.after_prefix) {
+            line.push_span(Span::styled(format!("  {}", chord.key), theme::ACCENT.bold()));
+            line.push_span(format!(" {does}"));
         }
-        state => Span::styled(state.to_string(), theme::of_state(state)),
+    }
+    line
+}
+
+pub struct StatusLine<'a> {
+    pub session: &'a SessionInfo,
+    pub role: Role,
+    pub is_reconnecting: bool,
+}
+
+impl StatusLine<'_> {
+    pub fn render(&self, keymap: &Keymap, width: usize) -> Line<'static> {
+        let mut line = Line::from("  ");
+        line.push_span(Span::styled(text::fit(&self.session.name, width / 3), theme::STRONG));
+        for part in self.parts(width) {
+            line.push_span(Span::styled(" · ", theme::QUIET));
+            line.push_span(part);
+        }
+        let hint = Span::styled(self.hint(keymap), theme::QUIET);
+        let gap = width.saturating_sub(line.width() + hint.width() + 2);
+        if gap >= 2 {
+            line.extend([" ".repeat(gap).into(), hint]);
+        }
+        line
+    }
+
+    /// Returns what follows the name. A mode or a permission is shown only if it is not the default.
+    fn parts(&self, width: usize) -> Vec<Span<'static>> {
+        let session = self.session;
+        let mut parts = vec![self.state()];
+        if let Some(model) = &session.model {
+            parts.push(Span::styled(text::fit(model, width / 3), theme::QUIET));
+        }
+        if let Some(mode) = session.mode.as_ref().filter(|mode| *mode != "execute") {
+            parts.push(Span::styled(format!("{} mode", text::fit(mode, 16)), theme::ACCENT));
+        }
+        if !session.terminals.is_empty() {
+            parts.push(Span::styled(prose::counted(session.terminals.len(), "terminal"), theme::QUIET));
+        }
+        if let Some(permission) = session.permission.as_ref().filter(|permission| *permission != "auto") {
+            parts.push(Span::styled(text::fit(permission, 16), theme::WARNING));
+        }
+        if let Some(others) = other_viewers(session) {
+            parts.push(Span::styled(text::fit(&others, width), theme::ACCENT));
+        }
+        parts
+    }
+
+    fn state(&self) -> Span<'static> {
+        let session = self.session;
+        if self.is_reconnecting {
+            return Span::styled("reconnecting", theme::WARNING);
+        }
+        if session.state != SessionState::Working {
+            return Span::styled(session.state.to_string(), theme::of_state(session.state));
+        }
+        let now = Timestamp::now();
+        let spinner = SPINNER[(now.0 / 250) as usize % SPINNER.len()];
+        let mut state = format!("{spinner}{}", if session.compacting { "compacting" } else { "working" });
+        let lasted = now.since(session.turn_began.unwrap_or(now));
+        if lasted >= NOTICEABLE {
+            state += &format!(" {}", text::short_duration(lasted));
+        }
+        Span::styled(state, theme::ACCENT)
+    }
+
+    fn hint(&self, keymap: &Keymap) -> String {
+        // A session whose goal is paused waits without a turn, and so has nothing to interrupt.
+        let has_turn = self.session.turn_began.is_some() || self.session.pending.is_some();
+        let is_busy = matches!(self.session.state, SessionState::Working | SessionState::Waiting);
+        let hint = match self.role {
+            Role::Drive if is_busy && has_turn => (Action::Interrupt, "interrupts"),
+            Role::Suggest => (Action::Send, "suggests"),
+            _ => (Action::Help, "keys"),
+        };
+        keymap.hints(&[hint])
     }
 }
 
-fn others(session: &SessionInfo) -> Option<String> {
+fn other_viewers(session: &SessionInfo) -> Option<String> {
     let name = |Viewer { who, role, .. }: &Viewer| {
         format!("{who}{}", if *role == Role::Watch { " (watching)" } else { "" })
     };
@@ -85,13 +120,5 @@ fn others(session: &SessionInfo) -> Option<String> {
         0 => None,
         1 | 2 => Some(format!("with {}", others.join(", "))),
         count => Some(format!("with {count} others: {}", others.join(", "))),
-    }
-}
-
-fn hint(role: Role, state: SessionState) -> (Action, &'static str) {
-    match (role, state) {
-        (Role::Drive, SessionState::Working | SessionState::Waiting) => (Action::Interrupt, "interrupts"),
-        (Role::Suggest, _) => (Action::Send, "suggests"),
-        _ => (Action::Help, "keys"),
     }
 }

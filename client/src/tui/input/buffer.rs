@@ -25,7 +25,7 @@ struct Change {
 }
 
 #[derive(Default)]
-pub struct Buffer {
+pub struct TextBuffer {
     text: String,
     cursor: usize,
     undo: Vec<Change>,
@@ -34,7 +34,7 @@ pub struct Buffer {
     is_typing: bool,
 }
 
-impl Buffer {
+impl TextBuffer {
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -48,7 +48,7 @@ impl Buffer {
         self.is_typing = false;
     }
 
-    /// Where the motion would take the cursor.
+    /// Returns where the motion would take the cursor.
     pub fn reach(&self, motion: Motion) -> usize {
         let (before, after) = self.text.split_at(self.cursor);
         let mut back = before.graphemes(true).rev();
@@ -65,7 +65,7 @@ impl Buffer {
         }
     }
 
-    /// Leaves the cursor after the new text.
+    /// Replaces a range, and leaves the cursor after the new text.
     pub fn replace(&mut self, range: Range<usize>, text: &str) {
         if self.text[range.clone()] != *text {
             let cursor = range.start + text.len();
@@ -79,7 +79,7 @@ impl Buffer {
         self.replace(self.cursor..self.cursor, text);
     }
 
-    /// A word that is typed, with the space after it, is one step of undo.
+    /// Types a character. A word, with the space after it, is one step of undo.
     pub fn type_char(&mut self, c: char) {
         match self.undo.last_mut().filter(|_| self.is_typing) {
             Some(word) => {
@@ -112,13 +112,17 @@ impl Buffer {
     }
 
     pub fn undo(&mut self) {
-        let reverse = self.undo.pop().map(|change| self.apply(change));
-        self.redo.extend(reverse);
+        if let Some(change) = self.undo.pop() {
+            let reverse = self.apply(change);
+            self.redo.push(reverse);
+        }
     }
 
     pub fn redo(&mut self) {
-        let reverse = self.redo.pop().map(|change| self.apply(change));
-        self.undo.extend(reverse);
+        if let Some(change) = self.redo.pop() {
+            let reverse = self.apply(change);
+            self.undo.push(reverse);
+        }
     }
 
     fn apply(&mut self, Change { range, text, cursor }: Change) -> Change {
@@ -133,16 +137,20 @@ impl Buffer {
     }
 }
 
-/// The bytes up to the far side of the next word. A chip is a word by itself.
+/// Counts the bytes up to the far side of the next word. A chip is a word by itself.
 fn past_a_word<'a>(graphemes: impl Iterator<Item = &'a str>, is_part: impl Fn(char) -> bool) -> usize {
     let mut bytes = 0;
     let mut is_inside = false;
     for grapheme in graphemes {
-        match (is_inside, grapheme.contains(chips::is_chip), grapheme.starts_with(&is_part)) {
-            (true, true, _) | (true, _, false) => break,
-            (false, true, _) => return bytes + grapheme.len(),
-            (_, false, is_part) => (bytes, is_inside) = (bytes + grapheme.len(), is_part),
+        if grapheme.contains(chips::is_chip) {
+            return if is_inside { bytes } else { bytes + grapheme.len() };
         }
+        let is_in_word = grapheme.starts_with(&is_part);
+        if is_inside && !is_in_word {
+            break;
+        }
+        bytes += grapheme.len();
+        is_inside = is_in_word;
     }
     bytes
 }

@@ -1,12 +1,12 @@
 //! Large pastes. Each stands in the draft as one private-use character, so it moves, deletes and
 //! undoes as a unit, and typing beside it stays quick.
 
-const FIRST: u32 = 0x10_0000;
+const FIRST_CHIP: u32 = 0x10_0000;
 const BYTES_SHOWN: usize = 4000;
 const LINES_SHOWN: usize = 20;
 
 pub fn is_chip(c: char) -> bool {
-    c as u32 >= FIRST
+    c as u32 >= FIRST_CHIP
 }
 
 struct Chip {
@@ -18,17 +18,18 @@ struct Chip {
 pub struct Chips(Vec<Chip>);
 
 impl Chips {
-    /// What stands in the draft for `text`. Text that could be mistaken for a chip becomes one.
+    /// Returns what stands in the draft for `text`. Text that could be mistaken for a chip becomes one.
     pub fn pack(&mut self, text: &str) -> String {
-        let size = match text.len() {
-            ..=BYTES_SHOWN => match text.lines().count() {
-                ..=LINES_SHOWN if !text.contains(is_chip) => return text.into(),
-                lines => format!("{lines} lines"),
-            },
-            bytes => format!("{} KB", bytes.div_ceil(1000)),
+        let lines = text.lines().count();
+        let size = if text.len() > BYTES_SHOWN {
+            format!("{} KB", text.len().div_ceil(1000))
+        } else if lines > LINES_SHOWN || text.contains(is_chip) {
+            format!("{lines} lines")
+        } else {
+            return text.into();
         };
         let index = self.0.iter().position(|chip| chip.text == text).unwrap_or(self.0.len());
-        let Some(chip) = char::from_u32(FIRST + index as u32) else { return text.into() };
+        let Some(chip) = char::from_u32(FIRST_CHIP + index as u32) else { return text.into() };
         if index == self.0.len() {
             self.0.push(Chip { label: format!("[paste {}: {size}]", index + 1), text: text.into() });
         }
@@ -51,6 +52,6 @@ impl Chips {
     }
 
     fn get(&self, c: char) -> Option<&Chip> {
-        self.0.get((c as u32).checked_sub(FIRST)? as usize)
+        self.0.get((c as u32).checked_sub(FIRST_CHIP)? as usize)
     }
 }

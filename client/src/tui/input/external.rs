@@ -17,7 +17,7 @@ pub async fn edit(draft: &str) -> Result<String> {
     let status = status.with_context(|| format!("cannot run {program}"))?;
     ensure!(status.success(), "{program} failed ({status}), so the draft is as it was");
 
-    // By its name, since an editor may replace the file.
+    // The file is read by its name, since an editor may replace it.
     let mut edited = String::from_utf8_lossy(&fs::read(file.path())?).into_owned();
     // Editors end a file with a line break.
     if edited.ends_with('\n') && !draft.ends_with('\n') {

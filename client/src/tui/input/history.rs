@@ -6,74 +6,97 @@ use std::rc::Rc;
 
 use snaga_shared::{Event, EventKind, Seq};
 
-/// As new ones come, older ones than these are dropped. They are paged in again on demand.
+use crate::tui::event_span::EventSpan;
+
+/// As new messages come, older ones than these are dropped. They are paged in again on demand.
 const KEPT: usize = 1000;
 
-/// A message's event, or the count of what this client sent after that event.
-pub type Place = (Seq, u32);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct HistoryKey {
+    /// The message's event, or the last event before this client sent it.
+    seq: Seq,
+    /// This is 0 for an event, and counts the texts that this client sent otherwise.
+    serial: u32,
+}
+
+pub struct SentMessage {
+    pub key: HistoryKey,
+    pub text: Rc<str>,
+}
 
 #[derive(Default)]
 pub struct History {
-    entries: BTreeMap<Place, Rc<str>>,
-    /// The first and last event seen.
-    span: Option<(Seq, Seq)>,
+    entries: BTreeMap<HistoryKey, Rc<str>>,
+    /// The events whose messages it holds.
+    span: Option<EventSpan>,
     sent: u32,
 }
 
 impl History {
-    /// Takes the session's latest events, in order.
+    /// Adds the next event of the session's subscription.
     pub fn add(&mut self, event: &Event) {
-        let first = self.span.map_or(event.seq, |(first, _)| first);
-        // After a visit to another session, what lies between is unknown.
-        let has_gap = self.span.is_some_and(|(_, last)| event.seq > last.next());
-        self.span = Some((if has_gap { event.seq } else { first.min(event.seq) }, event.seq));
         self.note(event);
+        let mut span = match self.span {
+            // After a visit to another session, what lies between is unknown.
+            Some(span) if event.seq <= span.last.next() => {
+                EventSpan { first: span.first.min(event.seq), last: event.seq }
+            }
+            _ => EventSpan::of(event.seq),
+        };
         if self.entries.len() > KEPT
             && matches!(event.kind, EventKind::User { .. })
-            && let Some(((dropped, _), _)) = self.entries.pop_first()
+            && let Some((dropped, _)) = self.entries.pop_first()
         {
-            self.span = Some((first.max(dropped.next()), event.seq));
+            span.first = span.first.max(dropped.seq.next());
         }
+        self.span = Some(span);
     }
 
     pub fn add_older(&mut self, events: &[Event]) {
-        events.iter().for_each(|event| self.note(event));
-        // An empty page means that there is nothing older.
-        let first = events.first().map_or(Seq(1), |event| event.seq);
-        self.span = self.span.map(|(_, last)| (first, last));
+        for event in events {
+            self.note(event);
+        }
+        if let Some(span) = &mut self.span {
+            // An empty page means that there is nothing older.
+            span.first = events.first().map_or(Seq(1), |event| event.seq);
+        }
     }
 
-    /// Slash commands and refused messages are in no event.
+    /// Adds a text as it is sent, since slash commands and refused messages are in no event.
     pub fn add_sent(&mut self, text: &str) {
         self.sent += 1;
-        self.insert((self.span.map_or(Seq(0), |(_, last)| last), self.sent), text);
+        let seq = self.span.map_or(Seq(0), |span| span.last);
+        self.insert(HistoryKey { seq, serial: self.sent }, text);
     }
 
     fn note(&mut self, event: &Event) {
         if let EventKind::User { text, .. } = &event.kind {
-            self.insert((event.seq, 0), text);
+            self.insert(HistoryKey { seq: event.seq, serial: 0 }, text);
         }
     }
 
-    /// A text is held once, at its latest place.
-    fn insert(&mut self, place: Place, text: &str) {
-        let twin = self.entries.iter().find(|(_, entry)| ***entry == *text).map(|(place, _)| *place);
-        twin.and_then(|twin| self.entries.remove(&twin));
-        self.entries.insert(twin.map_or(place, |twin| twin.max(place)), text.into());
+    /// Holds each text once, at its latest place.
+    fn insert(&mut self, mut key: HistoryKey, text: &str) {
+        if let Some((twin, _)) = self.entries.extract_if(.., |_, entry| **entry == *text).next() {
+            key = key.max(twin);
+        }
+        self.entries.insert(key, text.into());
     }
 
-    /// The event before which there are messages that have not been seen.
+    /// Returns the event before which there may be messages that it has not seen.
     pub fn unseen_before(&self) -> Option<Seq> {
-        self.span.map(|(first, _)| first).filter(|&first| first > Seq(1))
+        self.span?.older_than()
     }
 
-    pub fn before(&self, place: Option<Place>) -> Option<(Place, &str)> {
-        let mut older = self.entries.range((Unbounded, place.map_or(Unbounded, Excluded)));
-        older.next_back().map(|(place, entry)| (*place, &**entry))
+    /// Returns the message before `key`, or without a key the latest.
+    pub fn before(&self, key: Option<HistoryKey>) -> Option<SentMessage> {
+        let (key, text) = self.entries.range((Unbounded, key.map_or(Unbounded, Excluded))).next_back()?;
+        Some(SentMessage { key: *key, text: text.clone() })
     }
 
-    pub fn after(&self, place: Place) -> Option<(Place, &str)> {
-        self.entries.range((Excluded(place), Unbounded)).next().map(|(place, entry)| (*place, &**entry))
+    pub fn after(&self, key: HistoryKey) -> Option<SentMessage> {
+        let (key, text) = self.entries.range((Excluded(key), Unbounded)).next()?;
+        Some(SentMessage { key: *key, text: text.clone() })
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = &Rc<str>> {

@@ -4,7 +4,7 @@
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::buffer::Buffer;
+use super::buffer::TextBuffer;
 use super::chips::Chips;
 use crate::text;
 use crate::tui::render::{TAB, columns};
@@ -19,19 +19,24 @@ struct Glyph<'a> {
     columns: usize,
 }
 
-pub struct Layout<'a> {
-    /// None is empty: the end of a line is a glyph too, for the cursor to stand on.
+pub struct RowAndColumn {
+    pub row: usize,
+    pub column: usize,
+}
+
+pub struct DraftLayout<'a> {
+    /// No row is empty: the end of a line is a glyph too, for the cursor to stand on.
     rows: Vec<Vec<Glyph<'a>>>,
 }
 
-impl<'a> Layout<'a> {
-    /// A space or the cursor may stand one column past `width`.
-    pub fn new(buffer: &'a Buffer, chips: &'a Chips, width: usize) -> Self {
-        // In steps, so that the rows do not shift with every key.
+impl<'a> DraftLayout<'a> {
+    /// Lays the draft out. A space or the cursor may stand one column past `width`.
+    pub fn new(buffer: &'a TextBuffer, chips: &'a Chips, width: usize) -> Self {
+        // The part that is laid out moves in steps, so that the rows do not shift with every key.
         let text = buffer.text();
         let step = buffer.cursor() / NEAR;
-        let [start, end] =
-            [step.saturating_sub(1), step + 2].map(|step| text.floor_char_boundary(step * NEAR));
+        let start = text.floor_char_boundary(step.saturating_sub(1) * NEAR);
+        let end = text.floor_char_boundary((step + 2) * NEAR);
         let graphemes = text[start..end].grapheme_indices(true).chain([(end - start, "\n")]);
 
         let mut rows = Vec::new();
@@ -41,9 +46,10 @@ impl<'a> Layout<'a> {
             let span = shown(grapheme, chips);
             let glyph = Glyph { at: start + offset, columns: columns(&span.content), span };
             while used > 0 && used + glyph.columns > width + usize::from(grapheme == " ") {
-                let word = row.iter().rposition(|it| it.span.content == " ").map_or(row.len(), |at| at + 1);
+                let word =
+                    row.iter().rposition(|glyph| glyph.span.content == " ").map_or(row.len(), |at| at + 1);
                 let carried = row.split_off(word);
-                used = carried.iter().map(|it| it.columns).sum();
+                used = carried.iter().map(|glyph| glyph.columns).sum();
                 rows.push(std::mem::replace(&mut row, carried));
             }
             used += glyph.columns;
@@ -60,13 +66,14 @@ impl<'a> Layout<'a> {
         self.rows.len()
     }
 
-    /// The row and column of a byte.
-    pub fn place(&self, at: usize) -> (usize, usize) {
+    /// Returns where the byte `at` stands.
+    pub fn place(&self, at: usize) -> RowAndColumn {
         let row = self.rows.partition_point(|row| row[0].at <= at).saturating_sub(1);
-        (row, self.rows[row].iter().take_while(|glyph| glyph.at < at).map(|glyph| glyph.columns).sum())
+        let before = self.rows[row].iter().take_while(|glyph| glyph.at < at);
+        RowAndColumn { row, column: before.map(|glyph| glyph.columns).sum() }
     }
 
-    /// The byte at a column, or the last one of its row.
+    /// Returns the byte at a column, or the last one of its row.
     pub fn byte(&self, row: usize, column: usize) -> Option<usize> {
         let row = self.rows.get(row)?;
         let mut used = 0;
@@ -83,10 +90,12 @@ impl<'a> Layout<'a> {
 }
 
 fn shown<'a>(grapheme: &'a str, chips: &'a Chips) -> Span<'a> {
-    match (grapheme, chips.label(grapheme)) {
-        (_, Some(label)) => Span::styled(label, theme::ACCENT.patch(theme::SURFACE)),
-        ("\n" | "\r\n", _) => Span::default(),
-        ("\t", _) => Span::raw(TAB),
+    if let Some(label) = chips.label(grapheme) {
+        return Span::styled(label, theme::ACCENT.patch(theme::SURFACE));
+    }
+    match grapheme {
+        "\n" | "\r\n" => Span::default(),
+        "\t" => Span::raw(TAB),
         _ => Span::raw(text::clean(grapheme)),
     }
 }

@@ -1,4 +1,4 @@
-//! The message that is being written.
+//! The input. Its unsent text is the draft.
 
 mod buffer;
 mod chips;
@@ -9,13 +9,13 @@ mod layout;
 use ratatui::layout::{Position, Rect};
 use snaga_shared::Event;
 
-use self::buffer::{Buffer, Motion};
+use self::buffer::{Motion, TextBuffer};
 use self::chips::Chips;
 pub use self::history::History;
-use self::history::Place;
-use self::layout::Layout;
+use self::history::{HistoryKey, SentMessage};
+use self::layout::{DraftLayout, RowAndColumn};
 use super::canvas::Canvas;
-use super::keys::Action;
+use super::keys::{Action, KeyUse};
 
 /// The broker is asked to complete nothing longer.
 const COMMAND_BYTES: usize = 1024;
@@ -23,15 +23,27 @@ const COMMAND_BYTES: usize = 1024;
 #[derive(Default)]
 pub struct Input {
     pub history: History,
-    buffer: Buffer,
+    buffer: TextBuffer,
     chips: Chips,
     cut: String,
     streak: Streak,
-    /// The earlier message on show, and the draft that it stands in for.
-    recalled: Option<(Place, String)>,
-    /// The columns that it was last drawn in, and the first byte on screen.
+    recalled: Option<Recalled>,
+    /// The columns that it was last drawn in.
     width: Option<usize>,
+    /// The first byte on screen.
     top: usize,
+}
+
+/// An earlier message that is on show, and the draft that it stands in for.
+struct Recalled {
+    key: HistoryKey,
+    draft: String,
+}
+
+/// Where the input's text and its cursor are on screen.
+pub struct DrawnInput {
+    pub area: Rect,
+    pub cursor: Position,
 }
 
 /// What the last key leaves for the next one to go on with.
@@ -52,12 +64,13 @@ impl Input {
         self.buffer.text().is_empty()
     }
 
-    /// As it will be sent.
+    /// Returns the text as it will be sent.
     pub fn text(&self) -> String {
         self.chips.unpack(self.buffer.text())
     }
 
-    /// The draft, if the broker may have a menu for it: a command, `+`, or text that ends in a reference.
+    /// Returns the draft if the broker may have a menu for it: it starts with `/` or `+`, or ends
+    /// in a reference.
     pub fn command(&self) -> Option<&str> {
         let text = Some(self.buffer.text()).filter(|text| text.len() <= COMMAND_BYTES)?;
         let ends_in_reference =
@@ -65,16 +78,17 @@ impl Input {
         (text.starts_with(['/', '+']) || ends_in_reference).then_some(text)
     }
 
-    /// All that would be lost with this client.
+    /// Returns the text on show, and the draft that a recalled message stands in for.
     pub fn drafts(&self) -> impl Iterator<Item = String> {
-        self.recalled.iter().map(|(_, draft)| self.chips.unpack(draft)).chain([self.text()])
+        self.recalled.iter().map(|recalled| self.chips.unpack(&recalled.draft)).chain([self.text()])
     }
 
     /// Hands the text over to be sent. A draft that a recalled message stood in for comes back.
     pub fn take(&mut self) -> String {
         let text = self.text();
-        let draft = self.recalled.take().map(|(_, draft)| self.chips.unpack(&draft));
-        (self.buffer, self.chips) = Default::default();
+        let draft = self.recalled.take().map(|recalled| self.chips.unpack(&recalled.draft));
+        self.buffer = TextBuffer::default();
+        self.chips = Chips::default();
         self.insert(&draft.unwrap_or_default());
         text
     }
@@ -101,8 +115,8 @@ impl Input {
         if chips::is_chip(c) { self.insert(&c.to_string()) } else { self.buffer.type_char(c) }
     }
 
-    /// Returns whether the action is one of editing.
-    pub fn perform(&mut self, action: Action) -> bool {
+    /// Performs an action if it is one of editing.
+    pub fn perform(&mut self, action: Action) -> KeyUse {
         let was_cutting = matches!(std::mem::take(&mut self.streak), Streak::Cutting);
         match action {
             Action::Left => self.go(Motion::Left),
@@ -112,8 +126,8 @@ impl Input {
             Action::LineStart => self.go(Motion::LineStart),
             Action::LineEnd => self.go(Motion::LineEnd),
             Action::Newline => self.buffer.type_char('\n'),
-            Action::Backspace => drop(self.buffer.remove_to(self.buffer.reach(Motion::Left))),
-            Action::Delete => drop(self.buffer.remove_to(self.buffer.reach(Motion::Right))),
+            Action::Backspace => self.delete(Motion::Left),
+            Action::Delete => self.delete(Motion::Right),
             Action::CutWordLeft => self.cut(Motion::WordLeft, Motion::Left, was_cutting),
             Action::CutWordRight => self.cut(Motion::WordRight, Motion::Right, was_cutting),
             Action::CutToSpace => self.cut(Motion::SpaceLeft, Motion::Left, was_cutting),
@@ -127,25 +141,33 @@ impl Input {
                 self.show_draft();
                 self.set("");
             }
-            _ => return false,
+            _ => return KeyUse::Passed,
         }
-        true
+        KeyUse::Used
     }
 
     fn go(&mut self, motion: Motion) {
         self.buffer.go_to(self.buffer.reach(motion));
     }
 
-    /// Where `motion` leads nowhere, `at_least` takes the line break.
+    fn delete(&mut self, motion: Motion) {
+        self.buffer.remove_to(self.buffer.reach(motion));
+    }
+
+    /// Cuts as far as `motion` leads. Where that is nowhere, `at_least` takes the line break.
     fn cut(&mut self, motion: Motion, at_least: Motion, was_cutting: bool) {
         let from = self.buffer.cursor();
-        let to =
-            Some(self.buffer.reach(motion)).filter(|&to| to != from).unwrap_or(self.buffer.reach(at_least));
+        let mut to = self.buffer.reach(motion);
+        if to == from {
+            to = self.buffer.reach(at_least);
+        }
         let cut = self.chips.unpack(&self.buffer.remove_to(to));
-        match was_cutting {
-            true => self.cut.insert_str(if to < from { 0 } else { self.cut.len() }, &cut),
-            false if cut.is_empty() => return,
-            false => self.cut = cut,
+        if was_cutting {
+            self.cut.insert_str(if to < from { 0 } else { self.cut.len() }, &cut);
+        } else if cut.is_empty() {
+            return;
+        } else {
+            self.cut = cut;
         }
         self.streak = Streak::Cutting;
     }
@@ -161,18 +183,17 @@ impl Input {
     pub fn down(&mut self) {
         if !self.change_row(1) {
             self.streak = Streak::None;
-            let newer = self.recalled.as_ref().and_then(|(place, _)| self.history.after(*place));
-            match newer.map(|(place, text)| (place, text.to_owned())) {
-                Some((place, text)) => self.show_recalled(place, &text),
+            match self.recalled.as_ref().and_then(|recalled| self.history.after(recalled.key)) {
+                Some(newer) => self.show_recalled(newer),
                 None => self.show_draft(),
             }
         }
     }
 
-    /// Returns whether there is such a row.
+    /// Moves the cursor by a row, and returns whether there is such a row.
     fn change_row(&mut self, by: isize) -> bool {
         let layout = self.layout();
-        let (row, column) = layout.place(self.buffer.cursor());
+        let RowAndColumn { row, column } = layout.place(self.buffer.cursor());
         let column = if let Streak::Column(wanted) = self.streak { wanted } else { column };
         let Some(byte) = row.checked_add_signed(by).and_then(|row| layout.byte(row, column)) else {
             return false;
@@ -185,25 +206,29 @@ impl Input {
     fn recall_older(&mut self, steps: usize) {
         self.streak = Streak::None;
         for left in (1..=steps).rev() {
-            let Some((place, text)) = self.history.before(self.recalled.as_ref().map(|(place, _)| *place))
-            else {
-                self.streak = self.history.unseen_before().map_or(Streak::None, |_| Streak::Recalling(left));
+            let shown = self.recalled.as_ref().map(|recalled| recalled.key);
+            let Some(older) = self.history.before(shown) else {
+                if self.history.unseen_before().is_some() {
+                    self.streak = Streak::Recalling(left);
+                }
                 return;
             };
-            let text = text.to_owned();
-            self.show_recalled(place, &text);
+            self.show_recalled(older);
         }
     }
 
-    fn show_recalled(&mut self, place: Place, text: &str) {
-        let draft = self.recalled.take().map_or_else(|| self.buffer.text().to_owned(), |(_, draft)| draft);
-        self.recalled = Some((place, draft));
-        self.set(text);
+    fn show_recalled(&mut self, SentMessage { key, text }: SentMessage) {
+        let draft = match self.recalled.take() {
+            Some(recalled) => recalled.draft,
+            None => self.buffer.text().to_owned(),
+        };
+        self.recalled = Some(Recalled { key, draft });
+        self.set(&text);
     }
 
     fn show_draft(&mut self) {
-        if let Some((_, draft)) = self.recalled.take() {
-            self.buffer.replace(0..self.buffer.text().len(), &draft);
+        if let Some(recalled) = self.recalled.take() {
+            self.buffer.replace(0..self.buffer.text().len(), &recalled.draft);
         }
     }
 
@@ -218,20 +243,20 @@ impl Input {
         }
     }
 
-    fn layout(&self) -> Layout<'_> {
-        Layout::new(&self.buffer, &self.chips, self.width.unwrap_or(usize::MAX / 2))
+    fn layout(&self) -> DraftLayout<'_> {
+        DraftLayout::new(&self.buffer, &self.chips, self.width.unwrap_or(usize::MAX / 2))
     }
 
-    /// A click, counted from the first character on screen.
+    /// Moves the cursor to a click, which is counted from the first character on screen.
     pub fn point_at(&mut self, at: Position) {
         let layout = self.layout();
-        if let Some(byte) = layout.byte(layout.place(self.top).0 + usize::from(at.y), at.x.into()) {
+        if let Some(byte) = layout.byte(layout.place(self.top).row + usize::from(at.y), at.x.into()) {
             self.buffer.go_to(byte);
         }
     }
 
-    /// Takes up to `most_rows` from the canvas. Returns the text's area, and the cursor's place on screen.
-    pub fn draw(&mut self, canvas: &mut Canvas, indent: u16, most_rows: usize) -> (Rect, Position) {
+    /// Draws in up to `most_rows` of the canvas.
+    pub fn draw(&mut self, canvas: &mut Canvas, indent: u16, most_rows: usize) -> DrawnInput {
         // One column is spared for the cursor at the end of a full line.
         self.width = Some(canvas.width().saturating_sub(usize::from(indent) + 1));
         let layout = self.layout();
@@ -240,16 +265,14 @@ impl Input {
         let area = Rect { x: rows.x + indent, width: rows.width - indent, ..rows };
 
         let height = usize::from(area.height).max(1);
-        let (row, column) = layout.place(self.buffer.cursor());
-        let top = layout
-            .place(self.top)
-            .0
-            .min(layout.height() - height)
-            .clamp((row + 1).saturating_sub(height), row);
+        let RowAndColumn { row, column } = layout.place(self.buffer.cursor());
+        let top = layout.place(self.top).row.min(layout.height() - height);
+        // It scrolls only as far as keeps the cursor on screen.
+        let top = top.clamp((row + 1).saturating_sub(height), row);
         canvas.lines(area, layout.lines(top));
         self.top = layout.byte(top, 0).unwrap_or(0);
         let column = column.min(area.width.saturating_sub(1).into());
-        (area, Position::new(area.x + column as u16, area.y + (row - top) as u16))
+        DrawnInput { area, cursor: Position::new(area.x + column as u16, area.y + (row - top) as u16) }
     }
 }
 

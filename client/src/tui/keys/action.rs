@@ -7,15 +7,15 @@ macro_rules! actions {
             $($action,)*
         }
 
-        pub const ACTIONS: &[Spec] = &[$(Spec { action: Action::$action, name: $name, keys: $keys, help: $help },)*];
+        pub const ACTIONS: &[ActionSpec] = &[$(ActionSpec { action: Action::$action, name: $name, keys: $keys, help: $help },)*];
     };
 }
 
-pub struct Spec {
+pub struct ActionSpec {
     pub action: Action,
-    /// As in the setting `keys.NAME`.
+    /// Its name in the setting `keys.NAME`.
     pub name: &'static str,
-    /// The default, written as a user would write it.
+    /// Its default keys, written as a user would write it.
     pub keys: &'static str,
     pub help: &'static str,
 }

@@ -34,7 +34,7 @@ pub struct Key {
 }
 
 impl Key {
-    /// Keys that a terminal cannot tell apart become the same key.
+    /// Returns the same key for all those that a terminal cannot tell apart.
     fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
         let has_control = modifiers.contains(KeyModifiers::CONTROL);
         let code = match code {
@@ -47,27 +47,30 @@ impl Key {
             Char(c) if modifiers.contains(KeyModifiers::SHIFT) => Char(c.to_ascii_uppercase()),
             other => other,
         };
-        Self {
-            code,
-            modifiers: if matches!(code, Char(_)) { modifiers - KeyModifiers::SHIFT } else { modifiers },
-        }
+        // A character's case already says whether Shift was held.
+        let modifiers = if matches!(code, Char(_)) { modifiers - KeyModifiers::SHIFT } else { modifiers };
+        Self { code, modifiers }
     }
 
-    /// Such as `ctrl-g`, `alt-enter`, `f5` or `?`.
+    /// Reads a name such as `ctrl-g`, `alt-enter`, `f5` or `?`.
     pub fn parse(mut name: &str) -> Option<Self> {
         let mut modifiers = KeyModifiers::NONE;
-        while let Some((rest, modifier)) =
-            MODIFIERS.iter().find_map(|(prefix, modifier)| Some((without(prefix, name)?, *modifier)))
+        while let Some((rest, modifier)) = MODIFIERS
+            .iter()
+            .find_map(|(prefix, modifier)| Some((strip_prefix_in_any_case(prefix, name)?, *modifier)))
         {
             name = rest;
             modifiers |= modifier;
         }
         let named = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, code)| *code);
-        let function = || without("f", name)?.parse().ok().filter(|n| (1..=24).contains(n)).map(KeyCode::F);
-        Some(Self::new(name.parse().ok().map(Char).or(named).or_else(function)?, modifiers))
+        let function = || {
+            strip_prefix_in_any_case("f", name)?.parse().ok().filter(|n| (1..=24).contains(n)).map(KeyCode::F)
+        };
+        let character = name.parse().ok().map(Char);
+        Some(Self::new(character.or(named).or_else(function)?, modifiers))
     }
 
-    /// What an xterm sends for it. A program may have asked for its own form of the arrows.
+    /// Returns what an xterm sends for this key. A program may have asked for its own form of the arrows.
     pub fn encoded(self, application_cursor: bool) -> String {
         let arrow = |letter| format!("\x1b{}{letter}", if application_cursor { 'O' } else { '[' });
         let plain = match self.code {
@@ -99,13 +102,13 @@ impl Key {
         if self.modifiers.contains(KeyModifiers::ALT) { format!("\x1b{plain}") } else { plain }
     }
 
-    /// The character that it types.
+    /// Returns the character that this key types, if any.
     pub fn typed(self) -> Option<char> {
         self.code.as_char().filter(|_| self.modifiers.is_empty())
     }
 }
 
-fn without<'a>(prefix: &str, text: &'a str) -> Option<&'a str> {
+fn strip_prefix_in_any_case<'a>(prefix: &str, text: &'a str) -> Option<&'a str> {
     text.split_at_checked(prefix.len())
         .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))
         .map(|(_, rest)| rest)

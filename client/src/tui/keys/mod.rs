@@ -5,7 +5,7 @@ mod key;
 
 use std::collections::BTreeMap;
 
-use self::action::Spec;
+use self::action::ActionSpec;
 pub use self::action::{ACTIONS, Action};
 pub use self::key::Key;
 
@@ -15,26 +15,45 @@ pub struct Chord {
     pub key: Key,
 }
 
+/// What became of a key that was offered to one part of the screen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum KeyUse {
+    Used,
+    /// The key does not apply there, and goes on to the next part.
+    Passed,
+}
+
+struct Binding {
+    action: Action,
+    chords: Vec<Chord>,
+}
+
 pub struct Keymap {
-    /// In the order of [`ACTIONS`].
-    bindings: Vec<(Action, Vec<Chord>)>,
+    /// The bindings are in the order of [`ACTIONS`].
+    bindings: Vec<Binding>,
 }
 
 impl Default for Keymap {
     fn default() -> Self {
-        Self { bindings: ACTIONS.iter().map(|spec| (spec.action, defaults(spec))).collect() }
+        Self {
+            bindings: ACTIONS
+                .iter()
+                .map(|spec| Binding { action: spec.action, chords: defaults(spec) })
+                .collect(),
+        }
     }
 }
 
 impl Keymap {
-    /// Also returns what is wrong with each setting that was left out.
-    pub fn with(settings: &BTreeMap<String, String>) -> (Self, Vec<String>) {
-        let mut keymap = Self::default();
-        let problems = settings
-            .iter()
-            .filter_map(|(name, keys)| Some(format!("keys.{name}: {}", keymap.rebind(name, keys).err()?)))
-            .collect();
-        (keymap, problems)
+    /// Applies the settings under `keys`, and returns what is wrong with each one that it left out.
+    pub fn rebind_all(&mut self, settings: &BTreeMap<String, String>) -> Vec<String> {
+        let mut problems = Vec::new();
+        for (name, keys) in settings {
+            if let Err(problem) = self.rebind(name, keys) {
+                problems.push(format!("keys.{name}: {problem}"));
+            }
+        }
+        problems
     }
 
     fn rebind(&mut self, name: &str, keys: &str) -> Result<(), String> {
@@ -44,7 +63,7 @@ impl Keymap {
         if spec.action == Action::Prefix && chosen.iter().any(|chord| chord.after_prefix) {
             return Err("the prefix cannot follow itself".into());
         }
-        for (action, chords) in &mut self.bindings {
+        for Binding { action, chords } in &mut self.bindings {
             if *action == spec.action {
                 chords.clone_from(&chosen);
             } else {
@@ -58,24 +77,25 @@ impl Keymap {
     pub fn actions(&self, chord: Chord) -> Vec<Action> {
         self.bindings
             .iter()
-            .filter(|(_, chords)| chords.contains(&chord))
-            .map(|(action, _)| *action)
+            .filter(|binding| binding.chords.contains(&chord))
+            .map(|binding| binding.action)
             .collect()
     }
 
     pub fn chords(&self, action: Action) -> &[Chord] {
-        &self.bindings[action as usize].1
+        &self.bindings[action as usize].chords
     }
 
-    /// Such as `Ctrl-x d`. Nothing, if the prefix that it needs has no key.
+    /// Returns a label such as `Ctrl-x d`, unless the chord needs the prefix and that has no key.
     pub fn label(&self, Chord { after_prefix, key }: Chord) -> Option<String> {
-        match after_prefix {
-            true => Some(format!("{} {key}", self.chords(Action::Prefix).first()?.key)),
-            false => Some(key.to_string()),
+        if after_prefix {
+            Some(format!("{} {key}", self.chords(Action::Prefix).first()?.key))
+        } else {
+            Some(key.to_string())
         }
     }
 
-    /// Such as `Esc interrupts`, unless the action has no key.
+    /// Returns a hint such as `Esc interrupts`, unless the action has no key.
     pub fn hint(&self, action: Action, does: &str) -> Option<String> {
         self.chords(action).iter().find_map(|chord| self.label(*chord)).map(|keys| format!("{keys} {does}"))
     }
@@ -85,11 +105,11 @@ impl Keymap {
     }
 }
 
-fn defaults(spec: &Spec) -> Vec<Chord> {
+fn defaults(spec: &ActionSpec) -> Vec<Chord> {
     parse(spec.keys).unwrap_or_default()
 }
 
-/// Such as `ctrl-g, prefix e`, or `none`.
+/// Reads a setting such as `ctrl-g, prefix e`, or `none`.
 fn parse(keys: &str) -> Result<Vec<Chord>, String> {
     let chord = |name: &str| {
         let prefixed = name.strip_prefix("prefix ");
@@ -113,15 +133,16 @@ mod tests {
     #[test]
     fn the_manual_names_every_action() {
         let manual = include_str!("../../../../docs/terminal.md");
-        ACTIONS
-            .iter()
-            .for_each(|spec| assert!(manual.contains(&format!("`{}`", spec.name)), "{}", spec.name));
+        for spec in ACTIONS {
+            assert!(manual.contains(&format!("`{}`", spec.name)), "{}", spec.name);
+        }
     }
 
     #[test]
     fn a_rebound_key_leaves_its_action_unless_it_was_shared() {
         let settings = [("editor", "Ctrl-E"), ("interrupt", "ctrl-c")].map(|(a, b)| (a.into(), b.into()));
-        let (keymap, _) = Keymap::with(&settings.into());
+        let mut keymap = Keymap::default();
+        assert_eq!(keymap.rebind_all(&settings.into()), [""; 0]);
         let actions = |name| keymap.actions(parse(name).unwrap()[0]);
         assert_eq!(actions("ctrl-e"), [Action::Editor]);
         assert_eq!(actions("ctrl-c"), [Action::Clear, Action::Interrupt, Action::StopWatching]);

@@ -4,135 +4,171 @@ use std::rc::Rc;
 
 use ratatui::layout::Position;
 use ratatui::text::{Line, Span};
+use snaga_shared::Seq;
 
-use super::Outcome;
+use super::Reaction;
 use crate::text;
-use crate::tui::canvas::{Canvas, Target};
+use crate::tui::canvas::{Canvas, ClickTarget};
 use crate::tui::keys::{Action, Keymap};
-use crate::tui::render::columns;
+use crate::tui::render::{columns, padded};
 use crate::tui::theme;
 
 const ROWS: usize = 12;
 const QUERY_BYTES: usize = 200;
 
-/// The filter looks at this much of an item's text.
+/// The filter looks at this much of an entry's text.
 const SEARCHED_BYTES: usize = 16 << 10;
 
 #[derive(PartialEq)]
-pub enum Source {
-    /// The items complete this text. Typing goes on in the input, and the broker does the filtering.
-    Input(String),
-    /// More items are paged in from the session's log.
+pub enum MenuKind {
+    /// The entries complete this text. Typing goes on in the input, and the broker does the filtering.
+    Completions(String),
+    /// More entries are paged in from the session's log.
     History,
     Fixed,
 }
 
-pub struct Item {
+/// What choosing an entry does. All but the last act on the entry's text.
+#[derive(Clone, Copy)]
+pub enum Choice {
+    Write,
+    Send,
+    Copy,
+    Terminal(Seq),
+}
+
+pub struct MenuEntry {
     label: String,
     help: String,
-    /// What it is set to now.
+    /// What the setting that it stands for is set to now.
     pub value: String,
-    /// It does not apply, and `help` says why.
+    /// The entry does not apply, and `help` says why.
     pub is_dimmed: bool,
     text: Rc<str>,
-    /// What choosing it does with `text`.
-    choose: fn(String) -> Outcome,
+    choice: Choice,
     searched: String,
 }
 
-impl Item {
-    pub fn new(label: String, help: String, text: Rc<str>, choose: fn(String) -> Outcome) -> Self {
-        let searched = format!("{label}\n{help}\n{}", &text[..text.floor_char_boundary(SEARCHED_BYTES)]);
-        Self {
-            label,
-            help,
-            value: String::new(),
-            is_dimmed: false,
-            text,
-            choose,
-            searched: searched.to_lowercase(),
-        }
+impl MenuEntry {
+    pub fn new(label: String, help: String, text: Rc<str>, choice: Choice) -> Self {
+        let start = &text[..text.floor_char_boundary(SEARCHED_BYTES)];
+        let searched = format!("{label}\n{help}\n{start}").to_lowercase();
+        Self { label, help, value: String::new(), is_dimmed: false, text, choice, searched }
+    }
+
+    fn line(&self, label_columns: usize, value_columns: usize, width: usize) -> Line<'static> {
+        let style = if self.is_dimmed { theme::QUIET } else { theme::PLAIN };
+        let label = Span::styled(format!("  {}  ", padded(&self.label, label_columns)), style);
+        let gap = if value_columns > 0 { "  " } else { "" };
+        let value = Span::styled(padded(&self.value, value_columns) + gap, theme::ACCENT);
+        let room = width.saturating_sub(label_columns + value.width() + 5);
+        Line::from_iter([label, value, Span::styled(text::fit(&self.help, room), theme::QUIET)])
     }
 }
 
 pub struct Menu {
-    pub source: Source,
+    pub kind: MenuKind,
     title: String,
-    items: Vec<Item>,
+    entries: Vec<MenuEntry>,
     query: String,
-    /// The items that pass the filter. `chosen` and `top` count among these.
+    /// The indices of the entries that pass the filter. `chosen` and `top` count among these.
     matches: Vec<usize>,
     pub(super) chosen: Option<usize>,
     top: usize,
 }
 
 impl Menu {
-    pub fn new(title: &str, source: Source, items: Vec<Item>) -> Self {
-        let matches = (0..items.len()).collect();
-        Self { source, title: title.into(), items, query: String::new(), matches, chosen: Some(0), top: 0 }
+    pub fn new(title: &str, kind: MenuKind, entries: Vec<MenuEntry>) -> Self {
+        let matches = (0..entries.len()).collect();
+        Self { kind, title: title.into(), entries, query: String::new(), matches, chosen: Some(0), top: 0 }
     }
 
-    pub fn fill(&mut self, items: Vec<Item>) {
-        self.items = items;
+    pub fn fill(&mut self, entries: Vec<MenuEntry>) {
+        self.entries = entries;
         self.filter();
     }
 
+    /// Adds to the query.
     pub fn narrow(&mut self, more: &str) {
-        self.query.push_str(&more[..more.floor_char_boundary(QUERY_BYTES.saturating_sub(self.query.len()))]);
+        let room = QUERY_BYTES.saturating_sub(self.query.len());
+        self.query.push_str(&more[..more.floor_char_boundary(room)]);
         self.chosen = Some(0);
         self.filter();
     }
 
-    /// Every word of the query must occur, in any order and any case.
+    /// Keeps the entries that hold every word of the query, in any order and any case.
     fn filter(&mut self) {
         let query = self.query.to_lowercase();
-        let passes = |item: &Item| query.split_whitespace().all(|word| item.searched.contains(word));
-        self.matches = (0..self.items.len()).filter(|&index| passes(&self.items[index])).collect();
+        let passes = |entry: &MenuEntry| query.split_whitespace().all(|word| entry.searched.contains(word));
+        self.matches = (0..self.entries.len()).filter(|&index| passes(&self.entries[index])).collect();
     }
 
     pub fn is_running_out(&self) -> bool {
         self.matches.len() < self.chosen.unwrap_or(0) + ROWS
     }
 
-    /// `command` is the slash command in the input.
-    pub fn on_action(&mut self, action: Action, command: Option<&str>) -> Outcome {
-        let typed = if let Source::Input(typed) = &self.source { Some(typed.as_str()) } else { None };
-        match (action, typed) {
-            (Action::Up | Action::ScrollUp, _) => self.step(-1),
-            (Action::Down | Action::ScrollDown, _) | (Action::Search, None) => self.step(1),
-            // The items are for what was typed a moment ago.
-            (Action::Send, Some(stale)) if typed != command && stale.starts_with('+') => {}
-            (_, Some(_)) if typed != command => return Outcome::Ignored,
-            (Action::Send, Some(_)) if self.chosen.is_none() => return Outcome::Ignored,
-            (Action::Complete, Some(_)) => return self.choose(Some(Outcome::Write)),
-            (Action::Send, _) => return self.choose(None),
-            (Action::Backspace, None) => {
+    /// Reacts to an action. `command` is the slash command in the input.
+    pub fn on_action(&mut self, action: Action, command: Option<&str>) -> Reaction {
+        match action {
+            Action::Up | Action::ScrollUp => self.step(-1),
+            Action::Down | Action::ScrollDown => self.step(1),
+            _ if let MenuKind::Completions(typed) = &self.kind => {
+                return self.complete(action, typed, command);
+            }
+            Action::Search => self.step(1),
+            Action::Send => return self.choose(None),
+            Action::Backspace => {
                 self.query.pop();
                 self.narrow("");
             }
-            (Action::CutToStart | Action::CutToSpace, None) => {
+            Action::CutToStart | Action::CutToSpace => {
                 self.query.clear();
                 self.narrow("");
             }
-            _ => return Outcome::Ignored,
+            _ => return Reaction::Ignored,
         }
-        Outcome::Used
+        Reaction::Used
     }
 
-    pub fn on_click(&mut self, item: usize) -> Outcome {
+    fn complete(&self, action: Action, typed: &str, command: Option<&str>) -> Reaction {
+        // The entries may be for what was in the input a moment ago.
+        let is_stale = command != Some(typed);
+        match action {
+            // What follows a `+` filters the menu, and is never meant as a message.
+            Action::Send if is_stale && typed.starts_with('+') => Reaction::Used,
+            _ if is_stale => Reaction::Ignored,
+            Action::Send if self.chosen.is_some() => self.choose(None),
+            Action::Complete => self.choose(Some(Choice::Write)),
+            _ => Reaction::Ignored,
+        }
+    }
+
+    pub fn on_click(&mut self, item: usize) -> Reaction {
         self.chosen = Some(item);
         self.choose(None)
     }
 
+    /// Moves the choice, around the ends. With nothing chosen, it enters the list from either end.
     fn step(&mut self, by: isize) {
         let count = self.matches.len().max(1) as isize;
-        self.chosen = Some(self.chosen.map_or(by.min(0), |at| at as isize + by).rem_euclid(count) as usize);
+        let moved = self.chosen.map_or(by.min(0), |at| at as isize + by);
+        self.chosen = Some(moved.rem_euclid(count) as usize);
     }
 
-    fn choose(&self, instead: Option<fn(String) -> Outcome>) -> Outcome {
-        let item = self.matches.get(self.chosen.unwrap_or(0)).map(|&index| &self.items[index]);
-        item.filter(|item| !item.is_dimmed)
-            .map_or(Outcome::Used, |item| instead.unwrap_or(item.choose)(item.text.to_string()))
+    fn matching(&self) -> impl Iterator<Item = &MenuEntry> {
+        self.matches.iter().map(|&index| &self.entries[index])
+    }
+
+    fn choose(&self, instead: Option<Choice>) -> Reaction {
+        let entry = self.matching().nth(self.chosen.unwrap_or(0));
+        let Some(entry) = entry.filter(|entry| !entry.is_dimmed) else { return Reaction::Used };
+        let text = entry.text.to_string();
+        match instead.unwrap_or(entry.choice) {
+            Choice::Write => Reaction::Write(text),
+            Choice::Send => Reaction::Send(text),
+            Choice::Copy => Reaction::Copy(text),
+            Choice::Terminal(id) => Reaction::Terminal(id),
+        }
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap) {
@@ -141,31 +177,18 @@ impl Menu {
         let area = canvas.take(self.matches.len().clamp(1, ROWS).min(canvas.free_rows().saturating_sub(1)));
         self.top = self.top.max((chosen + 1).saturating_sub(area.height.into())).min(chosen);
 
-        let items = || self.matches.iter().map(|&index| &self.items[index]);
-        let most = if items().all(|item| item.help.is_empty()) { width.saturating_sub(4) } else { width / 2 };
-        let column =
-            items().take(self.top + 10 * ROWS).map(|item| columns(&text::fit(&item.label, most))).max();
-        let column = column.unwrap_or(0);
-        let values = items().map(|item| columns(&text::fit(&item.value, width / 5))).max().unwrap_or(0);
-        for (row, (at, item)) in area.rows().zip(items().enumerate().skip(self.top)) {
-            let label = text::fit(&item.label, column);
-            let padding = " ".repeat(column.saturating_sub(columns(&label)));
-            let value = text::fit(&item.value, values);
-            let value = Span::styled(
-                value.clone() + &" ".repeat(values.saturating_sub(columns(&value)) + 2 * values.min(1)),
-                theme::ACCENT,
-            );
-            let help = Span::styled(
-                text::fit(&item.help, width.saturating_sub(column + value.width() + 5)),
-                theme::QUIET,
-            );
-            let label = Span::styled(
-                format!("  {label}{padding}  "),
-                if item.is_dimmed { theme::QUIET } else { theme::PLAIN },
-            );
+        let has_help = self.matching().any(|entry| !entry.help.is_empty());
+        let label_room = if has_help { width / 2 } else { width.saturating_sub(4) };
+        // Only the labels up to a little below the screen are measured, since a history can be long.
+        let measured = self.matching().take(self.top + 10 * ROWS);
+        let labels = measured.map(|entry| columns(&text::fit(&entry.label, label_room)));
+        let label_columns = labels.max().unwrap_or(0);
+        let values = self.matching().map(|entry| columns(&text::fit(&entry.value, width / 5)));
+        let value_columns = values.max().unwrap_or(0);
+        for (row, (at, entry)) in area.rows().zip(self.matching().enumerate().skip(self.top)) {
             let style = if Some(at) == self.chosen { theme::SELECTED } else { theme::PLAIN };
-            canvas.line(row, Line::from_iter([label, value, help]).style(style));
-            canvas.target(row, Target::Item(at));
+            canvas.line(row, entry.line(label_columns, value_columns, width).style(style));
+            canvas.target(row, ClickTarget::Item(at));
         }
         if self.matches.is_empty() {
             canvas.line(area, Span::styled("  nothing matches", theme::QUIET));
@@ -175,9 +198,11 @@ impl Menu {
 
     fn draw_heading(&self, canvas: &mut Canvas, keymap: &Keymap) {
         let mut title = Line::from(Span::styled(text::fit(&self.title, canvas.width()), theme::STRONG));
-        let place = self.chosen.filter(|_| self.matches.len() > ROWS);
-        let place = place.map(|at| format!("{} of {} · ", at + 1, self.matches.len())).unwrap_or_default();
-        if let Source::Input(_) = self.source {
+        let place = match self.chosen {
+            Some(at) if self.matches.len() > ROWS => format!("{} of {} · ", at + 1, self.matches.len()),
+            _ => String::new(),
+        };
+        if let MenuKind::Completions(_) = self.kind {
             canvas.heading(title, &(place + &keymap.hints(&[(Action::Complete, "completes")])));
         } else {
             title.extend([": ".into(), Span::styled(text::fit(&self.query, canvas.width()), theme::ACCENT)]);

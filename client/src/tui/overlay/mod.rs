@@ -9,12 +9,13 @@ mod preview;
 use snaga_shared::{Answer, Seq, SessionId};
 
 pub use self::menu::Menu;
-use self::menu::Source;
+use self::menu::MenuKind;
 pub use self::overview::Overview;
 pub use self::panel::Panel;
+use self::preview::Preview;
 use super::input::History;
-use super::keys::Action;
-use super::sessions::Roster;
+use super::keys::{Action, KeyUse};
+use super::sessions::SessionList;
 
 pub enum Overlay {
     None,
@@ -23,8 +24,8 @@ pub enum Overlay {
     Overview(Box<Overview>),
 }
 
-/// What an overlay makes of a key or a click. `App::settle` carries it out.
-pub enum Outcome {
+/// What an overlay makes of a key or a click. `App::react` carries it out.
+pub enum Reaction {
     /// The key goes on to whatever lies below.
     Ignored,
     Used,
@@ -40,66 +41,82 @@ pub enum Outcome {
 }
 
 impl Overlay {
-    /// Whether typing goes to it, and not to the input.
+    /// Returns whether typing goes to it, and not to the input.
     pub fn has_focus(&self) -> bool {
         match self {
             Self::None | Self::Panel(_) => false,
-            Self::Menu(menu) => !matches!(menu.source, Source::Input(_)),
+            Self::Menu(menu) => !matches!(menu.kind, MenuKind::Completions(_)),
             Self::Overview(_) => true,
         }
     }
 
-    /// `command` is the slash command in the input.
-    pub fn on_action(&mut self, action: Action, roster: &Roster, command: Option<&str>) -> Outcome {
+    pub fn preview(&mut self) -> Option<&mut Preview> {
+        match self {
+            Self::Overview(overview) => Some(&mut overview.preview),
+            Self::None | Self::Menu(_) | Self::Panel(_) => None,
+        }
+    }
+
+    /// Reacts to an action. `command` is the slash command in the input.
+    pub fn on_action(&mut self, action: Action, sessions: &SessionList, command: Option<&str>) -> Reaction {
         let is_cancel = matches!(action, Action::Clear | Action::Leave);
         match self {
-            Self::None => Outcome::Ignored,
+            Self::None => Reaction::Ignored,
             Self::Overview(overview) if action == Action::Close => overview.back_out(),
-            _ if action == Action::Close => Outcome::Close,
-            Self::Panel(_) if is_cancel => Outcome::Close,
+            _ if action == Action::Close => Reaction::Close,
+            Self::Panel(_) if is_cancel => Reaction::Close,
             Self::Panel(panel) => panel.on_action(action),
-            _ if is_cancel && self.has_focus() => Outcome::Close,
+            _ if is_cancel && self.has_focus() => Reaction::Close,
             Self::Menu(menu) => menu.on_action(action, command),
-            Self::Overview(overview) => overview.on_action(action, roster),
+            Self::Overview(overview) => overview.on_action(action, sessions),
         }
     }
 
-    pub fn on_char(&mut self, c: char, roster: &Roster) -> Outcome {
+    pub fn on_char(&mut self, c: char, sessions: &SessionList) -> Reaction {
         if let Self::Overview(overview) = self {
-            return overview.on_char(c, roster);
+            return overview.on_char(c, sessions);
         }
-        if self.on_paste(c.encode_utf8(&mut [0; 4])) { Outcome::Used } else { Outcome::Ignored }
+        match self.on_paste(c.encode_utf8(&mut [0; 4])) {
+            KeyUse::Used => Reaction::Used,
+            KeyUse::Passed => Reaction::Ignored,
+        }
     }
 
-    /// Returns whether it takes the text. A panel makes way for it.
-    pub fn on_paste(&mut self, text: &str) -> bool {
+    /// Takes the text if it has the focus. A panel closes to make way for it.
+    pub fn on_paste(&mut self, text: &str) -> KeyUse {
         let has_focus = self.has_focus();
         match self {
             Self::Menu(menu) if has_focus => menu.narrow(text),
             Self::Panel(_) => *self = Self::None,
             _ => {}
         }
-        has_focus
+        if has_focus { KeyUse::Used } else { KeyUse::Passed }
     }
 
-    pub fn on_click(&mut self, item: usize, roster: &Roster) -> Outcome {
+    pub fn on_click(&mut self, item: usize, sessions: &SessionList) -> Reaction {
         match self {
             Self::Menu(menu) => menu.on_click(item),
-            Self::Overview(overview) => overview.on_click(item, roster),
-            Self::None | Self::Panel(_) => Outcome::Ignored,
+            Self::Overview(overview) => overview.on_click(item, sessions),
+            Self::None | Self::Panel(_) => Reaction::Ignored,
         }
     }
 
-    /// Whether it would show earlier messages than the input's history holds.
+    /// Returns whether it would show earlier messages than the input's history holds.
     pub fn wants_history(&self) -> bool {
-        matches!(self, Self::Menu(menu) if menu.source == Source::History && menu.is_running_out())
+        matches!(self, Self::Menu(menu) if menu.kind == MenuKind::History && menu.is_running_out())
     }
 
     pub fn show_history(&mut self, history: &History) {
         if let Self::Menu(menu) = self
-            && menu.source == Source::History
+            && menu.kind == MenuKind::History
         {
-            menu.fill(menus::sent(history));
+            menu.fill(menus::sent_messages(history));
+        }
+    }
+
+    pub fn fill_panel(&mut self, section: usize, text: String) {
+        if let Self::Panel(panel) = self {
+            panel.set_section(section, text);
         }
     }
 }

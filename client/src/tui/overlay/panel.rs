@@ -1,8 +1,10 @@
 //! Markdown to read, which scrolls where it does not fit.
 
+use std::collections::BTreeMap;
+
 use ratatui::text::Span;
 
-use super::Outcome;
+use super::Reaction;
 use crate::text;
 use crate::tui::canvas::Canvas;
 use crate::tui::keys::{ACTIONS, Action, Keymap};
@@ -11,18 +13,20 @@ use crate::tui::theme;
 
 #[derive(Default)]
 pub struct Panel {
-    /// It closes when the mouse leaves what opened it.
+    /// The panel closes when the mouse leaves what opened it.
     pub is_hovered: bool,
     title: String,
-    text: String,
-    /// With the width that they were laid out for.
-    rows: Option<(usize, Rows)>,
+    /// Sections are keyed by their place, since they can arrive in any order.
+    sections: BTreeMap<usize, String>,
+    rows: Rows,
+    /// The width that `rows` were laid out for, or `None` if they are out of date.
+    rows_width: Option<usize>,
     top: usize,
     height: usize,
 }
 
 impl Panel {
-    /// It is not drawn until it has text.
+    /// Returns an empty panel, which is not drawn until it has text.
     pub fn new(title: &str, is_hovered: bool) -> Self {
         Self { title: title.into(), is_hovered, ..Self::default() }
     }
@@ -31,7 +35,7 @@ impl Panel {
         let mut table = String::from("| Key | Does | Setting |\n|-|-|-|\n");
         let mut specs: Vec<_> = ACTIONS.iter().collect();
         // Those after the prefix come first, since they are the ones that nobody can guess.
-        specs.sort_by_key(|spec| !keymap.chords(spec.action).first().is_some_and(|it| it.after_prefix));
+        specs.sort_by_key(|spec| !keymap.chords(spec.action).first().is_some_and(|chord| chord.after_prefix));
         for spec in specs {
             let labels = keymap.chords(spec.action).iter().filter_map(|chord| keymap.label(*chord));
             let labels: Vec<_> = labels.map(|label| format!("`` {} ``", label.replace('|', "\\|"))).collect();
@@ -42,15 +46,15 @@ impl Panel {
             };
             table += &format!("| {keys} | {} | {} |\n", spec.help, spec.name);
         }
-        Self { text: table, ..Self::new("Keys", false) }
+        Self { sections: [(0, table)].into(), ..Self::new("Keys", false) }
     }
 
-    pub fn add(&mut self, text: &str) {
-        self.text += &format!("{text}\n\n");
-        self.rows = None;
+    pub fn set_section(&mut self, number: usize, text: String) {
+        self.sections.insert(number, text);
+        self.rows_width = None;
     }
 
-    pub fn on_action(&mut self, action: Action) -> Outcome {
+    pub fn on_action(&mut self, action: Action) -> Reaction {
         let page = self.height.saturating_sub(1).max(1) as isize;
         let by = match action {
             Action::Up | Action::ScrollUp => -1,
@@ -59,31 +63,39 @@ impl Panel {
             Action::PageDown => page,
             Action::Top => isize::MIN,
             Action::Follow => isize::MAX,
-            Action::Send if !self.is_hovered => return Outcome::Close,
-            _ => return Outcome::Ignored,
+            Action::Send if !self.is_hovered => return Reaction::Close,
+            _ => return Reaction::Ignored,
         };
         self.top = self.top.saturating_add_signed(by);
-        Outcome::Used
+        Reaction::Used
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap, highlighter: &mut Highlighter) {
-        if self.text.is_empty() {
+        if self.sections.is_empty() {
             return;
         }
         let width = canvas.width();
-        let margin = Margin::hanging("  ", theme::PLAIN);
-        self.rows.take_if(|(laid_out_for, _)| *laid_out_for != width);
-        let lay_out = || (width, margin.around(markdown::render(&self.text, margin.inside(width))));
-        let (_, rows) = self.rows.get_or_insert_with(lay_out);
+        if self.rows_width != Some(width) {
+            let text: String = self.sections.values().map(|section| format!("{section}\n\n")).collect();
+            let margin = Margin::hanging("  ", theme::PLAIN);
+            self.rows = margin.around(markdown::render(&text, margin.inside(width)));
+            self.rows_width = Some(width);
+        }
+        let rows = &self.rows;
 
         let area = canvas.take(rows.len().min(canvas.free_rows().saturating_sub(1)));
         self.height = area.height.into();
         self.top = self.top.min(rows.len() - self.height);
         canvas.lines(area, rows[self.top..].iter().map(|row| highlighter.colour(row.clone()).filled(width)));
 
-        let more = if self.top + self.height < rows.len() { Action::PageDown } else { Action::PageUp };
-        let hints = [(more, "for more"), (Action::Close, "closes")];
+        let mut hints = Vec::new();
+        if self.top + self.height < rows.len() {
+            hints.push((Action::PageDown, "for more"));
+        } else if self.top > 0 {
+            hints.push((Action::PageUp, "for more"));
+        }
+        hints.push((Action::Close, "closes"));
         let title = Span::styled(text::fit(&self.title, width), theme::STRONG);
-        canvas.heading(title.into(), &keymap.hints(&hints[usize::from(self.height == rows.len())..]));
+        canvas.heading(title.into(), &keymap.hints(&hints));
     }
 }

@@ -1,24 +1,26 @@
-//! The end of another session's transcript, and the answer to its approval. Its events are fetched as
-//! its status tells of them, and the lookout brings the text that is streaming.
+//! The end of another session's transcript as it grows, and the answer to its approval.
 
-use snaga_shared::{Answer, Event, Request, Seq, SessionId, SessionInfo};
+use std::sync::Arc;
 
+use anyhow::Result;
+use snaga_shared::{Answer, RequestId, SessionId, SessionInfo, Start, Subscribe, Update};
+
+use crate::link::{Link, Resume};
+use crate::tui::approval::ApprovalTracker;
 use crate::tui::canvas::Canvas;
 use crate::tui::chrome::notices;
 use crate::tui::keys::{Action, Keymap};
-use crate::tui::question::Question;
 use crate::tui::render::Highlighter;
-use crate::tui::transcript::Transcript;
-use crate::tui::view::EVENTS_AT_A_TIME;
+use crate::tui::transcript::{EVENTS_AT_A_TIME, Transcript};
 
 #[derive(Default)]
 pub struct Preview {
     pub transcript: Transcript,
-    session: Option<SessionId>,
-    has_failed: bool,
-    question: Question,
     /// An answer that has been typed, and waits for Enter.
-    answer: Option<(Seq, bool)>,
+    pub answer: Option<Answer>,
+    session: Option<SessionId>,
+    subscription: Option<RequestId>,
+    approval: ApprovalTracker,
 }
 
 impl Preview {
@@ -32,44 +34,52 @@ impl Preview {
         }
     }
 
-    /// The request for the events that it lacks.
-    pub fn missing(&self, session: &SessionInfo) -> Option<Request> {
-        let behind = session.seq.back(self.transcript.last().map_or(0, |last| last.0)).0;
-        let limit = behind.min(EVENTS_AT_A_TIME.into()) as u32;
-        let request = Request::History { session: session.id, before: session.seq.next(), limit };
-        (limit > 0 && !self.has_failed).then_some(request)
+    /// Returns the subscription to its session, which it starts if it has none.
+    pub fn subscribe(&mut self, link: &mut Link) -> Result<Option<RequestId>> {
+        if let Some(session) = self.session
+            && self.subscription.is_none()
+        {
+            let subscribe =
+                Subscribe { deltas: true, ..Subscribe::events(session, Start::Tail(EVENTS_AT_A_TIME)) };
+            self.subscription = Some(link.subscribe(subscribe, Resume::FromStart)?);
+        }
+        Ok(self.subscription)
     }
 
-    /// After an empty page, it asks for no more.
-    pub fn add_events(&mut self, session: SessionId, events: Vec<Event>) {
-        if self.session != Some(session) {
+    /// Drops what it shows, since its subscription starts over after a lost connection.
+    pub fn start_over(&mut self) {
+        self.transcript = Transcript::default();
+    }
+
+    pub fn on_update(&mut self, subscription: RequestId, update: Update) {
+        if self.subscription != Some(subscription) {
             return;
         }
-        if self.transcript.last().zip(events.first()).is_some_and(|(last, first)| first.seq > last.next()) {
-            // What it holds no longer leads up to these.
-            self.transcript = Transcript::default();
+        match update {
+            Update::Events { events } => {
+                for event in events {
+                    self.transcript.add(Arc::unwrap_or_clone(event));
+                }
+            }
+            Update::Delta(delta) => self.transcript.add_delta(delta),
+            Update::Status { .. } | Update::Screen(_) | Update::Ended { .. } | Update::Unknown => {}
         }
-        self.has_failed = events.is_empty();
-        events.into_iter().for_each(|event| self.transcript.place(event));
     }
 
     pub fn begin_answer(&mut self, allow: bool) {
-        self.question.begin_typing();
-        self.answer = self.question.meant.map(|id| (id, allow));
+        self.approval.begin_typing();
+        let answer = |(session, id)| Answer { session, approval: Some(id), allow, ..Answer::default() };
+        self.answer = self.session.zip(self.approval.meant).map(answer);
     }
 
-    /// Returns whether there was one.
-    pub fn forget_answer(&mut self) -> bool {
-        self.answer.take().is_some()
-    }
-
+    /// Returns the typed answer for sending.
     pub fn take_answer(&mut self) -> Option<Answer> {
-        let (session, (id, allow)) = self.session.zip(self.answer.take())?;
-        self.question.answered = Some(id);
-        Some(Answer { session, approval: Some(id), allow, ..Answer::default() })
+        let answer = self.answer.take()?;
+        self.approval.answered = answer.approval;
+        Some(answer)
     }
 
-    /// Takes all the rows that are left.
+    /// Draws in all the rows that are left.
     pub fn draw(
         &mut self,
         canvas: &mut Canvas,
@@ -77,12 +87,15 @@ impl Preview {
         keymap: &Keymap,
         highlighter: &mut Highlighter,
     ) {
-        self.question.show(session.pending.as_ref().map(|approval| approval.id));
+        self.approval.show(session.pending.as_ref().map(|approval| approval.id));
         if let Some(approval) = &session.pending {
-            let how = self.answer.map_or("y Enter allows · n Enter denies".into(), |(_, allow)| {
-                let does = if allow { "allows it" } else { "denies it" };
-                keymap.hints(&[(Action::Send, does), (Action::Close, "goes back")])
-            });
+            let how = match &self.answer {
+                Some(answer) => {
+                    let does = if answer.allow { "allows it" } else { "denies it" };
+                    keymap.hints(&[(Action::Send, does), (Action::Close, "goes back")])
+                }
+                None => "y Enter allows · n Enter denies".into(),
+            };
             canvas.stack(notices::approval(approval, &how, canvas.width()));
         }
         self.transcript.draw(canvas, keymap, highlighter);

@@ -14,14 +14,19 @@ use crate::tui::theme;
 const HIGHLIGHTED_LINES: usize = 2000;
 const HIGHLIGHTED_BYTES: usize = 64 << 10;
 
-/// Stands for a line together with all before it, which decide its colours. So the lines of a snippet
+/// A hash of a line and of all before it, which decide its colours. So the lines of a snippet
 /// keep their keys, and their colours, while it grows.
 pub type LineKey = u64;
 
+pub struct SnippetLine {
+    pub key: LineKey,
+    pub text: String,
+}
+
 pub struct Snippet {
-    /// A name or a file extension.
+    /// The language goes by its name or by a file extension.
     pub language: String,
-    pub lines: Vec<(LineKey, String)>,
+    pub lines: Vec<SnippetLine>,
 }
 
 #[derive(Clone)]
@@ -37,17 +42,19 @@ impl Snippet {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let mut key = hasher.hash_one(language);
         let mut bytes = 0;
-        let keyed = lines.take(if language.is_empty() { 0 } else { HIGHLIGHTED_LINES }).map_while(|line| {
+        let mut keyed = Vec::new();
+        for line in lines.take(if language.is_empty() { 0 } else { HIGHLIGHTED_LINES }) {
             bytes += line.len();
-            (bytes <= HIGHLIGHTED_BYTES).then(|| {
-                key = hasher.hash_one((key, line));
-                (key, visible(line))
-            })
-        });
-        Arc::new(Self { language: language.into(), lines: keyed.collect() })
+            if bytes > HIGHLIGHTED_BYTES {
+                break;
+            }
+            key = hasher.hash_one((key, line));
+            keyed.push(SnippetLine { key, text: visible(line) });
+        }
+        Arc::new(Self { language: language.into(), lines: keyed })
     }
 
-    /// The rows of the snippet's line `number`, which reads `text`.
+    /// Lays out the snippet's line `number`, which reads `text`.
     pub fn rows(self: &Arc<Self>, number: usize, text: &str, style: Style, width: usize) -> Rows {
         let text = visible(text);
         let mut start = 0;
@@ -69,8 +76,15 @@ pub fn block(language: &str, code: &str, width: usize) -> Rows {
     let margin = Margin::repeating("  ", theme::SURFACE);
     let inside = margin.inside(width);
     // A line that is still streaming would flicker between plain and coloured.
-    let snippet = Snippet::new(language, code[..code.rfind('\n').map_or(0, |end| end + 1)].lines());
-    let label = Span::styled(text::fit(language, inside), theme::QUIET.patch(theme::SURFACE).italic());
-    let body = code.lines().enumerate().flat_map(|(at, line)| snippet.rows(at, line, theme::SURFACE, inside));
-    margin.around((!language.is_empty()).then(|| [label].into()).into_iter().chain(body).collect())
+    let whole_lines = &code[..code.rfind('\n').map_or(0, |end| end + 1)];
+    let snippet = Snippet::new(language, whole_lines.lines());
+    let mut rows = Rows::new();
+    if !language.is_empty() {
+        let style = theme::QUIET.patch(theme::SURFACE).italic();
+        rows.push([Span::styled(text::fit(language, inside), style)].into());
+    }
+    for (number, line) in code.lines().enumerate() {
+        rows.extend(snippet.rows(number, line, theme::SURFACE, inside));
+    }
+    margin.around(rows)
 }

@@ -1,7 +1,6 @@
 //! Colours the code that is on screen. Grammars are slow to load and to run, so a thread does both,
 //! from the first time that it is needed, and a row is drawn plain until its colours are known.
 
-use std::collections::HashMap;
 use std::sync::mpsc;
 use std::thread;
 
@@ -9,31 +8,34 @@ use ratatui::text::Span;
 use tokio::sync::oneshot;
 
 use super::Row;
-use super::code::{Excerpt, LineKey};
-use super::syntax::{Colours, Parser, Runs};
+use super::code::Excerpt;
+use super::syntax::{Colours, SyntaxParser, Token};
 
 const LINES_KEPT: usize = 10_000;
 
-type Job = (Excerpt, oneshot::Sender<Colours>);
+struct Job {
+    excerpt: Excerpt,
+    answer: oneshot::Sender<Colours>,
+}
 
 #[derive(Default)]
 pub struct Highlighter {
-    known: HashMap<LineKey, Runs>,
+    known: Colours,
     worker: Option<mpsc::Sender<Job>>,
-    /// One job at a time, so that none is done for code that has long scrolled by.
+    /// There is one job at a time, so that none is done for code that has long scrolled by.
     awaited: Option<oneshot::Receiver<Colours>>,
 }
 
 impl Highlighter {
     pub fn colour(&mut self, mut row: Row) -> Row {
         let Some(excerpt) = row.code.take() else { return row };
-        let Some(runs) = self.known.get(&excerpt.snippet.lines[excerpt.line].0) else {
+        let Some(tokens) = self.known.get(&excerpt.snippet.lines[excerpt.line].key) else {
             self.ask(excerpt);
             return row;
         };
         let Some(Span { content, style }) = row.spans.pop() else { return row };
         let mut from = 0;
-        for (end, ink) in runs {
+        for Token { end, ink } in tokens {
             let to = content.floor_char_boundary(end.saturating_sub(excerpt.start)).max(from);
             row.spans.push(Span::styled(content[from..to].to_owned(), style.patch(ink.style())));
             from = to;
@@ -46,7 +48,7 @@ impl Highlighter {
         if self.awaited.is_none() {
             let (answer, awaited) = oneshot::channel();
             // Without a worker, code stays plain.
-            let is_asked = self.worker.get_or_insert_with(start_worker).send((excerpt, answer)).is_ok();
+            let is_asked = self.worker.get_or_insert_with(start_worker).send(Job { excerpt, answer }).is_ok();
             self.awaited = is_asked.then_some(awaited);
         }
     }
@@ -66,8 +68,8 @@ impl Highlighter {
 fn start_worker() -> mpsc::Sender<Job> {
     let (worker, jobs) = mpsc::channel::<Job>();
     let _ = thread::Builder::new().name("highlighter".into()).spawn(move || {
-        let mut parser = Parser::load();
-        for (excerpt, answer) in jobs {
+        let mut parser = SyntaxParser::load();
+        for Job { excerpt, answer } in jobs {
             let _ = answer.send(parser.colours(&excerpt.snippet, excerpt.line));
         }
     });

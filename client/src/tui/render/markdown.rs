@@ -18,20 +18,25 @@ pub fn render(text: &str, width: usize) -> Rows {
     Renderer { events: parser(text), depth: 0 }.blocks(width, true)
 }
 
-/// How much of a text that is still streaming can no longer change how it is drawn.
+/// Returns how many bytes of a text that still streams can no longer change how they are drawn.
 pub fn settled(text: &str) -> usize {
     let mut depth = 0;
-    let mut starts = [0, 0];
+    let mut last_start = 0;
+    let mut start_before = 0;
     for (event, range) in parser(text).into_offset_iter() {
         match event {
-            Event::Start(_) if depth == 0 => (depth, starts) = (1, [starts[1], range.start]),
+            Event::Start(_) if depth == 0 => {
+                depth = 1;
+                start_before = last_start;
+                last_start = range.start;
+            }
             Event::Start(_) => depth += 1,
             Event::End(_) => depth -= 1,
             _ => {}
         }
     }
     // The last block is unfinished, and may yet turn out to continue the one before it.
-    text[..starts[0]].rfind('\n').map_or(0, |end| end + 1)
+    text[..start_before].rfind('\n').map_or(0, |end| end + 1)
 }
 
 pub struct CodeBlock {
@@ -73,18 +78,25 @@ struct Renderer<'a> {
 struct Inline<'a> {
     spans: Vec<Span<'a>>,
     styles: Vec<Style>,
-    /// The address of each open link, and where its text starts.
-    links: Vec<(String, usize)>,
+    links: Vec<OpenLink>,
+}
+
+struct OpenLink {
+    url: String,
+    /// The index of the span at which its text starts.
+    start: usize,
 }
 
 impl<'a> Renderer<'a> {
-    /// Up to the end of the enclosing block. `spaced` puts a blank line between blocks.
+    /// Lays out all up to the end of the enclosing block. `spaced` puts a blank line between blocks.
     fn blocks(&mut self, width: usize, spaced: bool) -> Rows {
         let mut rows = Rows::new();
         let mut inline = Inline::default();
         let mut flattened = 0;
         let mut add = |block: Rows| {
-            rows.extend((spaced && !rows.is_empty() && !block.is_empty()).then(Row::default));
+            if spaced && !rows.is_empty() && !block.is_empty() {
+                rows.push(Row::default());
+            }
             rows.extend(block);
         };
         self.depth += 1;
@@ -150,7 +162,7 @@ impl<'a> Renderer<'a> {
 }
 
 impl<'a> Inline<'a> {
-    /// Gives back an event that is about blocks.
+    /// Takes an event that is about text, and gives back one that is about blocks.
     fn take(&mut self, event: Event<'a>) -> Option<Event<'a>> {
         let style = self.styles.last().copied().unwrap_or_default();
         match event {
@@ -166,16 +178,19 @@ impl<'a> Inline<'a> {
             Event::Start(Tag::Strikethrough) => self.styles.push(style.crossed_out()),
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 self.styles.push(style.underlined());
-                self.links.push((dest_url.into_string(), self.spans.len()));
+                self.links.push(OpenLink { url: dest_url.into_string(), start: self.spans.len() });
             }
-            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough) => drop(self.styles.pop()),
+            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough) => {
+                self.styles.pop();
+            }
             Event::End(TagEnd::Link | TagEnd::Image) => {
                 self.styles.pop();
-                let hidden = self
-                    .links
-                    .pop()
-                    .filter(|(url, at)| self.spans.get(*at).is_none_or(|text| text.content != *url));
-                self.spans.extend(hidden.map(|(url, _)| Span::styled(format!(" ({url})"), theme::QUIET)));
+                // The address is shown unless it is the link's text.
+                if let Some(OpenLink { url, start }) = self.links.pop()
+                    && self.spans.get(start).is_none_or(|text| text.content != url)
+                {
+                    self.spans.push(Span::styled(format!(" ({url})"), theme::QUIET));
+                }
             }
             other => return Some(other),
         }

@@ -34,9 +34,11 @@ impl Row {
         self.spans.iter().map(|span| columns(&span.content)).sum()
     }
 
-    /// Goes under each span's own style, so a margin that is added later is not touched.
+    /// Puts `style` under each span's own. A margin that is added later does not get it.
     pub fn styled(mut self, style: Style) -> Self {
-        self.spans.iter_mut().for_each(|span| span.style = style.patch(span.style));
+        for span in &mut self.spans {
+            span.style = style.patch(span.style);
+        }
         self
     }
 
@@ -62,9 +64,16 @@ impl From<Row> for Line<'static> {
     }
 }
 
-/// Of text without controls. Counted cell by cell as it is drawn, so an Arabic ligature is not one column.
+/// Measures text without controls cell by cell, as it is drawn, so an Arabic ligature is not one column.
 pub fn columns(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+}
+
+/// Returns `text` as one clean line of exactly `width` columns.
+pub fn padded(text: &str, width: usize) -> String {
+    let line = crate::text::fit(text, width);
+    let padding = " ".repeat(width.saturating_sub(columns(&line)));
+    line + &padding
 }
 
 /// Cuts text without controls into pieces of at most `width` columns, or of one character that is wider.
@@ -81,8 +90,8 @@ fn pieces(mut text: &str, width: usize) -> impl Iterator<Item = &str> {
             });
             past.next().map_or(text.len(), |(at, _)| at)
         };
-        let piece;
-        (piece, text) = text.split_at(end);
-        Some(piece).filter(|piece| !piece.is_empty())
+        let (piece, rest) = text.split_at(end);
+        text = rest;
+        (!piece.is_empty()).then_some(piece)
     })
 }

@@ -1,17 +1,19 @@
-//! Runs a language's grammar over a snippet, and names an ink for each token.
+//! Tokens a language's grammar over a snippet, and names an ink for each token.
+
+use std::collections::HashMap;
 
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::code::{LineKey, Snippet};
+use super::code::{LineKey, Snippet, SnippetLine};
 use crate::tui::theme::Ink;
 
 /// A longer line is left plain, since some grammars take quadratic time over it.
 const LINE_BYTES: usize = 500;
 
-/// So that the rest of the screen is ready with the line that was asked for.
+/// These lines are coloured with the one that was asked for, so that the whole screen is ready at once.
 const LINES_AHEAD: usize = 50;
 
-/// The first that matches a token's innermost scope wins, and so on outwards.
+/// A token gets the first of these that matches its innermost scope, or else the next scope outwards.
 const INKS: [(&str, Ink); 21] = [
     ("comment", Ink::Quiet),
     ("string", Ink::Literal),
@@ -36,48 +38,53 @@ const INKS: [(&str, Ink); 21] = [
     ("meta.interpolation", Ink::Text),
 ];
 
-/// The byte at which each run of a line ends, with its ink.
-pub type Runs = Vec<(usize, Ink)>;
-pub type Colours = Vec<(LineKey, Runs)>;
+/// A stretch of a line in one ink, from the end of the token before it.
+pub struct Token {
+    pub end: usize,
+    pub ink: Ink,
+}
 
-pub struct Parser {
+pub type Colours = HashMap<LineKey, Vec<Token>>;
+
+pub struct SyntaxParser {
     syntaxes: SyntaxSet,
     inks: Vec<(Scope, Ink)>,
     /// A snippet that streams or scrolls goes on from where the last job ended.
-    last: Option<Progress>,
+    last: Option<Parsed>,
 }
 
-struct Progress {
+/// The state of a grammar after the first `lines` of a snippet.
+struct Parsed {
     lines: usize,
     last_key: Option<LineKey>,
     state: ParseState,
     scopes: ScopeStack,
 }
 
-impl Parser {
+impl SyntaxParser {
     pub fn load() -> Self {
         let inks = INKS.iter().filter_map(|(scope, ink)| Some((Scope::new(scope).ok()?, *ink))).collect();
         Self { syntaxes: two_face::syntax::extra_newlines(), inks, last: None }
     }
 
-    /// Always includes the line `wanted`, even if it has no colours.
+    /// Colours the lines around `wanted`. The result has that line even if it has no colours.
     pub fn colours(&mut self, snippet: &Snippet, wanted: usize) -> Colours {
-        let leads_there = |last: &Progress| {
-            last.lines <= wanted && snippet.lines[..last.lines].last().map(|(key, _)| *key) == last.last_key
+        let leads_there = |last: &Parsed| {
+            last.lines <= wanted && snippet.lines[..last.lines].last().map(|line| line.key) == last.last_key
         };
-        let mut progress =
+        let mut parsed =
             self.last.take().filter(leads_there).unwrap_or_else(|| self.begin(&snippet.language));
         let mut colours = Colours::new();
-        for (key, line) in snippet.lines.iter().take(wanted + LINES_AHEAD).skip(progress.lines) {
-            colours.push((*key, self.runs(line, &mut progress).unwrap_or_default()));
-            progress.lines += 1;
-            progress.last_key = Some(*key);
+        for SnippetLine { key, text } in snippet.lines.iter().take(wanted + LINES_AHEAD).skip(parsed.lines) {
+            colours.insert(*key, self.tokens(text, &mut parsed).unwrap_or_default());
+            parsed.lines += 1;
+            parsed.last_key = Some(*key);
         }
-        self.last = Some(progress);
+        self.last = Some(parsed);
         colours
     }
 
-    fn begin(&self, language: &str) -> Progress {
+    fn begin(&self, language: &str) -> Parsed {
         let token = match language {
             "shell" | "console" => "sh",
             "jsx" => "tsx",
@@ -87,24 +94,24 @@ impl Parser {
         };
         let syntax =
             self.syntaxes.find_syntax_by_token(token).unwrap_or(self.syntaxes.find_syntax_plain_text());
-        Progress { lines: 0, last_key: None, state: ParseState::new(syntax), scopes: ScopeStack::new() }
+        Parsed { lines: 0, last_key: None, state: ParseState::new(syntax), scopes: ScopeStack::new() }
     }
 
-    fn runs(&self, line: &str, Progress { state, scopes, .. }: &mut Progress) -> Option<Runs> {
+    fn tokens(&self, line: &str, Parsed { state, scopes, .. }: &mut Parsed) -> Option<Vec<Token>> {
         if line.len() > LINE_BYTES {
             return None;
         }
-        let mut runs = Runs::new();
-        let mut end_run = |end: usize, ink: Ink| match runs.last_mut() {
-            Some(last) if last.1 == ink || last.0 == end => last.0 = end,
-            _ => runs.push((end, ink)),
+        let mut tokens = Vec::<Token>::new();
+        let mut end_token = |end: usize, ink: Ink| match tokens.last_mut() {
+            Some(last) if last.ink == ink || last.end == end => last.end = end,
+            _ => tokens.push(Token { end, ink }),
         };
         for (at, change) in state.parse_line(&format!("{line}\n"), &self.syntaxes).ok()? {
-            end_run(at, self.ink(scopes));
+            end_token(at, self.ink(scopes));
             scopes.apply(&change).ok()?;
         }
-        end_run(line.len(), self.ink(scopes));
-        Some(runs)
+        end_token(line.len(), self.ink(scopes));
+        Some(tokens)
     }
 
     fn ink(&self, scopes: &ScopeStack) -> Ink {

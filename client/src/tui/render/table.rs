@@ -10,11 +10,11 @@ const BETWEEN: &str = " │ ";
 const CROSSING: &str = "─┼─";
 const GAP: usize = 3;
 
-/// The first record is the heading. Each cell is one row of any length.
+/// Lays out a table whose first record is the heading. Each cell is one row of any length.
 pub fn render(records: &[Vec<Row>], alignments: &[Alignment], width: usize) -> Rows {
     let natural =
         |column: usize| records.iter().filter_map(|record| record.get(column)).map(Row::width).max();
-    let widths = share(&(0..).map_while(natural).collect::<Vec<_>>(), width);
+    let widths = fit_columns(&(0..).map_while(natural).collect::<Vec<_>>(), width);
     let rule = widths.iter().map(|&width| "─".repeat(width)).collect::<Vec<_>>().join(CROSSING);
 
     let mut drawn: Vec<_> = records.iter().map(|record| record_rows(record, &widths, alignments)).collect();
@@ -25,8 +25,9 @@ pub fn render(records: &[Vec<Row>], alignments: &[Alignment], width: usize) -> R
     }
     let mut rows = Rows::new();
     for (index, record) in drawn.into_iter().enumerate() {
-        let has_rule = index == 1 || (index > 1 && is_ruled);
-        rows.extend(has_rule.then(|| [Span::styled(rule.clone(), theme::RULE)].into()));
+        if index == 1 || (index > 1 && is_ruled) {
+            rows.push([Span::styled(rule.clone(), theme::RULE)].into());
+        }
         rows.extend(record);
     }
     rows
@@ -44,7 +45,9 @@ fn record_rows(record: &[Row], widths: &[usize], alignments: &[Alignment]) -> Ro
                 Some(Alignment::Center) => spare / 2,
                 _ => 0,
             };
-            row.spans.extend((column > 0).then(|| Span::styled(BETWEEN, theme::RULE.not_bold())));
+            if column > 0 {
+                row.spans.push(Span::styled(BETWEEN, theme::RULE.not_bold()));
+            }
             row.spans.push(" ".repeat(before).into());
             row.spans.extend(text.spans);
             row.spans.push(" ".repeat(spare - before).into());
@@ -54,8 +57,8 @@ fn record_rows(record: &[Row], widths: &[usize], alignments: &[Alignment]) -> Ro
     (0..cells.iter().map(Vec::len).max().unwrap_or(0)).map(row).collect()
 }
 
-/// Narrows the widest columns until the table fits.
-fn share(natural: &[usize], width: usize) -> Vec<usize> {
+/// Returns the widths of the columns, with the widest narrowed until the table fits.
+fn fit_columns(natural: &[usize], width: usize) -> Vec<usize> {
     let total = |cap: usize| natural.iter().map(|&column| column.min(cap) + GAP).sum::<usize>();
     let cap = (2..=width).rev().find(|&cap| total(cap) <= width + GAP).unwrap_or(2);
     natural.iter().map(|&column| column.clamp(1, cap)).collect()

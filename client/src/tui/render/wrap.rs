@@ -14,7 +14,7 @@ pub struct Margin {
 }
 
 impl Margin {
-    /// A marker, with the following lines indented under the text.
+    /// Returns a margin with `marker` before the first line, and the others indented under the text.
     pub fn hanging(marker: impl Into<String>, style: Style) -> Self {
         let first = Span::styled(marker.into(), style);
         Self { rest: Span::styled(" ".repeat(first.width()), style), first }
@@ -24,7 +24,7 @@ impl Margin {
         Self { first: Span::styled(marker, style), rest: Span::styled(marker, style) }
     }
 
-    /// The columns that are left of `width`.
+    /// Returns how many columns of `width` the margin leaves.
     pub fn inside(&self, width: usize) -> usize {
         width.saturating_sub(self.first.width()).max(1)
     }
@@ -47,34 +47,36 @@ impl Margin {
 
 /// Breaks at spaces where it can, and within a word where it must.
 pub fn wrap(spans: &[Span], width: usize) -> Rows {
-    let mut page = Page { done: Vec::new(), line: Row::default(), used: 0, width };
+    let mut filler = RowFiller { done: Vec::new(), line: Row::default(), used: 0, width };
     for span in spans {
         for (index, line) in text::clean(&span.content).replace('\t', TAB).split('\n').enumerate() {
             if index > 0 {
-                page.break_line();
+                filler.break_line();
             }
-            line.split_inclusive(' ').for_each(|word| page.add_word(word, span.style));
+            for word in line.split_inclusive(' ') {
+                filler.add_word(word, span.style);
+            }
         }
     }
-    page.break_line();
-    page.done
+    filler.break_line();
+    filler.done
 }
 
-struct Page {
+struct RowFiller {
     done: Rows,
     line: Row,
     used: usize,
     width: usize,
 }
 
-impl Page {
+impl RowFiller {
     fn add_word(&mut self, word: &str, style: Style) {
         let letters = word.trim_end_matches(' ');
         let needed = columns(letters);
         if needed <= self.width {
             self.add(letters, needed, style);
         } else {
-            // It breaks anyway, so it may as well begin on this row.
+            // The word breaks anyway, so it may as well begin on this row.
             let room = self.width.saturating_sub(self.used);
             let (head, rest) = letters.split_at(pieces(letters, room).next().map_or(0, str::len));
             for piece in [head].into_iter().chain(pieces(rest, self.width)) {

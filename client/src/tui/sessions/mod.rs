@@ -1,81 +1,30 @@
 //! All the sessions, as far as this client has heard of them.
 
-mod lookout;
+mod attention;
+mod background;
 
 use std::cmp::Reverse;
 
-use ratatui::style::Style;
 use snaga_shared::{SessionId, SessionInfo, SessionState};
 
-pub use self::lookout::{Lookout, News};
-use super::theme;
+pub use self::attention::Attention;
+pub use self::background::Background;
 
-/// A session that is watched stays in the broker's memory, so no more than these are.
-const WATCHED: usize = 32;
+/// A session that is followed stays in the broker's memory, so no more than these are.
+const MOST_FOLLOWED: usize = 32;
 
-/// How much a session wants a person's attention, the most first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    NeedsYou,
-    Failed,
-    Unread,
-    Working,
-    Idle,
-    Stopped,
+/// A session with the number that the bar shows for it.
+#[derive(Clone, Copy)]
+pub struct Numbered<'a> {
+    pub number: usize,
+    pub session: &'a SessionInfo,
 }
 
-impl Standing {
-    pub fn of(session: &SessionInfo) -> Self {
-        match session.state {
-            SessionState::Stopped => Self::Stopped,
-            SessionState::Waiting | SessionState::Interrupted => Self::NeedsYou,
-            _ if !session.suggestions.is_empty() => Self::NeedsYou,
-            SessionState::Working => Self::Working,
-            // Whoever ran a one-shot has had its outcome.
-            _ if session.oneshot => Self::Idle,
-            SessionState::Failed => Self::Failed,
-            _ if session.unread > 0 => Self::Unread,
-            SessionState::Idle | SessionState::Unknown => Self::Idle,
-        }
-    }
-
-    pub fn mark(self) -> Option<char> {
-        match self {
-            Self::NeedsYou => Some('?'),
-            Self::Failed => Some('✗'),
-            Self::Unread => Some('●'),
-            Self::Working => Some('◐'),
-            Self::Idle | Self::Stopped => None,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NeedsYou => "needs you",
-            Self::Failed => "failed",
-            Self::Unread => "unread",
-            Self::Working => "working",
-            Self::Idle => "idle",
-            Self::Stopped => "stopped",
-        }
-    }
-
-    pub fn style(self) -> Style {
-        match self {
-            Self::NeedsYou => theme::WARNING.bold(),
-            Self::Failed => theme::BAD,
-            Self::Unread => theme::GOOD,
-            Self::Working => theme::ACCENT,
-            Self::Idle | Self::Stopped => theme::QUIET,
-        }
-    }
-}
-
-/// A session's number is its place here.
+/// A session's number is its place in this list.
 #[derive(Default)]
-pub struct Roster(Vec<SessionInfo>);
+pub struct SessionList(Vec<SessionInfo>);
 
-impl Roster {
+impl SessionList {
     pub fn all(&self) -> &[SessionInfo] {
         &self.0
     }
@@ -102,45 +51,51 @@ impl Roster {
         self.sort();
     }
 
-    /// Takes a status, which does not count unread replies. Returns whether it has just stopped working.
-    pub fn update(&mut self, mut session: SessionInfo) -> bool {
+    /// Takes a status. That does not count unread replies, so they are estimated here.
+    pub fn update(&mut self, mut session: SessionInfo) {
         let Some(known) = self.0.iter_mut().find(|known| known.id == session.id) else {
             self.0.push(session);
-            self.sort();
-            return false;
+            return self.sort();
         };
-        let has_stopped = known.state == SessionState::Working && session.state != SessionState::Working;
+        // The list, or another subscription to the same session, may be ahead of this one.
+        if session.seq < known.seq {
+            return;
+        }
         // A quick turn can begin and end between two statuses.
         let has_news = session.seq > known.seq && session.state == SessionState::Idle;
         session.unread = if session.clients == 0 { known.unread + u64::from(has_news) } else { 0 };
         *known = session;
-        has_stopped
     }
 
-    /// One-shots come last, so that scripts do not renumber the sessions that people use.
+    /// Puts one-shots last, so that scripts do not renumber the sessions that people use.
     fn sort(&mut self) {
         self.0.sort_by_key(|session| (session.oneshot, session.id));
     }
 
-    /// Those of the session bar, each with its number.
-    pub fn in_use(&self, shown: Option<SessionId>) -> impl Iterator<Item = (usize, &SessionInfo)> {
-        self.0.iter().enumerate().filter(move |(_, session)| {
+    pub fn numbered(&self) -> impl Iterator<Item = Numbered<'_>> {
+        self.0.iter().enumerate().map(|(number, session)| Numbered { number, session })
+    }
+
+    /// Returns the sessions of the bar: the one on screen, and all that are neither one-shots nor stopped.
+    pub fn in_bar(&self, shown: Option<SessionId>) -> impl Iterator<Item = Numbered<'_>> {
+        self.numbered().filter(move |Numbered { session, .. }| {
             Some(session.id) == shown || !(session.oneshot || session.state == SessionState::Stopped)
         })
     }
 
-    /// The session that is `by` places along the bar.
+    /// Returns the session that is `by` places along the bar, around its ends.
     pub fn beside(&self, shown: Option<SessionId>, by: isize) -> Option<SessionId> {
-        let sessions: Vec<_> = self.in_use(shown).map(|(_, session)| session.id).collect();
+        let sessions: Vec<_> = self.in_bar(shown).map(|tab| tab.session.id).collect();
         let at = sessions.iter().position(|session| Some(*session) == shown)?;
         Some(sessions[(at as isize + by).rem_euclid(sessions.len() as isize) as usize])
     }
 
-    pub fn worth_watching(&self, shown: Option<SessionId>) -> Vec<SessionId> {
-        let mut others: Vec<_> =
-            self.in_use(None).map(|(_, it)| it).filter(|it| Some(it.id) != shown).collect();
+    /// Returns the other sessions of the bar that are most likely to change.
+    pub fn most_active(&self, shown: Option<SessionId>) -> Vec<SessionId> {
+        let mut others: Vec<_> = self.in_bar(None).map(|tab| tab.session).collect();
+        others.retain(|session| Some(session.id) != shown);
         others
             .sort_by_key(|session| (session.state != SessionState::Working, Reverse(session.last_activity)));
-        others.iter().take(WATCHED).map(|session| session.id).collect()
+        others.iter().take(MOST_FOLLOWED).map(|session| session.id).collect()
     }
 }

@@ -33,8 +33,9 @@ impl Keyboard {
     }
 }
 
-/// Crossterm waits for an edge and then reads one buffer, so the end of a burst, or a key that came with
-/// a resize, would wait for the next key. Setting the terminal's modes, even unchanged, makes a new edge.
+/// Wakes crossterm if input is left unread. It waits for an edge and then reads one buffer, so the end of a
+/// burst, or a key that came with a resize, would wait for the next key. Setting the terminal's modes,
+/// even unchanged, makes a new edge.
 fn announce_unread_input() -> rustix::io::Result<()> {
     let input = io::stdin();
     if rustix::io::ioctl_fionread(&input)? > 0 {

@@ -26,8 +26,8 @@ use self::output::Output;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
-pub struct Terminal {
-    /// Never dropped: ratatui's own clean-up panics when the terminal has been closed.
+pub struct UserTerminal {
+    /// This is never dropped, since ratatui's own clean-up panics when the terminal has been closed.
     screen: ManuallyDrop<ratatui::Terminal<CrosstermBackend<Output>>>,
     keyboard: Keyboard,
     has_mouse: bool,
@@ -35,14 +35,14 @@ pub struct Terminal {
     is_damaged: bool,
 }
 
-impl Terminal {
+impl UserTerminal {
     pub fn enter() -> io::Result<Self> {
         let report = std::panic::take_hook();
         let drawer = thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
             // The client outlives a panic of the highlighter, and must keep its screen then.
             if thread::current().id() == drawer {
-                // First, so that the message lands on the screen that stays.
+                // The terminal is restored first, so that the message lands on the screen that stays.
                 restore();
                 report(panic);
             }
@@ -66,24 +66,27 @@ impl Terminal {
         self.keyboard.release();
         restore();
         let outcome = borrower.await;
-        self.take().map(|()| outcome)
+        self.take()?;
+        Ok(outcome)
     }
 
     /// Returns when the shell continues this job, or at once if there is no shell to do so.
     pub async fn suspend(&mut self) -> io::Result<()> {
-        Ok(self.lend(async { process::kill_current_process_group(Signal::TSTP) }).await??)
+        let stop = async { process::kill_current_process_group(Signal::TSTP).map_err(io::Error::from) };
+        self.lend(stop).await?
     }
 
-    /// What has arrived, once something has. Nothing means that the terminal is gone. Cancel-safe.
+    /// Waits for events, and returns all that have arrived, or `None` if the terminal is gone. Cancel-safe.
     pub async fn events(&mut self) -> Option<Vec<Event>> {
         self.keyboard.events().await
     }
 
     pub fn capture_mouse(&mut self, has_mouse: bool) -> io::Result<()> {
         self.has_mouse = has_mouse;
-        match has_mouse {
-            true => execute!(io::stdout(), EnableMouseCapture),
-            false => execute!(io::stdout(), DisableMouseCapture),
+        if has_mouse {
+            execute!(io::stdout(), EnableMouseCapture)
+        } else {
+            execute!(io::stdout(), DisableMouseCapture)
         }
     }
 
@@ -91,12 +94,12 @@ impl Terminal {
         self.is_damaged = true;
     }
 
-    /// It sounds with the next frame.
+    /// Rings the bell with the next frame.
     pub fn ring(&mut self) -> io::Result<()> {
         self.screen.backend_mut().write_all(b"\x07")
     }
 
-    /// It is copied with the next frame.
+    /// Copies `text` to the clipboard with the next frame.
     pub fn copy(&mut self, text: &str) -> io::Result<()> {
         queue!(self.screen.backend_mut(), CopyToClipboard::to_clipboard_from(text))
     }
@@ -113,7 +116,7 @@ impl Terminal {
     }
 }
 
-impl Drop for Terminal {
+impl Drop for UserTerminal {
     fn drop(&mut self) {
         restore();
     }

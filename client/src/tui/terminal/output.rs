@@ -12,8 +12,9 @@ impl Write for Output {
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        let written = std::mem::take(&mut self.0);
         let mut stdout = io::stdout().lock();
-        stdout.write_all(respell(&String::from_utf8_lossy(&std::mem::take(&mut self.0))).as_bytes())?;
+        stdout.write_all(respell(&String::from_utf8_lossy(&written)).as_bytes())?;
         stdout.flush()
     }
 }
@@ -37,18 +38,28 @@ fn respell(written: &str) -> String {
 
 fn shorten(mut numbers: &[&str]) -> Vec<String> {
     let mut short = Vec::new();
-    while !numbers.is_empty() {
-        let (length, basic) = match *numbers {
-            [layer @ ("38" | "48"), "5", index, ..] => (3, basic(layer, index)),
-            ["38" | "48", "2", _, _, _, ..] => (5, None),
-            _ => (1, None),
-        };
-        short.push(basic.map_or_else(|| numbers[..length].join(";"), |code| code.to_string()));
-        numbers = &numbers[length..];
+    loop {
+        match numbers {
+            [layer @ ("38" | "48"), "5", index, rest @ ..] => {
+                let code = basic(layer, index).map(|code| code.to_string());
+                short.push(code.unwrap_or_else(|| numbers[..3].join(";")));
+                numbers = rest;
+            }
+            // The numbers of a true colour must not be read as the start of another.
+            ["38" | "48", "2", _, _, _, rest @ ..] => {
+                short.push(numbers[..5].join(";"));
+                numbers = rest;
+            }
+            [other, rest @ ..] => {
+                short.push(other.to_string());
+                numbers = rest;
+            }
+            [] => return short,
+        }
     }
-    short
 }
 
+/// Returns the short code for one of the first sixteen colours, in the foreground or the background.
 fn basic(layer: &str, index: &str) -> Option<u8> {
     let foreground = match index.parse().ok()? {
         normal @ 0..8 => 30 + normal,

@@ -6,7 +6,7 @@ mod palette;
 use ratatui::style::{Color, Style};
 use snaga_shared::SessionState;
 
-pub use self::palette::{Depth, Palette};
+pub use self::palette::{ColourDepth, Palette};
 use crate::narration::Tone;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub enum Ink {
     Constant,
     Function,
     Type,
-    // From here on, backgrounds.
+    // The rest are backgrounds.
     Page,
     Surface,
     Selection,

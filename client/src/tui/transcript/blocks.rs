@@ -1,7 +1,7 @@
 //! How each event looks in the transcript.
 
 use ratatui::text::Span;
-use snaga_shared::{Author, EventKind};
+use snaga_shared::{Author, EventKind, prose};
 
 use crate::tui::keys::{Action, Keymap};
 use crate::tui::render::{Margin, Row, Rows, markdown};
@@ -18,28 +18,31 @@ const THINKING_BYTES: usize = 16 << 10;
 
 /// What rows depend on, besides their content.
 #[derive(Default, PartialEq)]
-pub struct Look {
+pub struct LayoutOptions {
     pub width: usize,
-    unfold: Option<String>,
+    unfold_hint: Option<String>,
     welcome: String,
 }
 
-impl Look {
+impl LayoutOptions {
     pub fn new(width: usize, keymap: &Keymap) -> Self {
         let welcome =
             [(Action::Detach, "detaches, and the agent keeps working"), (Action::Help, "lists the keys")];
-        Self { width, unfold: keymap.hint(Action::Fold, "unfolds"), welcome: keymap.hints(&welcome) }
+        Self { width, unfold_hint: keymap.hint(Action::Fold, "unfolds"), welcome: keymap.hints(&welcome) }
     }
 
-    /// Stands for what is folded away.
+    /// Returns the row that stands for what is folded away.
     pub fn folded(&self, what: &str) -> Row {
-        let hint = self.unfold.as_ref().map(|hint| format!(" · {hint}")).unwrap_or_default();
+        let hint = self.unfold_hint.as_ref().map(|hint| format!(" · {hint}")).unwrap_or_default();
         [Span::styled(format!("… {what}{hint}"), theme::QUIET.italic())].into()
     }
 }
 
+/// Adds a blank row below `rows`, unless there are none.
 pub fn spaced(mut rows: Rows) -> Rows {
-    rows.extend((!rows.is_empty()).then(Row::default));
+    if !rows.is_empty() {
+        rows.push(Row::default());
+    }
     rows
 }
 
@@ -47,30 +50,27 @@ pub fn indent() -> Margin {
     Margin::hanging("  ", theme::PLAIN)
 }
 
-pub fn event(kind: &EventKind, look: &Look, is_unfolded: bool) -> Rows {
+pub fn event(kind: &EventKind, options: &LayoutOptions, is_unfolded: bool) -> Rows {
     match kind {
         EventKind::Created { workspace, .. } => {
-            let about = Span::styled(format!(" in {workspace}\n{}", look.welcome), theme::QUIET);
-            indent().wrap(&[Span::styled("snaga", theme::ACCENT.bold()), about], look.width)
+            let about = Span::styled(format!(" in {workspace}\n{}", options.welcome), theme::QUIET);
+            indent().wrap(&[Span::styled("snaga", theme::ACCENT.bold()), about], options.width)
         }
         EventKind::User { text, automatic: true, .. } => {
-            let shown = if is_unfolded { text.clone() } else { text::fit(text, 2 * look.width) };
-            Margin::hanging("◆ ", theme::ACCENT).text(&shown, theme::QUIET, look.width)
+            let shown = if is_unfolded { text.clone() } else { text::fit(text, 2 * options.width) };
+            Margin::hanging("◆ ", theme::ACCENT).text(&shown, theme::QUIET, options.width)
         }
         EventKind::User { text, author, attached, .. } => {
-            let mut rows = message(text.trim_end(), author, look, is_unfolded);
-            rows.extend(attached.chunks(1).flat_map(|one| {
-                Margin::hanging("  + ", theme::QUIET).text(
-                    &narration::attachments(one),
-                    theme::QUIET,
-                    look.width,
-                )
-            }));
+            let mut rows = message(text.trim_end(), author, options, is_unfolded);
+            let margin = Margin::hanging("  + ", theme::QUIET);
+            for attachment in attached {
+                rows.extend(margin.text(&narration::attachment(attachment), theme::QUIET, options.width));
+            }
             rows
         }
-        EventKind::Concluded { text, failed: false } => aside(None, text, look.width),
-        EventKind::Assistant { text, .. } => reply(text, look.width),
-        other => remark(other, look.width),
+        EventKind::Concluded { text, failed: false } => aside(None, text, options.width),
+        EventKind::Assistant { text, .. } => reply(text, options.width),
+        other => remark(other, options.width),
     }
 }
 
@@ -81,17 +81,17 @@ pub fn remark(kind: &EventKind, width: usize) -> Rows {
     })
 }
 
-fn message(text: &str, author: &Author, look: &Look, is_unfolded: bool) -> Rows {
+fn message(text: &str, author: &Author, options: &LayoutOptions, is_unfolded: bool) -> Rows {
     let margin = Margin::repeating("▌ ", theme::ACCENT);
     // No row that is worth reading has more bytes.
-    let most = if is_unfolded { UNFOLDED_BYTES } else { MESSAGE_ROWS * 4 * look.width };
+    let most = if is_unfolded { UNFOLDED_BYTES } else { MESSAGE_ROWS * 4 * options.width };
     let shown = &text[..text.floor_char_boundary(most)];
     let spans = [Span::styled(format!("{author}\n"), theme::ACCENT), Span::styled(shown, theme::STRONG)];
-    let mut rows = Margin::default().wrap(&spans, margin.inside(look.width));
+    let mut rows = Margin::default().wrap(&spans, margin.inside(options.width));
     if shown.len() < text.len() || (!is_unfolded && rows.len() > MESSAGE_ROWS + 2) {
         let size = format!(
             "{}, {} KB in all",
-            text::counted(text.lines().count(), "line"),
+            prose::counted(text.lines().count(), "line"),
             text.len().div_ceil(1000)
         );
         if is_unfolded {
@@ -100,7 +100,7 @@ fn message(text: &str, author: &Author, look: &Look, is_unfolded: bool) -> Rows 
             );
         } else {
             rows.truncate(MESSAGE_ROWS + 1);
-            rows.push(look.folded(&size));
+            rows.push(options.folded(&size));
         }
     }
     margin.around(rows).into_iter().map(|row| row.styled(theme::SURFACE)).collect()
@@ -110,29 +110,31 @@ pub fn reply(text: &str, width: usize) -> Rows {
     indent().around(markdown::render(text, indent().inside(width)))
 }
 
-/// What a slash command answered, which only this client sees.
-pub fn aside(typed: Option<&str>, text: &str, width: usize) -> Rows {
+/// Lays out text that only this client shows, under the command that it answers.
+pub fn aside(command: Option<&str>, text: &str, width: usize) -> Rows {
     let margin = Margin::repeating("┆ ", theme::QUIET);
     let width = margin.inside(width);
-    let heading = typed.map(|typed| [Span::styled(text::fit(typed, width), theme::ACCENT.bold())].into());
+    let heading =
+        command.map(|command| [Span::styled(text::fit(command, width), theme::ACCENT.bold())].into());
     margin.around(heading.into_iter().chain(markdown::render(text, width)).collect())
 }
 
-/// While it streams: its last rows.
-pub fn thinking(text: &str, look: &Look, is_unfolded: bool) -> Rows {
-    let bytes = if is_unfolded { THINKING_BYTES } else { 4 * THINKING_ROWS * look.width };
-    let mut rows = thought(text::tail(text, bytes), look, true);
+/// Lays out the last rows of thinking that still streams.
+pub fn thinking(text: &str, options: &LayoutOptions, is_unfolded: bool) -> Rows {
+    let bytes = if is_unfolded { THINKING_BYTES } else { 4 * THINKING_ROWS * options.width };
+    let mut rows = thought(prose::tail(text, bytes), options, true);
     rows.split_off(if is_unfolded { 0 } else { rows.len().saturating_sub(THINKING_ROWS) })
 }
 
-/// Once it has ended: all of it, or one row.
-pub fn thought(text: &str, look: &Look, is_unfolded: bool) -> Rows {
-    match (text.trim(), is_unfolded) {
-        ("", _) => Rows::new(),
-        (text, true) => indent().text(text, theme::QUIET.italic(), look.width),
-        (text, false) => {
-            let words = text::counted(text.split_whitespace().count(), "word");
-            indent().around(vec![look.folded(&format!("thinking, {words}"))])
-        }
+/// Lays out thinking that has ended: all of it, or one row.
+pub fn thought(text: &str, options: &LayoutOptions, is_unfolded: bool) -> Rows {
+    let text = text.trim();
+    if text.is_empty() {
+        Rows::new()
+    } else if is_unfolded {
+        indent().text(text, theme::QUIET.italic(), options.width)
+    } else {
+        let words = prose::counted(text.split_whitespace().count(), "word");
+        indent().around(vec![options.folded(&format!("thinking, {words}"))])
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use ratatui::text::Span;
-use snaga_shared::{EventKind, Seq, ToolStatus};
+use snaga_shared::{EventKind, Seq, ToolStatus, prose};
 
-use super::blocks::{self, Look, indent};
+use super::blocks::{self, LayoutOptions, indent};
 use crate::text;
-use crate::tui::render::{Margin, Rows, TAB, diff};
+use crate::tui::render::{Margin, Row, Rows, TAB, diff};
 use crate::tui::theme;
 
-/// What a folded call shows.
+/// A folded call shows this much of its command, its output and its diff.
 const COMMAND_ROWS: usize = 4;
 const OUTPUT_LINES: usize = 6;
 const DIFF_LINES: usize = 40;
@@ -20,7 +20,7 @@ const LIVE_BYTES: usize = 16 << 10;
 const WRITTEN_BYTES: usize = 400;
 const WRITTEN_LINES: usize = 3;
 
-/// The call that an event is about.
+/// Returns the call that an event is about.
 pub fn of(event: &EventKind) -> Option<Seq> {
     match event {
         EventKind::ApprovalAsked(approval) => Some(approval.id),
@@ -31,7 +31,7 @@ pub fn of(event: &EventKind) -> Option<Seq> {
     }
 }
 
-/// The end of arguments that are still streaming, since a whole file takes a model minutes.
+/// Lays out the end of arguments that are still streaming, since a whole file takes a model minutes.
 pub fn being_written(arguments: &str, width: usize) -> Rows {
     if arguments.len() < WRITTEN_BYTES {
         return Rows::new();
@@ -39,7 +39,7 @@ pub fn being_written(arguments: &str, width: usize) -> Rows {
     let size =
         Span::styled(format!("writing a call, {}B", text::thousands(arguments.len() as u64)), theme::QUIET);
     let mut rows = Margin::hanging("● ", theme::QUIET).wrap(&[size], width);
-    let end = text::tail(arguments, 4 * WRITTEN_LINES * width);
+    let end = prose::tail(arguments, 4 * WRITTEN_LINES * width);
     // It is not JSON yet, so only the commonest escapes are read.
     let end = end.replace("\\\"", "\"");
     let margin = Margin::hanging("  └ ", theme::QUIET);
@@ -49,14 +49,14 @@ pub fn being_written(arguments: &str, width: usize) -> Rows {
     rows
 }
 
-/// It may arrive before the call does, when history is paged in.
+/// What has happened to a call. When history is paged in, this may arrive before the call itself.
 #[derive(Default)]
-pub struct Progress {
+pub struct CallProgress {
     events: BTreeMap<Seq, EventKind>,
     live_output: String,
 }
 
-impl Progress {
+impl CallProgress {
     pub fn add(&mut self, seq: Seq, event: EventKind) {
         if matches!(event, EventKind::ToolResult { .. }) {
             self.live_output = String::new();
@@ -71,26 +71,35 @@ impl Progress {
         output.push_str(more);
     }
 
+    /// Returns whether it has an event at or after `seq`.
     pub fn reaches(&self, seq: Seq) -> bool {
         self.events.range(seq..).next().is_some()
     }
 
-    pub fn rows(&self, name: &str, subject: &str, look: &Look, is_unfolded: bool) -> Rows {
-        let (bullet, pending, change) = match self.events.values().next_back() {
-            Some(EventKind::ToolResult { status: ToolStatus::Ok, diff, .. }) => (theme::GOOD, None, diff),
-            Some(EventKind::ToolResult { status: ToolStatus::Error, diff, .. }) => (theme::BAD, None, diff),
-            Some(EventKind::ToolResult { diff, .. }) => (theme::WARNING, None, diff),
-            Some(EventKind::ApprovalAsked(approval)) => (theme::WARNING, Some(approval), &approval.diff),
-            _ => (theme::QUIET, None, &None),
+    pub fn rows(&self, name: &str, subject: &str, options: &LayoutOptions, is_unfolded: bool) -> Rows {
+        let latest = self.events.values().next_back();
+        let bullet = match latest {
+            Some(EventKind::ToolResult { status: ToolStatus::Ok, .. }) => theme::GOOD,
+            Some(EventKind::ToolResult { status: ToolStatus::Error, .. }) => theme::BAD,
+            Some(EventKind::ToolResult { .. } | EventKind::ApprovalAsked(_)) => theme::WARNING,
+            _ => theme::QUIET,
+        };
+        let pending = match latest {
+            Some(EventKind::ApprovalAsked(approval)) => Some(approval),
+            _ => None,
+        };
+        let change = match latest {
+            Some(EventKind::ToolResult { diff, .. }) => diff.as_ref(),
+            _ => pending.and_then(|approval| approval.diff.as_ref()),
         };
         // Whoever is asked sees all of it, and the path as it really is.
         let subject = pending.map_or(subject, |approval| &approval.subject).trim_end();
-        let inside = indent().inside(look.width);
-        let fold = Fold { look, is_open: is_unfolded || pending.is_some(), width: inside };
+        let inside = indent().inside(options.width);
+        let fold = Fold { options, is_open: is_unfolded || pending.is_some(), width: inside };
 
         let mut heading = vec![Span::styled(format!("{name} "), theme::STRONG), subject.into()];
         heading.extend(change.iter().flat_map(|change| diff::summary(change)));
-        let mut rows = Margin::hanging("● ", bullet).wrap(&heading, look.width);
+        let mut rows = Margin::hanging("● ", bullet).wrap(&heading, options.width);
         let hidden = fold.hidden(rows.len(), COMMAND_ROWS);
         rows.truncate(rows.len() - hidden);
 
@@ -101,13 +110,8 @@ impl Progress {
                 EventKind::ToolResult { status: ToolStatus::Ok, text, .. }
                     if name == "read_file" && !fold.is_open =>
                 {
-                    vec![
-                        [Span::styled(
-                            format!("└ {}", text::counted(text.lines().count(), "line")),
-                            theme::QUIET,
-                        )]
-                        .into(),
-                    ]
+                    let lines = prose::counted(text.lines().count(), "line");
+                    vec![Row::from([Span::styled(format!("└ {lines}"), theme::QUIET)])]
                 }
                 // The bullet's colour says that it went well.
                 EventKind::ToolResult { text, .. } => {
@@ -124,22 +128,22 @@ impl Progress {
 }
 
 struct Fold<'a> {
-    look: &'a Look,
+    options: &'a LayoutOptions,
     is_open: bool,
     width: usize,
 }
 
 impl Fold<'_> {
-    /// A single line is never hidden, since its marker would take as much room.
+    /// Returns how many of `total` lines to hide. A single one is not, since its marker takes as much room.
     fn hidden(&self, total: usize, shown: usize) -> usize {
         if self.is_open || total <= shown + 1 { 0 } else { total - shown }
     }
 
     fn marker(&self, hidden: usize) -> Rows {
-        Rows::from_iter((hidden > 0).then(|| self.look.folded(&text::counted(hidden, "more line"))))
+        Rows::from_iter((hidden > 0).then(|| self.options.folded(&prose::counted(hidden, "more line"))))
     }
 
-    /// The end is where a command says how it went.
+    /// Lays out the end of a command's output, which is where it says how it went.
     fn output(&self, text: &str) -> Rows {
         let margin = Margin::hanging("└ ", theme::QUIET);
         let text = text.trim_end().trim_start_matches('\n');

@@ -9,30 +9,29 @@ use std::collections::{BTreeMap, HashMap};
 
 use snaga_shared::{Delta, Event, EventKind, Seq, Source};
 
-use self::blocks::Look;
-use self::call::Progress;
-use self::stream::Stream;
-use self::window::Position;
+use self::blocks::LayoutOptions;
+use self::call::CallProgress;
+use self::stream::StreamingReply;
+use self::window::RowPosition;
+use super::block_key::BlockKey;
+use super::event_span::EventSpan;
 use super::render::{Row, Rows};
 
-/// A block's place: its event, and which part of that it is. Asides count on from the last part.
-pub type BlockKey = (Seq, u32);
+/// A page of this many events fills about one screen.
+pub const EVENTS_AT_A_TIME: u32 = 60;
 
-const THOUGHT: u32 = 0;
-const BODY: u32 = 1;
-
-/// What is still streaming stands after every event.
-const STREAMS: BlockKey = (Seq::END, THOUGHT);
+/// Text that only this client shows, such as a slash command's answer.
+pub struct Aside {
+    /// The command that it answers, if the user typed one.
+    pub command: Option<String>,
+    pub text: String,
+}
 
 enum Content {
     Event(EventKind),
-    Aside {
-        /// The command that it answers.
-        typed: Option<String>,
-        text: String,
-    },
+    Aside(Aside),
     Thinking(String),
-    Reply(Stream),
+    Reply(StreamingReply),
     Calls(String),
 }
 
@@ -40,11 +39,15 @@ struct Block {
     content: Content,
     rows: Rows,
     is_stale: bool,
-    /// It is folded the other way than the rest.
+    /// The block is folded the other way than the rest.
     is_toggled: bool,
 }
 
 impl Block {
+    fn new(content: Content) -> Self {
+        Self { content, rows: Rows::new(), is_stale: true, is_toggled: false }
+    }
+
     fn lay_out_anew(&mut self) {
         self.is_stale = true;
         if let Content::Reply(stream) = &mut self.content {
@@ -63,107 +66,109 @@ impl Block {
 #[derive(Default)]
 pub struct Transcript {
     blocks: BTreeMap<BlockKey, Block>,
-    calls: HashMap<Seq, Progress>,
-    /// The first and last event held.
-    span: Option<(Seq, Seq)>,
+    calls: HashMap<Seq, CallProgress>,
+    /// The events that it holds.
+    span: Option<EventSpan>,
     /// The top row on screen. `None` follows the end.
-    anchor: Option<Position>,
+    anchor: Option<RowPosition>,
     /// The lowest block on screen.
     bottom: BlockKey,
     is_unfolded: bool,
-    look: Look,
+    options: LayoutOptions,
     height: usize,
 }
 
 impl Transcript {
-    /// The next event of a subscription. A reply takes the place of the text that was streaming.
+    /// Adds the next event of a subscription. A reply takes the place of the text that was streaming.
     pub fn add(&mut self, event: Event) {
         let seq = event.seq;
         let mut was_toggled = false;
         if matches!(event.kind, EventKind::Assistant { .. }) {
-            was_toggled = self.blocks.get(&STREAMS).is_some_and(|thinking| thinking.is_toggled);
+            was_toggled = self.blocks.get(&BlockKey::STREAMS).is_some_and(|thinking| thinking.is_toggled);
             self.drop_streams();
             // A reader of the streaming reply stays where they are in it.
-            if let Some(anchor) = self.anchor.as_mut().filter(|anchor| anchor.block >= STREAMS) {
-                anchor.block.0 = seq;
+            if let Some(anchor) = self.anchor.as_mut().filter(|anchor| anchor.block >= BlockKey::STREAMS) {
+                anchor.block.seq = seq;
             }
         }
         self.place(event);
-        self.blocks.entry((seq, THOUGHT)).and_modify(|thinking| thinking.is_toggled = was_toggled);
+        self.blocks.entry(BlockKey::thinking(seq)).and_modify(|thinking| thinking.is_toggled = was_toggled);
     }
 
-    /// An event from anywhere in the history.
-    pub fn place(&mut self, Event { seq, mut kind, .. }: Event) {
-        self.span = Some(self.span.map_or((seq, seq), |(first, last)| (first.min(seq), last.max(seq))));
+    /// Adds an event from anywhere in the history.
+    fn place(&mut self, Event { seq, mut kind, .. }: Event) {
+        self.span.get_or_insert(EventSpan::of(seq)).include(seq);
         if let Some(call) = call::of(&kind) {
             return self.progress(call).add(seq, kind);
         }
         if let EventKind::Assistant { thinking, .. } = &mut kind
             && !thinking.is_empty()
         {
-            self.insert((seq, THOUGHT), Content::Thinking(std::mem::take(thinking)));
+            self.insert(BlockKey::thinking(seq), Content::Thinking(std::mem::take(thinking)));
         }
-        self.insert((seq, BODY), Content::Event(kind));
+        self.insert(BlockKey::body(seq), Content::Event(kind));
     }
 
-    /// A page of history, unless the events after it have been dropped since it was asked for.
+    /// Adds a page of history, unless the events after it have been dropped since it was asked for.
     pub fn add_older(&mut self, events: Vec<Event>) {
-        if events.last().map(|last| last.seq.next()) == self.span.map(|(first, _)| first) {
-            events.into_iter().for_each(|event| self.place(event));
+        if events.last().map(|last| last.seq.next()) == self.span.map(|span| span.first) {
+            for event in events {
+                self.place(event);
+            }
         }
     }
 
-    pub fn add_aside(&mut self, text: String) {
-        self.insert_aside(None, text);
-        self.follow();
-    }
-
-    /// One that is longer than the screen is read from its start.
-    pub fn add_answer(&mut self, typed: String, text: String) {
-        let key = self.insert_aside(Some(typed), text);
-        self.reveal(key);
-    }
-
-    fn insert_aside(&mut self, typed: Option<String>, text: String) -> BlockKey {
+    /// Adds an aside at the end, and scrolls there. A long answer to a command is shown from its start.
+    pub fn add_aside(&mut self, aside: Aside) {
         let last = self.last().unwrap_or_default();
-        let key = (last, BODY + 1 + self.blocks.range((last, BODY + 1)..STREAMS).count() as u32);
-        self.insert(key, Content::Aside { typed, text });
-        key
+        let earlier = self.blocks.range(BlockKey::below(last, 0)..BlockKey::STREAMS).count();
+        let key = BlockKey::below(last, earlier as u32);
+        let is_answer = aside.command.is_some();
+        self.insert(key, Content::Aside(aside));
+        if is_answer { self.reveal(key) } else { self.follow() }
     }
 
     pub fn add_delta(&mut self, Delta { source, reset, text: more }: Delta) {
-        let (key, empty) = match source {
-            Source::Reply => ((Seq::END, BODY), Content::Reply(Stream::default())),
-            Source::Thinking => ((Seq::END, THOUGHT), Content::Thinking(String::new())),
-            Source::Calls => ((Seq::END, BODY + 1), Content::Calls(String::new())),
+        let block = match source {
+            Source::Thinking => {
+                self.stream(BlockKey::thinking(Seq::END), Content::Thinking(String::new()), reset)
+            }
+            Source::Reply => {
+                self.stream(BlockKey::body(Seq::END), Content::Reply(StreamingReply::default()), reset)
+            }
+            Source::Calls => self.stream(BlockKey::below(Seq::END, 0), Content::Calls(String::new()), reset),
             Source::Output { call } => return self.progress(call).add_output(reset, &more),
             Source::Unknown => return,
         };
-        if reset || !self.blocks.contains_key(&key) {
-            self.insert(key, empty);
-        }
-        let Some(block) = self.blocks.get_mut(&key) else { return };
         block.is_stale = true;
         match &mut block.content {
             Content::Reply(stream) => stream.push(&more),
             Content::Thinking(text) | Content::Calls(text) => text.push_str(&more),
-            Content::Event(_) | Content::Aside { .. } => {}
+            Content::Event(_) | Content::Aside(_) => {}
         }
     }
 
+    /// Returns the block that a delta adds to, which starts as `empty`.
+    fn stream(&mut self, key: BlockKey, empty: Content, reset: bool) -> &mut Block {
+        if reset {
+            self.blocks.remove(&key);
+        }
+        self.blocks.entry(key).or_insert_with(|| Block::new(empty))
+    }
+
     pub fn drop_streams(&mut self) {
-        self.blocks.split_off(&STREAMS);
+        self.blocks.split_off(&BlockKey::STREAMS);
     }
 
     pub fn last(&self) -> Option<Seq> {
-        self.span.map(|(_, last)| last)
+        self.span.map(|span| span.last)
     }
 
     pub fn last_reply(&self) -> Option<String> {
         self.replies().next().map(str::to_owned)
     }
 
-    /// As the model wrote them, from the bottom of the screen upwards.
+    /// Returns the replies as the model wrote them, from the bottom of the screen upwards.
     pub fn replies(&self) -> impl Iterator<Item = &str> {
         let texts = self.blocks.range(..=self.bottom).rev().filter_map(|(_, block)| match &block.content {
             Content::Event(EventKind::Assistant { text, .. }) => Some(text.as_str()),
@@ -174,37 +179,41 @@ impl Transcript {
     }
 
     fn insert(&mut self, key: BlockKey, content: Content) {
-        self.blocks.insert(key, Block { content, rows: Rows::new(), is_stale: true, is_toggled: false });
+        self.blocks.insert(key, Block::new(content));
     }
 
-    fn progress(&mut self, call: Seq) -> &mut Progress {
-        if let Some(block) = self.blocks.get_mut(&(call, BODY)) {
+    fn progress(&mut self, call: Seq) -> &mut CallProgress {
+        if let Some(block) = self.blocks.get_mut(&BlockKey::body(call)) {
             block.is_stale = true;
         }
         self.calls.entry(call).or_default()
     }
 
+    /// Returns a block's rows, and lays them out if they are stale.
     fn rows(&mut self, key: BlockKey) -> &[Row] {
         let Some(Block { content, rows, is_stale, is_toggled }) = self.blocks.get_mut(&key) else {
             return &[];
         };
-        if !std::mem::take(is_stale) {
+        if !*is_stale {
             return rows;
         }
-        let look = &self.look;
+        *is_stale = false;
+        let options = &self.options;
         let is_unfolded = self.is_unfolded != *is_toggled;
         *rows = blocks::spaced(match content {
             Content::Event(EventKind::ToolCall { name, subject, .. }) => {
-                let nothing = Progress::default();
-                self.calls.get(&key.0).unwrap_or(&nothing).rows(name, subject, look, is_unfolded)
+                let nothing = CallProgress::default();
+                self.calls.get(&key.seq).unwrap_or(&nothing).rows(name, subject, options, is_unfolded)
             }
-            Content::Event(kind) => blocks::event(kind, look, is_unfolded),
-            Content::Calls(arguments) => call::being_written(arguments, look.width),
-            Content::Aside { typed, text } => blocks::aside(typed.as_deref(), text, look.width),
-            Content::Thinking(text) if key == STREAMS => blocks::thinking(text, look, is_unfolded),
-            Content::Thinking(text) => blocks::thought(text, look, is_unfolded),
+            Content::Event(kind) => blocks::event(kind, options, is_unfolded),
+            Content::Calls(arguments) => call::being_written(arguments, options.width),
+            Content::Aside(aside) => blocks::aside(aside.command.as_deref(), &aside.text, options.width),
+            Content::Thinking(text) if key == BlockKey::STREAMS => {
+                blocks::thinking(text, options, is_unfolded)
+            }
+            Content::Thinking(text) => blocks::thought(text, options, is_unfolded),
             Content::Reply(stream) => {
-                stream.lay_out(rows, look.width);
+                stream.lay_out(rows, options.width);
                 return rows;
             }
         });

@@ -10,14 +10,14 @@ const OPEN_BYTES: usize = 16 << 10;
 const FENCE: &str = "```";
 
 #[derive(Default)]
-pub struct Stream {
+pub struct StreamingReply {
     text: String,
     /// The end of the text, which what follows may still change.
     open: String,
     settled_rows: usize,
 }
 
-impl Stream {
+impl StreamingReply {
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -27,6 +27,7 @@ impl Stream {
         self.open.push_str(more);
     }
 
+    /// Has the next [`Self::lay_out`] start from the top, as it must for a new width.
     pub fn unsettle(&mut self) {
         self.open = self.text.clone();
         self.settled_rows = 0;
@@ -41,7 +42,9 @@ impl Stream {
             let cut = if self.open.len() - last_line < OPEN_BYTES / 2 { last_line } else { self.open.len() };
             let fences = self.open[..cut].lines().filter(|line| line.trim_start().starts_with(FENCE)).count();
             rows.extend(blocks::reply(&self.open[..cut], width));
-            self.open.replace_range(..cut, &format!("{FENCE}\n").repeat(fences % 2));
+            // A cut inside a code block opens that block again.
+            let reopening = if fences % 2 == 1 { format!("{FENCE}\n") } else { String::new() };
+            self.open.replace_range(..cut, &reopening);
         }
         self.settled_rows = rows.len();
         rows.extend(blocks::spaced(blocks::reply(&self.open, width)));
@@ -58,7 +61,7 @@ mod tests {
     fn a_long_code_block_reads_the_same_in_parts_as_whole() {
         let code: String = (0..4000).map(|number| format!("# *line* {number}\n")).collect();
         let text = format!("Before\n\n```\n{code}```\n\nAfter *that*");
-        let mut stream = Stream::default();
+        let mut stream = StreamingReply::default();
         let mut rows = Rows::new();
         for piece in text.as_bytes().chunks(997) {
             stream.push(str::from_utf8(piece).unwrap());

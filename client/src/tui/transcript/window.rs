@@ -5,19 +5,20 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use snaga_shared::Seq;
 
-use super::blocks::Look;
-use super::{Block, BlockKey, THOUGHT, Transcript};
-use crate::tui::canvas::{Canvas, Target};
+use super::blocks::LayoutOptions;
+use super::{Block, Transcript};
+use crate::tui::block_key::BlockKey;
+use crate::tui::canvas::{Canvas, ClickTarget};
 use crate::tui::keys::Keymap;
 use crate::tui::render::Highlighter;
 
 /// While the end is on screen, older blocks than these are dropped. Scrolling pages them in again.
 const BLOCKS_KEPT: usize = 500;
 
-const END: Position = Position { block: (Seq::END, u32::MAX), row: 0 };
+const END: RowPosition = RowPosition { block: BlockKey::END, row: 0 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
+pub struct RowPosition {
     pub block: BlockKey,
     row: usize,
 }
@@ -35,32 +36,32 @@ impl Transcript {
         self.height.saturating_sub(2).max(1) as isize
     }
 
-    /// Up if negative.
+    /// Scrolls down by `rows`, or up if that is negative.
     pub fn scroll(&mut self, rows: isize) {
         let top = self.top();
         let moved = if rows < 0 {
-            self.back(top, rows.unsigned_abs()).0
+            self.back(top, rows.unsigned_abs())
         } else {
             self.forward(top, rows.unsigned_abs())
         };
         self.move_to(moved);
     }
 
-    fn move_to(&mut self, top: Position) {
-        self.anchor = (top < self.back(END, self.height).0).then_some(top);
+    fn move_to(&mut self, top: RowPosition) {
+        self.anchor = (top < self.back(END, self.height)).then_some(top);
     }
 
     /// Goes to the end, or to the start of this block if it is too long to show there.
     pub(super) fn reveal(&mut self, block: BlockKey) {
         self.follow();
         if self.rows(block).len() > self.height {
-            self.move_to(Position { block, row: 0 });
+            self.move_to(RowPosition { block, row: 0 });
         }
     }
 
     /// Folds or unfolds one block, whose start stays on screen.
     pub fn toggle(&mut self, key: BlockKey) {
-        let top = self.top().min(Position { block: key, row: 0 });
+        let top = self.top().min(RowPosition { block: key, row: 0 });
         if let Some(block) = self.blocks.get_mut(&key) {
             block.is_toggled = !block.is_toggled;
             block.is_stale = true;
@@ -74,24 +75,26 @@ impl Transcript {
             block.is_toggled = false;
             block.is_stale = true;
         }
-        self.anchor.into_iter().for_each(|anchor| self.move_to(anchor));
+        if let Some(anchor) = self.anchor {
+            self.move_to(anchor);
+        }
     }
 
-    /// The event before which more history is wanted, once less than a screenful is held above the window.
+    /// Returns the event before which it wants more history, if it holds under a screenful above the window.
     pub fn wants_older(&mut self) -> Option<Seq> {
-        let first = self.span?.0;
+        let first = self.span?.older_than()?;
         let top = self.top();
-        (first > Seq(1) && self.back(top, self.height).1).then_some(first)
+        self.try_back(top, self.height).is_err().then_some(first)
     }
 
-    /// Takes all the rows that are left.
+    /// Draws in all the rows that are left.
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap, highlighter: &mut Highlighter) {
         let area = canvas.take(usize::MAX);
-        let look = Look::new(canvas.width(), keymap);
-        if look != self.look {
+        let options = LayoutOptions::new(canvas.width(), keymap);
+        if options != self.options {
             self.blocks.values_mut().for_each(Block::lay_out_anew);
         }
-        self.look = look;
+        self.options = options;
         self.height = area.height.into();
 
         let top = self.top();
@@ -103,7 +106,7 @@ impl Transcript {
             for (row, place) in self.rows(key).iter().skip(skip).zip(&mut free) {
                 canvas.line(place, highlighter.colour(row.clone()).filled(canvas.width()));
                 if can_fold {
-                    canvas.target(place, Target::Block(key));
+                    canvas.target(place, ClickTarget::Block(key));
                 }
             }
             self.bottom = key;
@@ -113,22 +116,24 @@ impl Transcript {
         self.forget_far_above(top);
     }
 
-    fn forget_far_above(&mut self, top: Position) {
+    fn forget_far_above(&mut self, top: RowPosition) {
         if self.is_following() && self.blocks.len() > 2 * BLOCKS_KEPT {
-            let needed = self.back(top, 2 * self.height).0.block;
-            let kept = self.blocks.keys().rev().nth(BLOCKS_KEPT).map_or(needed, |&key| key.min(needed)).0;
-            self.blocks = self.blocks.split_off(&(kept, THOUGHT));
+            let needed = self.back(top, 2 * self.height).block;
+            let kept = self.blocks.keys().rev().nth(BLOCKS_KEPT).map_or(needed, |&key| key.min(needed)).seq;
+            self.blocks = self.blocks.split_off(&BlockKey::thinking(kept));
             // An earlier call's progress is in the events that stay, and is not paged in again.
             self.calls.retain(|_, progress| progress.reaches(kept));
-            self.span = self.span.map(|(first, last)| (first.max(kept), last));
+            if let Some(span) = &mut self.span {
+                span.first = span.first.max(kept);
+            }
         }
     }
 
-    fn top(&mut self) -> Position {
+    fn top(&mut self) -> RowPosition {
         match self.anchor {
             // Its block may have shrunk, by folding or on a wider screen.
-            Some(anchor) => Position { row: anchor.row.min(self.rows(anchor.block).len()), ..anchor },
-            None => self.back(END, self.height).0,
+            Some(anchor) => RowPosition { row: anchor.row.min(self.rows(anchor.block).len()), ..anchor },
+            None => self.back(END, self.height),
         }
     }
 
@@ -136,23 +141,28 @@ impl Transcript {
         self.blocks.range((Excluded(key), Unbounded)).next().map(|(key, _)| *key)
     }
 
-    /// Also returns whether it ran out of rows.
-    fn back(&mut self, mut at: Position, mut rows: usize) -> (Position, bool) {
+    /// Returns the position `rows` above `from`, or the first one that is held.
+    fn back(&mut self, from: RowPosition, rows: usize) -> RowPosition {
+        self.try_back(from, rows).unwrap_or_else(|first| first)
+    }
+
+    /// Returns the position `rows` above `at`. If it runs out of rows, the error is where it stopped.
+    fn try_back(&mut self, mut at: RowPosition, mut rows: usize) -> Result<RowPosition, RowPosition> {
         while rows > at.row {
             rows -= at.row;
             let Some(block) = self.blocks.range(..at.block).next_back().map(|(key, _)| *key) else {
-                return (Position { row: 0, ..at }, true);
+                return Err(RowPosition { row: 0, ..at });
             };
-            at = Position { block, row: self.rows(block).len() };
+            at = RowPosition { block, row: self.rows(block).len() };
         }
-        (Position { row: at.row - rows, ..at }, false)
+        Ok(RowPosition { row: at.row - rows, ..at })
     }
 
-    fn forward(&mut self, from: Position, rows: usize) -> Position {
-        let mut at = Position { row: from.row.saturating_add(rows), ..from };
+    fn forward(&mut self, from: RowPosition, rows: usize) -> RowPosition {
+        let mut at = RowPosition { row: from.row.saturating_add(rows), ..from };
         while let Some(row) = at.row.checked_sub(self.rows(at.block).len()) {
             let Some(block) = self.after(at.block) else { return END };
-            at = Position { block, row };
+            at = RowPosition { block, row };
         }
         at
     }

@@ -7,25 +7,25 @@ use snaga_shared::{
     Create, Failure, FailureCode, Find, Reply, Request, Role, SessionId, SessionInfo, SessionKind, Submit,
 };
 
-use super::args::{Overrides, Place, Target};
+use super::args::{Location, Overrides, Target};
 use crate::link::{Link, Route, fresh_key};
 
-pub struct Shell {
+pub struct Client {
     pub link: Link,
     folder: PathBuf,
 }
 
-impl Shell {
-    pub async fn open(place: &Place, role: Role) -> Result<Self> {
-        Ok(Self { link: Link::open(place.route()?, role).await?, folder: place.folder.clone() })
+impl Client {
+    pub async fn open(location: &Location, role: Role) -> Result<Self> {
+        Ok(Self { link: Link::open(location.route()?, role).await?, folder: location.folder.clone() })
     }
 
-    /// Looked up late, so that a session can be reached by name from a folder that is gone.
+    /// Returns the working folder. It is looked up late, so that `-t` works from a folder that is gone.
     pub fn folder(&self) -> Result<String> {
         self.for_broker(&self.folder)
     }
 
-    /// On another machine, a relative path starts from the home folder there.
+    /// Returns `path` as the broker needs it. On another machine, a relative path starts from home.
     pub fn for_broker(&self, path: &Path) -> Result<String> {
         let path = match self.link.route {
             Route::Ssh(_) => path.to_owned(),
@@ -44,12 +44,13 @@ impl Shell {
 
     pub async fn latest(&mut self, oneshots: bool) -> Result<Option<SessionInfo>> {
         match self.link.session(Request::Find(Find::Latest { folder: self.folder()?, oneshots })).await {
+            Ok(session) => Ok(Some(session)),
             Err(error)
-                if error.downcast_ref::<Failure>().is_some_and(|it| it.code == FailureCode::NotFound) =>
+                if matches!(error.downcast_ref(), Some(Failure { code: FailureCode::NotFound, .. })) =>
             {
                 Ok(None)
             }
-            found => found.map(Some),
+            Err(error) => Err(error),
         }
     }
 
@@ -58,7 +59,7 @@ impl Shell {
         self.link.session(Request::Create(create)).await
     }
 
-    /// With `resume`, the folder's latest session if it has one. Otherwise a new one.
+    /// Returns the folder's latest session if `resume` is set and there is one, and otherwise a new one.
     pub async fn latest_or_new(
         &mut self,
         resume: bool,
@@ -67,7 +68,8 @@ impl Shell {
     ) -> Result<SessionInfo> {
         if resume {
             if let Some(session) = self.latest(create.kind != SessionKind::Interactive).await? {
-                return self.configure(session.id, overrides).await.map(|()| session);
+                self.configure(session.id, overrides).await?;
+                return Ok(session);
             }
             crate::text::warn("this folder has no session to continue, so this is a new one");
         }
@@ -82,14 +84,14 @@ impl Shell {
     }
 
     pub async fn submit(&mut self, session: SessionId, text: String, unattended: bool) -> Result<Reply> {
-        self.link
-            .call(Request::Send(Submit { session, text, key: fresh_key(), unattended, uploaded: false }))
-            .await
+        let submit = Submit { session, text, key: fresh_key(), unattended, uploaded: false };
+        self.link.call(Request::Send(submit)).await
     }
 
     /// Sends a request about the target, whose answer says no more than that it is done.
     pub async fn tell(mut self, target: Target, request: impl FnOnce(SessionId) -> Request) -> Result<()> {
         let session = self.find(target).await?;
-        self.link.call(request(session.id)).await.map(drop)
+        self.link.call(request(session.id)).await?;
+        Ok(())
     }
 }
