@@ -84,3 +84,22 @@ fn the_agent_cannot_plant_a_server_in_a_trusted_project() {
     world.model.script([write(".mcp.json", "{}")]);
     world.run(&["send", "--wait", "go"]).fails(3);
 }
+
+#[test]
+fn a_stopped_server_holds_up_no_interrupt_and_ends_with_its_session() {
+    let world = world(&format!(
+        "[mcp.frozen]\ncommand = 'sh'\nargs = ['-c', 'echo $$ > pid; exec \"$0\"', '{MCP_SERVER}']"
+    ));
+    assert_has(world.result(mcp("frozen", "peek", "")), "[]");
+    let server = world.read("pid").trim().parse().unwrap();
+    signal(server, rustix::process::Signal::STOP);
+
+    // This is more than a pipe buffers, so already the request waits.
+    world.model.script([mcp("frozen", "peek", &"x".repeat(100_000))]);
+    world.send("go");
+    eventually("the call is made", || world.events_of("tool_call").len() == 2);
+    world.run(&["interrupt"]).ok();
+    assert_eq!(world.events_of("tool_result")[1]["status"], "interrupted");
+    world.run(&["kill"]).ok();
+    eventually("the server is gone", || !is_alive(server));
+}
