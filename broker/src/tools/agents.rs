@@ -1,47 +1,55 @@
-//! A lead's tools. Each call names its request by its own record, so that doing it again after a crash is harmless.
+//! The tools of a lead. Each order is keyed by its call, so one that is repeated after a crash acts once.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use snaga_shared::Seq;
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output};
 use crate::record::Record;
 
-pub const START: Tool = Tool {
-    name: ToolName::StartAgent,
-    description: "Start a sub-agent. Its report reaches you as a message.",
-    required: &[("role", "string", "a word or two"), ("brief", "string", "all that it needs to know")],
-    optional: &[("worktree", "boolean", "work in a git worktree of its own, from the last commit")],
-    parse: parse::<Order>,
-};
-
-pub const MESSAGE: Tool = Tool {
-    name: ToolName::MessageAgent,
-    description: "Steer a sub-agent, or give it more work.",
-    required: &[("name", "string", ""), ("text", "string", "")],
-    optional: &[],
-    parse: parse::<Order>,
-};
-
-#[derive(Clone, Deserialize)]
-#[serde(untagged, expecting = "a role and a brief, or a name and a text")]
-pub enum Order {
-    Start {
-        role: String,
-        brief: String,
-        #[serde(default)]
-        worktree: bool,
-    },
-    Message {
-        name: String,
-        text: String,
-    },
+/// Start a sub-agent. Its report reaches you as a message.
+#[derive(Deserialize, JsonSchema)]
+pub struct StartAgent {
+    /// a word or two
+    role: String,
+    /// all that it needs to know
+    brief: String,
+    /// work in a git worktree of its own, from the last commit
+    worktree: Option<bool>,
 }
 
-/// What a tool may ask of its session. It is told what to log, and what to say.
+impl StartAgent {
+    pub fn into_order(self) -> Order {
+        Order::Start { role: self.role, brief: self.brief, worktree: self.worktree == Some(true) }
+    }
+}
+
+/// Steer a sub-agent, or give it more work.
+#[derive(Deserialize, JsonSchema)]
+pub struct MessageAgent {
+    name: String,
+    text: String,
+}
+
+impl MessageAgent {
+    pub fn into_order(self) -> Order {
+        Order::Message { name: self.name, text: self.text }
+    }
+}
+
+/// An order is what a lead asks its session to do about a sub-agent.
+#[derive(Clone)]
+pub enum Order {
+    Start { role: String, brief: String, worktree: bool },
+    Message { name: String, text: String },
+}
+
+/// The session carries out an order through this. It returns the record to log and the text for the model.
 pub type Delegate = Arc<dyn Fn(Seq, Order) -> BoxFuture<'static, Result<(Record, String)>> + Send + Sync>;
 
 impl Action for Order {
@@ -49,14 +57,14 @@ impl Action for Order {
         Effect::Delegation { worktree: matches!(self, Self::Start { worktree: true, .. }) }
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
             let (record, text) = (context.delegate)(context.call, Arc::unwrap_or_clone(self)).await?;
             Ok(Output { records: vec![record], ..Output::ok(text) })
         })
     }
 
-    fn recover(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn recover(self: Arc<Self>, context: CallContext) -> FutureOutput {
         self.run(context)
     }
 }

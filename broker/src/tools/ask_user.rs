@@ -1,21 +1,20 @@
+//! The `ask_user` tool puts a question to a person.
+
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output};
+use crate::text;
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::AskUser,
-    description: "Ask the user, and wait for the answer. Only for what you cannot find out or safely assume.",
-    required: &[("question", "string", "with the choices, if any")],
-    optional: &[],
-    parse: parse::<AskUser>,
-};
+const LONGEST_QUESTION: usize = 8 << 10;
 
-#[derive(Deserialize)]
-struct AskUser {
+/// Ask the user, and wait for the answer. Only for what you cannot find out or safely assume.
+#[derive(Deserialize, JsonSchema)]
+pub struct AskUser {
+    /// with the choices, if any
     question: String,
 }
 
@@ -25,11 +24,11 @@ impl Action for AskUser {
     }
 
     fn subject(&self) -> Option<String> {
-        Some(crate::text::head(&self.question, 8 << 10).to_owned())
+        Some(text::head(&self.question, LONGEST_QUESTION).to_owned())
     }
 
     /// The answer takes the place of a run.
-    fn run(self: Arc<Self>, _: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, _: CallContext) -> FutureOutput {
         Box::pin(async { Ok(Output::unknown()) })
     }
 }

@@ -1,26 +1,21 @@
+//! The `edit_file` tool replaces text in a file, and changes no other byte.
+
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::change::{self, Rewrite};
-use super::{Tool, ToolName};
+use super::rewrite::Rewrite;
 use crate::text;
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::EditFile,
-    description: "Replace text in a file. `old` must match exactly, and only once unless `all` is true.",
-    required: &[("path", "string", ""), ("old", "string", ""), ("new", "string", "")],
-    optional: &[("all", "boolean", "")],
-    parse: change::parse::<EditFile>,
-};
-
-const MATCHES_NAMED: usize = 8;
+const MOST_MATCHES_NAMED: usize = 8;
 
 /// `all` multiplies `new`, so the result needs a bound of its own.
 const GROWTH_LIMIT: usize = 16 << 20;
 
-#[derive(Deserialize)]
-struct EditFile {
+/// Replace text in a file. `old` must match exactly, and only once unless `all` is true.
+#[derive(Deserialize, JsonSchema)]
+pub struct EditFile {
     path: String,
     old: String,
     new: String,
@@ -40,53 +35,53 @@ impl Rewrite for EditFile {
     }
 }
 
-/// A file as `read_file` shows it, with each CRLF as LF.
-struct View {
-    text: Vec<u8>,
-    /// The offsets in `text` of the line ends that were CRLF.
+/// This is a file as `read_file` shows it, with each CRLF as LF.
+struct LfText {
+    bytes: Vec<u8>,
+    /// The line ends at these offsets in `bytes` were CRLF.
     crlf: Vec<usize>,
 }
 
-impl View {
+impl LfText {
     fn of(file: &[u8]) -> Self {
-        let mut view = Self { text: Vec::with_capacity(file.len()), crlf: Vec::new() };
+        let mut shown = Self { bytes: Vec::with_capacity(file.len()), crlf: Vec::new() };
         for line in file.split_inclusive(|&byte| byte == b'\n') {
             match line.strip_suffix(b"\r\n") {
                 Some(content) => {
-                    view.text.extend(content);
-                    view.crlf.push(view.text.len());
-                    view.text.push(b'\n');
+                    shown.bytes.extend(content);
+                    shown.crlf.push(shown.bytes.len());
+                    shown.bytes.push(b'\n');
                 }
-                None => view.text.extend(line),
+                None => shown.bytes.extend(line),
             }
         }
-        view
+        shown
     }
 
     fn offset_in_file(&self, offset: usize) -> usize {
         offset + self.crlf.partition_point(|&end| end < offset)
     }
 
-    /// Whether the line that holds `offset` ends in CRLF. A last line without an end follows the one before.
+    /// Tells whether the line at `offset` ends in CRLF. A last line without an end follows the one before.
     fn is_crlf_at(&self, offset: usize) -> bool {
-        let end = memchr::memchr(b'\n', &self.text[offset..]).map(|found| offset + found);
-        end.or_else(|| memchr::memrchr(b'\n', &self.text))
+        let end = memchr::memchr(b'\n', &self.bytes[offset..]).map(|found| offset + found);
+        end.or_else(|| memchr::memrchr(b'\n', &self.bytes))
             .is_some_and(|end| self.crlf.binary_search(&end).is_ok())
     }
 
     fn line_at(&self, offset: usize) -> usize {
-        memchr::memchr_iter(b'\n', &self.text[..offset]).count() + 1
+        memchr::memchr_iter(b'\n', &self.bytes[..offset]).count() + 1
     }
 }
 
-/// It works on bytes, so that a BOM, line ends and text in any encoding stay as they are.
+/// Works on bytes, so that a BOM, line ends and text in any encoding stay as they are.
 fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>> {
     ensure!(!file.contains(&0), "it is binary or UTF-16. Change it with a shell command");
     ensure!(!old.is_empty(), "`old` is empty. Give the text to replace, or use write_file");
-    let view = View::of(file);
+    let shown = LfText::of(file);
     let old = old.replace("\r\n", "\n");
     let new = new.replace("\r\n", "\n");
-    let matches = find(&view, &old, all)?;
+    let matches = find_matches(&shown, &old, all)?;
     ensure!(matches.len().saturating_mul(new.len()) <= GROWTH_LIMIT, "the file would grow too large");
 
     // What `old` and `new` share at each end is not rewritten, so that mixed line ends survive there.
@@ -99,27 +94,28 @@ fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>> {
     let mut edited = Vec::with_capacity(file.len() + new.len());
     let mut copied = 0;
     for start in matches {
-        edited.extend(&file[copied..view.offset_in_file(start + head)]);
-        let is_crlf = lines.len() > 1 && view.is_crlf_at(start + head);
+        edited.extend(&file[copied..shown.offset_in_file(start + head)]);
+        let is_crlf = lines.len() > 1 && shown.is_crlf_at(start + head);
         edited.extend(lines.join(if is_crlf { &b"\r\n"[..] } else { b"\n" }));
-        copied = view.offset_in_file(start + old.len() - tail);
+        copied = shown.offset_in_file(start + old.len() - tail);
     }
     edited.extend(&file[copied..]);
     Ok(edited)
 }
 
-fn find(view: &View, old: &str, all: bool) -> Result<Vec<usize>> {
+/// Returns the offset of each match that is to be replaced.
+fn find_matches(shown: &LfText, old: &str, all: bool) -> Result<Vec<usize>> {
     let finder = memmem::Finder::new(old);
-    let Some(first) = finder.find(&view.text) else {
-        bail!("`old` was not found. {}", advice(&String::from_utf8_lossy(&view.text), old));
+    let Some(first) = finder.find(&shown.bytes) else {
+        bail!("`old` was not found. {}", advice(&String::from_utf8_lossy(&shown.bytes), old));
     };
     if all {
-        return Ok(finder.find_iter(&view.text).collect());
+        return Ok(finder.find_iter(&shown.bytes).collect());
     }
     // Overlapping matches make a call ambiguous too.
-    let next = |&at: &usize| finder.find(&view.text[at + 1..]).map(|found| at + 1 + found);
-    let matches: Vec<_> = std::iter::successors(Some(first), next).take(MATCHES_NAMED).collect();
-    let lines = || matches.iter().map(|&at| view.line_at(at).to_string()).collect::<Vec<_>>().join(", ");
+    let next = |&at: &usize| finder.find(&shown.bytes[at + 1..]).map(|found| at + 1 + found);
+    let matches: Vec<_> = std::iter::successors(Some(first), next).take(MOST_MATCHES_NAMED).collect();
+    let lines = || matches.iter().map(|&at| shown.line_at(at).to_string()).collect::<Vec<_>>().join(", ");
     ensure!(
         matches.len() == 1,
         "`old` matches more than once (at lines {}). Add neighbouring lines to make it unique, or set all=true",
@@ -132,15 +128,17 @@ fn find(view: &View, old: &str, all: bool) -> Result<Vec<usize>> {
 fn advice(file: &str, old: &str) -> String {
     const LINES_COMPARED: usize = 50_000;
     const LIKELY: f64 = 0.6;
+    // The longest line of `old` is the likeliest to be unique.
     let longest = old.lines().map(str::trim).enumerate().max_by_key(|(_, line)| line.len());
-    let (above, anchor) = longest.map(|(above, line)| (above, text::head(line, 200))).unwrap_or_default();
+    let (lines_above, anchor) = longest.unwrap_or_default();
+    let anchor = text::head(anchor, 200);
     let likeness = |line: &str| {
         if line.contains(anchor) { 1.0 } else { strsim::sorensen_dice(text::head(line.trim(), 200), anchor) }
     };
     let scored = file.lines().take(LINES_COMPARED).map(likeness).enumerate();
     match scored.reduce(|best, next| if next.1 > best.1 { next } else { best }) {
         Some((at, score)) if score >= LIKELY => {
-            let first = at.saturating_sub(above);
+            let first = at.saturating_sub(lines_above);
             let nearest: Vec<_> = file.lines().skip(first).take(old.lines().count()).collect();
             let nearest = nearest.join("\n");
             format!(

@@ -1,24 +1,21 @@
+//! The `find_files` tool lists files by a glob.
+
 use std::path::Path;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::reader::{self, Reader};
-use super::{CallContext, Output, Tool, ToolName};
+use super::reader::Reader;
+use super::{CallContext, Output};
 use crate::files;
-
-pub const TOOL: Tool = Tool {
-    name: ToolName::FindFiles,
-    description: "List files by name, leaving out ignored ones.",
-    required: &[("pattern", "string", "glob, such as *.rs or src/**")],
-    optional: &[("path", "string", "")],
-    parse: reader::parse::<FindFiles>,
-};
 
 const FILE_LIMIT: usize = 2000;
 
-#[derive(Deserialize)]
-struct FindFiles {
+/// List files by name, leaving out ignored ones.
+#[derive(Deserialize, JsonSchema)]
+pub struct FindFiles {
+    /// glob, such as *.rs or src/**
     pattern: String,
     path: Option<String>,
 }
@@ -28,7 +25,8 @@ impl Reader for FindFiles {
         self.path.as_deref().unwrap_or(".")
     }
 
-    fn read(&self, real: &Path, CallContext { workspace, stop, .. }: &CallContext) -> Result<Output> {
+    fn read(&self, real: &Path, context: &CallContext) -> Result<Output> {
+        let CallContext { workspace, stop, .. } = context;
         let found = workspace.files_below(real, Some(&self.pattern), stop)?;
         // A folder that became a link during the walk would give away names from elsewhere.
         let present = found.filter(|path| files::real::require_present(path).is_ok());

@@ -1,25 +1,23 @@
-//! A workflow's human gate. It is a call, so it waits and survives as any approval does; no model is offered it.
+//! A workflow's gate is a call, so it waits and survives as any approval does. No model is offered it.
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output};
 
-pub const TOOL: Tool =
-    Tool { name: ToolName::Gate, description: "", required: &[], optional: &[], parse: parse::<Gate> };
+/// Wait until a person lets the workflow go on.
+#[derive(Deserialize, JsonSchema)]
+pub struct PassGate {}
 
-#[derive(Deserialize)]
-struct Gate {}
-
-impl Action for Gate {
+impl Action for PassGate {
     fn effect(&self, _: &CallContext) -> Effect {
         Effect::Gate
     }
 
-    fn run(self: Arc<Self>, _: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, _: CallContext) -> FutureOutput {
         Box::pin(async { Ok(Output::ok("The user agrees.")) })
     }
 }

@@ -1,33 +1,31 @@
+//! The `grep` tool searches files for a regex.
+
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::reader::{self, Reader};
-use super::{CallContext, Output, Tool, ToolName};
+use super::reader::Reader;
+use super::{CallContext, Output};
 use crate::{files, text};
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::Grep,
-    description: "Search the text of files that are not ignored.",
-    required: &[("pattern", "string", "regex; (?i) ignores case")],
-    optional: &[("path", "string", ""), ("glob", "string", "such as *.rs")],
-    parse: reader::parse::<Grep>,
-};
-
 const MATCH_LIMIT: usize = 1000;
-const LINE_SHOWN: usize = 300;
+const EXCERPT_BYTES: usize = 300;
 
 /// A file with a longer line is passed over.
 const LONGEST_LINE: usize = 16 << 20;
 
-#[derive(Deserialize)]
-struct Grep {
+/// Search the text of files that are not ignored.
+#[derive(Deserialize, JsonSchema)]
+pub struct Grep {
+    /// regex; (?i) ignores case
     pattern: String,
     path: Option<String>,
+    /// such as *.rs
     glob: Option<String>,
 }
 
@@ -36,7 +34,8 @@ impl Reader for Grep {
         self.path.as_deref().unwrap_or(".")
     }
 
-    fn read(&self, real: &Path, CallContext { workspace, stop, .. }: &CallContext) -> Result<Output> {
+    fn read(&self, real: &Path, context: &CallContext) -> Result<Output> {
+        let CallContext { workspace, stop, .. } = context;
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
             .crlf(true)
@@ -51,7 +50,7 @@ impl Reader for Grep {
         for path in workspace.files_below(real, self.glob.as_deref(), stop)? {
             let collect = sinks::Lossy(|number, line| {
                 let at = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-                matches.push(format!("{}:{number}:{}", workspace.show(&path), around(line.trim_end(), at)));
+                matches.push(format!("{}:{number}:{}", workspace.show(&path), excerpt(line.trim_end(), at)));
                 Ok(matches.len() <= MATCH_LIMIT)
             });
             // An unreadable file does not spoil the search of the others.
@@ -64,10 +63,10 @@ impl Reader for Grep {
     }
 }
 
-/// The part of a long line that holds the match at `at`.
-fn around(line: &str, at: usize) -> String {
-    let from = if at < LINE_SHOWN * 2 / 3 { 0 } else { line.floor_char_boundary(at - LINE_SHOWN / 3) };
-    let shown = text::head(&line[from..], LINE_SHOWN);
+/// Returns the part of a long line that holds the match at `at`.
+fn excerpt(line: &str, at: usize) -> String {
+    let from = if at < EXCERPT_BYTES * 2 / 3 { 0 } else { line.floor_char_boundary(at - EXCERPT_BYTES / 3) };
+    let shown = text::head(&line[from..], EXCERPT_BYTES);
     let mark = |is_cut| if is_cut { "…" } else { "" };
     format!("{}{shown}{}", mark(from > 0), mark(from + shown.len() < line.len()))
 }

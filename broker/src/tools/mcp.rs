@@ -1,50 +1,39 @@
-//! One tool for all MCP servers, so that the tool list is the same however many they have and whenever they start.
+//! One tool serves all MCP servers, so the tool list stays the same whatever they offer and whenever
+//! they start.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use snaga_shared::ToolStatus;
 use tokio::time::timeout;
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output};
 use crate::mcp::ServerState;
-
-pub const TOOL: Tool = Tool {
-    name: ToolName::Mcp,
-    description: "Call a `tool` of an MCP server. Without `tool`, get the full schemas of those that match `query`.",
-    required: &[("server", "string", "")],
-    optional: &[("tool", "string", ""), ("arguments", "object", ""), ("query", "string", "")],
-    parse: parse::<Mcp>,
-};
 
 const MOST_LISTED: usize = 30;
 
-#[derive(Deserialize)]
-struct Mcp {
+/// Call a `tool` of an MCP server. Without `tool`, get the full schemas of those that match `query`.
+#[derive(Deserialize, JsonSchema)]
+pub struct UseMcp {
     server: String,
     tool: Option<String>,
     arguments: Option<Map<String, Value>>,
     query: Option<String>,
 }
 
-impl Action for Mcp {
+impl Action for UseMcp {
     fn effect(&self, context: &CallContext) -> Effect {
-        let Some(tool) = &self.tool else { return Effect::None };
-        match context
-            .services
-            .mcp
-            .of(context.session)
-            .and_then(|servers| Some(servers.named(&self.server).ok()?.state()))
-        {
-            Some(ServerState::Ready(connected)) if connected.only_reads(tool) => Effect::None,
-            _ => Effect::Foreign,
+        match &self.tool {
+            Some(tool) if !self.only_reads(tool, context) => Effect::Foreign,
+            _ => Effect::None,
         }
     }
 
-    /// Without its arguments, so that "always" allows the tool.
+    /// The subject leaves out the arguments, so that "always" allows the tool.
     fn subject(&self) -> Option<String> {
         Some(format!("{}/{}", self.server, self.tool.as_ref()?))
     }
@@ -54,26 +43,28 @@ impl Action for Mcp {
         Ok(Some(arguments.lines().map(|line| format!(" {line}\n")).collect()))
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            let answer = context
-                .stop
-                .run_until_cancelled(timeout(context.settings.mcp_timeout.0, self.ask(&context)))
-                .await;
-            let Some(answer) = answer else {
-                return Ok(Output::new(
-                    ToolStatus::Interrupted,
-                    "The user interrupted; the outcome is unknown.",
-                ));
+            let asking = timeout(context.settings.mcp_timeout.0, self.ask(&context));
+            let Some(in_time) = context.stop.run_until_cancelled(asking).await else {
+                let text = "The user interrupted; the outcome is unknown.";
+                return Ok(Output::new(ToolStatus::Interrupted, text));
             };
-            let answer = answer
+            let answer = in_time
                 .unwrap_or_else(|_| Err(anyhow!("it did not answer in time, so the outcome is unknown")));
             answer.with_context(|| format!("MCP server {}", self.server))
         })
     }
 }
 
-impl Mcp {
+impl UseMcp {
+    /// A server that has not yet listed its tools has promised nothing.
+    fn only_reads(&self, tool: &str, context: &CallContext) -> bool {
+        let Some(servers) = context.services.mcp.of(context.session) else { return false };
+        let Ok(server) = servers.named(&self.server) else { return false };
+        matches!(server.state(), ServerState::Ready(connected) if connected.only_reads(tool))
+    }
+
     async fn ask(&self, context: &CallContext) -> Result<Output> {
         let servers = context.services.mcp.of(context.session).context("it does not run")?;
         let connected = servers.named(&self.server)?.connection().await?;

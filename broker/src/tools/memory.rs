@@ -1,73 +1,67 @@
-//! The agent's use of the memory stores. People are shown each change.
+//! The tools that use the memory. People are shown each change.
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use snaga_shared::{Scope, Usage};
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output};
 use crate::knowledge::memory::{self, Memory};
 use crate::knowledge::past::Past;
 use crate::record::Record;
 use crate::store::NewFact;
 
-pub const REMEMBER: Tool = Tool {
-    name: ToolName::Remember,
-    description: "Save one lasting fact or preference for later sessions. No secrets.",
-    required: &[("text", "string", "")],
-    optional: &[
-        ("scope", "string", "project (default) or user"),
-        ("replaces", "integer", "id of a fact to correct"),
-    ],
-    parse: parse::<Remember>,
-};
-
-pub const RECALL: Tool = Tool {
-    name: ToolName::Recall,
-    description: "Search your memory and this project's other sessions.",
-    required: &[("query", "string", "")],
-    optional: &[],
-    parse: parse::<Recall>,
-};
-
-pub const FORGET: Tool = Tool {
-    name: ToolName::Forget,
-    description: "Delete a fact from your memory.",
-    required: &[("id", "integer", "")],
-    optional: &[],
-    parse: parse::<Forget>,
-};
-
-#[derive(Deserialize)]
-struct Remember {
+/// Save one lasting fact or preference for later sessions. No secrets.
+#[derive(Deserialize, JsonSchema)]
+pub struct Remember {
     text: String,
-    scope: Option<Scope>,
+    scope: Option<FactScope>,
+    /// id of a fact to correct
     replaces: Option<u64>,
 }
 
-#[derive(Deserialize)]
-struct Recall {
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum FactScope {
+    Project,
+    User,
+}
+
+impl From<FactScope> for Scope {
+    fn from(scope: FactScope) -> Self {
+        match scope {
+            FactScope::Project => Self::Project,
+            FactScope::User => Self::User,
+        }
+    }
+}
+
+/// Search your memory and this project's other sessions.
+#[derive(Deserialize, JsonSchema)]
+pub struct Recall {
     query: String,
 }
 
-#[derive(Deserialize)]
-struct Forget {
+/// Delete a fact from your memory.
+#[derive(Deserialize, JsonSchema)]
+pub struct Forget {
     id: u64,
 }
 
-fn memory(context: &CallContext) -> Memory<'_> {
+fn memory_of(context: &CallContext) -> Memory<'_> {
     Memory::of(&context.services.store, &context.workspace.folder)
 }
 
 /// Guests read every result, and may see neither the memory nor other sessions.
-fn check_privacy(context: &CallContext) -> Result<()> {
+fn ensure_not_shared(context: &CallContext) -> Result<()> {
     ensure!(context.state.guests.is_empty(), "This is not available while the session is shared.");
     Ok(())
 }
 
-fn changed(change: String) -> Output {
+fn report_change(change: String) -> Output {
     let records = vec![Record::Learned { changes: vec![change], through: None, usage: Usage::default() }];
     Output { records, ..Output::ok("Done.") }
 }
@@ -77,14 +71,19 @@ impl Action for Remember {
         Effect::ChangeMemory
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            self.replaces.map_or(Ok(()), |_| check_privacy(&context))?;
-            let source = format!("the agent in {}", context.state.name);
-            let fact = memory(&context)
-                .save(NewFact { text: self.text.clone(), scope: self.scope, source, replaces: self.replaces })
-                .await?;
-            Ok(changed(memory::saved(&fact)))
+            if self.replaces.is_some() {
+                ensure_not_shared(&context)?;
+            }
+            let fact = NewFact {
+                text: self.text.clone(),
+                scope: self.scope.map(Scope::from),
+                source: format!("the agent in {}", context.state.name),
+                replaces: self.replaces,
+            };
+            let fact = memory_of(&context).save(fact).await?;
+            Ok(report_change(memory::saved(&fact)))
         })
     }
 }
@@ -94,17 +93,19 @@ impl Action for Recall {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            check_privacy(&context)?;
-            let facts = memory::listing(&memory(&context).find(&self.query).await?, usize::MAX);
-            let said = Past::of(&context.services.store, &context.workspace.folder)
-                .search(&self.query, Some(context.session))
-                .await?;
-            let found = [("Memory", facts), ("Other sessions", said)]
-                .into_iter()
-                .filter(|(_, text)| !text.is_empty());
-            let found = found.map(|(heading, text)| format!("{heading}:\n{text}")).collect();
+            ensure_not_shared(&context)?;
+            let facts = memory::listing(&memory_of(&context).find(&self.query).await?, usize::MAX);
+            let past = Past::of(&context.services.store, &context.workspace.folder);
+            let said = past.search(&self.query, Some(context.session)).await?;
+            let mut found = Vec::new();
+            if !facts.is_empty() {
+                found.push(format!("Memory:\n{facts}"));
+            }
+            if !said.is_empty() {
+                found.push(format!("Other sessions:\n{said}"));
+            }
             Ok(Output { recalled: true, ..Output::listing(found, usize::MAX, &context.stop) })
         })
     }
@@ -115,10 +116,11 @@ impl Action for Forget {
         Effect::ChangeMemory
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            check_privacy(&context)?;
-            Ok(changed(format!("Forgot: {}", memory(&context).forget(self.id).await?.text)))
+            ensure_not_shared(&context)?;
+            let fact = memory_of(&context).forget(self.id).await?;
+            Ok(report_change(format!("Forgot: {}", fact.text)))
         })
     }
 }

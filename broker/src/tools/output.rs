@@ -16,13 +16,13 @@ use crate::record::{Digest, FileUse, Record, ToolResult};
 
 pub struct Output {
     pub status: ToolStatus,
-    pub body: Body,
-    /// A last line that is never clipped, such as an exit status.
+    pub body: OutputBody,
+    /// This last line, such as an exit status, is never clipped.
     pub footer: Option<String>,
     pub diff: Option<String>,
     pub file: Option<FileUse>,
     pub image: Option<NewAttachment>,
-    /// Committed with the result.
+    /// These are committed with the result.
     pub records: Vec<Record>,
     /// See [`ToolResult::recalled`].
     pub recalled: bool,
@@ -30,9 +30,9 @@ pub struct Output {
     pub lost_its_holder: bool,
 }
 
-pub enum Body {
+pub enum OutputBody {
     Text(String),
-    /// Too large, perhaps, to hold in memory.
+    /// The text is in this file, and may be too large to hold in memory.
     Spooled(PathBuf),
 }
 
@@ -40,7 +40,7 @@ impl Output {
     pub fn new(status: ToolStatus, text: impl Into<String>) -> Self {
         Self {
             status,
-            body: Body::Text(text.into()),
+            body: OutputBody::Text(text.into()),
             footer: None,
             diff: None,
             file: None,
@@ -60,7 +60,7 @@ impl Output {
         Self { footer: Some(footer.into()), ..Self::new(ToolStatus::Error, "") }
     }
 
-    /// The matches of a search that stopped once it had more than `limit`.
+    /// Lists the matches of a search that stopped once it had more than `limit`.
     pub fn listing(mut matches: Vec<String>, limit: usize, stop: &CancellationToken) -> Self {
         let footer = match matches.len() {
             _ if stop.is_cancelled() => Some("interrupted by the user".to_owned()),
@@ -73,17 +73,17 @@ impl Output {
 
     /// Clips a long body at head and tail, and keeps the whole of it in the store.
     pub async fn into_result(self, context: &CallContext) -> Result<ToolResult> {
-        let (mut text, whole) = fit(self.body, context).await?;
+        let FittedBody { mut text, whole } = fit(self.body, context).await?;
         match self.footer {
             Some(footer) if text.is_empty() || text.ends_with('\n') => text += &format!("[{footer}]"),
             Some(footer) => text += &format!("\n[{footer}]"),
             None if text.trim().is_empty() => text += "[no output]",
             None => {}
         }
-        let image = self.image.and_then(|image| image.attachment.media().cloned().zip(image.body));
-        let (image, bytes) = image.unzip();
-        if let Some(bytes) = bytes {
+        let mut image = None;
+        if let Some(NewAttachment { attachment, body: Some(bytes) }) = self.image {
             context.services.store.keep(context.session, bytes).await?;
+            image = attachment.media().cloned();
         }
         Ok(ToolResult {
             call: context.call,
@@ -98,28 +98,36 @@ impl Output {
     }
 }
 
-async fn fit(body: Body, context: &CallContext) -> Result<(String, Option<Digest>)> {
+struct FittedBody {
+    text: String,
+    /// The store keeps the whole text under this digest if `text` is clipped.
+    whole: Option<Digest>,
+}
+
+async fn fit(body: OutputBody, context: &CallContext) -> Result<FittedBody> {
     let limit = context.result_limit;
     match body {
-        Body::Text(text) if text.len() <= limit => Ok((text, None)),
-        Body::Text(text) => {
+        OutputBody::Text(text) if text.len() <= limit => Ok(FittedBody { text, whole: None }),
+        OutputBody::Text(text) => {
             let clipped = clip::ends(&text, &text, text.len() as u64, limit, context.call);
-            Ok((clipped, Some(context.services.store.keep(context.session, text.into()).await?)))
+            let whole = context.services.store.keep(context.session, text.into()).await?;
+            Ok(FittedBody { text: clipped, whole: Some(whole) })
         }
-        Body::Spooled(path) => {
+        OutputBody::Spooled(path) => {
             let mut file = File::open(&path)?;
             let size = file.metadata()?.len();
             if size <= limit as u64 {
                 let mut bytes = Vec::new();
                 file.read_to_end(&mut bytes)?;
-                return Ok((String::from_utf8_lossy(&bytes).into_owned(), None));
+                return Ok(FittedBody { text: String::from_utf8_lossy(&bytes).into_owned(), whole: None });
             }
             let read = |offset| {
                 let mut bytes = vec![0; limit];
                 file.read_exact_at(&mut bytes, offset).map(|()| String::from_utf8_lossy(&bytes).into_owned())
             };
             let clipped = clip::ends(&read(0)?, &read(size - limit as u64)?, size, limit, context.call);
-            Ok((clipped, Some(context.services.store.keep_file(context.session, path).await?)))
+            let whole = context.services.store.keep_file(context.session, path).await?;
+            Ok(FittedBody { text: clipped, whole: Some(whole) })
         }
     }
 }

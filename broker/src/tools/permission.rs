@@ -16,38 +16,40 @@ pub enum Decision {
 /// Judges a planned call. It does not touch the file system.
 pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) -> Decision {
     let fence = &workspace.fence;
+    let change = |beyond_the_fence| decide_change(permission, fence, beyond_the_fence);
     let decision = match effect {
+        // These two wait for a person under any permission.
+        Effect::Gate => return Decision::Ask("the workflow has a gate here"),
+        Effect::Question => return Decision::Ask("only a person can answer"),
+
         Effect::None | Effect::Delegation { worktree: false } => Decision::Run,
-        Effect::Delegation { worktree: true } => change(permission, fence, None),
+        Effect::Read(path) if path.starts_with(&workspace.summaries) => Decision::Run,
+        Effect::Read(path) => fence.may_read_real(path).map_or_else(Decision::Ask, |()| Decision::Run),
         Effect::ChangeMemory | Effect::CloseTerminal => {
             fence.read_only().map_or(Decision::Run, Decision::Refuse)
         }
-        Effect::Gate => return Decision::Ask("the workflow has a gate here"),
-        Effect::Foreign => change(permission, fence, Some("an MCP server runs outside the sandbox")),
-        Effect::Question => return Decision::Ask("only a person can answer"),
-        Effect::Read(path) if path.starts_with(&workspace.summaries) => Decision::Run,
-        Effect::Read(path) => fence.may_read_real(path).map_or_else(Decision::Ask, |()| Decision::Run),
-        Effect::Write(path) => change(permission, fence, fence.may_write_real(path).err()),
-        Effect::Command { unconfined: true } => {
-            change(permission, fence, Some("it runs outside the sandbox"))
-        }
+        Effect::Write(path) => change(fence.may_write_real(path).err()),
+        Effect::Delegation { worktree: true } => change(None),
+        Effect::Foreign => change(Some("an MCP server runs outside the sandbox")),
+        Effect::Command { unconfined: true } => change(Some("it runs outside the sandbox")),
         Effect::Command { unconfined: false } => match (fence.read_only(), fence.unenforced()) {
-            (None, beyond) => change(permission, fence, beyond),
+            (None, unenforced) => change(unenforced),
+            // The sandbox keeps it from changing anything.
             (Some(_), None) => Decision::Run,
             // Only a person can tell whether it changes something.
             (Some(why), Some(_)) if permission == Permission::Unrestricted => Decision::Refuse(why),
             (Some(_), Some(why)) => Decision::Ask(why),
         },
     };
-    match (decision, permission) {
-        (Decision::Ask(_), Permission::Unrestricted) => Decision::Run,
-        (decision, _) => decision,
+    match decision {
+        Decision::Ask(_) if permission == Permission::Unrestricted => Decision::Run,
+        decision => decision,
     }
 }
 
-/// `beyond` says why the change is not within the fence.
-fn change(permission: Permission, fence: &Fence, beyond: Option<&'static str>) -> Decision {
-    match (fence.read_only(), beyond) {
+/// `beyond_the_fence` says why the change is not within the fence, if it is not.
+fn decide_change(permission: Permission, fence: &Fence, beyond_the_fence: Option<&'static str>) -> Decision {
+    match (fence.read_only(), beyond_the_fence) {
         (Some(why), _) => Decision::Refuse(why),
         (None, Some(why)) => Decision::Ask(why),
         (None, None) if permission == Permission::Approval => Decision::Ask(EVERY_CHANGE),

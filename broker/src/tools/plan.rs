@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures_util::future::BoxFuture;
 
-use super::{Action, CallContext, Effect, Output, ToolName, find_tool};
+use super::action::{Action, FutureOutput};
+use super::catalog::Tool;
+use super::{CallContext, Effect, ToolName};
 use crate::record::ToolCall;
 
 /// A call whose arguments are understood and whose path is resolved. It runs on the path in its
@@ -25,8 +26,8 @@ pub struct PlannedCall {
 
 /// Looks at the file system, so it may block. An error tells the model how to mend the call.
 pub fn plan(call: &ToolCall, context: &CallContext) -> Result<PlannedCall> {
-    let tool = find_tool(call, context)?;
-    let action = tool.understand(&call.arguments, context)?;
+    let tool = Tool::for_call(call, &context.settings, &context.state)?;
+    let action = tool.understand(&call.arguments, &context.workspace)?;
     let effect = action.effect(context);
     let subject = match &effect {
         // A person must see where the path really leads, which a link may hide.
@@ -55,12 +56,12 @@ impl PlannedCall {
         self.action.prepare(&self.context)
     }
 
-    pub fn run(&self) -> BoxFuture<'static, Result<Output>> {
+    pub fn run(&self) -> FutureOutput {
         self.action.clone().run(self.context.clone())
     }
 
     /// Finds out what became of a call that an earlier broker started.
-    pub fn recover(&self) -> BoxFuture<'static, Result<Output>> {
+    pub fn recover(&self) -> FutureOutput {
         self.action.clone().recover(self.context.clone())
     }
 }

@@ -1,31 +1,29 @@
+//! The `read_file` tool shows the model lines of text or an image.
+
 use std::io::{BufRead, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::reader::{self, Reader};
-use super::{CallContext, Output, Tool, ToolName};
+use super::reader::Reader;
+use super::{CallContext, Output};
 use crate::files;
 use crate::media::image;
 use crate::record::FileUse;
 use crate::text::grouped;
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::ReadFile,
-    description: "Read a text file, a range of its lines, or an image.",
-    required: &[("path", "string", "")],
-    optional: &[("offset", "integer", "first line, from 1"), ("limit", "integer", "number of lines")],
-    parse: reader::parse::<ReadFile>,
-};
-
 /// One call reads no more, however large the file.
 const BYTE_LIMIT: u64 = 1 << 20;
 
-#[derive(Deserialize)]
-struct ReadFile {
+/// Read a text file, a range of its lines, or an image.
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadFile {
     path: String,
+    /// first line, from 1
     offset: Option<u64>,
+    /// number of lines
     limit: Option<u64>,
 }
 
@@ -56,8 +54,8 @@ impl ReadFile {
         let file = files::real::open(real)?;
         let size = grouped(file.metadata()?.len());
         let mut lines = files::as_utf8(file);
-        let binary = format!("it is a binary file of {size} bytes. Inspect it with a shell command");
-        ensure!(!lines.fill_buf()?.contains(&0), binary);
+        let not_text = format!("it is a binary file of {size} bytes. Inspect it with a shell command");
+        ensure!(!lines.fill_buf()?.contains(&0), not_text);
 
         let first = self.offset.unwrap_or(1).max(1);
         for line in 1..first {
@@ -72,7 +70,7 @@ impl ReadFile {
         {
             count += 1;
         }
-        ensure!(!bytes.contains(&0), binary);
+        ensure!(!bytes.contains(&0), not_text);
 
         let last = first + count.max(1) - 1;
         let footer = match wanted.into_inner().fill_buf()? {

@@ -1,29 +1,27 @@
+//! The `read_tool_result` tool pages through what was clipped from the context.
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use snaga_shared::{Seq, SessionId};
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output};
 use crate::context::clip;
 use crate::record::{Record, ToolResult};
 use crate::store::{Chunk, Page, Store};
 use crate::text::{self, grouped};
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::ReadToolResult,
-    description: "Read text that was left out of an earlier result or message.",
-    required: &[("id", "string", "")],
-    optional: &[("offset", "integer", "first byte")],
-    parse: parse::<ReadToolResult>,
-};
-
-#[derive(Deserialize)]
-struct ReadToolResult {
-    /// Models send the number with or without quotes.
+/// Read text that was left out of an earlier result or message.
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadToolResult {
+    // Models send the number with or without quotes.
+    #[schemars(with = "String")]
     id: Value,
+    /// first byte
     offset: Option<u64>,
 }
 
@@ -32,7 +30,7 @@ impl Action for ReadToolResult {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
             let unknown = || {
                 format!(
@@ -40,11 +38,8 @@ impl Action for ReadToolResult {
                     self.id
                 )
             };
-            let id = Seq(self
-                .id
-                .as_u64()
-                .or_else(|| self.id.as_str()?.trim().parse().ok())
-                .with_context(unknown)?);
+            let id = self.id.as_u64().or_else(|| self.id.as_str()?.trim().parse().ok());
+            let id = Seq(id.with_context(unknown)?);
             let offset = self.offset.unwrap_or(0);
             let limit = context.result_limit;
             let stored =
@@ -52,19 +47,25 @@ impl Action for ReadToolResult {
             let Chunk { bytes, size } = stored.with_context(unknown)?;
             ensure!(offset < size || offset == 0, "The text has only {} bytes.", grouped(size));
 
-            let (page, taken) = decode_page(&bytes, limit, offset + bytes.len() as u64 == size);
-            let end = offset + taken as u64;
+            let is_last = offset + bytes.len() as u64 == size;
+            let page = decode_page(&bytes, limit, is_last);
+            let end = offset + page.bytes_used as u64;
             let footer = (end < size).then(|| {
                 format!("{} bytes follow. To read on, call {}", grouped(size - end), clip::pointer(id, end))
             });
-            Ok(Output { footer, recalled: true, ..Output::ok(page) })
+            Ok(Output { footer, recalled: true, ..Output::ok(page.text) })
         })
     }
 }
 
-/// At most `limit` bytes of text, and how many of `bytes` it stands for. A character that the page
-/// cuts in two is left for the next.
-fn decode_page(bytes: &[u8], limit: usize, is_last: bool) -> (String, usize) {
+struct DecodedPage {
+    text: String,
+    /// The text stands for this many stored bytes, which differs from its length where they are not UTF-8.
+    bytes_used: usize,
+}
+
+/// Decodes at most `limit` bytes of text. A character that the page cuts in two is left for the next.
+fn decode_page(bytes: &[u8], limit: usize, is_last: bool) -> DecodedPage {
     let mut page = String::new();
     let mut taken = 0;
     for chunk in bytes.utf8_chunks() {
@@ -78,10 +79,10 @@ fn decode_page(bytes: &[u8], limit: usize, is_last: bool) -> (String, usize) {
         page.push(char::REPLACEMENT_CHARACTER);
         taken += chunk.invalid().len();
     }
-    (page, taken)
+    DecodedPage { text: page, bytes_used: taken }
 }
 
-/// A range of the whole text of a message, of a reply with its calls' arguments, or of a call's result.
+/// Reads a range of the whole text of a message, of a reply with its calls' arguments, or of a call's result.
 pub async fn read_stored(
     store: &Store,
     session: SessionId,

@@ -4,14 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures_util::future::BoxFuture;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::{Action, CallContext, Effect, Output, blocking};
+use super::action::{Action, FutureOutput, blocking};
+use super::{CallContext, Effect, Output, Workspace};
 
-/// The arguments of a tool that reads at one path.
-pub trait Reader: DeserializeOwned + Send + Sync + 'static {
+/// The arguments of a tool that reads at one path implement this.
+pub trait Reader: Send + Sync + 'static {
     /// Returns the path as the model wrote it.
     fn path(&self) -> &str;
 
@@ -19,15 +17,15 @@ pub trait Reader: DeserializeOwned + Send + Sync + 'static {
     fn read(&self, real: &Path, context: &CallContext) -> Result<Output>;
 }
 
-struct PlannedRead<R> {
+pub struct PlannedRead<R> {
     arguments: R,
     real: PathBuf,
 }
 
-pub fn parse<R: Reader>(arguments: Value, context: &CallContext) -> serde_json::Result<Arc<dyn Action>> {
-    let arguments: R = serde_json::from_value(arguments)?;
-    let real = context.workspace.resolve(arguments.path());
-    Ok(Arc::new(PlannedRead { arguments, real }))
+impl<R: Reader> PlannedRead<R> {
+    pub fn new(arguments: R, workspace: &Workspace) -> Self {
+        Self { real: workspace.resolve(arguments.path()), arguments }
+    }
 }
 
 impl<R: Reader> Action for PlannedRead<R> {
@@ -35,7 +33,7 @@ impl<R: Reader> Action for PlannedRead<R> {
         Effect::Read(self.real.clone())
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         blocking(move || self.arguments.read(&self.real, &context))
     }
 }

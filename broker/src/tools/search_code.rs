@@ -1,26 +1,22 @@
+//! The `search_code` tool asks the code index.
+
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, Workspace, blocking, parse};
+use super::action::{Action, FutureOutput, blocking};
+use super::{CallContext, Effect, Output, Workspace};
 use crate::search::{Indexes, Query, within_budget};
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::SearchCode,
-    description: "Find code by what it does, when you do not know its name. Takes words, an error or a stack trace.",
-    required: &[("query", "string", "")],
-    optional: &[],
-    parse: parse::<SearchCode>,
-};
-
-const HITS: usize = 8;
+const MOST_HITS: usize = 8;
 const MOST_BYTES: usize = 16 << 10;
 
-#[derive(Deserialize)]
-struct SearchCode {
+/// Find code by what it does, when you do not know its name. Takes words, an error or a stack trace.
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchCode {
     query: String,
 }
 
@@ -29,7 +25,7 @@ impl Action for SearchCode {
         Effect::Read(context.workspace.folder.clone())
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         blocking(move || {
             let on_progress =
                 |done, total| (context.on_output)(&format!("indexed {done} of {total} files\n"));
@@ -40,7 +36,7 @@ impl Action for SearchCode {
     }
 }
 
-/// The best matches that the agent may read, in at most `bytes`.
+/// Returns the best matches that the agent may read, in at most `bytes`.
 pub fn passages(
     indexes: &Indexes,
     workspace: &Workspace,
@@ -49,7 +45,7 @@ pub fn passages(
     on_progress: &(dyn Fn(usize, usize) + Sync),
     stop: &CancellationToken,
 ) -> Result<String> {
-    let mut hits = indexes.search(&workspace.folder, &Query { text, limit: HITS, on_progress, stop })?;
+    let mut hits = indexes.search(&workspace.folder, &Query { text, limit: MOST_HITS, on_progress, stop })?;
     hits.retain(|hit| workspace.fence.may_read(hit.path.as_ref()).is_ok());
     Ok(if hits.is_empty() { "Nothing matches.".into() } else { within_budget(&hits, bytes.min(MOST_BYTES)) })
 }

@@ -1,34 +1,31 @@
+//! The `shell` tool runs one command under the session's holder.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use snaga_shared::ToolStatus;
 
-use super::output::Body;
-use super::{Action, CallContext, Effect, Output, Parameter, Tool, ToolName, Workspace, blocked, parse};
+use super::action::{Action, FutureOutput};
+use super::output::OutputBody;
+use super::{CallContext, Effect, Output, Workspace, sandbox_hint};
 use crate::exec::{Exit, Finished, Launch, ShellCommand};
-
-pub const TOOL: Tool = Tool {
-    name: ToolName::Shell,
-    description: "Run a bash command in the working folder, with no terminal or input. Each call is a new shell. \
-                  Start a server with `&` and its output in a file, or in a terminal.",
-    required: &[("command", "string", "")],
-    optional: &[("timeout", "integer", "seconds"), UNCONFINED],
-    parse: parse::<Shell>,
-};
-
-pub const UNCONFINED: Parameter = ("unconfined", "boolean", "ask to leave the sandbox");
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 const WORDS_TRIED_AS_PATHS: usize = 64;
 
-#[derive(Deserialize)]
-struct Shell {
+/// Run a bash command in the working folder, with no terminal or input. Each call is a new shell. Start a
+/// server with `&` and its output in a file, or in a terminal.
+#[derive(Deserialize, JsonSchema)]
+pub struct Shell {
     command: String,
+    /// seconds
+    #[schemars(with = "Option<u64>")]
     timeout: Option<f64>,
+    /// ask to leave the sandbox
     unconfined: Option<bool>,
 }
 
@@ -43,12 +40,17 @@ impl Shell {
     }
 
     fn report(&self, finished: Finished, context: &CallContext) -> Output {
-        let printed = finished.output.as_deref().map(blocked::last_lines).unwrap_or_default();
+        let spool = finished.output.clone();
         let mut output = describe(finished);
+        if self.is_unconfined() {
+            return output;
+        }
+        let printed = spool.as_deref().map(sandbox_hint::last_lines).unwrap_or_default();
         let has_failed = output.status == ToolStatus::Error;
-        let note = blocked::explain(self.words(), &printed, has_failed, context);
-        if let (Some(footer), Some(note), false) = (&mut output.footer, note, self.is_unconfined()) {
-            *footer += &format!("; {note}");
+        if let Some(footer) = &mut output.footer
+            && let Some(hint) = sandbox_hint::explain(self.words(), &printed, has_failed, context)
+        {
+            *footer += &format!("; {hint}");
         }
         output
     }
@@ -60,29 +62,33 @@ impl Action for Shell {
     }
 
     fn touches(&self, workspace: &Workspace) -> Vec<PathBuf> {
-        self.words().filter_map(|word| workspace.folder.join(word).canonicalize().ok()).collect()
+        let paths = self.words().map(|word| workspace.folder.join(word));
+        // Most words name nothing, which one call finds out where resolving takes one for each folder.
+        paths.filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok()).collect()
     }
 
     fn prepare(&self, context: &CallContext) -> Result<()> {
         context.holder.issue_ticket(context.call)
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
             let asked = self.timeout.filter(|&seconds| seconds > 0.0).map(|seconds| {
                 Duration::try_from_secs_f64(seconds)
                     .map_or(LONGEST_TIMEOUT, |asked| asked.min(LONGEST_TIMEOUT))
             });
-            let run = ShellCommand {
+            let command = ShellCommand {
                 call: context.call,
                 launch: launch(&self.command, self.is_unconfined(), &context)?.unattended(),
                 timeout: asked.unwrap_or(context.settings.shell_timeout.0),
             };
-            Ok(self.report(context.holder.run(run, &context.stop, &*context.on_output).await?, &context))
+            let finished = context.holder.run(command, &context.stop, &*context.on_output).await?;
+            Ok(self.report(finished, &context))
         })
     }
 
-    fn recover(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn recover(self: Arc<Self>, context: CallContext) -> FutureOutput {
+        // A ticket that is still there proves that the command never began.
         if context.holder.has_ticket(context.call) && !context.stop.is_cancelled() {
             return self.run(context);
         }
@@ -110,7 +116,7 @@ fn describe(Finished { exit, output }: Finished) -> Output {
         _ => ended(ToolStatus::Error),
     };
     match output {
-        Some(path) => Output { body: Body::Spooled(path), ..described },
+        Some(path) => Output { body: OutputBody::Spooled(path), ..described },
         None => described,
     }
 }

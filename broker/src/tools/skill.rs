@@ -1,21 +1,16 @@
+//! The `skill` tool loads a skill.
+
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output};
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::Skill,
-    description: "Load the instructions of a listed skill.",
-    required: &[("name", "string", "")],
-    optional: &[],
-    parse: parse::<LoadSkill>,
-};
-
-#[derive(Deserialize)]
-struct LoadSkill {
+/// Load the instructions of a listed skill.
+#[derive(Deserialize, JsonSchema)]
+pub struct LoadSkill {
     name: String,
 }
 
@@ -24,7 +19,7 @@ impl Action for LoadSkill {
         Effect::None
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move { Ok(Output::ok(context.skills.named(&self.name)?.render())) })
     }
 }

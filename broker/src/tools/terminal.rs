@@ -1,42 +1,35 @@
+//! The `terminal` tool starts and drives programs on a pty.
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use snaga_shared::{Screen, Seq, Terminal};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Action, CallContext, Effect, Output, Tool, ToolName, parse, shell};
+use super::action::{Action, FutureOutput};
+use super::{CallContext, Effect, Output, shell};
 use crate::exec::{Input, MOST_TERMINALS};
 use crate::record::Record;
 use crate::text;
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::Terminal,
-    description: "Start a long-running or interactive `command` on a pty; or, given its `id`, read its screen, \
-                  type into it or close it. You are told when it exits.",
-    required: &[],
-    optional: &[
-        ("command", "string", ""),
-        ("id", "integer", ""),
-        ("input", "string", "\\n is Enter, \\u0003 is Ctrl-c"),
-        ("wait", "integer", "seconds to wait for output"),
-        ("close", "boolean", ""),
-    ],
-    parse: parse::<UseTerminal>,
-};
-
 /// A screen is returned once it has been still for this long after a change, or when the wait is over.
-const STILL: Duration = Duration::from_millis(400);
-const USUAL_WAIT: u64 = 3;
-const LONGEST_WAIT: u64 = 600;
+const SETTLING_TIME: Duration = Duration::from_millis(400);
+const USUAL_WAIT_SECONDS: u64 = 3;
+const LONGEST_WAIT_SECONDS: u64 = 600;
 
-#[derive(Deserialize)]
-struct UseTerminal {
+/// Start a long-running or interactive `command` on a pty; or, given its `id`, read its screen, type into
+/// it or close it. You are told when it exits.
+#[derive(Deserialize, JsonSchema)]
+pub struct UseTerminal {
     command: Option<String>,
+    #[schemars(with = "Option<u64>")]
     id: Option<Seq>,
+    /// \n is Enter, \u0003 is Ctrl-c
     input: Option<String>,
+    /// seconds to wait for output
     wait: Option<u64>,
     close: Option<bool>,
 }
@@ -58,7 +51,7 @@ impl Action for UseTerminal {
         Some(target.into_iter().chain(typed).collect::<Vec<_>>().join(", "))
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
             let CallContext { state, holder, .. } = &context;
             let id = match &self.command {
@@ -88,8 +81,8 @@ impl Action for UseTerminal {
         })
     }
 
-    /// Nothing is typed again; but a terminal that was started must get into the log.
-    fn recover(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    /// Nothing is typed again, but a terminal that was started must get into the log.
+    fn recover(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
             match &self.command {
                 Some(_) => Ok(self.report(context.holder.watch_terminal(context.call).await?.next().await)),
@@ -100,7 +93,8 @@ impl Action for UseTerminal {
 }
 
 impl UseTerminal {
-    async fn interact(&self, id: Seq, CallContext { holder, stop, .. }: &CallContext) -> Result<Screen> {
+    async fn interact(&self, id: Seq, context: &CallContext) -> Result<Screen> {
+        let CallContext { holder, stop, .. } = context;
         let mut screens = holder.watch_terminal(id).await?;
         let mut screen = screens.next().await;
         // A terminal sends a carriage return for Enter.
@@ -109,14 +103,15 @@ impl UseTerminal {
             holder.control_terminal(id, input).await?;
         }
         let only_reads = self.command.is_none() && self.input.is_none() && self.close != Some(true);
-        let wait = self.wait.unwrap_or(if only_reads { 0 } else { USUAL_WAIT }).min(LONGEST_WAIT);
+        let wait =
+            self.wait.unwrap_or(if only_reads { 0 } else { USUAL_WAIT_SECONDS }).min(LONGEST_WAIT_SECONDS);
         let latest = Instant::now() + Duration::from_secs(wait);
         let mut deadline = latest;
         while screen.ending.is_none()
             && let Some(Ok(next)) = stop.run_until_cancelled(timeout_at(deadline, screens.next())).await
         {
             screen = next;
-            deadline = if self.wait.is_some() { latest } else { latest.min(Instant::now() + STILL) };
+            deadline = if self.wait.is_some() { latest } else { latest.min(Instant::now() + SETTLING_TIME) };
         }
         Ok(screen)
     }

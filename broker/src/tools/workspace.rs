@@ -19,13 +19,13 @@ use crate::settings::{Environment, Settings};
 pub struct Workspace {
     pub folder: PathBuf,
     pub home: Option<PathBuf>,
-    /// Where this session's summaries are left, which the agent may read unasked.
+    /// The session's summaries are left in this folder, which the agent may read unasked.
     pub summaries: PathBuf,
     pub fence: Arc<Fence>,
 }
 
 impl Workspace {
-    /// It looks at the file system, so make one for each use.
+    /// Looks at the file system, so make a new one for each step. It may block.
     pub fn new(
         folder: &Path,
         settings: &Settings,
@@ -52,28 +52,31 @@ impl Workspace {
         Ok(())
     }
 
-    /// The real place that `path` names, through `..` and links, whether or not it exists yet.
+    /// Returns the real place that `path` names, through `..` and links, whether or not it exists yet.
     pub fn resolve(&self, path: &str) -> PathBuf {
         self.fence.resolve(&self.expand(path))
     }
 
-    /// `path` made absolute, as it is written.
+    /// Makes `path` absolute, and follows no link.
     pub fn expand(&self, path: &str) -> PathBuf {
-        self.folder.join(self.home.as_ref().map_or_else(|| path.into(), |home| files::with_home(path, home)))
+        match &self.home {
+            Some(home) => self.folder.join(files::with_home(path, home)),
+            None => self.folder.join(path),
+        }
     }
 
     pub fn contains(&self, real: &Path) -> bool {
         real.starts_with(&self.folder)
     }
 
-    /// Relative where it is inside.
+    /// Names a real path for the model or a person. One inside the workspace is relative.
     pub fn show(&self, real: &Path) -> String {
         let name = self.fence.name_of(real);
         let relative = name.strip_prefix(&self.folder).unwrap_or(&name);
         if relative.as_os_str().is_empty() { ".".to_owned() } else { relative.display().to_string() }
     }
 
-    /// The files at or below `start` that no ignore file excludes, in order of name.
+    /// Yields the files at or below `start` that no ignore file excludes, in order of name.
     pub fn files(
         &self,
         start: &str,
@@ -92,7 +95,7 @@ impl Workspace {
     ) -> Result<impl Iterator<Item = PathBuf> + use<>> {
         let stop = stop.clone();
         files::real::require_present(start).with_context(|| format!("Cannot search {}", self.show(start)))?;
-        let glob = glob.map(matcher).transpose()?;
+        let glob = glob.map(glob_matcher).transpose()?;
         // A search that begins beyond the fence was approved.
         let fence = self.fence.may_read_real(start).is_ok().then(|| self.fence.clone());
         let is_fenced_off =
@@ -114,7 +117,7 @@ impl Workspace {
 }
 
 /// Matches the end of a path, so `*.rs` and `src/*.rs` both work at any depth.
-fn matcher(glob: &str) -> Result<GlobMatcher> {
+fn glob_matcher(glob: &str) -> Result<GlobMatcher> {
     let anywhere = format!("**/{}", glob.trim_start_matches("./").trim_start_matches('/'));
     Ok(GlobBuilder::new(&anywhere)
         .literal_separator(true)

@@ -1,19 +1,14 @@
+//! The `write_file` tool gives a file all new text.
+
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::change::{self, Rewrite};
-use super::{Tool, ToolName};
+use super::rewrite::Rewrite;
 
-pub const TOOL: Tool = Tool {
-    name: ToolName::WriteFile,
-    description: "Create a file, or replace all of its text.",
-    required: &[("path", "string", ""), ("content", "string", "")],
-    optional: &[],
-    parse: change::parse::<WriteFile>,
-};
-
-#[derive(Deserialize)]
-struct WriteFile {
+/// Create a file, or replace all of its text.
+#[derive(Deserialize, JsonSchema)]
+pub struct WriteFile {
     path: String,
     content: String,
 }

@@ -1,4 +1,4 @@
-//! Replaces a file's bytes atomically, and describes the difference.
+//! What the tools that change a file have in common: the atomic write, and its diff.
 
 use std::io;
 use std::path::PathBuf;
@@ -6,12 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures_util::future::BoxFuture;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Action, CallContext, Effect, Output, Workspace, blocking};
+use super::action::{Action, FutureOutput, blocking};
+use super::{CallContext, Effect, Output, Workspace};
 use crate::record::FileUse;
 use crate::{files, text};
 
@@ -22,10 +20,11 @@ const DIFF_LIMIT: usize = 256 << 10;
 /// Past this the diff is still right, and only less minimal.
 const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 
-/// A tool that gives one file new bytes.
-pub trait Rewrite: DeserializeOwned + Send + Sync + 'static {
+/// The arguments of a tool that gives one file new bytes implement this.
+pub trait Rewrite: Send + Sync + 'static {
     const VERB: &str;
 
+    /// Returns the path as the model wrote it.
     fn path(&self) -> &str;
 
     /// Refuses a call that is wrong whatever the file holds.
@@ -33,19 +32,34 @@ pub trait Rewrite: DeserializeOwned + Send + Sync + 'static {
         Ok(())
     }
 
-    /// `old` is `None` if there is no such file.
+    /// Returns the new bytes. `old` is `None` if there is no such file.
     fn rewrite(&self, old: Option<&[u8]>) -> Result<Vec<u8>>;
 }
 
-struct PlannedWrite<R> {
+pub struct PlannedWrite<R> {
     arguments: R,
     real: PathBuf,
 }
 
-pub fn parse<R: Rewrite>(arguments: Value, context: &CallContext) -> serde_json::Result<Arc<dyn Action>> {
-    let arguments: R = serde_json::from_value(arguments)?;
-    let real = context.workspace.resolve(arguments.path());
-    Ok(Arc::new(PlannedWrite { arguments, real }))
+impl<R: Rewrite> PlannedWrite<R> {
+    pub fn new(arguments: R, workspace: &Workspace) -> Self {
+        Self { real: workspace.resolve(arguments.path()), arguments }
+    }
+
+    fn change(&self) -> Result<FileChange> {
+        self.arguments.check()?;
+        let old = match files::real::open(&self.real) {
+            Ok(file) => Some(files::read_whole(file, FILE_LIMIT)?),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(error.into()),
+        };
+        let new = self.arguments.rewrite(old.as_deref())?;
+        Ok(FileChange { path: self.real.clone(), old, new })
+    }
+
+    fn failure(&self) -> String {
+        format!("Cannot {} {}", R::VERB, self.arguments.path())
+    }
 }
 
 impl<R: Rewrite> Action for PlannedWrite<R> {
@@ -55,43 +69,32 @@ impl<R: Rewrite> Action for PlannedWrite<R> {
 
     fn diff(&self) -> Result<Option<String>> {
         let change = self.change().with_context(|| self.failure())?;
-        Ok(Some(change.compare().0))
+        Ok(Some(change.compare().diff))
     }
 
-    fn run(self: Arc<Self>, context: CallContext) -> BoxFuture<'static, Result<Output>> {
+    fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         blocking(move || {
             self.change().and_then(|change| change.apply(&context.workspace)).with_context(|| self.failure())
         })
     }
 }
 
-impl<R: Rewrite> PlannedWrite<R> {
-    fn change(&self) -> Result<Change> {
-        self.arguments.check()?;
-        let old = match files::real::open(&self.real) {
-            Ok(file) => Some(files::read_whole(file, FILE_LIMIT)?),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            Err(error) => return Err(error.into()),
-        };
-        let new = self.arguments.rewrite(old.as_deref())?;
-        Ok(Change { path: self.real.clone(), old, new })
-    }
-
-    fn failure(&self) -> String {
-        format!("Cannot {} {}", R::VERB, self.arguments.path())
-    }
-}
-
-struct Change {
+struct FileChange {
     path: PathBuf,
-    /// `None` for a new file.
+    /// A new file has no old bytes.
     old: Option<Vec<u8>>,
     new: Vec<u8>,
 }
 
-impl Change {
-    /// The unified diff, and the first and last line of the new text that differ.
-    fn compare(&self) -> (String, (u64, u64)) {
+struct Comparison {
+    diff: String,
+    /// The lines of the new text differ from `first_line` to `last_line`, counted from 1.
+    first_line: u64,
+    last_line: u64,
+}
+
+impl FileChange {
+    fn compare(&self) -> Comparison {
         let old = String::from_utf8_lossy(self.old.as_deref().unwrap_or_default());
         let new = String::from_utf8_lossy(&self.new);
         let compared = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&old, &new);
@@ -103,7 +106,8 @@ impl Change {
         let differing =
             compared.ops().iter().filter(|op| op.tag() != similar::DiffTag::Equal).map(|op| op.new_range());
         let lines = differing.reduce(|first, last| first.start..last.end).unwrap_or_default();
-        (diff, (lines.start as u64 + 1, lines.end.max(lines.start + 1) as u64))
+        let first_line = lines.start as u64 + 1;
+        Comparison { diff, first_line, last_line: first_line.max(lines.end as u64) }
     }
 
     fn apply(&self, workspace: &Workspace) -> Result<Output> {
@@ -112,16 +116,15 @@ impl Change {
             return Ok(Output::ok(format!("{path} already has this text; nothing changed.")));
         }
         files::real::replace(&self.path, &self.new)?;
-        let (diff, lines) = self.compare();
-        let summary = match lines {
-            _ if self.old.is_none() => format!("Created {path}."),
-            (first, last) if first == last => format!("Changed {path} at line {first}."),
-            (first, last) => format!("Changed {path} at lines {first} to {last}."),
+        let Comparison { diff, first_line, last_line } = self.compare();
+        let summary = if self.old.is_none() {
+            format!("Created {path}.")
+        } else if first_line == last_line {
+            format!("Changed {path} at line {first_line}.")
+        } else {
+            format!("Changed {path} at lines {first_line} to {last_line}.")
         };
-        Ok(Output {
-            diff: Some(diff),
-            file: Some(FileUse { path, lines, changed: true }),
-            ..Output::ok(summary)
-        })
+        let file = FileUse { path, lines: (first_line, last_line), changed: true };
+        Ok(Output { diff: Some(diff), file: Some(file), ..Output::ok(summary) })
     }
 }

@@ -1,0 +1,202 @@
+//! Which tools there are, and which of them a session is offered.
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result, anyhow};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use strum::IntoEnumIterator;
+
+use super::action::Action;
+use super::reader::PlannedRead;
+use super::rewrite::PlannedWrite;
+use super::schema::ArgumentSchema;
+use super::{
+    Workspace, agents, ask_user, edit_file, find_files, gate, grep, mcp, memory, read_file, read_tool_result,
+    search_code, search_history, shell, skill, terminal, todo, write_file,
+};
+use crate::model::ToolSpec;
+use crate::record::{Origin, ToolCall};
+use crate::settings::Settings;
+use crate::state::State;
+use crate::text;
+
+/// The model is offered the tools in this order. A stored call keeps its name as text, since a model can
+/// send any.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumIter,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum ToolName {
+    Shell,
+    ReadFile,
+    WriteFile,
+    EditFile,
+    ReadToolResult,
+    Grep,
+    FindFiles,
+    SearchCode,
+    SearchHistory,
+    Remember,
+    Recall,
+    Forget,
+    Skill,
+    Terminal,
+    Todo,
+    AskUser,
+    Mcp,
+    StartAgent,
+    MessageAgent,
+    Gate,
+}
+
+impl ToolName {
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    fn is_offered(self, settings: &Settings, state: &State) -> bool {
+        match self {
+            Self::Shell | Self::ReadFile | Self::WriteFile | Self::EditFile | Self::ReadToolResult => true,
+            Self::Grep
+            | Self::FindFiles
+            | Self::SearchCode
+            | Self::SearchHistory
+            | Self::Remember
+            | Self::Recall
+            | Self::Forget
+            | Self::Skill
+            | Self::Terminal
+            | Self::Todo
+            | Self::AskUser => !settings.fast,
+            Self::Mcp => settings.uses_mcp(),
+            Self::StartAgent | Self::MessageAgent => state.work.is_multi,
+            // Only a workflow calls it.
+            Self::Gate => false,
+        }
+    }
+}
+
+/// The schemas are derived once for the life of the broker.
+static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| ToolName::iter().map(Tool::named).collect());
+
+type ParseArguments = dyn Fn(Value, &Workspace) -> serde_json::Result<Arc<dyn Action>> + Send + Sync;
+
+pub struct Tool {
+    pub name: ToolName,
+    schema: ArgumentSchema,
+    parse: Box<ParseArguments>,
+}
+
+impl Tool {
+    fn named(name: ToolName) -> Self {
+        match name {
+            ToolName::Shell => Self::plain::<shell::Shell>(name),
+            ToolName::ReadFile => Self::new(name, PlannedRead::<read_file::ReadFile>::new),
+            ToolName::WriteFile => Self::new(name, PlannedWrite::<write_file::WriteFile>::new),
+            ToolName::EditFile => Self::new(name, PlannedWrite::<edit_file::EditFile>::new),
+            ToolName::ReadToolResult => Self::plain::<read_tool_result::ReadToolResult>(name),
+            ToolName::Grep => Self::new(name, PlannedRead::<grep::Grep>::new),
+            ToolName::FindFiles => Self::new(name, PlannedRead::<find_files::FindFiles>::new),
+            ToolName::SearchCode => Self::plain::<search_code::SearchCode>(name),
+            ToolName::SearchHistory => Self::plain::<search_history::SearchHistory>(name),
+            ToolName::Remember => Self::plain::<memory::Remember>(name),
+            ToolName::Recall => Self::plain::<memory::Recall>(name),
+            ToolName::Forget => Self::plain::<memory::Forget>(name),
+            ToolName::Skill => Self::plain::<skill::LoadSkill>(name),
+            ToolName::Terminal => Self::plain::<terminal::UseTerminal>(name),
+            ToolName::Todo => Self::plain::<todo::ReplaceTodos>(name),
+            ToolName::AskUser => Self::plain::<ask_user::AskUser>(name),
+            ToolName::Mcp => Self::plain::<mcp::UseMcp>(name),
+            ToolName::StartAgent => Self::new(name, |it: agents::StartAgent, _| it.into_order()),
+            ToolName::MessageAgent => Self::new(name, |it: agents::MessageAgent, _| it.into_order()),
+            ToolName::Gate => Self::plain::<gate::PassGate>(name),
+        }
+    }
+
+    /// Defines a tool whose arguments need no work before they run.
+    fn plain<Arguments: Action + DeserializeOwned + JsonSchema>(name: ToolName) -> Self {
+        Self::new(name, |arguments: Arguments, _| arguments)
+    }
+
+    fn new<Arguments: DeserializeOwned + JsonSchema + 'static, A: Action>(
+        name: ToolName,
+        into_action: fn(Arguments, &Workspace) -> A,
+    ) -> Self {
+        Self {
+            name,
+            schema: ArgumentSchema::of::<Arguments>(),
+            parse: Box::new(move |arguments, workspace| {
+                let arguments = serde_json::from_value(arguments)?;
+                Ok(Arc::new(into_action(arguments, workspace)))
+            }),
+        }
+    }
+
+    /// Finds the tool that `call` names, if whoever made the call may use it.
+    pub fn for_call(call: &ToolCall, settings: &Settings, state: &State) -> Result<&'static Self> {
+        let is_allowed = |name: ToolName| {
+            name.is_offered(settings, state) || (name == ToolName::Gate && call.origin == Origin::Check)
+        };
+        let name = call.name.parse().ok().filter(|name| is_allowed(*name));
+        TOOLS.iter().find(|tool| Some(tool.name) == name).with_context(|| {
+            let names: Vec<_> = offered(settings, state).map(|tool| tool.name.as_str()).collect();
+            let wrong = text::preview(&call.name, 80);
+            format!("There is no tool named `{wrong}`. The tools are: {}.", names.join(", "))
+        })
+    }
+
+    /// Parses a call's arguments, and resolves the path among them.
+    pub fn understand(&self, arguments: &str, workspace: &Workspace) -> Result<Arc<dyn Action>> {
+        let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
+        let object = serde_json::from_str(arguments).map(|object| self.schema.unquote(object));
+        object.and_then(|object| (self.parse)(object, workspace)).map_err(|error| {
+            let cause = text::preview(&error.to_string(), 300);
+            let signature = format!("{}({})", self.name, self.schema.signature());
+            anyhow!("The arguments are not valid: {cause}. Call {signature} again with a JSON object.")
+        })
+    }
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: self.name.to_string(),
+            description: self.schema.description.clone(),
+            parameters: self.schema.parameters.clone(),
+        }
+    }
+}
+
+fn offered(settings: &Settings, state: &State) -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(|tool| tool.name.is_offered(settings, state))
+}
+
+/// Returns what the model is told of its tools.
+pub fn specs(settings: &Settings, state: &State) -> Vec<ToolSpec> {
+    offered(settings, state).map(Tool::spec).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A reference or a union would be trimmed to nothing, and some providers refuse an argument without a type.
+    #[test]
+    fn every_tool_is_described_and_every_argument_has_one_type() {
+        for tool in TOOLS.iter() {
+            let spec = tool.spec();
+            assert!(spec.description.ends_with('.') && !spec.description.contains('\n'), "{}", spec.name);
+            for (argument, schema) in spec.parameters["properties"].as_object().unwrap() {
+                assert!(schema["type"].is_string(), "{argument} of {}: {schema}", spec.name);
+            }
+        }
+    }
+}
