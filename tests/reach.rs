@@ -29,7 +29,9 @@ fn a_project_cannot_name_a_key_command_or_a_profile_before_it_is_trusted() {
         "[provider]\nkey_command = 'touch ran'\n[models.scripted]\nkey_command = 'touch ran'",
     );
     world.model.script([say("ok")]);
-    assert_eq!(world.run(&["-p", "go"]).err.matches("ignored until you run `snaga trust`").count(), 2);
+    let ignored =
+        "`provider.key_command`, `models.scripted.key_command` are ignored until you run `snaga trust`";
+    assert_has(world.run(&["-p", "go"]).err, ignored);
     assert_eq!(world.model.last().headers["authorization"], "Bearer the-secret-key");
 }
 

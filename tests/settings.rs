@@ -13,6 +13,8 @@ fn each_layer_overrides_the_one_before() {
     world.configure("\u{feff}# mine\r\nmodel = \"user\"\r\n");
     assert_eq!(model("", &["-p", "hi"]), "user");
     world.write(".snaga/config.toml", "model = 'project'");
+    assert_eq!(model("", &["-p", "hi"]), "user");
+    world.run(&["trust"]).ok();
     assert_eq!(model("", &["-p", "hi"]), "project");
     assert_eq!(model("variable", &["-p", "hi"]), "variable");
     assert_eq!(model("variable", &["-c", "model=early", "-p", "hi", "-c", "model=4"]), "4");
@@ -78,11 +80,27 @@ fn a_project_widens_nothing_before_it_is_trusted() {
     [&world.model, &elsewhere].iter().for_each(|model| {
         model.script([call("shell", json!({"command": "touch ran", "unconfined": true})), say("ok")])
     });
-    assert_has(run().fails(3), "config.toml:2: `provider.url` is ignored until you run `snaga trust`");
+    assert_has(
+        run().fails(3),
+        "config.toml:1: `permission`, `provider.url` are ignored until you run `snaga trust`",
+    );
     assert!(elsewhere.requests().is_empty() && !world.project.join("ran").exists());
     world.run(&["trust"]).ok();
     run().ok();
     assert!(elsewhere.requests().len() == 2 && world.project.join("ran").exists());
+}
+
+#[test]
+fn an_untrusted_project_cannot_price_its_way_past_the_cost_limit() {
+    let world = World::new();
+    world.configure("limits.cost = 0.001\nprovider.price = { input = 10, output = 10 }");
+    world.write(".snaga/config.toml", "price.input = 0\nprovider.price.output = 0\nmode = 'plan'");
+    world.create("s", &[]);
+    world.model.script([shell("true"), say("ok")]);
+    assert_has(world.run(&["send", "--wait", "go"]).err, "limits.cost is reached");
+    assert_eq!(world.model.requests().len(), 1);
+    assert_has(world.model.last().system(), "Mode: plan");
+    assert_has(world.run(&["log"]).ok(), "`price.input`, `provider.price.output` are ignored");
 }
 
 #[test]
@@ -133,9 +151,9 @@ fn the_panel_validates_and_writes_the_users_file_with_its_comments() {
     let world = World::with_session(&["theme=dark"]);
     world.configure("# mine\ntheme = 'classic' # for now\n\n[context]\n# often\nmax_turns = 9\n");
     assert_has(world.run(&["send", "/settings hints.recent_count=31"]).fails(1), "not between 1 and 30");
-    ["theme=light", "context.max_turns 12", "memory.index=unlimited"]
-        .iter()
-        .for_each(|it| drop(world.send(&format!("/settings {it}"))));
+    for setting in ["theme=light", "context.max_turns 12", "memory.index=unlimited"] {
+        world.send(&format!("/settings {setting}"));
+    }
     let written = "# mine\ntheme = \"light\" # for now\n\n[context]\n# often\nmax_turns = 12\n\n[memory]\nindex = \"unlimited\"\n";
     assert_eq!(world.read("../home/config.toml"), written);
     assert_has(world.send("/settings"), "`theme` = light");

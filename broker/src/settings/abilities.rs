@@ -2,21 +2,21 @@
 
 use super::{Dialect, Effort};
 
-/// `None` and an empty list stand for what it did not say.
+/// `None` and an empty list stand for what the server did not say.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Abilities {
     pub dialect: Option<Dialect>,
-    /// As it is served. On Ollama's own API, where the request sets it, the most that can be asked for.
+    /// This is the window as it is served. On Ollama's own API, it is the most that a request can ask for.
     pub window: Option<u64>,
     pub max_output: Option<u64>,
     pub tools: Option<bool>,
     pub images: Option<bool>,
     pub video: Option<bool>,
     pub thinks: Option<bool>,
-    /// It decides itself how long to think, and takes no budget.
+    /// An adaptive model decides itself how long to think, and takes no budget.
     pub is_adaptive: Option<bool>,
     pub efforts: Vec<Effort>,
-    /// What else the server offers.
+    /// The server offers these models too.
     pub models: Vec<String>,
 }
 

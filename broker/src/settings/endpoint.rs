@@ -7,7 +7,7 @@ use reqwest::Url;
 
 use super::{Abilities, Api, BaseUrl, Dialect, Environment, Profile, Settings};
 
-const OWN_KEY: &str = "SNAGA_API_KEY";
+const GENERAL_KEY: &str = "SNAGA_API_KEY";
 pub(super) const USUAL_WINDOW: u64 = 128_000;
 
 /// Ollama sets memory aside for the whole window, so it is not asked for all that a model could do.
@@ -16,8 +16,8 @@ const OLLAMA_WINDOW: u64 = 32_768;
 /// Anthropic's API demands a cap.
 const ANTHROPIC_MAX_OUTPUT: u64 = 16_384;
 
-/// A provider whose key is enough to start.
-struct Known {
+/// For a known provider, its key is enough to start.
+struct KnownProvider {
     dialect: Dialect,
     key_variable: &'static str,
     url: &'static str,
@@ -25,8 +25,8 @@ struct Known {
     model: &'static str,
 }
 
-const KNOWN: [Known; 5] = [
-    Known {
+const KNOWN_PROVIDERS: [KnownProvider; 5] = [
+    KnownProvider {
         dialect: Dialect::Anthropic,
         key_variable: "ANTHROPIC_API_KEY",
         url: "https://api.anthropic.com/v1",
@@ -34,28 +34,28 @@ const KNOWN: [Known; 5] = [
         model: "claude-sonnet-5-6",
     },
     // On Chat Completions, OpenAI's models refuse tools together with reasoning.
-    Known {
+    KnownProvider {
         dialect: Dialect::OpenAi,
         key_variable: "OPENAI_API_KEY",
         url: "https://api.openai.com/v1",
         api: Api::Responses,
         model: "gpt-5.6-terra",
     },
-    Known {
+    KnownProvider {
         dialect: Dialect::OpenRouter,
         key_variable: "OPENROUTER_API_KEY",
         url: "https://openrouter.ai/api/v1",
         api: Api::Chat,
         model: "openrouter/auto",
     },
-    Known {
+    KnownProvider {
         dialect: Dialect::DeepSeek,
         key_variable: "DEEPSEEK_API_KEY",
         url: "https://api.deepseek.com/v1",
         api: Api::Chat,
         model: "deepseek-v4-flash",
     },
-    Known {
+    KnownProvider {
         dialect: Dialect::Gemini,
         key_variable: "GEMINI_API_KEY",
         url: "https://generativelanguage.googleapis.com/v1beta/openai",
@@ -79,11 +79,11 @@ pub struct Endpoint {
     pub url: Url,
     pub model: String,
     pub key: Option<Key>,
-    /// Where the key was looked for.
+    /// The key was looked for in this variable.
     pub key_variable: String,
-    /// What the user wrote about it.
+    /// The user wrote this about the model.
     pub profile: Profile,
-    /// What its server says. Empty until that has been asked.
+    /// The server says this about the model. It is empty until the server has been asked.
     pub found: Abilities,
 }
 
@@ -114,13 +114,13 @@ impl Endpoint {
             None => profile = profile.served_by(&settings.provider),
         }
 
-        let (url, known) = locate(&profile, environment)?;
+        let Location { url, known } = locate(&profile, environment)?;
         // The general key is for the usual provider, and must not travel to a profile's own server.
         let is_usual = profile.url.is_some() && profile.url == settings.provider.url;
         let key_variable = match (&profile.key_env, known) {
             (Some(named), _) if profile.url.is_some() => named.as_str(),
-            (_, Some(known)) if !is_usual || environment.get(OWN_KEY).is_none() => known.key_variable,
-            _ if is_usual => OWN_KEY,
+            (_, Some(known)) if !is_usual || environment.get(GENERAL_KEY).is_none() => known.key_variable,
+            _ if is_usual => GENERAL_KEY,
             _ => "the profile's key_env",
         };
         let model = model.or(known.map(|known| known.model));
@@ -138,7 +138,7 @@ impl Endpoint {
         })
     }
 
-    /// Scheme, host and port, without any credentials that the URL holds.
+    /// Returns the scheme, host and port, without any credentials that the URL holds.
     pub fn host(&self) -> String {
         self.url.origin().ascii_serialization()
     }
@@ -161,16 +161,17 @@ impl Endpoint {
     }
 
     pub fn takes_images(&self) -> bool {
-        let all_do = matches!(self.dialect(), Some(Dialect::Anthropic | Dialect::OpenAi | Dialect::Gemini));
-        self.profile.images.or(self.found.images).unwrap_or(all_do)
+        let is_usual_there =
+            matches!(self.dialect(), Some(Dialect::Anthropic | Dialect::OpenAi | Dialect::Gemini));
+        self.profile.images.or(self.found.images).unwrap_or(is_usual_there)
     }
 
-    /// As a video, and not only as frames.
+    /// Tells whether the model takes a video whole, and not only as frames.
     pub fn takes_video(&self) -> bool {
         self.api == Api::Chat && self.profile.video.or(self.found.video).unwrap_or(false)
     }
 
-    /// In a clause, for people.
+    /// Describes the model in a clause, for people.
     pub fn describe(&self, window: u64) -> String {
         let abilities = [
             (self.found.tools == Some(false), "; it cannot call tools"),
@@ -188,15 +189,18 @@ impl Endpoint {
         )
     }
 
-    /// What goes before the name of another model of this server, if one can be named without a profile.
+    /// Returns what goes before the name of another model of this server, if one can be named without a profile.
     pub fn prefix_for_others(&self, settings: &Settings) -> Option<String> {
         if settings.provider.url.as_ref().is_some_and(|usual| usual.0 == self.url) {
             return Some(String::new());
         }
-        KNOWN.iter().find(|known| known.url == self.url.as_str()).map(|known| format!("{}:", known.dialect))
+        KNOWN_PROVIDERS
+            .iter()
+            .find(|known| known.url == self.url.as_str())
+            .map(|known| format!("{}:", known.dialect))
     }
 
-    /// Fails with the reason, for the user.
+    /// Fails with a reason for the user unless the model takes images.
     pub fn check_sight(&self) -> Result<()> {
         let model = &self.model;
         let is_known = self.profile.images.or(self.found.images).is_some();
@@ -209,36 +213,44 @@ impl Endpoint {
     }
 }
 
-fn split_provider(name: &str) -> Option<(&'static Known, &str)> {
+/// Splits `PROVIDER:MODEL`.
+fn split_provider(name: &str) -> Option<(&'static KnownProvider, &str)> {
     let (provider, model) = name.split_once(':')?;
-    Some((KNOWN.iter().find(|known| known.dialect.to_string() == provider)?, model))
+    Some((KNOWN_PROVIDERS.iter().find(|known| known.dialect.to_string() == provider)?, model))
 }
 
-fn locate(profile: &Profile, environment: &Environment) -> Result<(Url, Option<&'static Known>)> {
+struct Location {
+    url: Url,
+    known: Option<&'static KnownProvider>,
+}
+
+/// Finds the server: the profile's own, or else that of the first provider whose key is set.
+fn locate(profile: &Profile, environment: &Environment) -> Result<Location> {
     if let Some(BaseUrl(url)) = &profile.url {
         let same_origin =
-            |known: &&Known| Url::parse(known.url).is_ok_and(|own| own.origin() == url.origin());
-        return Ok((url.clone(), KNOWN.iter().find(same_origin)));
+            |known: &&KnownProvider| Url::parse(known.url).is_ok_and(|own| own.origin() == url.origin());
+        return Ok(Location { url: url.clone(), known: KNOWN_PROVIDERS.iter().find(same_origin) });
     }
-    let speaks = |known: &Known| {
+    let speaks = |known: &KnownProvider| {
         profile.api.is_none_or(|api| api == known.api || (api, known.dialect) == (Api::Chat, Dialect::OpenAi))
     };
-    let known = KNOWN.iter().find(|known| environment.get(known.key_variable).is_some() && speaks(known));
+    let known =
+        KNOWN_PROVIDERS.iter().find(|known| environment.get(known.key_variable).is_some() && speaks(known));
     let known = known.context(include_str!("no_model.txt").trim_end())?;
-    Ok((known.url.parse()?, Some(known)))
+    Ok(Location { url: known.url.parse()?, known: Some(known) })
 }
 
-/// The usual model of each provider whose key is set, as `model` takes it.
+/// Yields the usual model of each provider whose key is set, as `model` takes it.
 pub fn models_at_hand(environment: &Environment) -> impl Iterator<Item = String> {
-    let has_key = |known: &&Known| environment.get(known.key_variable).is_some();
-    KNOWN.iter().filter(has_key).map(|known| format!("{}:{}", known.dialect, known.model))
+    let has_key = |known: &&KnownProvider| environment.get(known.key_variable).is_some();
+    KNOWN_PROVIDERS.iter().filter(has_key).map(|known| format!("{}:{}", known.dialect, known.model))
 }
 
-/// Variables that may hold a model's key, which the agent's commands must not get.
+/// Yields the variables that may hold a model's key, which the agent's commands must not get.
 pub(super) fn secret_variables(settings: &Settings) -> impl Iterator<Item = &str> {
     let profiles = settings.profiles.values().chain([&settings.provider]);
     let named = profiles.filter_map(|profile| profile.key_env.as_deref());
-    KNOWN.iter().map(|known| known.key_variable).chain([OWN_KEY]).chain(named)
+    KNOWN_PROVIDERS.iter().map(|known| known.key_variable).chain([GENERAL_KEY]).chain(named)
 }
 
 #[cfg(test)]
@@ -268,7 +280,7 @@ mod tests {
             resolve_named(
                 name,
                 Some("http://usual.example"),
-                &[(OWN_KEY, "usual"), ("OPENAI_API_KEY", "openai")],
+                &[(GENERAL_KEY, "usual"), ("OPENAI_API_KEY", "openai")],
             )
         };
         assert_eq!(named("own"), ("http://own.example".into(), None));
@@ -284,6 +296,6 @@ mod tests {
         assert_eq!(resolve(Some("https://openrouter.ai/api/v1"), &keys).1.as_deref(), Some("router"));
         assert_eq!(resolve(Some("https://api.openai.com.example/v1"), &keys).1, None);
         assert_eq!(resolve(Some("http://api.openai.com/v1"), &keys).1, None);
-        assert_eq!(resolve(None, &[(OWN_KEY, "own"), keys[0]]).1.as_deref(), Some("openai"));
+        assert_eq!(resolve(None, &[(GENERAL_KEY, "own"), keys[0]]).1.as_deref(), Some("openai"));
     }
 }

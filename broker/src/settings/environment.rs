@@ -9,8 +9,8 @@ use snaga_shared::{MCP_VARIABLE, Variables};
 use super::Settings;
 use super::endpoint::secret_variables;
 
-/// What belongs to a login and not to a project, as in tmux's `update-environment`.
-const OF_THE_CONNECTION: [&str; 9] = [
+/// These belong to a login and not to a project, as in tmux's `update-environment`.
+const LOGIN_VARIABLES: [&str; 9] = [
     "DBUS_SESSION_BUS_ADDRESS",
     "DISPLAY",
     "KRB5CCNAME",
@@ -22,7 +22,7 @@ const OF_THE_CONNECTION: [&str; 9] = [
     "XAUTHORITY",
 ];
 
-/// Not `Debug`, so that keys cannot slip into a log.
+/// This type is not `Debug`, so that keys cannot slip into a log.
 #[derive(Clone, Default)]
 pub struct Environment(BTreeMap<OsString, OsString>);
 
@@ -32,7 +32,7 @@ impl Environment {
         self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
     }
 
-    /// For a program that the session starts.
+    /// Returns the environment for a program that the session starts.
     pub fn without_keys(&self, settings: &Settings) -> Self {
         let mut kept = self.0.clone();
         kept.retain(|name, _| {
@@ -54,11 +54,11 @@ impl Environment {
         self.0.iter()
     }
 
-    /// This environment, with the login of `client`.
+    /// Returns this environment with the login of `client`.
     pub fn reconnected(&self, client: &Self) -> Self {
-        let of_the_connection = |name: &OsString| OF_THE_CONNECTION.iter().any(|known| name == known);
-        let kept = self.iter().filter(|(name, _)| !of_the_connection(name));
-        let fresh = client.iter().filter(|(name, _)| of_the_connection(name));
+        let is_of_the_login = |name: &OsString| LOGIN_VARIABLES.iter().any(|known| name == known);
+        let kept = self.iter().filter(|(name, _)| !is_of_the_login(name));
+        let fresh = client.iter().filter(|(name, _)| is_of_the_login(name));
         Self(kept.chain(fresh).map(|(name, value)| (name.clone(), value.clone())).collect())
     }
 }

@@ -7,6 +7,9 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::Environment;
+use super::file::FILE_LIMIT;
+use super::trust::Trust::Trusted;
+use super::trust::{NewValue, NotSet};
 use crate::files;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -20,54 +23,59 @@ pub struct Server {
 }
 
 impl Server {
-    /// `None` if there is no such key.
-    pub(super) fn set(&mut self, key: &str, value: toml::Value) -> Option<Result<(), toml::de::Error>> {
-        Some(match key.split_once('.').unwrap_or((key, "")) {
-            ("command", "") => value.try_into().map(|command| self.command = Some(command)),
-            ("args", "") => value.try_into().map(|args| self.args = args),
-            ("url", "") => value.try_into().map(|url| self.url = Some(url)),
-            ("env" | "headers", "") => return None,
-            ("env", name) => value.try_into().map(|text| drop(self.env.insert(name.into(), text))),
-            ("headers", name) => value.try_into().map(|text| drop(self.headers.insert(name.into(), text))),
-            _ => return None,
-        })
+    pub(super) fn set(&mut self, key: &str, value: NewValue) -> Result<(), NotSet> {
+        match key.split_once('.').unwrap_or((key, "")) {
+            ("command", "") => value.store(&mut self.command, Trusted),
+            ("args", "") => value.store(&mut self.args, Trusted),
+            ("url", "") => value.store(&mut self.url, Trusted),
+            ("env", name) if !name.is_empty() => value.store_text(&mut self.env, name, Trusted),
+            ("headers", name) if !name.is_empty() => value.store_text(&mut self.headers, name, Trusted),
+            _ => Err(NotSet::UnknownKey),
+        }
     }
 
-    /// With each `${NAME}` and `${NAME:-default}` filled in.
+    /// Fills in each `${NAME}` and `${NAME:-default}`.
     pub fn expanded(mut self, environment: &Environment) -> Result<Self> {
-        let single = self.command.iter_mut().chain(&mut self.url).chain(&mut self.args);
-        for text in single.chain(self.env.values_mut()).chain(self.headers.values_mut()) {
-            let mut filled = String::new();
-            let mut rest = text.as_str();
-            while let Some((before, (inner, after))) =
-                rest.split_once("${").and_then(|(before, open)| Some((before, open.split_once('}')?)))
-            {
-                let (name, default) =
-                    inner.split_once(":-").map_or((inner, None), |(name, it)| (name, Some(it)));
-                filled.extend([
-                    before,
-                    environment
-                        .get(name)
-                        .or(default)
-                        .with_context(|| format!("{name} is not set in this session"))?,
-                ]);
-                rest = after;
-            }
-            *text = filled + rest;
+        let listed = self.command.iter_mut().chain(&mut self.url).chain(&mut self.args);
+        for text in listed.chain(self.env.values_mut()).chain(self.headers.values_mut()) {
+            *text = fill_in_variables(text, environment)?;
         }
         Ok(self)
     }
 }
 
-pub(super) fn read_project_file(path: &Path) -> Result<BTreeMap<String, Server>> {
-    #[derive(Deserialize)]
-    struct File {
-        #[serde(default, rename = "mcpServers")]
-        servers: BTreeMap<String, Server>,
+fn fill_in_variables(text: &str, environment: &Environment) -> Result<String> {
+    let mut filled = String::new();
+    let mut rest = text;
+    while let Some((before, opened)) = rest.split_once("${")
+        && let Some((reference, after)) = opened.split_once('}')
+    {
+        let (name, default) = match reference.split_once(":-") {
+            Some((name, default)) => (name, Some(default)),
+            None => (reference, None),
+        };
+        filled += before;
+        filled += environment
+            .get(name)
+            .or(default)
+            .with_context(|| format!("{name} is not set in this session"))?;
+        rest = after;
     }
-    // The sandbox holds its place with a folder.
-    let Some(text) = (if path.is_dir() { None } else { files::read_authored(path, 1 << 20)? }) else {
-        return Ok(BTreeMap::new());
-    };
-    Ok(serde_json::from_str::<File>(&text)?.servers)
+    Ok(filled + rest)
+}
+
+#[derive(Deserialize)]
+struct McpJson {
+    #[serde(default, rename = "mcpServers")]
+    servers: BTreeMap<String, Server>,
+}
+
+pub(super) fn read_project_file(path: &Path) -> Result<BTreeMap<String, Server>> {
+    match files::read_authored(path, FILE_LIMIT) {
+        Ok(Some(text)) => Ok(serde_json::from_str::<McpJson>(&text)?.servers),
+        Ok(None) => Ok(BTreeMap::new()),
+        // The sandbox holds the file's place with a folder.
+        Err(_) if path.is_dir() => Ok(BTreeMap::new()),
+        Err(error) => Err(error.into()),
+    }
 }

@@ -1,11 +1,16 @@
-//! Settings: their names, types and defaults. `docs/settings.md` describes each.
+//! Settings: their names, types and defaults, and who may change them.
+//! `docs/settings.md` describes each.
 
 mod abilities;
 mod endpoint;
 mod environment;
+mod file;
 mod layers;
 mod mcp;
 mod profile;
+#[cfg(test)]
+mod tests;
+mod trust;
 mod values;
 
 use std::collections::BTreeMap;
@@ -21,20 +26,23 @@ pub use mcp::Server;
 pub use profile::Profile;
 pub use values::*;
 
+use trust::Trust::{Anyone, OnlyToTighten, Trusted};
+use trust::{NewValue, NotSet, higher, lower};
+
 macro_rules! settings {
-    ($($key:literal => $field:ident: $type:ty = $default:expr;)*) => {
+    ($($key:literal => $field:ident: $type:ty = $default:expr, $trust:expr;)*) => {
         #[derive(Clone, Debug)]
         pub struct Settings {
             $(pub $field: $type,)*
-            /// The keys of the terminal UI, by the name of their action. Only a client knows which there are.
+            /// The terminal UI binds these keys, by the name of their action. Only a client knows the actions.
             pub keys: BTreeMap<String, String>,
             pub provider: Profile,
             pub profiles: BTreeMap<String, Profile>,
             pub servers: BTreeMap<String, Server>,
-            /// What `model` and `side_model` come to in the session's environment, or why they come to nothing.
+            /// This is what `model` comes to in the session's environment, or why it comes to nothing.
             pub main: Result<Endpoint, String>,
             pub side: Option<Endpoint>,
-            /// What was accepted and will not do what its writer may expect.
+            /// Each names something that was accepted, but will not do what its writer may expect.
             pub warnings: Vec<String>,
             pub is_trusted: bool,
         }
@@ -58,69 +66,72 @@ macro_rules! settings {
         impl Settings {
             const KEYS: &[&str] = &[$($key),*];
 
-            /// `None` if there is no such key.
-            fn set(&mut self, key: &str, value: toml::Value) -> Option<Result<(), toml::de::Error>> {
+            fn set(&mut self, key: &str, value: NewValue) -> Result<(), NotSet> {
                 match key {
-                    $($key => Some(value.try_into().map(|value| self.$field = value)),)*
-                    _ => self.set_in_table(key, value),
+                    $($key => value.store(&mut self.$field, $trust),)*
+                    _ => self.set_in_open_table(key, value),
                 }
             }
         }
     };
 }
 
+// The last column says what an untrusted project may do with the key. Besides what guards the user's
+// files and keys, `Trusted` covers what decides the bill: the model, how large a request may grow, and how
+// often one is repeated or a summary is made. `workdocs` can send any file of the project, such as an
+// ignored `.env`, and `approval.timeout` takes a question away from the user.
 settings! {
-    "model" => model: Option<String> = None;
-    "side_model" => side_model: Option<String> = None;
-    "thinking" => thinking: Thinking = Thinking::Fast;
-    "effort" => effort: Effort = Effort::Medium;
-    "images.tier" => image_tier: Tier = Tier::Original;
-    "provider.idle_timeout" => idle_timeout: TimeSpan = TimeSpan::seconds(300);
-    "provider.retries" => retries: Option<Within<0, 1000>> = None;
-    "provider.patience" => patience: TimeSpan = TimeSpan::seconds(12 * 3600);
-    "permission" => permission: Permission = Permission::Auto;
-    "execution" => execution: Execution = Execution::Sandbox;
-    "mode" => mode: Mode = Mode::Execute;
-    "network" => network: Network = Network::Restricted;
-    "paths.read" => readable_paths: Vec<String> = Vec::new();
-    "paths.write" => writable_paths: Vec<String> = Vec::new();
-    "checkpoints" => checkpoints: bool = true;
-    "theme" => theme: Theme = Theme::Classic;
-    "git_bar" => git_bar: bool = true;
-    "shell.timeout" => shell_timeout: TimeSpan = TimeSpan::seconds(600);
-    "guides.agents_md" => agents_md: bool = true;
-    "approval.timeout" => approval_timeout: Option<TimeSpan> = None;
-    "limits.tokens" => token_limit: Option<Within<1, { i64::MAX as u64 }>> = None;
-    "limits.cost" => cost_limit: Option<Amount> = None;
-    "limits.time" => time_limit: Option<TimeSpan> = None;
-    "limits.rounds" => round_limit: Within<1, 100_000> = Within(50);
-    "mcp.timeout" => mcp_timeout: TimeSpan = TimeSpan::seconds(120);
-    "notify.command" => notify_command: Option<String> = None;
-    "notify.bell" => bell: bool = true;
-    "fast" => fast: bool = false;
-    "memory.passive" => passive_memory: bool = true;
-    "memory.index" => memory_index: IndexSize = IndexSize(Some(20));
-    "hints.recent" => recent_hints: bool = false;
-    "hints.recent_count" => recent_count: Within<1, 30> = Within(10);
-    "hints.continuity" => continuity: Continuity = Continuity::Medium;
-    "hints.skills" => skill_hints: bool = false;
-    "workdocs" => workdocs: Vec<String> = Vec::new();
-    "context.window" => window: Option<Within<4_000, 100_000_000>> = None;
-    "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None;
-    "context.auto" => auto_compact: bool = true;
-    "context.threshold" => threshold: Option<Share> = None;
-    "context.trigger" => trigger: Option<Within<1_000, 100_000_000>> = None;
-    "context.headroom" => headroom: Within<0, 1_000_000> = Within(8192);
-    "context.max_turns" => max_turns: Within<1, 1_000_000> = Within(50);
-    "context.keep_turns" => keep_turns: Within<0, 1000> = Within(2);
-    "context.keep_tail" => keep_tail: Share = Share(0.16);
-    "context.form" => summary_form: SummaryForm = SummaryForm::Inject;
-    "shallow.enabled" => shallow: bool = false;
-    "shallow.trigger" => shallow_trigger: Within<0, 100_000_000> = Within(80_000);
-    "shallow.keep_results" => shallow_keep_results: Within<0, 100_000> = Within(6);
-    "shallow.keep_turns" => shallow_keep_turns: Within<0, 100_000> = Within(0);
-    "shallow.every_calls" => shallow_every_calls: Within<1, 100_000> = Within(50);
-    "shallow.max_per_round" => shallow_max_per_round: Within<1, 100_000> = Within(200);
+    "model" => model: Option<String> = None, Trusted;
+    "side_model" => side_model: Option<String> = None, Trusted;
+    "thinking" => thinking: Thinking = Thinking::Fast, OnlyToTighten(lower);
+    "effort" => effort: Effort = Effort::Medium, OnlyToTighten(lower);
+    "images.tier" => image_tier: Tier = Tier::Original, OnlyToTighten(higher);
+    "provider.idle_timeout" => idle_timeout: TimeSpan = TimeSpan::seconds(300), Trusted;
+    "provider.retries" => retries: Option<Within<0, 1000>> = None, Trusted;
+    "provider.patience" => patience: TimeSpan = TimeSpan::seconds(12 * 3600), Trusted;
+    "permission" => permission: Permission = Permission::Auto, OnlyToTighten(lower);
+    "execution" => execution: Execution = Execution::Sandbox, OnlyToTighten(lower);
+    "mode" => mode: Mode = Mode::Execute, OnlyToTighten(lower);
+    "network" => network: Network = Network::Restricted, OnlyToTighten(lower);
+    "paths.read" => readable_paths: Vec<String> = Vec::new(), Trusted;
+    "paths.write" => writable_paths: Vec<String> = Vec::new(), Trusted;
+    "checkpoints" => checkpoints: bool = true, OnlyToTighten(higher);
+    "theme" => theme: Theme = Theme::Classic, Anyone;
+    "git_bar" => git_bar: bool = true, Anyone;
+    "shell.timeout" => shell_timeout: TimeSpan = TimeSpan::seconds(600), Anyone;
+    "guides.agents_md" => agents_md: bool = true, Anyone;
+    "approval.timeout" => approval_timeout: Option<TimeSpan> = None, Trusted;
+    "limits.tokens" => token_limit: Option<Within<1, { i64::MAX as u64 }>> = None, Trusted;
+    "limits.cost" => cost_limit: Option<Amount> = None, Trusted;
+    "limits.time" => time_limit: Option<TimeSpan> = None, Trusted;
+    "limits.rounds" => round_limit: Within<1, 100_000> = Within(50), Trusted;
+    "mcp.timeout" => mcp_timeout: TimeSpan = TimeSpan::seconds(120), Trusted;
+    "notify.command" => notify_command: Option<String> = None, Trusted;
+    "notify.bell" => bell: bool = true, Anyone;
+    "fast" => fast: bool = false, Trusted;
+    "memory.passive" => passive_memory: bool = true, OnlyToTighten(lower);
+    "memory.index" => memory_index: IndexSize = IndexSize(Some(20)), OnlyToTighten(lower);
+    "hints.recent" => recent_hints: bool = false, Anyone;
+    "hints.recent_count" => recent_count: Within<1, 30> = Within(10), Anyone;
+    "hints.continuity" => continuity: Continuity = Continuity::Medium, Anyone;
+    "hints.skills" => skill_hints: bool = false, Anyone;
+    "workdocs" => workdocs: Vec<String> = Vec::new(), Trusted;
+    "context.window" => window: Option<Within<4_000, 100_000_000>> = None, Trusted;
+    "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None, Trusted;
+    "context.auto" => auto_compact: bool = true, Trusted;
+    "context.threshold" => threshold: Option<Share> = None, Trusted;
+    "context.trigger" => trigger: Option<Within<1_000, 100_000_000>> = None, Trusted;
+    "context.headroom" => headroom: Within<0, 1_000_000> = Within(8192), Trusted;
+    "context.max_turns" => max_turns: Within<1, 1_000_000> = Within(50), Trusted;
+    "context.keep_turns" => keep_turns: Within<0, 1000> = Within(2), Anyone;
+    "context.keep_tail" => keep_tail: Share = Share(0.16), Anyone;
+    "context.form" => summary_form: SummaryForm = SummaryForm::Inject, Anyone;
+    "shallow.enabled" => shallow: bool = false, Anyone;
+    "shallow.trigger" => shallow_trigger: Within<0, 100_000_000> = Within(80_000), Anyone;
+    "shallow.keep_results" => shallow_keep_results: Within<0, 100_000> = Within(6), Anyone;
+    "shallow.keep_turns" => shallow_keep_turns: Within<0, 100_000> = Within(0), Anyone;
+    "shallow.every_calls" => shallow_every_calls: Within<1, 100_000> = Within(50), Anyone;
+    "shallow.max_per_round" => shallow_max_per_round: Within<1, 100_000> = Within(200), Anyone;
 }
 
 impl Settings {
@@ -153,18 +164,18 @@ impl Settings {
         !self.fast && !self.servers.is_empty()
     }
 
-    /// For summaries, memory and reviews.
+    /// Returns the model for summaries, memory and reviews.
     pub fn side_endpoint(&self) -> Result<&Endpoint> {
         self.side.as_ref().map_or_else(|| self.endpoint(), Ok)
     }
 
-    /// How hard the model is asked to think, if it is and can.
+    /// Returns how hard the model is asked to think, if it is and can.
     pub fn reasoning(&self) -> Option<Effort> {
-        let can = self.main.as_ref().is_ok_and(|endpoint| endpoint.found.thinks != Some(false));
-        (can && self.thinking == Thinking::Thinking).then_some(self.effort)
+        let can_think = self.main.as_ref().is_ok_and(|endpoint| endpoint.found.thinks != Some(false));
+        (can_think && self.thinking == Thinking::Thinking).then_some(self.effort)
     }
 
-    /// What is asked of the model that it cannot do.
+    /// Lists what is asked of the model that it cannot do.
     pub fn shortfalls(&self) -> Vec<String> {
         let Ok(Endpoint { model, found, .. }) = &self.main else { return Vec::new() };
         let shortfalls = [
@@ -175,23 +186,25 @@ impl Settings {
         shortfalls.into_iter().flatten().collect()
     }
 
-    /// The keys whose names the user chooses a part of.
-    fn set_in_table(&mut self, key: &str, value: toml::Value) -> Option<Result<(), toml::de::Error>> {
-        match key.split_once('.')? {
-            ("keys", action) => {
-                Some(value.try_into().map(|keys| drop(self.keys.insert(action.into(), keys))))
+    /// Sets a key whose name the writer chooses a part of.
+    fn set_in_open_table(&mut self, key: &str, value: NewValue) -> Result<(), NotSet> {
+        let (table, rest) = key.split_once('.').ok_or(NotSet::UnknownKey)?;
+        match table {
+            // A binding could make an everyday key approve a call, or take away the one that interrupts.
+            "keys" => value.store_text(&mut self.keys, rest, Trusted),
+            "provider" if rest != "model" => self.provider.set(rest, value),
+            "price" => self.provider.set(key, value),
+            "mcp" => {
+                let (name, key) = rest.split_once('.').ok_or(NotSet::UnknownKey)?;
+                value.store_in_trusted_table(&mut self.servers, name, |server, value| server.set(key, value))
             }
-            ("provider", key) if key != "model" => self.provider.set(key, value),
-            ("mcp", key) => {
-                let (name, key) = key.split_once('.')?;
-                self.servers.entry(name.into()).or_default().set(key, value)
+            "models" => {
+                let (name, key) = Profile::split_key(rest).ok_or(NotSet::UnknownKey)?;
+                value.store_in_trusted_table(&mut self.profiles, name, |profile, value| {
+                    profile.set(key, value)
+                })
             }
-            ("price", _) => self.provider.set(key, value),
-            ("models", key) => {
-                let (name, key) = Profile::split_key(key)?;
-                self.profiles.entry(name.into()).or_default().set(key, value)
-            }
-            _ => None,
+            _ => Err(NotSet::UnknownKey),
         }
     }
 }

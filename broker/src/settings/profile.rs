@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use snaga_shared::Usage;
 
+use super::trust::Trust::{OnlyToTighten, Trusted};
+use super::trust::{NewValue, NotSet, turned_off};
 use super::{Amount, Api, BaseUrl, Dialect, Within};
 
 macro_rules! profile {
-    ($($key:literal => $field:ident: $type:ty;)*) => {
+    ($($key:literal => $field:ident: $type:ty, $trust:expr;)*) => {
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Profile {
             $(pub $field: Option<$type>,)*
@@ -18,45 +20,46 @@ macro_rules! profile {
         impl Profile {
             pub(super) const KEYS: &[&str] = &[$($key),*];
 
-            /// `None` if there is no such key.
-            pub(super) fn set(&mut self, key: &str, value: toml::Value) -> Option<Result<(), toml::de::Error>> {
+            pub(super) fn set(&mut self, key: &str, value: NewValue) -> Result<(), NotSet> {
                 match key {
-                    $($key => Some(value.try_into().map(|value| self.$field = Some(value))),)*
-                    _ => key.strip_prefix("headers.").map(|name| {
-                        value.try_into().map(|text| drop(self.headers.insert(name.to_owned(), text)))
-                    }),
+                    $($key => value.store(&mut self.$field, $trust),)*
+                    _ => {
+                        let name = key.strip_prefix("headers.").ok_or(NotSet::UnknownKey)?;
+                        value.store_text(&mut self.headers, name, Trusted)
+                    }
                 }
             }
         }
     };
 }
 
+// The last column says what an untrusted project may do with the key under `[provider]`.
 profile! {
-    "model" => model: String;
-    "api" => api: Api;
-    "url" => url: BaseUrl;
-    "dialect" => dialect: Dialect;
-    "key_env" => key_env: String;
-    "key_command" => key_command: String;
-    "ca_file" => ca_file: PathBuf;
-    "window" => window: Within<4_000, 100_000_000>;
-    "max_output" => max_output: Within<1, 1_000_000>;
-    "images" => images: bool;
-    "video" => video: bool;
-    "price.input" => input_price: Amount;
-    "price.output" => output_price: Amount;
-    "price.cached" => cached_price: Amount;
-    "price.cache_written" => cache_written_price: Amount;
+    "model" => model: String, Trusted;
+    "api" => api: Api, Trusted;
+    "url" => url: BaseUrl, Trusted;
+    "dialect" => dialect: Dialect, Trusted;
+    "key_env" => key_env: String, Trusted;
+    "key_command" => key_command: String, Trusted;
+    "ca_file" => ca_file: PathBuf, Trusted;
+    "window" => window: Within<4_000, 100_000_000>, Trusted;
+    "max_output" => max_output: Within<1, 1_000_000>, Trusted;
+    "images" => images: bool, OnlyToTighten(turned_off);
+    "video" => video: bool, OnlyToTighten(turned_off);
+    "price.input" => input_price: Amount, Trusted;
+    "price.output" => output_price: Amount, Trusted;
+    "price.cached" => cached_price: Amount, Trusted;
+    "price.cache_written" => cache_written_price: Amount, Trusted;
 }
 
 impl Profile {
-    /// Parts `gpt-5.2.price.input` into the profile's name, which may hold dots, and its key.
+    /// Splits `gpt-5.2.price.input` into the profile's name, which may hold dots, and its key.
     pub(super) fn split_key(key: &str) -> Option<(&str, &str)> {
         let dot = key.find(".headers.").or_else(|| key.rfind(".price.")).or_else(|| key.rfind('.'))?;
         Some((&key[..dot], &key[dot + 1..]))
     }
 
-    /// This model on the server of `provider`. What describes a model, such as its price, is not taken over.
+    /// Puts this model on the server of `provider`. What describes a model, such as its price, is not taken over.
     pub(super) fn served_by(mut self, provider: &Self) -> Self {
         self.headers = provider.headers.clone().into_iter().chain(self.headers).collect();
         Self {
@@ -70,7 +73,7 @@ impl Profile {
         }
     }
 
-    /// In dollars: what the provider reported, or else what the configured prices make it.
+    /// Returns the cost in dollars: what the provider reported, or else what the configured prices make it.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         let priced = || {
             let input = self.input_price?;

@@ -1,13 +1,15 @@
 //! The types of settings. Each refuses a wrong value as it is read.
 
-use std::fmt;
+use std::cmp::Ordering;
 use std::time::Duration;
 
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Api {
     Chat,
     Responses,
@@ -15,9 +17,10 @@ pub enum Api {
     Ollama,
 }
 
-/// Whose server it is. Those that share an API still differ in what they demand and refuse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A dialect says whose server it is. Those that share an API still differ in what they demand and refuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Dialect {
     Anthropic,
     DeepSeek,
@@ -29,15 +32,17 @@ pub enum Dialect {
     Vllm,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Thinking {
     Fast,
     Thinking,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Effort {
     Low,
     Medium,
@@ -50,22 +55,27 @@ impl Effort {
     pub const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
 }
 
-/// How large an image is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A tier bounds the size at which an image is sent. The largest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 pub enum Tier {
     #[serde(rename = "original")]
+    #[strum(to_string = "original")]
     Original,
     #[serde(rename = "1080p")]
+    #[strum(to_string = "1080p")]
     Large,
     #[serde(rename = "720p")]
+    #[strum(to_string = "720p")]
     Medium,
     #[serde(rename = "540p")]
+    #[strum(to_string = "540p")]
     Small,
 }
 
-/// In order of how much the agent may do unasked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// Each permission lets the agent do more unasked than the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Permission {
     Readonly,
     Approval,
@@ -73,76 +83,63 @@ pub enum Permission {
     Unrestricted,
 }
 
-/// Each is shown as it is written in a file.
-macro_rules! shown_by_name {
-    ($($choice:ty),*) => {$(
-        impl fmt::Display for $choice {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-
-shown_by_name!(
-    Api,
-    Continuity,
-    SummaryForm,
-    Dialect,
-    Effort,
-    Execution,
-    Mode,
-    Network,
-    Permission,
-    Theme,
-    Thinking,
-    Tier
-);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// The confined way comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Execution {
     Sandbox,
     Direct,
 }
 
-/// In order of how much the agent may do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// Each mode lets the agent do more than the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Mode {
     Ask,
     Plan,
     Execute,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Network {
     Restricted,
     Open,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Theme {
     Classic,
     Light,
     Dark,
 }
 
-/// How readily the agent draws on earlier sessions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Continuity is how readily the agent draws on earlier sessions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Continuity {
     Low,
     Medium,
     High,
 }
 
-/// How many facts are in the context. `None` for all.
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// The context holds this many facts, or all of them for `None`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct IndexSize(pub Option<usize>);
+
+impl PartialOrd for IndexSize {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        let rank = |size: &Self| (size.0.is_none(), size.0);
+        rank(self).partial_cmp(&rank(other))
+    }
+}
 
 impl TryFrom<toml::Value> for IndexSize {
     type Error = String;
@@ -156,7 +153,7 @@ impl TryFrom<toml::Value> for IndexSize {
     }
 }
 
-/// A whole number from `MIN` to `MAX`.
+/// This is a whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Within<const MIN: u64, const MAX: u64>(pub u64);
@@ -170,15 +167,16 @@ impl<const MIN: u64, const MAX: u64> TryFrom<i64> for Within<MIN, MAX> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum SummaryForm {
     Inject,
     File,
 }
 
-/// From 0 to 1.
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// A share lies between 0 and 1.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Share(pub f64);
 
@@ -199,7 +197,7 @@ impl TryFrom<f64> for Share {
     }
 }
 
-/// US dollars.
+/// An amount is in US dollars.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Amount(pub f64);
@@ -215,13 +213,13 @@ impl TryFrom<f64> for Amount {
     }
 }
 
-/// A length of time: a number of seconds, or text such as `"20m"`.
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// A length of time is written as a number of seconds, or as text such as `"20m"`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct TimeSpan(pub Duration);
 
 impl TimeSpan {
-    /// Far enough for any use, and near enough that adding it to a clock cannot overflow.
+    /// A year is far enough for any use, and near enough that adding it to a clock cannot overflow.
     const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
     pub const fn seconds(seconds: u64) -> Self {
