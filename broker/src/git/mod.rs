@@ -1,5 +1,6 @@
 //! What the broker asks of git itself.
 
+pub mod layout;
 pub mod project;
 
 use std::path::{Path, PathBuf};
@@ -11,8 +12,8 @@ use tokio::process::Command;
 
 use crate::settings::Environment;
 
-/// It runs outside the sandbox, so it starts none of the programs that a repository can name.
-async fn git(folder: &Path, environment: &Environment, arguments: &[&str]) -> Result<String> {
+/// Git runs outside the sandbox here, so it must start none of the programs that a repository can name.
+async fn run_git(folder: &Path, environment: &Environment, arguments: &[&str]) -> Result<String> {
     let mut command = Command::new("git");
     let inherited = ["PATH", "HOME", "XDG_CONFIG_HOME"].map(|name| Some((name, environment.get(name)?)));
     command.current_dir(folder).env_clear().envs(inherited.into_iter().flatten()).stdin(Stdio::null());
@@ -23,17 +24,14 @@ async fn git(folder: &Path, environment: &Environment, arguments: &[&str]) -> Re
     Ok(String::from_utf8_lossy(&ran.stdout).into_owned())
 }
 
-/// A worktree beside the repository, on the new branch `snaga/NAME` from the last commit. Returns the
-/// place in it that matches `workspace`.
+/// Adds a worktree beside the repository, on the new branch `snaga/NAME` from the last commit. Returns
+/// the place in it that matches `workspace`.
 pub async fn add_worktree(workspace: &Path, name: &str, environment: &Environment) -> Result<PathBuf> {
     let worktree = format!("{}.worktrees/{name}", project::home(workspace).display());
     if !Path::new(&worktree).exists() {
-        let added = git(
-            workspace,
-            environment,
-            &["worktree", "add", "-b", &format!("snaga/{name}"), &worktree, "HEAD"],
-        )
-        .await;
+        let branch = format!("snaga/{name}");
+        let added =
+            run_git(workspace, environment, &["worktree", "add", "-b", &branch, &worktree, "HEAD"]).await;
         added.context("cannot make a worktree, which takes a git repository with a commit")?;
     }
     let within = Path::new(&worktree).join(workspace.strip_prefix(project::root(workspace))?);
@@ -42,17 +40,18 @@ pub async fn add_worktree(workspace: &Path, name: &str, environment: &Environmen
 
 pub async fn status(workspace: &Path, environment: &Environment) -> Option<GitStatus> {
     let mut status = GitStatus { branch: project::branch(workspace)?, ..GitStatus::default() };
-    let listing = ["status", "--porcelain=v2", "--branch", "--ignore-submodules=all"];
-    for line in git(workspace, environment, &listing).await.ok()?.lines() {
+    let list_changes = ["status", "--porcelain=v2", "--branch", "--ignore-submodules=all"];
+    for line in run_git(workspace, environment, &list_changes).await.ok()?.lines() {
         if let Some((ahead, behind)) = line.strip_prefix("# branch.ab +").and_then(|it| it.split_once(" -")) {
             status.ahead = ahead.parse().ok()?;
             status.behind = behind.parse().ok()?;
         }
         status.untracked += u64::from(line.starts_with('?'));
     }
-    let counting = ["diff", "--numstat", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all", "HEAD"];
+    let count_lines =
+        ["diff", "--numstat", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all", "HEAD"];
     // Before the first commit there is nothing to compare with.
-    for line in git(workspace, environment, &counting).await.unwrap_or_default().lines() {
+    for line in run_git(workspace, environment, &count_lines).await.unwrap_or_default().lines() {
         let mut counts = line.split('\t').map(|count| count.parse().unwrap_or(0));
         status.added += counts.next()?;
         status.removed += counts.next()?;

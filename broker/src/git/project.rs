@@ -2,47 +2,47 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{files, text};
+use super::layout;
+use crate::text;
 
-/// The nearest folder with a `.git`, or else `workspace` itself.
+const LONGEST_BRANCH: usize = 4096;
+
+/// Returns the nearest folder with a `.git`, or else `workspace` itself.
 pub fn root(workspace: &Path) -> &Path {
     workspace.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(workspace)
 }
 
-/// The checked-out branch, or the start of the commit's id. It reads two small files, where running
-/// git for each row of a listing would take milliseconds.
+/// Returns the checked-out branch, or the start of the commit's id. It reads two small files, where
+/// running git for each row of a listing would take milliseconds.
 pub fn branch(workspace: &Path) -> Option<String> {
-    let root = root(workspace);
-    let folder = link_at(root).unwrap_or_else(|| root.join(".git"));
-    let head = read(&folder.join("HEAD"))?;
-    Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(text::head(head.trim(), 8)).to_owned())
+    let head = layout::read_file(&layout::own_folder(root(workspace)).join("HEAD"))?;
+    let head = head.trim();
+    match head.strip_prefix("ref: refs/heads/") {
+        Some(branch) => Some(text::head(branch, LONGEST_BRANCH).to_owned()),
+        None => Some(text::head(head, 8).to_owned()),
+    }
 }
 
-/// What a repository's worktrees share their memory and trust by: the root of the main one.
+/// Returns the root of the repository's main worktree, by which all its worktrees share memory and trust.
 pub fn home(workspace: &Path) -> PathBuf {
-    let main = || {
-        let own = linked_git_folder(workspace)?;
-        // The pointer comes with the project, so the repository must point back.
-        let back = Path::new(read(&own.join("gitdir"))?.trim()).canonicalize().ok()?;
-        let common = own.join(read(&own.join("commondir"))?.trim()).canonicalize().ok()?;
-        let is_linked = back == root(workspace).join(".git")
-            && own.canonicalize().ok()?.starts_with(common.join("worktrees"));
-        is_linked.then(|| {
-            if common.ends_with(".git") { common.with_file_name("").components().collect() } else { common }
-        })
-    };
-    main().unwrap_or_else(|| root(workspace).to_owned())
+    let root = root(workspace);
+    main_worktree(root).unwrap_or_else(|| root.to_owned())
 }
 
-/// In a worktree or a submodule, `.git` is a file that names the real folder.
+/// Returns `None` unless `root` is a linked worktree.
+fn main_worktree(root: &Path) -> Option<PathBuf> {
+    let own = layout::linked_folder(root)?.canonicalize().ok()?;
+    let common = layout::common_folder(&own).canonicalize().ok()?;
+    // The pointer comes with the project, so the repository must point back.
+    let registered = layout::registered_git_file(&own)?.canonicalize().ok()?;
+    if registered != root.join(".git") || !own.starts_with(common.join("worktrees")) {
+        return None;
+    }
+    // A bare repository has no main worktree, and stands for itself.
+    if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
+}
+
+/// Returns the folder that `.git` names, if that is a file, as in a linked worktree or a submodule.
 pub fn linked_git_folder(workspace: &Path) -> Option<PathBuf> {
-    link_at(root(workspace))
-}
-
-fn link_at(root: &Path) -> Option<PathBuf> {
-    Some(root.join(read(&root.join(".git"))?.strip_prefix("gitdir:")?.trim()))
-}
-
-fn read(path: &Path) -> Option<String> {
-    files::read_authored(path, 4096).ok().flatten()
+    layout::linked_folder(root(workspace))
 }

@@ -1,0 +1,40 @@
+//! Reads the small files by which git's folders point to each other.
+//!
+//! They come with the project and may point anywhere. The paths are returned as written, and each caller
+//! checks what it relies on.
+
+use std::path::{Path, PathBuf};
+
+use crate::files;
+
+/// Git itself reads no larger `.git` file.
+const FILE_LIMIT: u64 = 1 << 20;
+
+/// In a linked worktree or a submodule, `.git` is a file. This returns the folder that it names.
+pub fn linked_folder(root: &Path) -> Option<PathBuf> {
+    let pointer = read_file(&root.join(".git"))?;
+    Some(root.join(pointer.strip_prefix("gitdir:")?.trim()))
+}
+
+/// Returns the folder with the `HEAD` and the index of the work tree at `root`.
+pub fn own_folder(root: &Path) -> PathBuf {
+    linked_folder(root).unwrap_or_else(|| root.join(".git"))
+}
+
+/// Returns the folder with the objects, hooks and configuration that all worktrees share.
+pub fn common_folder(own_folder: &Path) -> PathBuf {
+    match read_file(&own_folder.join("commondir")) {
+        Some(pointer) => own_folder.join(pointer.trim()),
+        None => own_folder.to_owned(),
+    }
+}
+
+/// Returns the `.git` file that the repository has on record for a linked worktree.
+pub fn registered_git_file(own_folder: &Path) -> Option<PathBuf> {
+    Some(read_file(&own_folder.join("gitdir"))?.trim().into())
+}
+
+/// Reads one of git's text files. One that cannot be read counts as missing.
+pub fn read_file(path: &Path) -> Option<String> {
+    files::read_authored(path, FILE_LIMIT).ok().flatten()
+}
