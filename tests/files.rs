@@ -129,3 +129,14 @@ fn a_link_that_is_swapped_in_during_an_approval_is_not_followed() {
         assert_eq!(world.read("../elsewhere/file"), "out of bounds");
     }
 }
+
+#[test]
+fn a_write_through_a_dangling_link_is_judged_by_where_the_link_points() {
+    let world = World::with_session(&[]);
+    symlink("planned", world.project.join("inward")).unwrap();
+    symlink("../planted", world.project.join("outward")).unwrap();
+    assert_eq!(world.result(write("inward", "new")), "Created planned.");
+    world.model.script([write("outward", "new")]);
+    world.run(&["send", "--wait", "go"]).fails(3);
+    assert_eq!(world.info()["pending"]["subject"], world.root.join("planted").to_str().unwrap());
+}

@@ -33,7 +33,9 @@ fn the_to_do_list_is_shown_and_survives_compaction() {
     world.turn("go", [call("todo", json!({"list": "- [x] read it\n- [ ] mend the gate"}))]);
     assert_eq!(world.info()["todos"][1], json!({"text": "mend the gate", "done": false}));
     world.model.play(ramble);
-    (0..8).for_each(|turn| drop(world.ask(&format!("more {turn}"))));
+    for turn in 0..8 {
+        world.ask(&format!("more {turn}"));
+    }
     world.send("/compact");
     assert_has(world.turn("next", []).said()[0], "Your to-do list:\n- [x] read it\n- [ ] mend the gate");
 }

@@ -75,7 +75,8 @@ fn a_command_cannot_change_its_mounts() {
 fn the_temporary_folder_is_private_lasts_until_the_kill_and_is_the_same_for_file_tools() {
     let world = World::with_session(&[]);
     let shared = tempfile::NamedTempFile::new_in("/tmp").unwrap();
-    let (shared, own) = (shared.path().to_str().unwrap(), format!("{}.own", shared.path().display()));
+    let shared = shared.path().to_str().unwrap();
+    let own = format!("{shared}.own");
     assert_has(world.output(&format!("ls {shared}")), "it is in the shared temporary folder");
     assert_has(question(&world, read(shared)), "shared temporary folder");
 

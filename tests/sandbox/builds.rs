@@ -45,7 +45,9 @@ fn an_ordinary_user_is_confined_too() {
     world.model.script([calls(script.map(|command| ("shell", json!({"command": command})))), say("done")]);
     let ran =
         [&["new", "-d", "-s", "s"][..], &["send", "--wait", "go"], &["kill"], &["broker", "stop"]].map(snaga);
-    ran.into_iter().for_each(|ran| drop(ran.ok()));
+    for command in ran {
+        command.ok();
+    }
 
     let request = world.model.last();
     assert_eq!(request.results()[0], "cached\n[exit 0]");

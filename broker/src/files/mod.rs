@@ -14,14 +14,14 @@ use tempfile::NamedTempFile;
 
 use crate::text::grouped;
 
-/// The modes of a new file, before the umask.
+/// A new file gets one of these modes, less the umask.
 pub const ORDINARY: u32 = 0o666;
 pub const PRIVATE: u32 = 0o600;
 
 /// The next contents of a file are written beside it under such a name.
 const DRAFT_PREFIX: &str = ".snaga-";
 
-/// `path`, with `home` in place of a leading `~`.
+/// Puts `home` in place of a leading `~`.
 pub fn with_home(path: &str, home: &Path) -> PathBuf {
     Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
 }
@@ -46,7 +46,7 @@ pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Reads all of a file, and refuses one of more than `limit` bytes.
 pub fn read_whole(file: File, limit: u64) -> io::Result<Vec<u8>> {
-    let size = file.metadata()?.len();
+    let size = rustix::fs::fstat(&file)?.st_size.unsigned_abs();
     if size > limit {
         let cause = format!("it has {} bytes, and the limit is {}", grouped(size), grouped(limit));
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
@@ -56,7 +56,7 @@ pub fn read_whole(file: File, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A file that a person wrote, however their editor saved it, or `None` if there is no such file.
+/// Reads a file that a person wrote, however their editor saved it. Returns `None` if there is none.
 pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
     match read_bytes(path, limit) {
         Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))),
@@ -67,13 +67,13 @@ pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
     }
 }
 
-/// For a file that may be too large to read whole.
+/// Decodes a file that may be too large to read whole.
 pub fn as_utf8(file: File) -> impl BufRead {
     BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
 }
 
-/// The next contents of `path`, on disk beside it. Once that is persisted, a reader or a crash sees the
-/// old bytes or the new ones and never a mix. An existing file passes on its owner and its mode.
+/// Writes the next contents of `path` beside it. When the caller persists them, a reader or a crash sees
+/// the old bytes or the new ones and never a mix. An existing file passes on its owner and its mode.
 pub fn replacement(path: &Path, mut contents: impl Read, mode: u32) -> Result<NamedTempFile> {
     let folder = path.parent().context("it is not a file")?;
     fs::create_dir_all(folder)?;

@@ -38,9 +38,13 @@ pub fn plan(call: &ToolCall, context: &CallContext) -> Result<PlannedCall> {
         Effect::Read(path) | Effect::Write(path) => vec![path.clone()],
         _ => action.touches(&context.workspace),
     };
-    if let Effect::Command { .. } = effect {
-        // The first time, this tries out the sandbox, which must not be left to `permission::decide`.
-        context.workspace.fence.unenforced();
+    // This leaves `permission::decide` nothing to look up.
+    let fence = &context.workspace.fence;
+    match &effect {
+        Effect::Read(path) => fence.prepare_for_read(path),
+        Effect::Write(_) => fence.prepare_for_write(),
+        Effect::Command { .. } => fence.prepare_for_command(),
+        _ => {}
     }
     Ok(PlannedCall { tool: tool.name, effect, subject, touches, action, context: context.clone() })
 }

@@ -12,7 +12,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::exec::Fence;
 use crate::files;
-use crate::git::project;
 use crate::settings::{Environment, Settings};
 
 #[derive(Clone)]
@@ -33,19 +32,21 @@ impl Workspace {
         session: SessionId,
         environment: &Environment,
     ) -> Self {
+        let fence = Fence::new(settings, folder, paths, session, environment);
         Self {
             folder: folder.to_owned(),
             home: environment.get("HOME").map(Into::into),
-            summaries: Self::summaries_of(paths, session),
-            fence: Arc::new(Fence::new(settings, folder, project::root(folder), paths, session, environment)),
+            summaries: summaries_in(fence.data_folder(), session),
+            fence: Arc::new(fence),
         }
     }
 
-    pub fn summaries_of(Paths { data, .. }: &Paths, session: SessionId) -> PathBuf {
-        // Tools compare real paths.
-        data.canonicalize().as_ref().unwrap_or(data).join("summaries").join(session.to_string())
+    /// Returns the folder of a session's summaries, for a caller that has no workspace.
+    pub fn summaries_of(paths: &Paths, session: SessionId) -> PathBuf {
+        summaries_in(&paths.data, session)
     }
 
+    /// Fails with a message for the model if the working folder is gone.
     pub fn check(&self) -> Result<()> {
         let folder = self.folder.display();
         ensure!(self.folder.is_dir(), "The working folder {folder} no longer exists. Tell the user.");
@@ -114,6 +115,10 @@ impl Workspace {
         };
         Ok(files.map(ignore::DirEntry::into_path).filter(is_wanted))
     }
+}
+
+fn summaries_in(data_folder: &Path, session: SessionId) -> PathBuf {
+    data_folder.join("summaries").join(session.to_string())
 }
 
 /// Matches the end of a path, so `*.rs` and `src/*.rs` both work at any depth.

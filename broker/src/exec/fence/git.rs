@@ -5,97 +5,115 @@ use std::path::{Path, PathBuf};
 
 use super::RUNS_LATER;
 use super::home::Home;
-use super::rules::{Rules, is_missing, real};
+use super::resolver::Resolver;
+use super::rules::{Rules, is_missing};
 use crate::exec::sandbox::{Access, Placeholder};
-use crate::files;
+use crate::git::layout;
 
-const FILE_LIMIT: u64 = 1 << 20;
-
-/// Of configuration files that include each other.
+/// No more configuration files than this are followed through their includes.
 const MOST_CONFIGS: usize = 32;
 
-pub fn add_repository(rules: &mut Rules, workspace: &Path, home: &Home) {
-    let mut configs = home.git_configs().to_vec();
-    let is_root = |folder: &&Path| folder.join(".git").exists() && !is_missing(&folder.join(".git"));
-    let root = workspace.ancestors().find(is_root);
-    match root {
-        // An empty folder here would hide the repository above from some tools.
-        Some(root) if root != workspace => rules.guard_real(&workspace.join(".git"), Some(Placeholder::Link)),
-        Some(_) => {}
-        None => rules.guard_real(&workspace.join(".git"), Some(Placeholder::Folder)),
-    }
-    if let Some(root) = root {
-        rules.show_surroundings(root);
-        rules.guard(&root.join(".snaga"), Some(Placeholder::Folder));
-        configs.extend(add_git_folders(rules, root));
-    }
-    guard_configs(rules, configs, root.unwrap_or(workspace), home);
+/// This adds the rules for the repository around a workspace.
+pub struct GitRules<'a> {
+    pub rules: &'a mut Rules,
+    pub resolver: &'a mut Resolver,
+    pub home: &'a Home,
 }
 
-/// Returns the repository's configuration files.
-fn add_git_folders(rules: &mut Rules, root: &Path) -> Vec<PathBuf> {
-    let dot_git = root.join(".git");
-    // In a linked worktree or a submodule, `.git` is a file that names the real folder.
-    let pointer = read(&dot_git).and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));
-    if !dot_git.is_dir() || dot_git.is_symlink() {
-        rules.guard(&dot_git, None);
-    }
-    let own = real(&pointer.unwrap_or(dot_git.clone()));
-    let common = read(&own.join("commondir")).map_or(own.clone(), |path| real(&own.join(path.trim())));
-    // The pointers come with the project, and must not open just any folder.
-    let is_plain = common == dot_git && own == dot_git && dot_git.is_dir();
-    let is_repository =
-        own.starts_with(&common) && own.join("HEAD").is_file() && common.join("objects").is_dir();
-    if !is_plain && !is_repository {
-        return Vec::new();
+impl GitRules<'_> {
+    pub fn add_repository(&mut self, workspace: &Path) {
+        let mut configs = self.home.git_configs().to_vec();
+        let is_root = |folder: &&Path| folder.join(".git").exists() && !is_missing(&folder.join(".git"));
+        let root = workspace.ancestors().find(is_root);
+        let dot_git = workspace.join(".git");
+        match root {
+            // An empty folder here would hide the repository above from some tools.
+            Some(root) if root != workspace => self.rules.guard_real(&dot_git, Some(Placeholder::Link)),
+            Some(_) => {}
+            None => self.rules.guard_real(&dot_git, Some(Placeholder::Folder)),
+        }
+        if let Some(root) = root {
+            self.rules.show_surroundings(root);
+            self.guard(&root.join(".snaga"), Some(Placeholder::Folder));
+            configs.extend(self.add_git_folders(root));
+        }
+        self.guard_configs(configs, root.unwrap_or(workspace));
     }
 
-    rules.show_surroundings(&common);
-    rules.set(&common, Access::Write, RUNS_LATER);
-    guard_hooks(rules, &common.join("hooks"));
-    rules.guard(&common.join("commondir"), Some(Placeholder::CommonDir));
-    // These have hooks, configuration and pointers of their own.
-    rules.guard(&common.join("modules"), Some(Placeholder::Folder));
-    rules.guard(&common.join("worktrees"), None);
-    if own != common {
-        rules.set(&own, Access::Write, RUNS_LATER);
-        ["commondir", "gitdir"].iter().for_each(|name| rules.guard(&own.join(name), None));
-    }
-    let mut configs = vec![common.join("config")];
-    if read(&configs[0]).is_some_and(|text| settings(&text).any(|(key, _)| key == "worktreeconfig")) {
-        configs.extend([&common, &own].map(|folder| folder.join("config.worktree")));
-    }
-    configs
-}
+    /// Returns the repository's configuration files.
+    fn add_git_folders(&mut self, root: &Path) -> Vec<PathBuf> {
+        let dot_git = root.join(".git");
+        if !dot_git.is_dir() || dot_git.is_symlink() {
+            self.guard(&dot_git, None);
+        }
+        let own = self.resolver.real(&layout::own_folder(root));
+        let common = self.resolver.real(&layout::common_folder(&own));
+        // The pointers come with the project, and must not open just any folder.
+        let is_plain = common == dot_git && own == dot_git && dot_git.is_dir();
+        let is_repository =
+            own.starts_with(&common) && own.join("HEAD").is_file() && common.join("objects").is_dir();
+        if !is_plain && !is_repository {
+            return Vec::new();
+        }
 
-/// Guards these files, those that they include, and the folders that they take hooks from.
-fn guard_configs(rules: &mut Rules, mut configs: Vec<PathBuf>, root: &Path, home: &Home) {
-    for _ in 0..MOST_CONFIGS {
-        let Some(config) = configs.pop() else { return };
-        rules.guard(&config, Some(Placeholder::File));
-        for (key, value) in settings(&read(&config).unwrap_or_default()) {
-            match key.as_str() {
-                "hookspath" => guard_hooks(rules, &root.join(home.expand(value))),
-                "path" => configs.extend(config.parent().map(|folder| folder.join(home.expand(value)))),
-                _ => {}
+        self.rules.show_surroundings(&common);
+        self.rules.set(&common, Access::Write, RUNS_LATER);
+        self.guard_hooks(&common.join("hooks"));
+        self.guard(&common.join("commondir"), Some(Placeholder::CommonDir));
+        // These have hooks, configuration and pointers of their own.
+        self.guard(&common.join("modules"), Some(Placeholder::Folder));
+        self.guard(&common.join("worktrees"), None);
+        if own != common {
+            self.rules.set(&own, Access::Write, RUNS_LATER);
+            self.guard(&own.join("commondir"), None);
+            self.guard(&own.join("gitdir"), None);
+        }
+        let shared_config = common.join("config");
+        let text = layout::read_file(&shared_config).unwrap_or_default();
+        let mut configs = vec![shared_config];
+        if config_entries(&text).any(|(key, _)| key == "worktreeconfig") {
+            configs.extend([common.join("config.worktree"), own.join("config.worktree")]);
+        }
+        configs
+    }
+
+    /// Guards these files, those that they include, and the folders that they take hooks from.
+    fn guard_configs(&mut self, mut configs: Vec<PathBuf>, root: &Path) {
+        for _ in 0..MOST_CONFIGS {
+            let Some(config) = configs.pop() else { return };
+            self.guard(&config, Some(Placeholder::File));
+            for (key, value) in config_entries(&layout::read_file(&config).unwrap_or_default()) {
+                match key.as_str() {
+                    "hookspath" => self.guard_hooks(&root.join(self.home.expand(value))),
+                    "path" => {
+                        configs.extend(config.parent().map(|folder| folder.join(self.home.expand(value))))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for unread in configs {
+            self.guard(&unread, Some(Placeholder::File));
+        }
+    }
+
+    fn guard_hooks(&mut self, folder: &Path) {
+        self.guard(folder, Some(Placeholder::Folder));
+        // A hook is often a link to a script in the project.
+        for hook in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if hook.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                self.guard(&hook.path(), Some(Placeholder::File));
             }
         }
     }
-    configs.iter().for_each(|config| rules.guard(config, Some(Placeholder::File)));
-}
 
-fn guard_hooks(rules: &mut Rules, folder: &Path) {
-    rules.guard(folder, Some(Placeholder::Folder));
-    // A hook is often a link to a script in the project.
-    for hook in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if hook.file_type().is_ok_and(|kind| kind.is_symlink()) {
-            rules.guard(&hook.path(), Some(Placeholder::File));
-        }
+    fn guard(&mut self, path: &Path, placeholder: Option<Placeholder>) {
+        self.rules.guard(path, placeholder, self.resolver);
     }
 }
 
-/// Keys in lower case, without their sections. To take too many only guards too much.
-fn settings(config: &str) -> impl Iterator<Item = (String, &str)> {
+/// Yields each key in lower case and without its section, since to take too many only guards too much.
+fn config_entries(config: &str) -> impl Iterator<Item = (String, &str)> {
     config.lines().filter_map(|line| {
         let (key, value) = line.split_once('=')?;
         let value = match value.trim().strip_prefix('"') {
@@ -104,8 +122,4 @@ fn settings(config: &str) -> impl Iterator<Item = (String, &str)> {
         };
         Some((key.rsplit(']').next()?.trim().to_lowercase(), value)).filter(|_| !value.is_empty())
     })
-}
-
-fn read(path: &Path) -> Option<String> {
-    files::read_authored(path, FILE_LIMIT).ok().flatten()
 }

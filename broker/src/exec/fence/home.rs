@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use uzers::os::unix::UserExt;
 
 use super::OUTSIDE;
-use super::rules::{Rules, real, real_below};
+use super::resolver::Resolver;
+use super::rules::Rules;
 use crate::exec::sandbox::Access;
 use crate::files;
 use crate::settings::Environment;
@@ -63,7 +64,7 @@ const CREDENTIALS_IN_CONFIG: &[&str] = &[
     "sops",
 ];
 
-/// Variables that name a store, and the path from there.
+/// Each variable names a place, and the store is at the given path from there.
 const CREDENTIALS_BY_VARIABLE: [(&str, &str); 9] = [
     ("AWS_SHARED_CREDENTIALS_FILE", ""),
     ("CARGO_HOME", "credentials.toml"),
@@ -87,7 +88,7 @@ const CREDENTIALS_OF_THE_SYSTEM: [&str; 7] = [
     "/etc/ssh/ssh_host_rsa_key",
 ];
 
-/// Each with the variable that moves it.
+/// Each cache is listed with the variable that moves it.
 const CACHES: [(&str, Option<&str>); 7] = [
     (".cache", Some("XDG_CACHE_HOME")),
     (".cargo", Some("CARGO_HOME")),
@@ -102,20 +103,24 @@ const STARTUP_FILES: [&str; 7] =
     [".bash_login", ".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshenv", ".zshrc"];
 
 /// A session may set `HOME` to another folder, and this one still holds the user's keys.
-static HOME_OF_THE_ACCOUNT: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| uzers::get_user_by_uid(uzers::get_effective_uid()).map(|user| real(user.home_dir())));
+static HOME_OF_THE_ACCOUNT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+    let user = uzers::get_user_by_uid(uzers::get_effective_uid())?;
+    Some(Resolver::default().real(user.home_dir()))
+});
 
-pub struct Home<'a> {
+/// Both of a home's folders are real paths.
+pub struct Home {
     folder: PathBuf,
     config: PathBuf,
-    environment: &'a Environment,
+    environment: Environment,
 }
 
-impl<'a> Home<'a> {
-    pub fn of(environment: &'a Environment) -> Self {
-        let folder = named(environment, "HOME").or(HOME_OF_THE_ACCOUNT.clone()).unwrap_or("/".into());
-        let config = named(environment, "XDG_CONFIG_HOME").unwrap_or_else(|| folder.join(".config"));
-        Self { config: real(&config), folder, environment }
+impl Home {
+    pub fn of(environment: &Environment, resolver: &mut Resolver) -> Self {
+        let folder = path_in("HOME", environment).or(HOME_OF_THE_ACCOUNT.clone()).unwrap_or("/".into());
+        let folder = resolver.real(&folder);
+        let config = path_in("XDG_CONFIG_HOME", environment).unwrap_or_else(|| folder.join(".config"));
+        Self { config: resolver.real(&config), folder, environment: environment.clone() }
     }
 
     pub fn expand(&self, path: &str) -> PathBuf {
@@ -126,44 +131,43 @@ impl<'a> Home<'a> {
         [self.folder.join(".gitconfig"), self.config.join("git/config")]
     }
 
-    pub fn hide_credentials(&self, rules: &mut Rules) {
+    pub fn hide_credentials(&self, rules: &mut Rules, resolver: &mut Resolver) {
         rules.show_surroundings(&self.folder);
-        let mut places =
-            vec![(self.folder.clone(), CREDENTIALS), (self.config.clone(), CREDENTIALS_IN_CONFIG)];
+        let mut stores = resolve_in(&self.folder, CREDENTIALS, resolver);
+        stores.extend(resolve_in(&self.config, CREDENTIALS_IN_CONFIG, resolver));
         if let Some(home) = HOME_OF_THE_ACCOUNT.as_ref().filter(|home| **home != self.folder) {
-            places
-                .extend([(home.clone(), CREDENTIALS), (real(&home.join(".config")), CREDENTIALS_IN_CONFIG)]);
+            stores.extend(resolve_in(home, CREDENTIALS, resolver));
+            let config = resolver.real(&home.join(".config"));
+            stores.extend(resolve_in(&config, CREDENTIALS_IN_CONFIG, resolver));
         }
-        let usual = places
-            .iter()
-            .flat_map(|(folder, names)| names.iter().map(|name| real_below(folder, name.as_ref())));
-        let moved = CREDENTIALS_BY_VARIABLE.iter().filter_map(|(variable, rest)| {
-            Some(real_below(&named(self.environment, variable)?, rest.as_ref()))
-        });
-        for store in usual.chain(moved).chain(CREDENTIALS_OF_THE_SYSTEM.map(PathBuf::from)) {
+        for (variable, rest) in CREDENTIALS_BY_VARIABLE {
+            stores.extend(path_in(variable, &self.environment).map(|path| resolver.real(&path.join(rest))));
+        }
+        stores.extend(CREDENTIALS_OF_THE_SYSTEM.map(PathBuf::from));
+        for store in stores {
             // A history is often a link to `/dev/null`.
-            if rules.at(&store).1.access != Access::Device {
+            if rules.access(&store) != Access::Device {
                 rules.set(&store, Access::Hidden, "it is a credential store");
             }
         }
         // A skill's scripts and references are for the agent.
-        let skills = real_below(&self.folder, ".claude/skills".as_ref());
-        if skills.is_dir() && skills.ends_with("skills") {
+        let skills = resolver.real(&self.folder.join(".claude/skills"));
+        if resolver.is_folder(&skills) && skills.ends_with("skills") {
             rules.show(&skills);
         }
     }
 
-    /// Returns the variables that move those which do not exist to the private `/tmp`.
-    pub fn add_caches(&self, rules: &mut Rules) -> Vec<(OsString, OsString)> {
+    /// Lets builds use their caches. Returns the variables that move the others to the private `/tmp`.
+    pub fn add_caches(&self, rules: &mut Rules, resolver: &mut Resolver) -> Vec<(OsString, OsString)> {
         let mut moved = Vec::new();
         for (usual, variable) in CACHES {
-            let chosen = variable.and_then(|variable| named(self.environment, variable));
-            let cache = chosen.unwrap_or_else(|| real_below(&self.folder, usual.as_ref()));
-            let exists = cache.is_dir();
+            let chosen = variable.and_then(|variable| path_in(variable, &self.environment));
+            let cache = resolver.real(&chosen.unwrap_or_else(|| self.folder.join(usual)));
+            let exists = resolver.is_folder(&cache);
             if exists {
                 rules.show_surroundings(&cache);
             }
-            match (rules.at(&cache).1.access, variable) {
+            match (rules.access(&cache), variable) {
                 (Access::Write, _) => {}
                 (Access::Read, _) if exists => rules.set(&cache, Access::Cache, OUTSIDE),
                 (_, Some(variable)) => {
@@ -176,14 +180,22 @@ impl<'a> Home<'a> {
     }
 
     /// This matters where the home is writable, as when it is the workspace.
-    pub fn guard_startup_files(&self, rules: &mut Rules) {
-        if rules.at(&self.folder).1.access == Access::Write {
-            STARTUP_FILES.iter().for_each(|name| rules.guard(&self.folder.join(name), None));
+    pub fn guard_startup_files(&self, rules: &mut Rules, resolver: &mut Resolver) {
+        if rules.access(&self.folder) == Access::Write {
+            for name in STARTUP_FILES {
+                rules.guard(&self.folder.join(name), None, resolver);
+            }
         }
     }
 }
 
-fn named(environment: &Environment, variable: &str) -> Option<PathBuf> {
-    let first = std::env::split_paths(environment.get(variable)?).next()?;
-    first.is_absolute().then(|| real(&first))
+/// Most of the names do not exist, which one listing of the real `folder` shows for all of them.
+fn resolve_in(folder: &Path, names: &[&str], resolver: &mut Resolver) -> Vec<PathBuf> {
+    resolver.list(folder);
+    names.iter().map(|name| resolver.real(&folder.join(name))).collect()
+}
+
+/// Returns the first path in a variable, if that is absolute.
+fn path_in(variable: &str, environment: &Environment) -> Option<PathBuf> {
+    std::env::split_paths(environment.get(variable)?).next().filter(|first| first.is_absolute())
 }

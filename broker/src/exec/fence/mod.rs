@@ -3,106 +3,165 @@
 
 mod git;
 mod home;
+mod resolver;
 mod rules;
 
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 
 use snaga_shared::SessionId;
 use snaga_shared::paths::{self, Paths};
 
 use super::sandbox::{self, Access, Confinement, Placeholder, Scratch};
+use crate::git::project;
 use crate::settings::{Environment, Execution, Mode, Network, Permission, Settings};
-use rules::{Rules, real};
+use git::GitRules;
+use home::Home;
+use resolver::Resolver;
+use rules::Rules;
 
 /// Commands get their own, since the sockets of other programs lie in these.
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
-/// Links that lead into `/run` on some systems, to what every command needs.
+/// These links lead into `/run` on some systems, to what every command needs.
 const NEEDED_IN_RUN: [&str; 2] = ["/etc/resolv.conf", "/run/current-system"];
 
 const OUTSIDE: &str = "it is outside the working folder and the authorised paths";
 const RUNS_LATER: &str = "it is one of git's, snaga's or the shell's own files";
 
+/// A fence is built in two stages, because most steps only read, and the second stage costs several
+/// times as many file system calls as the first.
 pub struct Fence {
-    rules: Rules,
+    /// These rules hide all that is to be hidden. The second stage hides nothing more, so it cannot
+    /// overturn a read that they allow.
+    first_rules: Rules,
+    complete: OnceLock<CompleteRules>,
     workspace: PathBuf,
+    home: Home,
+    config_folder: PathBuf,
+    data_folder: PathBuf,
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
     scratch: Scratch,
+    is_trusted: bool,
     read_only: Option<&'static str>,
     execution: Execution,
     network: Network,
-    variables: Vec<(OsString, OsString)>,
+}
+
+/// The second stage adds the caches, the repository, and the guards on what would run later.
+struct CompleteRules {
+    rules: Rules,
+    cache_variables: Vec<(OsString, OsString)>,
 }
 
 impl Fence {
-    /// It looks at the file system, so build one for each use. `workspace` is a real path.
+    /// Looks at the file system, so build a new one for each step. `workspace` is a real path.
     pub fn new(
         settings: &Settings,
         workspace: &Path,
-        project_root: &Path,
         paths: &Paths,
         session: SessionId,
         environment: &Environment,
     ) -> Self {
-        let home = home::Home::of(environment);
-        let data = real(&paths.data);
-        let granted = |written: &[String]| -> Vec<_> {
-            let paths = written.iter().filter_map(|path| authorised(&home.expand(path), workspace));
-            paths.filter(|path| !path.starts_with(&data)).collect()
+        let resolver = &mut Resolver::default();
+        let home = Home::of(environment, resolver);
+        let data_folder = resolver.real(&paths.data);
+        let mut granted = |written: &[String]| -> Vec<_> {
+            let paths = written.iter().filter_map(|path| authorised(&home.expand(path), workspace, resolver));
+            paths.filter(|path| !path.starts_with(&data_folder)).collect()
         };
         let readable = granted(&settings.readable_paths);
         let writable = granted(&settings.writable_paths);
-        let read_only = match (settings.mode, settings.permission) {
-            (Mode::Plan, _) => Some("the mode is plan"),
-            (Mode::Ask, _) => Some("the mode is ask"),
-            (_, Permission::Readonly) => Some("the permission is readonly"),
-            _ => None,
-        };
 
-        let mut rules = system_rules();
-        home.hide_credentials(&mut rules);
+        let mut rules = system_rules(resolver);
+        home.hide_credentials(&mut rules, resolver);
         for path in &readable {
             rules.show(path);
         }
-        for path in writable.iter().map(PathBuf::as_path).chain([workspace]) {
-            rules.allow(path);
-        }
-        let door_for_guests = paths::guest_sockets();
-        if rules.at(&door_for_guests).1.access != Access::Private {
-            rules.set(&door_for_guests, Access::Hidden, "it holds snaga's sockets");
-        }
-        rules.set(&data, Access::Hidden, "it is snaga's own data");
-        let variables = home.add_caches(&mut rules);
-        git::add_repository(&mut rules, workspace, &home);
-        home.guard_startup_files(&mut rules);
-        rules.guard(&paths.config, Some(Placeholder::Folder));
-        rules.guard(&workspace.join(".snaga"), Some(Placeholder::Folder));
-        // Once a project is trusted, this file starts programs outside the sandbox.
-        rules.guard(&project_root.join(".mcp.json"), settings.is_trusted.then_some(Placeholder::Folder));
-        // To name a guarded path itself is to lift its guard.
         for path in &writable {
             rules.allow(path);
         }
-        if read_only.is_some() {
-            rules.freeze();
+        rules.allow(workspace);
+        let guest_sockets = paths::guest_sockets();
+        if rules.access(&guest_sockets) != Access::Private {
+            rules.set(&guest_sockets, Access::Hidden, "it holds snaga's sockets");
         }
+        rules.set(&data_folder, Access::Hidden, "it is snaga's own data");
 
-        let execution = settings.execution;
-        let scratch = Scratch::of(&data, session);
-        let network = if execution == Execution::Direct { Network::Open } else { settings.network };
-        let workspace = workspace.to_owned();
-        Self { rules, workspace, readable, writable, scratch, read_only, execution, network, variables }
+        Self {
+            first_rules: rules,
+            complete: OnceLock::new(),
+            workspace: workspace.to_owned(),
+            home,
+            config_folder: paths.config.clone(),
+            scratch: Scratch::of(&data_folder, session),
+            data_folder,
+            readable,
+            writable,
+            is_trusted: settings.is_trusted,
+            read_only: why_read_only(settings),
+            execution: settings.execution,
+            network: if settings.execution == Execution::Direct { Network::Open } else { settings.network },
+        }
     }
 
-    /// Why nothing may be changed, if that is so.
+    fn complete(&self) -> &CompleteRules {
+        self.complete.get_or_init(|| {
+            let resolver = &mut Resolver::default();
+            let mut rules = self.first_rules.clone();
+            let cache_variables = self.home.add_caches(&mut rules, resolver);
+            GitRules { rules: &mut rules, resolver, home: &self.home }.add_repository(&self.workspace);
+            self.home.guard_startup_files(&mut rules, resolver);
+            rules.guard(&self.config_folder, Some(Placeholder::Folder), resolver);
+            rules.guard(&self.workspace.join(".snaga"), Some(Placeholder::Folder), resolver);
+            // Once a project is trusted, this file starts programs outside the sandbox.
+            let mcp_file = project::root(&self.workspace).join(".mcp.json");
+            rules.guard(&mcp_file, self.is_trusted.then_some(Placeholder::Folder), resolver);
+            // To name a guarded path itself is to lift its guard.
+            for path in &self.writable {
+                rules.allow(path);
+            }
+            if self.read_only.is_some() {
+                rules.freeze();
+            }
+            CompleteRules { rules, cache_variables }
+        })
+    }
+
+    fn rules_for_reading(&self, real: &Path) -> &Rules {
+        if self.first_rules.at(real).is_readable() { &self.first_rules } else { &self.complete().rules }
+    }
+
+    /// Does the file system work that judging a read of `real` needs. It may block.
+    pub fn prepare_for_read(&self, real: &Path) {
+        self.rules_for_reading(real);
+    }
+
+    /// Does the file system work that judging a write needs. It may block.
+    pub fn prepare_for_write(&self) {
+        self.complete();
+    }
+
+    /// Does the work that judging a command needs, which the first time includes a trial of the sandbox.
+    pub fn prepare_for_command(&self) {
+        self.complete();
+        self.unenforced();
+    }
+
+    /// Returns the real path of snaga's data folder.
+    pub fn data_folder(&self) -> &Path {
+        &self.data_folder
+    }
+
+    /// Returns why nothing may be changed, if that is so.
     pub fn read_only(&self) -> Option<&'static str> {
         self.read_only
     }
 
-    /// Why commands run unconfined, if they do. It takes the sandbox to keep a workspace read-only,
+    /// Returns why commands run unconfined, if they do. It takes the sandbox to keep a workspace read-only,
     /// so that overrides `execution = direct`.
     pub fn unenforced(&self) -> Option<&'static str> {
         match (self.execution, self.read_only) {
@@ -115,42 +174,44 @@ impl Fence {
         self.network == Network::Restricted
     }
 
-    /// The real place that `path` names for a command: through `..` and links, and into the private
-    /// `/tmp` unless only the shared one has something of that name.
+    /// Returns the real place that `path` names for a command: through `..` and links, and into the
+    /// private `/tmp` unless only the shared one has something of that name.
     pub fn resolve(&self, path: &Path) -> PathBuf {
-        let path = real(&self.workspace.join(path));
-        let (folder, rule) = self.rules.at(&path);
-        if rule.access != Access::Private || self.unenforced().is_some() {
+        let mut resolver = Resolver::default();
+        let path = resolver.real(&self.workspace.join(path));
+        let rules = self.rules_for_reading(&path);
+        if rules.access(&path) != Access::Private || self.unenforced().is_some() {
             return path;
         }
         let private = self.scratch.private(&path);
-        let is_shared =
-            path.ancestors().find(|above| above.parent() == Some(folder)).is_some_and(Path::exists);
-        if is_shared && !private.exists() { path } else { real(&private) }
+        let is_shared = rules.temporary_entry(&path).is_some_and(Path::exists);
+        if is_shared && !private.exists() { path } else { resolver.real(&private) }
     }
 
-    /// The name that commands know a real place by.
+    /// Returns the name that commands know a real place by.
     pub fn name_of(&self, real: &Path) -> PathBuf {
         self.scratch.name_of(real).unwrap_or_else(|| real.to_owned())
     }
 
+    /// Resolves `path`, and fails with the reason if the agent may not read there unasked.
     pub fn may_read(&self, path: &Path) -> Result<(), &'static str> {
         self.may_read_real(&self.resolve(path))
     }
 
-    /// For a path without links or `..`. It does not touch the file system.
+    /// Judges a real path. After [`Self::prepare_for_read`] it does not touch the file system.
     pub fn may_read_real(&self, path: &Path) -> Result<(), &'static str> {
-        let (_, rule) = self.rules.at(path);
-        match rule.access {
-            _ if self.scratch.name_of(path).is_some() => Ok(()),
-            Access::Hidden | Access::Private | Access::System | Access::Device => Err(rule.why),
-            _ => Ok(()),
+        if self.scratch.name_of(path).is_some() {
+            return Ok(());
         }
+        let rule = self.rules_for_reading(path).at(path);
+        if rule.is_readable() { Ok(()) } else { Err(rule.why) }
     }
 
-    /// For a path without links or `..`. It does not touch the file system.
+    /// Judges a real path. After [`Self::prepare_for_write`] it does not touch the file system.
     pub fn may_write_real(&self, path: &Path) -> Result<(), &'static str> {
-        let (folder, rule) = self.rules.at(path);
+        let rules = &self.complete().rules;
+        let rule = rules.at(path);
+        let folder = rules.origin(path);
         // Commands need most of `.git`. A tool that writes one file needs none of it.
         let is_internal = || {
             let base = if self.writable.iter().any(|own| own == folder) { folder } else { &self.workspace };
@@ -166,17 +227,18 @@ impl Fence {
         }
     }
 
-    /// Why commands see nothing at `path`, if something is hidden there.
+    /// Returns why commands see nothing at `path`, if something is hidden there.
     pub fn hides(&self, path: &Path) -> Option<&'static str> {
-        let (_, rule) = self.rules.at(path);
+        let rule = self.rules_for_reading(path).at(path);
         let is_hidden = matches!(rule.access, Access::Hidden | Access::Private);
         (is_hidden && self.may_read_real(path).is_err() && path.exists()).then_some(rule.why)
     }
 
-    /// A few lines for a person.
+    /// Describes the fence in a few lines, for a person.
     pub fn describe(&self) -> String {
         let listed = |paths: &[PathBuf]| paths.iter().map(|path| format!(", {}", path.display())).collect();
-        let (readable, writable): (String, String) = (listed(&self.readable), listed(&self.writable));
+        let readable: String = listed(&self.readable);
+        let writable: String = listed(&self.writable);
         let write = match self.read_only {
             Some(why) => format!("only a private /tmp, because {why}"),
             None => format!("{}{writable}, a private /tmp", self.workspace.display()),
@@ -190,26 +252,37 @@ impl Fence {
         )
     }
 
-    /// `None` where commands run unconfined.
+    /// Returns `None` where commands run unconfined.
     pub(super) fn confinement(&self) -> Option<Confinement> {
         self.unenforced().is_none().then(|| Confinement {
-            mounts: self.rules.mounts(),
+            mounts: self.complete().rules.mounts(),
             is_offline: self.is_offline(),
             scratch: self.scratch.clone(),
         })
     }
 
-    /// What the environment of a confined command gains.
+    /// Yields what the environment of a confined command gains.
     pub(super) fn variables(&self) -> impl Iterator<Item = (OsString, OsString)> {
         // These make a build use what it has, or fail at once, where it would retry for minutes.
         let offline =
             [("CARGO_NET_OFFLINE", "true"), ("npm_config_fetch_retries", "0"), ("PIP_RETRIES", "0")];
         let fixed = offline.into_iter().filter(|_| self.is_offline()).chain([("TMPDIR", "/tmp")]);
-        fixed.map(|(name, value)| (name.into(), value.into())).chain(self.variables.iter().cloned())
+        fixed
+            .map(|(name, value)| (name.into(), value.into()))
+            .chain(self.complete().cache_variables.iter().cloned())
     }
 }
 
-fn system_rules() -> Rules {
+fn why_read_only(settings: &Settings) -> Option<&'static str> {
+    match (settings.mode, settings.permission) {
+        (Mode::Plan, _) => Some("the mode is plan"),
+        (Mode::Ask, _) => Some("the mode is ask"),
+        (Mode::Execute, Permission::Readonly) => Some("the permission is readonly"),
+        (Mode::Execute, _) => None,
+    }
+}
+
+fn system_rules(resolver: &mut Resolver) -> Rules {
     let mut rules = Rules::default();
     let special = "it is a device or a process's file";
     for folder in ["/proc", "/dev"] {
@@ -219,20 +292,20 @@ fn system_rules() -> Rules {
         rules.set(Path::new(device), Access::Device, special);
     }
     for folder in TEMPORARY {
-        rules.set(&real(Path::new(folder)), Access::Private, "it is in the shared temporary folder");
+        rules.set(&resolver.real(Path::new(folder)), Access::Private, "it is in the shared temporary folder");
     }
     rules.set(Path::new("/run"), Access::Hidden, "it is among the sockets and secrets of other programs");
     for path in NEEDED_IN_RUN.map(Path::new) {
         rules.show(path);
-        rules.show(&real(path));
+        rules.show(&resolver.real(path));
     }
     rules
 }
 
 /// A command can turn a path in the workspace into a link to anywhere, so such a path grants nothing outside.
-fn authorised(path: &Path, workspace: &Path) -> Option<PathBuf> {
+fn authorised(path: &Path, workspace: &Path, resolver: &mut Resolver) -> Option<PathBuf> {
     let written = workspace.join(path);
     let is_inside =
         written.starts_with(workspace) && !written.components().any(|it| it == Component::ParentDir);
-    Some(real(&written)).filter(|real| !is_inside || real.starts_with(workspace))
+    Some(resolver.real(&written)).filter(|real| !is_inside || real.starts_with(workspace))
 }

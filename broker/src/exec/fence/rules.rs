@@ -1,39 +1,52 @@
-//! Rules by real path. The one nearest above a path decides about it.
+//! The rules are kept by real path. The one nearest above a path decides about it.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
+use super::resolver::{Resolver, Route};
 use super::{OUTSIDE, RUNS_LATER};
 use crate::exec::sandbox::{Access, Placeholder};
-
-/// No system opens a path with more components, so a link past them leads nowhere.
-const DEEPEST_PATH: usize = 2048;
-
-/// The same for links that lead to links.
-const LONGEST_CHAIN: usize = 40;
 
 #[derive(Clone, Copy)]
 pub struct Rule {
     pub access: Access,
-    /// Why it refuses what it refuses.
+    /// This is the reason given for whatever the rule refuses.
     pub why: &'static str,
+}
+
+impl Rule {
+    /// Tells whether a file tool may read here unasked.
+    pub fn is_readable(self) -> bool {
+        !matches!(self.access, Access::Hidden | Access::Private | Access::System | Access::Device)
+    }
 }
 
 const ELSEWHERE: Rule = Rule { access: Access::Read, why: OUTSIDE };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Rules(BTreeMap<PathBuf, Rule>);
 
 impl Rules {
-    pub fn at(&self, path: &Path) -> (&Path, Rule) {
-        let nearest = path.ancestors().find_map(|above| self.0.get_key_value(above));
-        nearest.map_or((Path::new("/"), ELSEWHERE), |(folder, rule)| (folder, *rule))
+    /// Returns the rule that decides about a real path.
+    pub fn at(&self, path: &Path) -> Rule {
+        path.ancestors().find_map(|above| self.0.get(above)).copied().unwrap_or(ELSEWHERE)
     }
 
-    fn access(&self, path: &Path) -> Access {
-        self.at(path).1.access
+    /// Returns the path that this rule was set for.
+    pub fn origin<'a>(&self, path: &'a Path) -> &'a Path {
+        path.ancestors().find(|above| self.0.contains_key(*above)).unwrap_or(Path::new("/"))
+    }
+
+    pub fn access(&self, path: &Path) -> Access {
+        self.at(path).access
+    }
+
+    /// If `path` lies in a temporary folder, returns the entry of that folder which holds it.
+    pub fn temporary_entry<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let folder = (self.access(path) == Access::Private).then(|| self.origin(path))?;
+        path.ancestors().find(|above| above.parent() == Some(folder))
     }
 
     pub fn set(&mut self, path: &Path, access: Access, why: &'static str) {
@@ -43,13 +56,12 @@ impl Rules {
     /// In a temporary folder, the whole entry that holds `path` shows. Otherwise a write beside
     /// `path` would seem to succeed, and land in the private folder.
     pub fn show_surroundings(&mut self, path: &Path) {
-        let (folder, rule) = self.at(path);
-        let entry = path.ancestors().find(|above| above.parent() == Some(folder));
-        if let (Access::Private, Some(entry)) = (rule.access, entry) {
+        if let Some(entry) = self.temporary_entry(path) {
             self.set(entry, Access::Read, OUTSIDE);
         }
     }
 
+    /// Makes `path` readable, unless it already is.
     pub fn show(&mut self, path: &Path) {
         self.show_surroundings(path);
         if matches!(self.access(path), Access::Hidden | Access::Private) {
@@ -57,24 +69,22 @@ impl Rules {
         }
     }
 
+    /// Makes `path` writable.
     pub fn allow(&mut self, path: &Path) {
         self.show_surroundings(path);
         match self.at(path) {
-            (_, Rule { access: Access::System | Access::Device, why }) => self.set(path, Access::Device, why),
+            Rule { access: Access::System | Access::Device, why } => self.set(path, Access::Device, why),
             _ => self.set(path, Access::Write, OUTSIDE),
         }
     }
 
     /// Keeps `written` as it is, and with it each link on the way there. With a placeholder it also
     /// cannot be created.
-    pub fn guard(&mut self, written: &Path, placeholder: Option<Placeholder>) {
-        let mut path = written.to_owned();
-        for _ in 0..LONGEST_CHAIN {
-            let Some((link, onward)) = first_link(&path) else { break };
-            self.guard_real(&link, None);
-            path = onward;
+    pub fn guard(&mut self, written: &Path, placeholder: Option<Placeholder>, resolver: &mut Resolver) {
+        let Route { end: path, links } = resolver.route(written);
+        for link in &links {
+            self.guard_real(link, None);
         }
-        let path = real(&path);
         if self.access(&path) != Access::Write {
             return;
         }
@@ -99,11 +109,12 @@ impl Rules {
         }
     }
 
-    /// The rules that the kernel has to know, parents first.
+    /// Returns the rules that the kernel has to know, parents first.
     pub fn mounts(&self) -> Vec<(PathBuf, Access)> {
         let mut mounts = BTreeMap::new();
         for (path, Rule { access, .. }) in &self.0 {
-            let is_needed = match (access, path.parent().map_or(Access::Read, |parent| self.access(parent))) {
+            let around = path.parent().map_or(Access::Read, |parent| self.access(parent));
+            let is_needed = match (access, around) {
                 (Access::System, _) | (Access::Read, Access::Read) | (Access::Hidden, Access::Hidden) => {
                     false
                 }
@@ -131,34 +142,4 @@ pub fn is_missing(path: &Path) -> bool {
         Ok(_) => Placeholder::at(path).is_some(),
         Err(error) => error.kind() == ErrorKind::NotFound,
     }
-}
-
-/// The real place of the first link in `path`, and `path` with that link replaced by its target.
-fn first_link(path: &Path) -> Option<(PathBuf, PathBuf)> {
-    let link = path.ancestors().filter(|above| above.is_symlink()).last()?;
-    let folder = real(link.parent()?);
-    let onward = folder.join(fs::read_link(link).ok()?).join(path.strip_prefix(link).ok()?);
-    Some((folder.join(link.file_name()?), onward.components().collect()))
-}
-
-/// Where an absolute path leads, through `..` and links, whether or not it exists yet.
-pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| real_below(Path::new(""), path))
-}
-
-/// The same for a path relative to a real folder.
-pub fn real_below(folder: &Path, path: &Path) -> PathBuf {
-    let mut real = folder.to_owned();
-    let mut components = path.components();
-    for component in components.by_ref().take(DEEPEST_PATH) {
-        match component {
-            Component::ParentDir => drop(real.pop()),
-            name => real.push(name),
-        }
-        if real.exists() {
-            real = real.canonicalize().unwrap_or(real);
-        }
-    }
-    real.extend(components);
-    real
 }
