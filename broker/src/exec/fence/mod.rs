@@ -21,7 +21,7 @@ use home::Home;
 use resolver::Resolver;
 use rules::Rules;
 
-/// Commands get their own, since the sockets of other programs lie in these.
+/// Commands get their own copies of these folders, since the sockets of other programs lie in them.
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
@@ -308,4 +308,37 @@ fn authorised(path: &Path, workspace: &Path, resolver: &mut Resolver) -> Option<
     let is_inside =
         written.starts_with(workspace) && !written.components().any(|it| it == Component::ParentDir);
     Some(resolver.real(&written)).filter(|real| !is_inside || real.starts_with(workspace))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_plain_read_needs_only_the_first_stage_and_the_second_agrees() {
+        let temporary = tempfile::tempdir().unwrap();
+        let home = temporary.path().canonicalize().unwrap();
+        for folder in ["project/.git/hooks", ".cargo", ".ssh"] {
+            fs::create_dir_all(home.join(folder)).unwrap();
+        }
+        let paths = Paths { config: home.join("config"), data: home.join("data") };
+        let variables = vec![(b"HOME".to_vec().into(), home.as_os_str().as_encoded_bytes().to_vec().into())];
+        let workspace = home.join("project");
+        let fence = Fence::new(&Settings::default(), &workspace, &paths, SessionId(1), &variables.into());
+
+        let open =
+            ["file", ".git/hooks/pre-commit", ".snaga/config.toml", "../.cargo/config", "/usr/bin/env"];
+        for path in open {
+            assert_eq!(fence.may_read(path.as_ref()), Ok(()), "{path}");
+        }
+        assert!(fence.complete.get().is_none());
+        for path in open {
+            assert!(fence.complete().rules.at(&fence.resolve(path.as_ref())).is_readable(), "{path}");
+        }
+        for path in ["../.ssh/id", "../.cargo/credentials.toml", "../data/snaga.db"] {
+            assert!(fence.may_read(path.as_ref()).is_err(), "{path}");
+        }
+    }
 }
