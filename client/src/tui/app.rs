@@ -208,6 +208,10 @@ impl App {
         Ok(())
     }
 
+    pub fn is_live_terminal(&self, subscription: RequestId) -> bool {
+        self.live.as_ref().is_some_and(|live| live.subscription == subscription)
+    }
+
     pub fn leave_terminal(&mut self) -> Result<()> {
         match self.live.take() {
             Some(live) => self.link.unsubscribe(live.subscription),

@@ -1,4 +1,5 @@
-//! The terminal UI. `app` holds what is known, `incoming` and `dispatch` change it, and `screen` draws it.
+//! The terminal UI. `app` holds what is known, and `screen` draws it. The broker changes it through
+//! `incoming` and `replies`, and the user through `dispatch` and `mouse`.
 
 mod app;
 mod approval;
@@ -14,6 +15,7 @@ mod live;
 mod mouse;
 mod overlay;
 mod render;
+mod replies;
 mod screen;
 mod sessions;
 mod terminal;

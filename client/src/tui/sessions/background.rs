@@ -1,6 +1,6 @@
 //! The subscriptions to sessions that are not on screen, which keep the bar and the overview current.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use anyhow::Result;
 use snaga_shared::{RequestId, SessionId, Start, Subscribe};
@@ -23,10 +23,9 @@ impl Background {
             link.unsubscribe(subscription)?;
         }
         for &session in wanted {
-            if !self.statuses.contains_key(&session) {
+            if let Entry::Vacant(entry) = self.statuses.entry(session) {
                 let subscribe = Subscribe::events(session, Start::Tail(0));
-                let subscription = link.subscribe(subscribe, Resume::FromStart)?;
-                self.statuses.insert(session, Some(subscription));
+                entry.insert(Some(link.subscribe(subscribe, Resume::FromStart)?));
             }
         }
         Ok(())
