@@ -47,7 +47,7 @@ fn a_goal_outlasts_compactions_and_stops_at_its_limit() {
             _ => ramble(exchange),
         }
     });
-    world.ask("/goal climb the hill");
+    assert_has(world.run(&["send", "--wait", "/goal climb the hill"]).fails(3), "limits.rounds is reached");
     assert!(!world.events_of("compaction").is_empty());
     let turns = world.model.requests().into_iter().filter(|request| request.purpose() == "turn");
     assert_eq!(turns.inspect(|request| assert_has(request.system(), "climb the hill")).count(), 24);
@@ -58,13 +58,17 @@ fn a_goal_outlasts_compactions_and_stops_at_its_limit() {
 fn a_goal_pauses_without_progress_or_for_a_person_and_can_be_resumed_and_turned_off() {
     let world = World::with_session(&[]);
     world.model.play(|exchange| exchange.reply(say("no idea")));
-    world.ask("/goal the impossible");
+    world.run(&["send", "--wait", "/goal the impossible"]).fails(3);
     assert_eq!(world.model.requests().len(), 6);
     assert_has(world.run(&["log"]).ok(), "3 rounds brought no progress: the review could not be understood");
 
     world.model.play(|exchange| exchange.reply(verdict("needs_person", "a password")));
-    world.ask("/goal resume");
+    world.send("/goal resume");
+    assert_has(world.wait().fails(3), "is waiting: The goal is paused, because it needs you: a password");
+    world.crash_broker();
+    assert_eq!(world.info()["state"], "waiting");
     assert_eq!(world.info()["progress"][0], "Goal, paused: the impossible · a password");
     world.send("/goal off");
+    world.wait().ok();
     assert_has(world.run(&["send", "/goal pause"]).fails(1), "there is no goal");
 }

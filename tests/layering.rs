@@ -9,8 +9,6 @@ use syn::parse::ParseStream;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Ident, ImplItemFn, Item, ItemMod, UseTree};
 
-const CHECKED_FOR_CIRCLES: &[&str] = &["client", "shared"];
-
 /// A re-export is followed this many times, since `use anyhow::anyhow` seems to lead to itself.
 const MOST_HOPS: usize = 8;
 
@@ -321,7 +319,7 @@ fn a_module_imports_only_from_the_layers_below_it() {
 #[test]
 fn sibling_modules_import_each_other_in_no_circle() {
     let mut found = Vec::new();
-    for package in CHECKED_FOR_CIRCLES {
+    for package in ["broker", "client", "shared"] {
         found.extend(Crate::read(package).circles().iter().map(|circle| format!("{package}: {circle}")));
     }
     assert!(found.is_empty(), "these modules import each other:\n{}", found.join("\n"));

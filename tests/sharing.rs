@@ -86,6 +86,7 @@ fn every_request_meets_every_role() {
         ("complete", text("/"), "watch"),
         ("unsubscribe", json!({"subscription": 1}), "watch"),
         ("broker", json!({}), "own"),
+        ("log_level", json!({"level": "info"}), "own"),
         ("create", json!({"workspace": project}), "own"),
         ("search", json!({"folder": project, "query": "q", "limit": 1}), "own"),
         ("doctor", json!({"folder": project}), "own"),

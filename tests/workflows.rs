@@ -68,7 +68,7 @@ fn the_stage_stays_in_the_context_through_compaction_and_a_loop_ends() {
     world.model.play(ramble);
     world.run(&["send", "--wait", "/workflow ship-it the thing"]).fails(3);
     world.run(&["approve"]).ok();
-    world.wait().ok();
+    assert_has(world.wait().fails(1), "is failed: The workflow ship-it has failed");
     assert!(!world.events_of("compaction").is_empty());
     assert_has(world.model.last().text(), "The stage is now test. Do only this, then stop:\nLook it over.");
     assert_has(world.run(&["log"]).ok(), "has failed: build began 5 times");

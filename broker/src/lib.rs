@@ -4,9 +4,11 @@
 
 mod server;
 
-mod session;
-
 mod commands;
+
+mod agent;
+
+mod session;
 
 mod side_calls;
 mod tools;
@@ -33,6 +35,7 @@ mod settings;
 
 mod files;
 
+mod panics;
 mod text;
 
 use std::process::ExitCode;

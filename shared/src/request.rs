@@ -123,6 +123,10 @@ pub enum Request {
         query: String,
         limit: u32,
     },
+    /// Sets how much the broker writes to its own log, until it exits.
+    LogLevel {
+        level: LogLevel,
+    },
     Trust {
         folder: String,
     },
@@ -137,6 +141,19 @@ pub enum Request {
         #[serde(default)]
         query: String,
     },
+}
+
+#[derive(
+    Clone, Copy, Debug, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

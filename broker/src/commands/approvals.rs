@@ -1,36 +1,37 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use snaga_shared::Author;
 
-use super::{Command, Effect, Entry, Values, View};
-use crate::record::{self, Record, RecordKind, Verdict};
-use crate::state::rule_for;
+use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values};
+use crate::record::{Entry, Record, RecordKind, Verdict};
+use crate::state::Intent;
 use crate::text;
 
 const LISTED: usize = 200;
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "approvals",
     argument: "[forget]",
     help: "List who allowed what, and when; or forget what is always allowed",
     values: Values::Fixed(&["forget"]),
-    entry: Entry::showing(24, "Approval records", |view| {
-        Ok(format!("{} always allowed", view.state.rules.len()))
+    entry: MenuEntry::showing(24, "Approval records", |context| {
+        Ok(format!("{} always allowed", context.state.always_allowed.count()))
     })
     .sent(),
-    run: |argument, view| match argument {
-        "" => list(view),
-        "forget" => Ok(Effect::Log(vec![Record::RulesDropped { by: view.by.clone() }])),
+    run: |argument, context| match argument {
+        "" => list(context),
+        "forget" => Ok(CommandEffect::Apply(Intent::ForgetApprovals)),
         _ => Err(COMMAND.misused()),
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn list(view: &View) -> Result<Effect> {
+fn list(context: &CommandContext) -> Result<CommandEffect> {
     let mut asked = HashMap::new();
     let mut lines = Vec::new();
-    for record::Entry { at, record, .. } in
-        view.latest(&[RecordKind::ApprovalAsked, RecordKind::ApprovalAnswered], LISTED)?
+    for Entry { at, record, .. } in
+        context.latest(&[RecordKind::ApprovalAsked, RecordKind::ApprovalAnswered], LISTED)?
     {
         match record {
             Record::ApprovalAsked(approval) if !approval.question => {
@@ -38,8 +39,8 @@ fn list(view: &View) -> Result<Effect> {
             }
             Record::ApprovalAnswered { call, verdict: Verdict { allow, always, by, reason } } => {
                 let Some(approval) = asked.remove(&call) else { continue };
-                let by = snaga_shared::Author::from(by);
-                let answer = match (allow, always && view.state.rules.contains(&rule_for(&approval))) {
+                let by = Author::from(by);
+                let answer = match (allow, always && context.state.always_allowed.covers(&approval)) {
                     (true, true) => "always allows",
                     (true, false) => "allowed",
                     (false, _) => "denied",
@@ -56,5 +57,5 @@ fn list(view: &View) -> Result<Effect> {
             _ => {}
         }
     }
-    Ok(Effect::list(lines, "Nothing has been approved or denied."))
+    Ok(CommandEffect::list(lines, "Nothing has been approved or denied."))
 }

@@ -3,43 +3,44 @@
 use std::path::Path;
 
 use anyhow::Result;
+use snaga_shared::Reply;
 
-use super::{Command, Effect, Entry, View, given, invalid};
+use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, compose, given, invalid};
 use crate::media::image;
 use crate::media::video;
-use crate::record::Record;
+use crate::state::Intent;
 use crate::text;
 
-pub const IMAGE: Command = Command {
+pub const IMAGE: SlashCommand = SlashCommand {
     name: "image",
     argument: "PATH [MESSAGE]",
     help: "Send an image or a video with this message, or with the next",
-    entry: Entry::showing(3, "Send image or video", |view| {
-        video::check_use(view.endpoint()?)?;
-        Ok(view.settings()?.image_tier.to_string())
+    entry: MenuEntry::showing(3, "Send image or video", |context| {
+        video::check_use(context.endpoint()?)?;
+        Ok(context.settings()?.image_tier.to_string())
     })
     .typed(),
     probes: true,
-    run: |argument, view| {
-        attach(argument, view, video::is_named_like_one(path_and_rest(argument).0.as_ref()))
+    run: |argument, context| {
+        attach(argument, context, video::is_named_like_one(path_and_rest(argument).0.as_ref()))
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const VIDEO: Command = Command {
+pub const VIDEO: SlashCommand = SlashCommand {
     name: "video",
     argument: "PATH [MESSAGE]",
     help: "Send a video with this message, or with the next",
     probes: true,
-    run: |argument, view| attach(argument, view, true),
-    ..Command::PLAIN
+    run: |argument, context| attach(argument, context, true),
+    ..SlashCommand::PLAIN
 };
 
-pub const DROP: Command = Command {
+pub const DROP: SlashCommand = SlashCommand {
     name: "drop",
     help: "Drop what waits to go with the next message",
-    run: |_, view| Ok(Effect::Log(vec![Record::Staged { attachments: Vec::new(), by: view.by.clone() }])),
-    ..Command::PLAIN
+    run: |_, _| Ok(CommandEffect::Apply(Intent::DropStaged)),
+    ..SlashCommand::PLAIN
 };
 
 /// A path with spaces needs no quotes if nothing follows it.
@@ -51,22 +52,23 @@ fn path_and_rest(argument: &str) -> (String, &str) {
     }
 }
 
-fn attach(argument: &str, view: &View, is_video: bool) -> Result<Effect> {
+fn attach(argument: &str, context: &CommandContext, is_video: bool) -> Result<CommandEffect> {
     let (path, message) = path_and_rest(argument);
-    let settings = view.settings()?;
-    let endpoint = view.endpoint()?;
+    let settings = context.settings()?;
+    let endpoint = context.endpoint()?;
     if is_video { video::check_use(endpoint) } else { endpoint.check_sight() }
         .map_err(|why| invalid(why.to_string()))?;
-    let Some(file) = &view.fetched else {
-        return Ok(Effect::Fetch {
-            path,
-            limit: if is_video { video::FILE_LIMIT } else { image::FILE_LIMIT },
-        });
+    let Some(file) = &context.fetched else {
+        let limit = if is_video { video::FILE_LIMIT } else { image::FILE_LIMIT };
+        return Ok(CommandEffect::Reply(Reply::Fetch { path, limit }));
     };
     let name = text::preview(path.rsplit('/').next().unwrap_or_default(), 100);
-    let enclosures = match is_video {
-        true => video::load(file, &name, settings, &view.environment)?,
+    let attachments = match is_video {
+        true => video::load(file, &name, settings, &context.session.environment())?,
         false => vec![image::load(file, &name, settings.image_tier)?],
     };
-    Ok(Effect::Attach { enclosures, text: given(message) })
+    match given(message) {
+        Some(text) => Ok(CommandEffect::Apply(Intent::Prompt(compose(text, attachments, context)?))),
+        None => context.stage(attachments),
+    }
 }

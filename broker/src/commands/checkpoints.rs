@@ -1,84 +1,82 @@
 //! Seeing and taking back what turns have changed.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use snaga_shared::Seq;
 
-use super::{Choice, Command, Effect, Values, View, flag, invalid};
+use super::{Choice, CommandContext, CommandEffect, SlashCommand, Values, flag, invalid};
 use crate::checkpoints::{Change, ChangeKind};
 use crate::knowledge::turns::{PastTurn, spans};
 use crate::record::Chore;
+use crate::state::OpenSpan;
 use crate::text;
 
 const DIFF_BYTES: usize = 512 << 10;
 const FILES_LISTED: usize = 100;
 const TURNS_LISTED: usize = 30;
 
-pub const DIFF: Command = Command {
+pub const DIFF: SlashCommand = SlashCommand {
     name: "diff",
     argument: "[TURN|all]",
     help: "Show what the last turn changed; or an earlier one, or all",
-    values: Values::Found(|view| {
-        Ok([Choice("all".into(), "the whole session".into())].into_iter().chain(choices(view)?).collect())
+    values: Values::Found(|context| {
+        Ok([Choice("all".into(), "the whole session".into())].into_iter().chain(choices(context)?).collect())
     }),
     run: diff,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const UNDO: Command = Command {
+pub const UNDO: SlashCommand = SlashCommand {
     name: "undo",
     argument: "[--force]",
     help: "Take back the last turn, its files and its part of the conversation",
-    run: |argument, view| {
+    run: |argument, context| {
         let overwrite = forced(&UNDO, argument)?;
-        let turns = view.turns()?;
+        let turns = context.turns()?;
         let last = turns.last().ok_or_else(|| invalid("there is no turn to undo"))?;
-        Ok(Effect::Chore(Chore::UndoTurns { turn: last.records.start, overwrite }))
+        Ok(CommandEffect::chore(Chore::UndoTurns { turn: last.records.start, overwrite }))
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const REDO: Command = Command {
+pub const REDO: SlashCommand = SlashCommand {
     name: "redo",
     argument: "[--force]",
     help: "Reverse the last /undo or /rewind",
-    run: |argument, view| {
-        ensure!(!view.state.redos.is_empty(), invalid("there is nothing to redo"));
-        Ok(Effect::Chore(Chore::RedoTurns { overwrite: forced(&REDO, argument)? }))
-    },
-    ..Command::PLAIN
+    run: |argument, _| Ok(CommandEffect::chore(Chore::RedoTurns { overwrite: forced(&REDO, argument)? })),
+    ..SlashCommand::PLAIN
 };
 
-pub const REWIND: Command = Command {
+pub const REWIND: SlashCommand = SlashCommand {
     name: "rewind",
     argument: "[TURN] [--force]",
     help: "Go back to before an earlier turn; or list the turns",
     values: Values::Found(choices),
-    run: |argument, view| match flag(argument, "--force") {
+    run: |argument, context| match flag(argument, "--force") {
         (_, number) if number.is_empty() => {
-            let latest = choices(view)?.into_iter().take(TURNS_LISTED).rev();
-            Ok(Effect::list(
+            let latest = choices(context)?.into_iter().take(TURNS_LISTED).rev();
+            Ok(CommandEffect::list(
                 latest.map(|Choice(number, request)| format!("`/rewind {number}`: {request}")),
                 "There is no turn yet.",
             ))
         }
         (overwrite, number) => {
-            let turns = view.turns()?;
-            Ok(Effect::Chore(Chore::UndoTurns {
+            let turns = context.turns()?;
+            Ok(CommandEffect::chore(Chore::UndoTurns {
                 turn: turns[index(&number, &turns)?].records.start,
                 overwrite,
             }))
         }
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn forced(command: &Command, argument: &str) -> Result<bool> {
+fn forced(command: &SlashCommand, argument: &str) -> Result<bool> {
     if matches!(argument, "" | "--force") { Ok(!argument.is_empty()) } else { Err(command.misused()) }
 }
 
 /// Latest first.
-pub(super) fn choices(view: &View) -> Result<Vec<Choice>> {
-    let numbered = view.turns()?.into_iter().enumerate().rev();
+pub(super) fn choices(context: &CommandContext) -> Result<Vec<Choice>> {
+    let numbered = context.turns()?.into_iter().enumerate().rev();
     Ok(numbered.map(|(index, turn)| Choice((index + 1).to_string(), turn.request)).collect())
 }
 
@@ -93,25 +91,29 @@ fn index(number: &str, turns: &[PastTurn]) -> Result<usize> {
     })
 }
 
-fn diff(which: &str, view: &View) -> Result<Effect> {
-    let turns = view.turns()?;
+fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
+    let turns = context.turns()?;
     let chosen = match which {
         "" => &turns[turns.len().saturating_sub(1)..],
         "all" => &turns[..],
         number => std::slice::from_ref(&turns[index(number, &turns)?]),
     };
-    let mut spans = spans(chosen, &view.state.workspace);
-    let checkpoints = &view.services.checkpoints;
+    let mut spans = spans(chosen, &context.state.workspace);
+    let checkpoints = &context.services.checkpoints;
     // What the open turn has changed so far.
-    if let Some((before, also)) =
-        view.state.snapshot.clone().filter(|_| chosen.iter().any(|turn| turn.records.end == Seq::END))
+    if let Some(OpenSpan { before, also }) = context
+        .state
+        .undo
+        .open_span
+        .clone()
+        .filter(|_| chosen.iter().any(|turn| turn.records.end == Seq::END))
     {
         let also: Vec<_> = also.into_iter().map(Into::into).collect();
-        spans.push((before, checkpoints.take(&view.state.workspace, &also, &Default::default())?));
+        spans.push((before, checkpoints.take(&context.state.workspace, &also, &Default::default())?));
     }
     let changes = checkpoints.changes(&spans).context("cannot read the checkpoints")?;
     if changes.is_empty() {
-        return Ok(Effect::Say("No checkpoint holds a change to a file.".into()));
+        return Ok(CommandEffect::Say("No checkpoint holds a change to a file.".into()));
     }
     let line = |Change { path, kind, skipped }: &Change| {
         let kind = match kind {
@@ -124,5 +126,5 @@ fn diff(which: &str, view: &View) -> Result<Effect> {
     };
     let files: String = changes.iter().take(FILES_LISTED).map(line).collect();
     let diff = text::fenced("diff", &checkpoints.diff(&spans, DIFF_BYTES)?);
-    Ok(Effect::Say(format!("**{}**\n\n{files}\n{diff}", text::counted(changes.len(), "file"))))
+    Ok(CommandEffect::Say(format!("**{}**\n\n{files}\n{diff}", text::counted(changes.len(), "file"))))
 }

@@ -1,30 +1,35 @@
 //! Commands that change what the model remembers.
 
-use super::{Command, Effect, Entry, Values, View};
+use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values};
+use crate::agent::inspect;
 use crate::record::Chore;
 
-pub const COMPACT: Command = Command {
+pub const COMPACT: SlashCommand = SlashCommand {
     name: "compact",
     argument: "[FOCUS]",
     help: "Compact the context now; or preview, show, undo",
     values: Values::Fixed(&["preview", "show", "undo"]),
-    entry: Entry::showing(4, "Compress conversation", View::fullness).sent(),
-    run: |argument, _| {
+    entry: MenuEntry::showing(4, "Compress conversation", CommandContext::fullness).sent(),
+    run: |argument, context| {
         Ok(match argument {
-            "preview" => Effect::PreviewCompaction,
-            "show" => Effect::ShowCompaction,
-            "undo" => Effect::Chore(Chore::UndoCompaction),
-            focus => Effect::Chore(Chore::Compact {
+            "preview" => CommandEffect::Say(
+                context.wait(inspect::preview_compaction(&context.session, &context.caller))?,
+            ),
+            "show" => {
+                CommandEffect::Say(context.wait(inspect::show_compaction(&context.session, &context.caller))?)
+            }
+            "undo" => CommandEffect::chore(Chore::UndoCompaction),
+            focus => CommandEffect::chore(Chore::Compact {
                 focus: (!focus.is_empty()).then(|| crate::text::head(focus, 1000).to_owned()),
             }),
         })
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const CLEAR: Command = Command {
+pub const CLEAR: SlashCommand = SlashCommand {
     name: "clear",
     help: "Start a fresh thread; guides and pins stay",
-    run: |_, _| Ok(Effect::Chore(Chore::Clear)),
-    ..Command::PLAIN
+    run: |_, _| Ok(CommandEffect::chore(Chore::Clear)),
+    ..SlashCommand::PLAIN
 };

@@ -1,118 +1,136 @@
-//! Where the tokens are, and what they have cost.
+//! What a command can see.
 
-use anyhow::Result;
-use snaga_shared::{ContextParts, ContextReport, Usage};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::{Access, Command, Effect, Entry, View};
-use crate::record::{Record, RecordKind};
-use crate::text::{counted, grouped};
+use anyhow::{Result, anyhow};
+use snaga_shared::Seq;
 
-const BAR_CELLS: u64 = 30;
-const CHARTED: usize = 1000;
-const CHART_COLUMNS: usize = 60;
+use super::effect::CommandEffect;
+use crate::agent::inspect;
+use crate::knowledge::skills::Skills;
+use crate::knowledge::turns::{PastTurn, turns};
+use crate::media::NewAttachment;
+use crate::record::{Attachment, Entry, RecordKind};
+use crate::services::Services;
+use crate::session::{Caller, Session};
+use crate::settings::{Endpoint, Settings};
+use crate::state::{Intent, State};
+use crate::tools::Workspace;
 
-pub const CONTEXT: Command = Command {
-    name: "context",
-    help: "Show how full the context is, and with what",
-    run: |_, _| Ok(Effect::MeasureContext),
-    needs: Access::Suggest,
-    ..Command::PLAIN
-};
+/// Is told how many of how many files have been indexed.
+pub type OnProgress = Box<dyn Fn(usize, usize) + Send + Sync>;
 
-pub const TOKENS: Command = Command {
-    name: "tokens",
-    help: "Show the tokens and cost so far",
-    entry: Entry::showing(11, "Usage statistics", |view| {
-        let Usage { input, output, .. } = view.state.meter.total;
-        Ok(format!("{} tokens", grouped(input.saturating_add(output))))
-    })
-    .sent(),
-    run: |_, view| {
-        let meter = &view.state.meter;
-        let whole = format!("All {} requests", grouped(meter.requests));
-        let heading =
-            "| | Input | Cached | Hit rate | Output | Reasoning | Cost |\n|---|---|---|---|---|---|---|";
-        Ok(Effect::Say(
-            [heading.to_owned(), row("Last request", &meter.last), row(&whole, &meter.total), chart(view)?]
-                .join("\n"),
-        ))
-    },
-    needs: Access::Suggest,
-    ..Command::PLAIN
-};
+pub struct CommandContext {
+    pub session: Arc<Session>,
+    pub services: Arc<Services>,
+    pub caller: Caller,
+    /// The state as it was when the command came in.
+    pub state: Arc<State>,
+    /// Most commands work while a settings file is broken.
+    pub settings: Result<Arc<Settings>>,
+    /// The key of the request.
+    pub key: Option<String>,
+    /// Nobody will answer an approval in a turn that the command starts.
+    pub unattended: bool,
+    /// The file that the command asked its sender for, once that has come.
+    pub fetched: Option<PathBuf>,
+    pub on_progress: OnProgress,
+}
 
-/// The size of the latest requests, with a mark below the first after each compaction.
-fn chart(view: &View) -> Result<String> {
-    let mut points = Vec::new();
-    let mut is_compacted = false;
-    for entry in view.latest(&[RecordKind::Assistant, RecordKind::Epoch], CHARTED)? {
-        match entry.record {
-            Record::Assistant(reply) if reply.usage.input > 0 => {
-                points.push((reply.usage.input, std::mem::take(&mut is_compacted)))
-            }
-            Record::Epoch(epoch) => is_compacted |= epoch.compaction.is_some() && !points.is_empty(),
-            _ => {}
+impl CommandContext {
+    /// With `probes`, the servers are first asked what their models can do.
+    pub async fn new(session: &Arc<Session>, caller: &Caller, probes: bool) -> Self {
+        // Without one, most commands work all the same.
+        let _ = session.ensure_environment(caller).await;
+        // A model that cannot be reached must not keep anyone from switching to another.
+        let probed = if probes { inspect::probed_settings(session).await.ok() } else { None };
+        let settings = match probed {
+            Some(settings) => Ok(settings),
+            None => session.settings().await,
+        };
+        Self {
+            session: session.clone(),
+            services: session.services.clone(),
+            caller: caller.clone(),
+            state: session.state().await,
+            settings,
+            key: None,
+            unattended: false,
+            fetched: None,
+            on_progress: Box::new(|_, _| {}),
         }
     }
-    let Some(peak) = points.iter().map(|(tokens, _)| *tokens).max() else { return Ok(String::new()) };
-    let columns = || points.chunks(points.len().div_ceil(CHART_COLUMNS));
-    let height = |column: &[(u64, bool)]| {
-        column.iter().map(|(tokens, _)| (*tokens as f64 / peak as f64 * 7.0).round() as usize).max()
-    };
-    let bars: String = columns().filter_map(|column| "▁▂▃▄▅▆▇█".chars().nth(height(column)?)).collect();
-    let marks: String = columns()
-        .map(|column| if column.iter().any(|(_, is_marked)| *is_marked) { '↑' } else { ' ' })
-        .collect();
-    let marks = if marks.contains('↑') { format!("\n    {marks} compacted") } else { String::new() };
-    Ok(format!(
-        "\nThe context over the last {}, up to {} tokens:\n\n    {bars}{marks}",
-        counted(points.len(), "request"),
-        grouped(peak)
-    ))
-}
 
-fn percent(part: u64, whole: u64) -> String {
-    format!("{}%", part.saturating_mul(100) / whole.max(1))
-}
-
-fn row(name: &str, usage: &Usage) -> String {
-    let [input, cached, output, reasoning] =
-        [usage.input, usage.cached, usage.output, usage.reasoning].map(grouped);
-    let cost = usage.cost.map_or("unknown".to_owned(), |dollars| format!("${dollars:.4}"));
-    format!(
-        "| {name} | {input} | {cached} | {} | {output} | {reasoning} | {cost} |",
-        percent(usage.cached, usage.input)
-    )
-}
-
-pub fn describe_context(
-    ContextReport { gauge, window, reserve, turns, max_turns, parts }: &ContextReport,
-) -> String {
-    let ContextParts { system, tools, guides, memory, summary, messages, tool_results } = *parts;
-    let [used, budget, window, reserve] = [gauge.used, gauge.budget, *window, *reserve].map(grouped);
-    let when = match gauge.compacts_at {
-        None => "Automatic compaction is off.".to_owned(),
-        Some(_) if gauge.will_compact => "It will compact before the next request.".to_owned(),
-        Some(at) => {
-            format!("It compacts at {} tokens, or after {max_turns} turns ({turns} so far).", grouped(at))
+    /// Puts the bodies of these attachments into the store.
+    pub fn keep(&self, new: Vec<NewAttachment>) -> Result<Vec<Attachment>> {
+        let mut attachments = Vec::new();
+        for NewAttachment { attachment, body } in new {
+            if let Some(body) = body {
+                self.wait(self.services.store.keep(self.session.id, body))?;
+            }
+            attachments.push(attachment);
         }
-    };
-    let mut lines = vec![format!(
-        "**{used} of {budget} tokens ({})**\nThe window is {window}, with {reserve} reserved for the reply.\n{when}\n",
-        percent(gauge.used, gauge.budget)
-    )];
-    let rows = [
-        ("system prompt", system),
-        ("tools", tools),
-        ("guides", guides),
-        ("memory", memory),
-        ("summary", summary),
-        ("messages", messages),
-        ("tool results", tool_results),
-    ];
-    lines.extend(rows.map(|(name, tokens)| {
-        let cells = (tokens as f64 / gauge.used.max(1) as f64 * BAR_CELLS as f64).ceil() as usize;
-        format!("    {name:<14}{:>9} {}", grouped(tokens), "█".repeat(cells))
-    }));
-    lines.join("\n")
+        Ok(attachments)
+    }
+
+    /// Has these go with the next message.
+    pub fn stage(&self, new: Vec<NewAttachment>) -> Result<CommandEffect> {
+        Ok(CommandEffect::Apply(Intent::Stage(self.keep(new)?)))
+    }
+
+    pub fn settings(&self) -> Result<&Settings> {
+        self.settings.as_deref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    pub fn endpoint(&self) -> Result<&Endpoint> {
+        self.settings()?.endpoint()
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        Ok(Workspace::new(
+            &self.state.workspace,
+            self.settings()?,
+            &self.services.paths,
+            self.session.id,
+            &self.session.environment(),
+        ))
+    }
+
+    /// A command runs on a thread of its own, so it can wait for the store.
+    pub fn wait<T>(&self, work: impl Future<Output = T>) -> T {
+        tokio::runtime::Handle::current().block_on(work)
+    }
+
+    pub fn latest(&self, kinds: &[RecordKind], count: usize) -> Result<Vec<Entry>> {
+        self.wait(self.services.store.latest(self.session.id, Seq(0)..Seq::END, kinds, count))
+    }
+
+    pub fn turns(&self) -> Result<Vec<PastTurn>> {
+        self.wait(turns(&self.services.store, self.session.id, |seq| self.state.is_undone(seq)))
+    }
+
+    pub fn skills(&self) -> Result<Skills> {
+        Ok(Skills::load(
+            &self.services.paths.config,
+            &self.state.workspace,
+            self.settings()?,
+            &self.session.environment(),
+        ))
+    }
+
+    /// Where a file that the user names is to be written. Nothing is ever replaced.
+    pub fn new_file(&self, name: &str) -> Result<PathBuf> {
+        let path = self.workspace()?.expand(name.trim_matches(['"', '\'']));
+        anyhow::ensure!(
+            path.symlink_metadata().is_err(),
+            super::invalid(format!("{} exists already", path.display()))
+        );
+        Ok(path)
+    }
+
+    pub fn fullness(&self) -> Result<String> {
+        let budget = self.state.budget(self.settings()?).budget;
+        Ok(format!("{}% full", self.state.meter.used().saturating_mul(100) / budget))
+    }
 }

@@ -1,91 +1,89 @@
 //! The slash forms of what a key or a subcommand also does.
 
-use super::{Access, Command, Effect, Entry, Values, given};
+use snaga_shared::Reply;
 
-pub const APPROVE: Command = Command {
+use super::{Access, CommandEffect, SlashCommand, Values, compose, given};
+use crate::state::{Intent, Response};
+
+pub const APPROVE: SlashCommand = SlashCommand {
     name: "approve",
     argument: "[always]",
     help: "Allow the call that waits for approval; or exactly this call from now on",
     values: Values::Fixed(&["always"]),
     run: |how, _| match how {
-        "" | "always" => Ok(Effect::Answer { allow: true, always: !how.is_empty(), reason: None }),
+        "" | "always" => {
+            Ok(CommandEffect::Answer(Response { allow: true, always: !how.is_empty(), reason: None }))
+        }
         _ => Err(APPROVE.misused()),
     },
     needs: Access::Drive,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const DENY: Command = Command {
+pub const DENY: SlashCommand = SlashCommand {
     name: "deny",
     argument: "[REASON]",
     help: "Refuse the call that waits for approval, and tell the agent why",
-    run: |reason, _| Ok(Effect::Answer { allow: false, always: false, reason: given(reason) }),
+    run: |reason, _| {
+        Ok(CommandEffect::Answer(Response { allow: false, always: false, reason: given(reason) }))
+    },
     needs: Access::Drive,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const DETACH: Command = Command {
+pub const DETACH: SlashCommand = SlashCommand {
     name: "detach",
     help: "Leave; the agent keeps working",
-    run: |_, _| Ok(Effect::Detach),
+    run: |_, _| Ok(CommandEffect::Reply(Reply::Detach)),
     needs: Access::Suggest,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const INTERRUPT: Command = Command {
+pub const INTERRUPT: SlashCommand = SlashCommand {
     name: "interrupt",
     help: "Stop the turn",
-    run: |_, _| Ok(Effect::Interrupt),
+    run: |_, _| Ok(CommandEffect::Apply(Intent::Interrupt { wait: true })),
     needs: Access::Drive,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const KILL: Command = Command {
+pub const KILL: SlashCommand = SlashCommand {
     name: "kill",
     help: "Stop all work, background commands too, and keep the history",
-    run: |_, _| Ok(Effect::Kill),
-    ..Command::PLAIN
+    run: |_, _| Ok(CommandEffect::Apply(Intent::Kill)),
+    ..SlashCommand::PLAIN
 };
 
-pub const NEW: Command = Command {
-    name: "new",
-    argument: "[NAME]",
-    help: "Start another session in this folder",
-    entry: Entry::at(1, "New conversation").sent(),
-    run: |name, _| Ok(Effect::New { name: given(name) }),
-    ..Command::PLAIN
-};
-
-pub const RENAME: Command = Command {
+pub const RENAME: SlashCommand = SlashCommand {
     name: "rename",
     argument: "NAME",
     help: "Rename this session",
-    run: |name, _| Ok(Effect::Rename(name.to_owned())),
-    ..Command::PLAIN
+    run: |name, _| Ok(CommandEffect::Apply(Intent::Rename(name.to_owned()))),
+    ..SlashCommand::PLAIN
 };
 
-pub const RESUME: Command = Command {
+pub const RESUME: SlashCommand = SlashCommand {
     name: "resume",
     help: "Continue an interrupted turn",
-    run: |_, _| Ok(Effect::Resume),
-    ..Command::PLAIN
+    run: |_, _| Ok(CommandEffect::Apply(Intent::Resume)),
+    ..SlashCommand::PLAIN
 };
 
-pub const UNQUEUE: Command = Command {
+pub const UNQUEUE: SlashCommand = SlashCommand {
     name: "unqueue",
     help: "Take your latest queued message back",
-    run: |_, _| Ok(Effect::Withdraw),
+    run: |_, _| Ok(CommandEffect::Apply(Intent::Withdraw)),
     needs: Access::Drive,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const PROCEED: Command = Command {
+pub const PROCEED: SlashCommand = SlashCommand {
     name: "proceed",
     argument: "[AMENDMENT]",
     help: "Accept the plan, and have the agent carry it out",
-    run: |amendment, _| {
+    run: |amendment, context| {
         let text = format!("Carry out the plan. {amendment}").trim_end().to_owned();
-        Ok(Effect::Start { settings: vec!["mode=execute".into()], records: Vec::new(), text })
+        Ok(CommandEffect::Apply(Intent::Proceed(compose(text, Vec::new(), context)?)))
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };

@@ -1,84 +1,53 @@
 //! What a command can ask to happen.
 
-use snaga_shared::Seq;
+use snaga_shared::Reply;
 
-use crate::media::NewAttachment;
-use crate::record::{Chore, Record};
+use crate::record::Chore;
+use crate::state::{Intent, Response};
 
-pub enum Effect {
-    /// Markdown for the sender.
+pub enum CommandEffect {
+    /// Nothing changes, and the sender is shown this Markdown.
     Say(String),
-    /// Records that need nothing else to happen.
-    Log(Vec<Record>),
-    /// Each `KEY=VALUE`.
-    Configure(Vec<String>),
-    /// With text, they are sent at once. Without, they wait for the next message.
-    Attach {
-        enclosures: Vec<NewAttachment>,
-        text: Option<String>,
-    },
-    /// The command is to be sent again, with this file from the sender's machine.
-    Fetch {
-        path: String,
-        limit: u64,
-    },
-    Answer {
-        allow: bool,
-        always: bool,
-        reason: Option<String>,
-    },
-    Chore(Chore),
-    CloseTerminal(Seq),
-    Fork {
-        turns: Option<usize>,
-        name: Option<String>,
-        worktree: bool,
-    },
-    /// To this folder.
-    Move(String),
-    OpenTerminal(Option<String>),
-    ShowTerminal(Seq),
-    /// Sends `text` as a message, after these settings and with these records.
-    Start {
+    /// Nothing changes in this session, and the sender's client gets this reply.
+    Reply(Reply),
+    /// The reply follows from the record that the intent leaves.
+    Apply(Intent),
+    ApplyAndSay(Intent, String),
+    /// Answers whichever approval is pending.
+    Answer(Response),
+    /// Overrides settings, each written `KEY=VALUE`. The sender is shown `report`, and any warning.
+    Configure {
         settings: Vec<String>,
-        records: Vec<Record>,
-        text: String,
+        report: Option<String>,
     },
-    /// To the session whose name starts so.
-    Switch(String),
-    Withdraw,
-    Decide {
-        suggestion: Option<Seq>,
-        accepted: bool,
-    },
-    Detach,
-    Interrupt,
-    Kill,
-    MeasureContext,
-    New {
-        name: Option<String>,
-    },
-    PreviewCompaction,
-    RefreshEnvironment,
-    /// A settings file has changed. `also` is for the session's own settings.
-    Reload {
-        also: Vec<String>,
-        text: String,
-    },
-    Rename(String),
-    Resume,
-    ShowCompaction,
+    /// As `Configure`, and the sender is told what the new model can do.
     SwitchModel(String),
 }
 
-impl Effect {
-    /// `lines` as a list, or else `none`.
-    pub(super) fn list(lines: impl IntoIterator<Item = String>, none: &str) -> Self {
+impl CommandEffect {
+    /// Shows `lines` as a list, or else `none`.
+    pub fn list(lines: impl IntoIterator<Item = String>, none: &str) -> Self {
         let list: String = lines.into_iter().map(|line| format!("- {line}\n")).collect();
         Self::Say(if list.is_empty() { none.into() } else { list })
     }
 
-    pub(super) fn set(key: &str, value: &str) -> Self {
-        Self::Configure(vec![format!("{key}={value}")])
+    pub fn chore(chore: Chore) -> Self {
+        Self::Apply(Intent::Chore(chore))
+    }
+
+    pub fn configure(settings: Vec<String>) -> Self {
+        Self::Configure { settings, report: None }
+    }
+
+    pub fn set(key: &str, value: &str) -> Self {
+        Self::configure(vec![format!("{key}={value}")])
+    }
+
+    /// Marks the answer of a command that has changed something outside the log, so that its key is kept.
+    pub fn acknowledged(self) -> Self {
+        match self {
+            Self::Say(text) => Self::ApplyAndSay(Intent::Acknowledge, text),
+            other => other,
+        }
     }
 }

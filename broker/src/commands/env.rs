@@ -1,12 +1,19 @@
-use super::{Command, Effect, Values};
+use anyhow::ensure;
 
-pub const COMMAND: Command = Command {
+use super::{CommandEffect, SlashCommand, Values};
+use crate::state::Intent;
+
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "env",
     argument: "refresh",
     help: "Replace the session's environment, keys included, with this client's",
     values: Values::Fixed(&["refresh"]),
     run: |argument, _| {
-        if argument == "refresh" { Ok(Effect::RefreshEnvironment) } else { Err(COMMAND.misused()) }
+        ensure!(argument == "refresh", COMMAND.misused());
+        Ok(CommandEffect::ApplyAndSay(
+            Intent::RefreshEnvironment,
+            "The session now has this client's environment.".into(),
+        ))
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };

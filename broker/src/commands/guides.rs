@@ -1,21 +1,25 @@
 use anyhow::Result;
 
-use super::{Command, Effect, View};
+use super::{CommandContext, CommandEffect, SlashCommand};
 use crate::knowledge::guides::{Guide, Guides};
 use crate::text::{grouped, weigh};
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "guides",
     help: "List the SNAGA.md and AGENTS.md files that are loaded, and what they cost",
     run,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn run(_: &str, view: &View) -> Result<Effect> {
-    let state = &view.state;
-    let config_folder = &view.services.paths.config;
-    let guides =
-        Guides::load(config_folder, &state.workspace, view.settings()?.agents_md, &state.guide_paths());
+fn run(_: &str, context: &CommandContext) -> Result<CommandEffect> {
+    let state = &context.state;
+    let config_folder = &context.services.paths.config;
+    let guides = Guides::load(
+        config_folder,
+        &state.workspace,
+        context.settings()?.agents_md,
+        &state.epochs.guide_paths(),
+    );
     let tokens = |guide: &Guide| state.meter.scale.tokens(weigh(&guide.text));
     let mut lines: Vec<_> = guides
         .loaded
@@ -30,5 +34,5 @@ fn run(_: &str, view: &View) -> Result<Effect> {
         total => format!("\nTogether about {} tokens in every request.", grouped(total)),
     });
     lines.extend(guides.problems.iter().map(|problem| format!("\n{problem}.")));
-    Ok(Effect::Say(lines.join("\n")))
+    Ok(CommandEffect::Say(lines.join("\n")))
 }

@@ -1,12 +1,12 @@
-use super::{Access, COMMANDS, Command, Effect};
+use super::{Access, COMMANDS, CommandEffect, SlashCommand};
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "help",
     help: "List the slash commands",
     run: |_, _| {
         let rows = COMMANDS.iter().map(|command| format!("- `{}`: {}\n", command.usage(), command.help));
-        Ok(Effect::Say(rows.collect()))
+        Ok(CommandEffect::Say(rows.collect()))
     },
     needs: Access::Suggest,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };

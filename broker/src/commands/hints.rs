@@ -3,21 +3,21 @@
 use anyhow::Result;
 use snaga_shared::Seq;
 
-use super::View;
+use super::CommandContext;
 use crate::knowledge::past::Past;
 use crate::media::NewAttachment;
 
-pub fn gather(text: &str, view: &View) -> Result<Vec<NewAttachment>> {
-    let settings = view.settings()?;
-    let state = &view.state;
+pub fn gather(text: &str, context: &CommandContext) -> Result<Vec<NewAttachment>> {
+    let settings = context.settings()?;
+    let state = &context.state;
     let mut hints = Vec::new();
     // Guests read every message, and may see no other session.
     if settings.recent_hints && state.last_said == Seq(0) && state.guests.is_empty() {
-        let hint = view.wait(Past::of(&view.services.store, &state.workspace).hint(settings))?;
+        let hint = context.wait(Past::of(&context.services.store, &state.workspace).hint(settings))?;
         hints.extend(hint.map(|text| NewAttachment::text("recent sessions", text)));
     }
     if settings.skill_hints && !settings.fast {
-        let names = view.skills()?.fitting(text).join(", ");
+        let names = context.skills()?.fitting(text).join(", ");
         let hint = format!("<snaga>These skills may fit this task: {names}</snaga>");
         hints.extend(
             (!names.is_empty()).then(|| NewAttachment::text(format!("suggested skills: {names}"), hint)),

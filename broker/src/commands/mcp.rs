@@ -1,37 +1,44 @@
 use anyhow::Result;
 
-use super::{Command, Effect, Values, View};
+use super::{CommandContext, CommandEffect, SlashCommand, Values};
 use crate::mcp::ServerState;
 use crate::text::{counted, grouped, weigh};
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "mcp",
     argument: "[restart]",
     help: "Show each MCP server's state and token cost; or start them again",
     values: Values::Fixed(&["restart"]),
-    run,
-    ..Command::PLAIN
+    run: |argument, context| match argument {
+        "" => list(context),
+        "restart" => {
+            context.services.mcp.stop(context.session.id);
+            Ok(list(context)?.acknowledged())
+        }
+        _ => Err(COMMAND.misused()),
+    },
+    ..SlashCommand::PLAIN
 };
 
-fn run(argument: &str, view: &View) -> Result<Effect> {
-    let mcp = &view.services.mcp;
-    match argument {
-        "restart" => mcp.stop(view.session),
-        "" => {}
-        _ => return Err(COMMAND.misused()),
-    }
-    if mcp.of(view.session).is_none_or(|servers| {
-        view.settings().is_ok_and(|it| !servers.all().map(|(name, _)| name).eq(it.servers.keys()))
+fn list(context: &CommandContext) -> Result<CommandEffect> {
+    let mcp = &context.services.mcp;
+    if mcp.of(context.session.id).is_none_or(|servers| {
+        context.settings().is_ok_and(|it| !servers.all().map(|(name, _)| name).eq(it.servers.keys()))
     }) {
-        mcp.start(view.session, view.settings()?, &view.state.workspace, &view.environment);
+        mcp.start(
+            context.session.id,
+            context.settings()?,
+            &context.state.workspace,
+            &context.session.environment(),
+        );
     }
-    let warnings = view.settings().into_iter().flat_map(|settings| &settings.warnings);
+    let warnings = context.settings().into_iter().flat_map(|settings| &settings.warnings);
     let ignored = warnings.filter(|warning| warning.contains(".mcp.json")).cloned();
-    let Some(servers) = mcp.of(view.session) else {
+    let Some(servers) = mcp.of(context.session.id) else {
         let none = "There is no MCP server. Name one under `[mcp.NAME]` in the settings, or in a trusted `.mcp.json`.";
-        return Ok(Effect::list(ignored, none));
+        return Ok(CommandEffect::list(ignored, none));
     };
-    view.wait(servers.give_head_start());
+    context.wait(servers.give_head_start());
     let lines = servers.all().map(|(name, server)| {
         let state = match server.state() {
             ServerState::Starting => "starting".to_owned(),
@@ -40,8 +47,8 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
             }
             ServerState::Failed(cause) => format!("failed: {cause}"),
         };
-        let tokens = grouped(view.state.meter.scale.tokens(weigh(&servers.overview_of(name))));
+        let tokens = grouped(context.state.meter.scale.tokens(weigh(&servers.overview_of(name))));
         format!("`{name}`: {state}; about {tokens} tokens in each request")
     });
-    Ok(Effect::list(lines.chain(ignored), ""))
+    Ok(CommandEffect::list(lines.chain(ignored), ""))
 }

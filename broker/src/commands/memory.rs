@@ -3,31 +3,30 @@
 use anyhow::Result;
 use snaga_shared::{Remember, Scope};
 
-use super::{Command, Effect, Values, View, flag, verb};
+use super::{CommandContext, CommandEffect, SlashCommand, Values, compose, flag, verb};
 use crate::knowledge::memory::Memory;
+use crate::state::Intent;
 
-pub const MEMORY: Command = Command {
+pub const MEMORY: SlashCommand = SlashCommand {
     name: "memory",
     argument: "[list WORDS|add [--user] TEXT|edit ID TEXT|forget ID|export FILE]",
     help: "List or change what the agent remembers",
     values: Values::Fixed(&["list", "add ", "add --user ", "edit ", "forget ", "export "]),
     run,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const INIT: Command = Command {
+pub const INIT: SlashCommand = SlashCommand {
     name: "init",
     help: "Have the agent draft a SNAGA.md for this project",
-    run: |_, _| {
-        Ok(Effect::Attach {
-            enclosures: Vec::new(),
-            text: Some(include_str!("prompts/init.md").trim_end().into()),
-        })
+    run: |_, context| {
+        let text = include_str!("prompts/init.md").trim_end().into();
+        Ok(CommandEffect::Apply(Intent::Prompt(compose(text, Vec::new(), context)?)))
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn run(argument: &str, view: &View) -> Result<Effect> {
+fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let (what, rest) = verb(argument);
     let id = || verb(rest).0.parse().map_err(|_| MEMORY.misused());
     let (done, action) = match what {
@@ -41,15 +40,23 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         "forget" => ("Forgot ", Remember::Forget { id: id()? }),
         _ => return Err(MEMORY.misused()),
     };
-    let facts =
-        view.wait(Memory::of(&view.services.store, &view.state.workspace).perform(action, &view.by.user))?;
+    let facts = context.wait(
+        Memory::of(&context.services.store, &context.state.workspace)
+            .perform(action, &context.caller.author.user),
+    )?;
     let lines = facts.iter().map(|it| {
         format!("{done}[{}] {} ({}, {}, {})", it.id, it.text, it.scope, it.source, crate::text::when(it.at))
     });
     if what != "export" {
-        return Ok(Effect::list(lines, "Nothing is remembered."));
+        let listed = CommandEffect::list(lines, "Nothing is remembered.");
+        return Ok(if done.is_empty() { listed } else { listed.acknowledged() });
     }
-    let path = view.new_file(rest)?;
+    let path = context.new_file(rest)?;
     std::fs::write(&path, lines.map(|line| format!("- {line}\n")).collect::<String>())?;
-    Ok(Effect::Say(format!("Wrote {} to `{}`.", crate::text::counted(facts.len(), "fact"), path.display())))
+    Ok(CommandEffect::Say(format!(
+        "Wrote {} to `{}`.",
+        crate::text::counted(facts.len(), "fact"),
+        path.display()
+    ))
+    .acknowledged())
 }

@@ -3,34 +3,38 @@
 use anyhow::Result;
 use snaga_shared::MenuItem;
 
-use super::{Access, COMMANDS, Command, View, references, split};
+use super::{Access, COMMANDS, CommandContext, SlashCommand, references, split};
 
 const MOST_ITEMS: usize = 200;
 
 pub(super) enum Values {
     Fixed(&'static [&'static str]),
     /// They may block on files. Only the owner is shown them.
-    Found(fn(&View) -> Result<Vec<Choice>>),
+    Found(fn(&CommandContext) -> Result<Vec<Choice>>),
 }
 
 /// A value, and a word on it.
 pub(super) struct Choice(pub String, pub String);
 
 /// A command's line in the `+` menu.
-pub(super) struct Entry {
+pub(super) struct MenuEntry {
     place: u8,
     label: &'static str,
     /// The present value, or why the entry does not apply.
-    value: fn(&View) -> Result<String>,
+    value: fn(&CommandContext) -> Result<String>,
     is_sent: bool,
 }
 
-impl Entry {
+impl MenuEntry {
     pub const fn at(place: u8, label: &'static str) -> Self {
         Self::showing(place, label, |_| Ok(String::new()))
     }
 
-    pub const fn showing(place: u8, label: &'static str, value: fn(&View) -> Result<String>) -> Self {
+    pub const fn showing(
+        place: u8,
+        label: &'static str,
+        value: fn(&CommandContext) -> Result<String>,
+    ) -> Self {
         Self { place, label, value, is_sent: false }
     }
 
@@ -45,19 +49,19 @@ impl Entry {
     }
 }
 
-/// The menu for what has been typed so far, by someone who has `access`. `view` is of their session.
-pub fn complete(text: &str, access: Access, view: Option<&View>) -> Vec<MenuItem> {
-    let view = view.filter(|_| access == Access::Own);
-    if let Some(files) = view.and_then(|view| references::complete(text, view)) {
+/// The menu for what has been typed so far, by someone who has `access`. `context` is of their session.
+pub fn complete(text: &str, access: Access, context: Option<&CommandContext>) -> Vec<MenuItem> {
+    let context = context.filter(|_| access == Access::Own);
+    if let Some(files) = context.and_then(|context| references::complete(text, context)) {
         return files;
     }
     let mut items = match (text.strip_prefix('+'), split(text)) {
-        (Some(typed), _) => entries(typed, view),
-        (_, Some((typed, None))) => commands(typed, access, view),
+        (Some(typed), _) => entries(typed, context),
+        (_, Some((typed, None))) => commands(typed, access, context),
         (_, Some((name, Some(typed)))) => COMMANDS
             .iter()
             .filter(|command| command.name == name)
-            .flat_map(|command| command.choices(typed, view))
+            .flat_map(|command| command.choices(typed, context))
             .collect(),
         (None, None) => Vec::new(),
     };
@@ -70,15 +74,15 @@ fn has_words(text: &str, typed: &str) -> bool {
     typed.to_lowercase().split_whitespace().all(|word| text.contains(word))
 }
 
-fn entries(typed: &str, view: Option<&View>) -> Vec<MenuItem> {
+fn entries(typed: &str, context: Option<&CommandContext>) -> Vec<MenuItem> {
     let mut found: Vec<_> =
         COMMANDS.iter().filter_map(|command| Some((command.entry.as_ref()?, command))).collect();
     found.retain(|(entry, command)| has_words(&format!("{} {}", entry.label, command.name), typed));
     found.sort_by_key(|(entry, _)| entry.place);
-    let item = |(entry, command): (&Entry, &Command)| {
-        let item = command.item(view);
+    let item = |(entry, command): (&MenuEntry, &SlashCommand)| {
+        let item = command.item(context);
         let unavailable =
-            item.unavailable.clone().or(view.is_none().then(|| "only the owner can".to_owned()));
+            item.unavailable.clone().or(context.is_none().then(|| "only the owner can".to_owned()));
         let text = if entry.is_sent { item.text.trim_end().to_owned() } else { item.text.clone() };
         MenuItem { text, label: entry.label.into(), send: entry.is_sent, unavailable, ..item }
     };
@@ -86,24 +90,24 @@ fn entries(typed: &str, view: Option<&View>) -> Vec<MenuItem> {
 }
 
 /// By name, and then by a word of their help.
-fn commands(typed: &str, access: Access, view: Option<&View>) -> Vec<MenuItem> {
-    let by_help = |command: &Command| typed.len() > 2 && has_words(command.help, typed);
+fn commands(typed: &str, access: Access, context: Option<&CommandContext>) -> Vec<MenuItem> {
+    let by_help = |command: &SlashCommand| typed.len() > 2 && has_words(command.help, typed);
     let allowed = COMMANDS.iter().filter(|command| command.needs <= access);
     let mut found: Vec<_> =
         allowed.filter(|command| has_words(command.name, typed) || by_help(command)).collect();
     found.sort_by_key(|command| {
         (!command.name.starts_with(typed), !command.name.contains(typed), command.name)
     });
-    found.into_iter().map(|command| command.item(view)).collect()
+    found.into_iter().map(|command| command.item(context)).collect()
 }
 
-impl Command {
-    fn present(&self, view: Option<&View>) -> Result<String> {
-        self.entry.as_ref().zip(view).map_or(Ok(String::new()), |(entry, view)| (entry.value)(view))
+impl SlashCommand {
+    fn present(&self, context: Option<&CommandContext>) -> Result<String> {
+        self.entry.as_ref().zip(context).map_or(Ok(String::new()), |(entry, context)| (entry.value)(context))
     }
 
-    fn item(&self, view: Option<&View>) -> MenuItem {
-        let present = self.present(view);
+    fn item(&self, context: Option<&CommandContext>) -> MenuItem {
+        let present = self.present(context);
         MenuItem {
             text: format!("/{}{}", self.name, if self.argument.is_empty() { "" } else { " " }),
             label: self.usage(),
@@ -114,12 +118,12 @@ impl Command {
         }
     }
 
-    fn choices(&self, typed: &str, view: Option<&View>) -> Vec<MenuItem> {
+    fn choices(&self, typed: &str, context: Option<&CommandContext>) -> Vec<MenuItem> {
         let mut choices = match self.values {
             Values::Fixed(values) => {
                 values.iter().map(|value| Choice((*value).into(), String::new())).collect()
             }
-            Values::Found(find) => view.and_then(|view| find(view).ok()).unwrap_or_default(),
+            Values::Found(find) => context.and_then(|context| find(context).ok()).unwrap_or_default(),
         };
         // The values of `key=` are offered once that has been typed.
         let is_due = |value: &str| {
@@ -131,7 +135,7 @@ impl Command {
             has_words(value, typed) && is_due(value) && !(value.ends_with(' ') && typed.starts_with(value))
         });
         choices.sort_by_key(|Choice(value, _)| (value != typed, !value.starts_with(typed)));
-        let present = self.present(view).unwrap_or_default();
+        let present = self.present(context).unwrap_or_default();
         let item = |Choice(value, help): Choice| MenuItem {
             text: format!("/{} {value}", self.name),
             // One that ends in a space wants more.

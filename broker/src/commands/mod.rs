@@ -1,6 +1,9 @@
-//! Slash commands. Each is a table entry and one function that says what should happen, so every
-//! client has all of them and none of them can touch a session directly.
+//! Turns what a person types into an intent or an answer. No connection is needed for that.
+//!
+//! Each slash command is a table entry and one function that says what should happen, so every client has
+//! all of them.
 
+mod answer;
 mod approvals;
 mod attach;
 mod checkpoints;
@@ -14,11 +17,13 @@ mod guests;
 mod guides;
 mod help;
 mod hints;
+mod incoming;
 mod instruct;
 mod mcp;
 mod memory;
 mod mentions;
 mod menu;
+mod message;
 mod model;
 mod past;
 mod paths;
@@ -27,26 +32,27 @@ mod sessions;
 mod set;
 mod settings;
 mod skill;
+mod submit;
 mod terminal;
 mod upload;
-mod view;
+mod usage;
 mod workdoc;
 mod workflow;
 
 use anyhow::Result;
-use snaga_shared::FailureCode;
+use snaga_shared::{FailureCode, Reply};
 
-pub use context::describe_context;
-pub use effect::Effect;
-pub use menu::complete;
-use menu::{Choice, Entry, Values};
-pub use references::names_media;
-pub use view::View;
-
-use crate::media::NewAttachment;
+pub use self::answer::answer;
+use self::context::CommandContext;
+use self::effect::CommandEffect;
+pub use self::incoming::receive_upload;
+use self::menu::{Choice, MenuEntry, Values};
+use self::message::compose;
+pub use self::submit::{complete, submit};
+use crate::session::Access;
 use crate::text;
 
-const COMMANDS: &[Command] = &[
+const COMMANDS: &[SlashCommand] = &[
     approvals::COMMAND,
     attach::DROP,
     attach::IMAGE,
@@ -57,14 +63,14 @@ const COMMANDS: &[Command] = &[
     checkpoints::UNDO,
     compact::CLEAR,
     compact::COMPACT,
-    context::CONTEXT,
-    context::TOKENS,
+    usage::CONTEXT,
+    usage::TOKENS,
     control::APPROVE,
     control::DENY,
     control::DETACH,
     control::INTERRUPT,
     control::KILL,
-    control::NEW,
+    sessions::NEW,
     control::PROCEED,
     control::RENAME,
     control::RESUME,
@@ -108,15 +114,7 @@ const COMMANDS: &[Command] = &[
     workflow::COMMAND,
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    Watch,
-    Suggest,
-    Drive,
-    Own,
-}
-
-pub struct Command {
+struct SlashCommand {
     name: &'static str,
     /// How its argument is written. Empty if it takes none.
     argument: &'static str,
@@ -127,14 +125,14 @@ pub struct Command {
     /// Offered as completions of the argument.
     values: Values,
     /// Its place in the `+` menu.
-    entry: Option<Entry>,
+    entry: Option<MenuEntry>,
     /// It depends on what the model can do, so the server is asked first.
     probes: bool,
-    run: fn(&str, &View) -> Result<Effect>,
+    run: fn(&str, &CommandContext) -> Result<CommandEffect>,
 }
 
-pub struct Invocation {
-    command: &'static Command,
+struct Invocation {
+    command: &'static SlashCommand,
     argument: String,
 }
 
@@ -169,12 +167,12 @@ impl Invocation {
     }
 
     /// It may block on files.
-    pub fn run(&self, view: &View) -> Result<Effect> {
-        (self.command.run)(&self.argument, view)
+    pub fn run(&self, context: &CommandContext) -> Result<CommandEffect> {
+        (self.command.run)(&self.argument, context)
     }
 }
 
-impl Command {
+impl SlashCommand {
     /// What an entry of the table leaves unsaid.
     const PLAIN: Self = Self {
         name: "",
@@ -184,7 +182,7 @@ impl Command {
         values: Values::Fixed(&[]),
         entry: None,
         probes: false,
-        run: |_, _| Ok(Effect::Log(Vec::new())),
+        run: |_, _| Ok(CommandEffect::Reply(Reply::Done)),
     };
 
     fn usage(&self) -> String {
@@ -215,15 +213,6 @@ fn split(text: &str) -> Option<(&str, Option<&str>)> {
 
 fn given(argument: &str) -> Option<String> {
     (!argument.is_empty()).then(|| argument.to_owned())
-}
-
-/// What goes with a message of the owner's: hints for the agent, and what the message points at. It may block.
-pub fn enclosures(text: &str, view: &View) -> Result<Vec<NewAttachment>> {
-    // The turn says what is wrong with the settings.
-    if view.settings.is_err() {
-        return Ok(Vec::new());
-    }
-    Ok(hints::gather(text, view)?.into_iter().chain(references::gather(text, view)?).collect())
 }
 
 /// The first word, and the rest.

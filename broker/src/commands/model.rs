@@ -2,59 +2,84 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Choice, Command, Effect, Entry, Values, View, invalid};
+use super::{Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid};
+use crate::agent::inspect;
+use crate::session::{Caller, Session};
 use crate::settings::{Effort, Thinking, models_at_hand};
+use crate::text::grouped;
 
 const MODELS_LISTED: usize = 40;
 
-pub const MODEL: Command = Command {
+pub const MODEL: SlashCommand = SlashCommand {
     name: "model",
     argument: "[NAME]",
     help: "List the models, or switch to one",
     values: Values::Found(models),
-    entry: Entry::showing(15, "Switch model", present_model).typed(),
+    entry: MenuEntry::showing(15, "Switch model", present_model).typed(),
     probes: true,
-    run: |name, view| {
-        Ok(if name.is_empty() { Effect::Say(list(view)?) } else { Effect::SwitchModel(name.into()) })
+    run: |name, context| {
+        Ok(if name.is_empty() {
+            CommandEffect::Say(list(context)?)
+        } else {
+            CommandEffect::SwitchModel(name.into())
+        })
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const THINKING: Command = Command {
+pub const THINKING: SlashCommand = SlashCommand {
     name: "thinking",
     argument: "[fast|thinking|EFFORT]",
     help: "Have the model answer at once, or think first, with an effort level",
     values: Values::Found(ways_to_think),
-    entry: Entry::showing(16, "Thinking mode", present_way).typed(),
+    entry: MenuEntry::showing(16, "Thinking mode", present_way).typed(),
     probes: true,
-    run: |way, view| match way {
-        "" => Ok(Effect::Say(format!("Thinking is `{}`.", present_way(view)?))),
-        "fast" => Ok(Effect::set("thinking", way)),
+    run: |way, context| match way {
+        "" => Ok(CommandEffect::Say(format!("Thinking is `{}`.", present_way(context)?))),
+        "fast" => Ok(CommandEffect::set("thinking", way)),
         _ => {
-            let ways: Vec<_> = ways_to_think(view)?.into_iter().map(|choice| choice.0).collect();
+            let ways: Vec<_> = ways_to_think(context)?.into_iter().map(|choice| choice.0).collect();
             ensure!(
                 ways.iter().any(|known| known == way),
                 invalid(format!("choose from {}", ways.join(", ")))
             );
             let effort = (way != "thinking").then(|| format!("effort={way}"));
-            Ok(Effect::Configure(["thinking=thinking".to_owned()].into_iter().chain(effort).collect()))
+            Ok(CommandEffect::configure(["thinking=thinking".to_owned()].into_iter().chain(effort).collect()))
         }
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn present_model(view: &View) -> Result<String> {
-    Ok(view.settings()?.model.clone().unwrap_or(view.endpoint()?.model.clone()))
+/// Returns what the user should know of the model that they have just switched to.
+pub async fn describe_switch(session: &Session, caller: &Caller) -> Result<String> {
+    let report = inspect::measure_context(session, caller).await?;
+    let settings = session.settings().await?;
+    let endpoint = settings.endpoint()?;
+    let model = endpoint.describe(report.window);
+    let mut text = format!("The model is now {model}. The context has {} tokens", grouped(report.gauge.used));
+    text += if report.gauge.will_compact { ", so it will compact before the next request." } else { "." };
+    let listed = &endpoint.found.models;
+    let is_same =
+        |name: &String| name.trim_end_matches(":latest") == endpoint.model.trim_end_matches(":latest");
+    if !listed.is_empty() && !listed.iter().any(is_same) {
+        text += " The server does not list that name.";
+    }
+    Ok(text)
+}
+
+fn present_model(context: &CommandContext) -> Result<String> {
+    Ok(context.settings()?.model.clone().unwrap_or(context.endpoint()?.model.clone()))
 }
 
 /// Profiles, then the providers whose keys are set, then what the present server offers.
-fn models(view: &View) -> Result<Vec<Choice>> {
-    let settings = view.settings()?;
-    let endpoint = view.endpoint()?;
+fn models(context: &CommandContext) -> Result<Vec<Choice>> {
+    let settings = context.settings()?;
+    let endpoint = context.endpoint()?;
     let profiles = settings.profiles.iter().map(|(name, profile)| {
         Choice(name.clone(), format!("a profile for {}", profile.model.as_ref().unwrap_or(name)))
     });
-    let providers = models_at_hand(&view.environment).map(|name| Choice(name, "its key is set".into()));
+    let environment = context.session.environment();
+    let providers = models_at_hand(&environment).map(|name| Choice(name, "its key is set".into()));
     let prefix = endpoint.prefix_for_others(settings);
     let served = prefix.iter().flat_map(|prefix| {
         endpoint
@@ -66,11 +91,13 @@ fn models(view: &View) -> Result<Vec<Choice>> {
     Ok(profiles.chain(providers).chain(served).collect())
 }
 
-fn list(view: &View) -> Result<String> {
-    let endpoint = view.endpoint()?;
-    let models = models(view)?;
-    let mut lines =
-        vec![format!("The model is {}.\n", endpoint.describe(view.state.budget(view.settings()?).window))];
+fn list(context: &CommandContext) -> Result<String> {
+    let endpoint = context.endpoint()?;
+    let models = models(context)?;
+    let mut lines = vec![format!(
+        "The model is {}.\n",
+        endpoint.describe(context.state.budget(context.settings()?).window)
+    )];
     lines.extend(models.iter().take(MODELS_LISTED).map(|Choice(name, about)| format!("- `{name}`: {about}")));
     lines.extend(
         (models.len() > MODELS_LISTED).then(|| format!("- and {} more", models.len() - MODELS_LISTED)),
@@ -79,8 +106,8 @@ fn list(view: &View) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
-fn check_thought(view: &View) -> Result<()> {
-    let endpoint = view.endpoint()?;
+fn check_thought(context: &CommandContext) -> Result<()> {
+    let endpoint = context.endpoint()?;
     ensure!(
         endpoint.found.thinks != Some(false),
         invalid(format!("{} cannot be asked to think", endpoint.model))
@@ -88,15 +115,15 @@ fn check_thought(view: &View) -> Result<()> {
     Ok(())
 }
 
-fn present_way(view: &View) -> Result<String> {
-    check_thought(view)?;
-    let settings = view.settings()?;
+fn present_way(context: &CommandContext) -> Result<String> {
+    check_thought(context)?;
+    let settings = context.settings()?;
     Ok(if settings.thinking == Thinking::Fast { "fast".to_owned() } else { settings.effort.to_string() })
 }
 
-fn ways_to_think(view: &View) -> Result<Vec<Choice>> {
-    check_thought(view)?;
-    let named = &view.endpoint()?.found.efforts;
+fn ways_to_think(context: &CommandContext) -> Result<Vec<Choice>> {
+    check_thought(context)?;
+    let named = &context.endpoint()?.found.efforts;
     let levels = if named.is_empty() { &Effort::ALL[..] } else { named };
     let ways = [("fast", "answer at once"), ("thinking", "think first")]
         .map(|(way, about)| Choice(way.into(), about.into()));

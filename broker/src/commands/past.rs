@@ -3,7 +3,7 @@
 use anyhow::Result;
 use snaga_shared::Seq;
 
-use super::{Command, Effect, Entry, Values, View, invalid, verb};
+use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid, verb};
 use crate::knowledge::past::{self, Past};
 use crate::media::NewAttachment;
 use crate::record::{Chore, Record, RecordKind};
@@ -11,48 +11,51 @@ use crate::text;
 
 const FOUND: usize = 30;
 
-pub const FIND: Command = Command {
+pub const FIND: SlashCommand = SlashCommand {
     name: "find",
     argument: "WORDS",
     help: "Search the whole history of this session",
-    run: |words, view| {
-        let mut found = view.wait(view.services.store.search(view.session, words, Seq::END, FOUND))?;
+    run: |words, context| {
+        let mut found =
+            context.wait(context.services.store.search(context.session.id, words, Seq::END, FOUND))?;
         found.sort_by_key(|entry| entry.seq);
-        Ok(Effect::list(found.iter().map(|entry| past::quote(entry, words)), "Nothing matches."))
+        Ok(CommandEffect::list(found.iter().map(|entry| past::quote(entry, words)), "Nothing matches."))
     },
     needs: super::Access::Suggest,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const HISTORY: Command = Command {
+pub const HISTORY: SlashCommand = SlashCommand {
     name: "history",
     argument: "[WORDS]",
     help: "List this project's sessions, or search what was said in them",
-    run: |words, view| {
-        view.wait(Past::of(&view.services.store, &view.state.workspace).browse(words)).map(Effect::Say)
+    run: |words, context| {
+        context
+            .wait(Past::of(&context.services.store, &context.state.workspace).browse(words))
+            .map(CommandEffect::Say)
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-pub const REVIEW: Command = Command {
+pub const REVIEW: SlashCommand = SlashCommand {
     name: "review",
     argument: "[save FILE|from SESSION]",
     help: "Review this conversation, or bring in the review of another",
     values: Values::Fixed(&["save ", "from "]),
-    entry: Entry::at(10, "Conversation review").sent(),
-    run: |argument, view| match verb(argument) {
-        ("", _) => Ok(Effect::Chore(Chore::Review { save: None })),
+    entry: MenuEntry::at(10, "Conversation review").sent(),
+    run: |argument, context| match verb(argument) {
+        ("", _) => Ok(CommandEffect::chore(Chore::Review { save: None })),
         (_, "") => Err(REVIEW.misused()),
-        ("save", file) => Ok(Effect::Chore(Chore::Review { save: Some(view.new_file(file)?) })),
-        ("from", name) => view.wait(bring(name, view)),
+        ("save", file) => Ok(CommandEffect::chore(Chore::Review { save: Some(context.new_file(file)?) })),
+        ("from", name) => context.stage(vec![context.wait(review_of(name, context))?]),
         _ => Err(REVIEW.misused()),
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
 /// Its latest review; or, if it has gone on since, what its log says without a model.
-async fn bring(name: &str, view: &View) -> Result<Effect> {
-    let store = &view.services.store;
+async fn review_of(name: &str, context: &CommandContext) -> Result<NewAttachment> {
+    let store = &context.services.store;
     let found = store.sessions_starting(name.into()).await?.into_iter().next();
     let (session, name) =
         found.ok_or_else(|| invalid(format!("there is no session named `{}`", text::preview(name, 80))))?;
@@ -67,6 +70,5 @@ async fn bring(name: &str, view: &View) -> Result<Effect> {
             format!("{}\n## Last reply\n\n{reply}", past::outline(store, session, &name, |_| false).await?)
         }
     };
-    let review = NewAttachment::text(format!("review of {name}"), format!("<review>\n{text}\n</review>"));
-    Ok(Effect::Attach { enclosures: vec![review], text: None })
+    Ok(NewAttachment::text(format!("review of {name}"), format!("<review>\n{text}\n</review>")))
 }

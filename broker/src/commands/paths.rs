@@ -1,39 +1,41 @@
 use anyhow::{Result, ensure};
 
-use super::{Choice, Command, Effect, Entry, Values, View, invalid, verb};
+use super::{Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid, verb};
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "paths",
     argument: "[read|write|revoke PATH]",
     help: "Show where the agent may read and write; or grant or revoke a path",
-    values: Values::Found(|view| {
+    values: Values::Found(|context| {
         let grants = [("read ", "let it read a hidden path"), ("write ", "let it write there")];
-        let revokes = granted(view)?.map(|path| Choice(format!("revoke {path}"), String::new()));
+        let revokes = granted(context)?.map(|path| Choice(format!("revoke {path}"), String::new()));
         Ok(grants.map(|(verb, help)| Choice(verb.into(), help.into())).into_iter().chain(revokes).collect())
     }),
-    entry: Entry::showing(23, "Path authorisation", |view| Ok(format!("{} granted", granted(view)?.count())))
-        .typed(),
+    entry: MenuEntry::showing(23, "Path authorisation", |context| {
+        Ok(format!("{} granted", granted(context)?.count()))
+    })
+    .typed(),
     run,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn granted(view: &View) -> Result<impl Iterator<Item = &String>> {
-    let settings = view.settings()?;
+fn granted(context: &CommandContext) -> Result<impl Iterator<Item = &String>> {
+    let settings = context.settings()?;
     Ok(settings.readable_paths.iter().chain(&settings.writable_paths))
 }
 
-fn run(argument: &str, view: &View) -> Result<Effect> {
+fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let (verb, written) = verb(argument);
-    let settings = view.settings()?;
-    let workspace = view.workspace()?;
+    let settings = context.settings()?;
+    let workspace = context.workspace()?;
     let written = match verb {
-        "" => return Ok(Effect::list(workspace.fence.describe().lines().map(Into::into), "")),
+        "" => return Ok(CommandEffect::list(workspace.fence.describe().lines().map(Into::into), "")),
         "read" | "write" | "revoke" if !written.is_empty() => written.trim_matches(['"', '\'']),
         _ => return Err(COMMAND.misused()),
     };
     let place = |path: &str| workspace.expand(path).canonicalize().unwrap_or_else(|_| workspace.expand(path));
     let path = place(written);
-    let is_granted = granted(view)?.any(|known| place(known) == path);
+    let is_granted = granted(context)?.any(|known| place(known) == path);
     ensure!(verb != "revoke" || is_granted, invalid(format!("{} is not granted", path.display())));
     ensure!(verb == "revoke" || path.exists(), invalid(format!("{} does not exist", path.display())));
     let list = |(kind, known): (&str, &Vec<String>)| {
@@ -41,7 +43,7 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         let all: Vec<_> = others.chain((kind == verb).then(|| path.display().to_string())).collect();
         format!("paths.{kind}={}", toml::Value::from(all))
     };
-    Ok(Effect::Configure(
+    Ok(CommandEffect::configure(
         [("read", &settings.readable_paths), ("write", &settings.writable_paths)].map(list).into(),
     ))
 }

@@ -11,7 +11,7 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use snaga_shared::MenuItem;
 
 use super::mentions::{self, Mention};
-use super::{View, invalid};
+use super::{CommandContext, invalid};
 use crate::context::clip;
 use crate::files;
 use crate::media::NewAttachment;
@@ -31,17 +31,17 @@ const FILES_COMPLETED: usize = 50_000;
 /// What all references of a message share, in tool results' worth.
 const RESULTS_IN_A_MESSAGE: usize = 3;
 
-pub fn gather(message: &str, view: &View) -> Result<Vec<NewAttachment>> {
+pub fn gather(message: &str, context: &CommandContext) -> Result<Vec<NewAttachment>> {
     let mentions = mentions::find(message);
     if mentions.is_empty() {
         return Ok(Vec::new());
     }
-    let workspace = view.workspace()?;
-    let each = clip::result_limit(view.state.budget_in(view.settings()?));
-    let mut enclosures = Vec::<NewAttachment>::new();
+    let workspace = context.workspace()?;
+    let each = clip::result_limit(context.state.budget(context.settings()?).budget);
+    let mut attachments = Vec::<NewAttachment>::new();
     let mut seen = HashSet::new();
     for mention in mentions {
-        let used: usize = enclosures.iter().filter_map(|it| it.attachment.text()).map(str::len).sum();
+        let used: usize = attachments.iter().filter_map(|it| it.attachment.text()).map(str::len).sum();
         let room = each.min((RESULTS_IN_A_MESSAGE * each).saturating_sub(used));
         let (Mention::At(word) | Mention::Dropped(word)) = &mention;
         let is_meant = matches!(mention, Mention::At(_));
@@ -52,14 +52,14 @@ pub fn gather(message: &str, view: &View) -> Result<Vec<NewAttachment>> {
             let query = message.replacen("@codebase", "", 1);
             ensure!(!query.trim().is_empty(), invalid("@codebase needs a query after it"));
             let found = tools::passages(
-                &view.services.indexes,
+                &context.services.indexes,
                 &workspace,
                 &query,
                 room,
-                &view.on_progress,
+                &context.on_progress,
                 &Default::default(),
             )?;
-            enclosures.push(NewAttachment::text(
+            attachments.push(NewAttachment::text(
                 "@codebase",
                 format!("<search_results>\n{found}</search_results>"),
             ));
@@ -79,23 +79,23 @@ pub fn gather(message: &str, view: &View) -> Result<Vec<NewAttachment>> {
                 .may_read(&path)
                 .or_else(|why| if is_media { Ok(()) } else { Err(invalid(why)) })?;
             match (is_media, path.is_dir()) {
-                (true, _) => media(&path, &name, is_video, view),
+                (true, _) => media(&path, &name, is_video, context),
                 (_, true) => Ok(vec![folder(&workspace, &name, room)?]),
                 _ => Ok(vec![file(&path, &name, lines, room)?]),
             }
         };
         match (is_meant, is_media) {
-            (true, _) => enclosures
+            (true, _) => attachments
                 .extend(load().map_err(|error| invalid(format!("cannot attach {name}: {error:#}")))?),
             // It may only be talked about, so the message goes all the same.
-            (false, true) => enclosures.extend(load().unwrap_or_else(|error| {
+            (false, true) => attachments.extend(load().unwrap_or_else(|error| {
                 let why = format!("{name} is not attached: {error:#}");
                 vec![NewAttachment::text(&why, format!("<snaga>{why}</snaga>"))]
             })),
             (false, false) => {}
         }
     }
-    Ok(enclosures)
+    Ok(attachments)
 }
 
 /// Whether it will matter what the model can see.
@@ -107,12 +107,12 @@ pub fn names_media(message: &str) -> bool {
     })
 }
 
-fn media(path: &Path, name: &str, is_video: bool, view: &View) -> Result<Vec<NewAttachment>> {
-    let settings = view.settings()?;
+fn media(path: &Path, name: &str, is_video: bool, context: &CommandContext) -> Result<Vec<NewAttachment>> {
+    let settings = context.settings()?;
     if is_video {
-        return video::load(path, name, settings, &view.environment);
+        return video::load(path, name, settings, &context.session.environment());
     }
-    view.endpoint()?.check_sight()?;
+    context.endpoint()?.check_sight()?;
     Ok(vec![image::load(path, name, settings.image_tier)?])
 }
 
@@ -172,12 +172,12 @@ fn whole_lines(text: &str, bytes: usize) -> &str {
 }
 
 /// The files and folders that best match the reference at the end of `input`.
-pub fn complete(input: &str, view: &View) -> Option<Vec<MenuItem>> {
+pub fn complete(input: &str, context: &CommandContext) -> Option<Vec<MenuItem>> {
     let (before, typed) = input
         .rsplit_once('@')
         .filter(|(before, _)| before.chars().next_back().is_none_or(char::is_whitespace))?;
     let typed = typed.strip_prefix('"').or((!typed.contains(char::is_whitespace)).then_some(typed))?;
-    let workspace = view.workspace().ok()?;
+    let workspace = context.workspace().ok()?;
     let files: Vec<_> = workspace
         .files(".", None, &Default::default())
         .ok()?

@@ -1,82 +1,120 @@
 //! Other sessions, and other folders.
 
-use anyhow::{Result, ensure};
-use snaga_shared::Seq;
+use anyhow::Result;
+use snaga_shared::{Create, Find, Fork, Reply};
 
-use super::{Choice, Command, Effect, Entry, Values, View, checkpoints, flag, given, invalid, verb};
-use crate::record::Record;
+use super::{
+    Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, checkpoints, flag, given, verb,
+};
+use crate::agent::inspect;
+use crate::git::project;
+use crate::session::{Session, creation, lookup};
+use crate::state::Intent;
 
-pub const FORK: Command = Command {
+pub const NEW: SlashCommand = SlashCommand {
+    name: "new",
+    argument: "[NAME]",
+    help: "Start another session in this folder",
+    entry: MenuEntry::at(1, "New conversation").sent(),
+    run: |name, context| {
+        let workspace = context.state.workspace.display().to_string();
+        let create = Create { workspace, name: given(name), key: context.key.clone(), ..Create::default() };
+        let created =
+            context.wait(creation::create(&*context.session.registry()?, create, &context.caller))?;
+        Ok(switch_to(&created.session))
+    },
+    ..SlashCommand::PLAIN
+};
+
+pub const FORK: SlashCommand = SlashCommand {
     name: "fork",
     argument: "[TURN] [NAME] [--worktree]",
     help: "Branch off a new session, now or after an earlier turn",
     values: Values::Found(checkpoints::choices),
-    run: |argument, _| {
-        let (worktree, rest) = flag(argument, "--worktree");
-        let (first, after) = verb(&rest);
-        let turns = first.parse().ok();
-        Ok(Effect::Fork { turns, name: given(if turns.is_some() { after } else { &rest }), worktree })
-    },
-    ..Command::PLAIN
+    run: fork,
+    ..SlashCommand::PLAIN
 };
 
-pub const SWITCH: Command = Command {
+pub const SWITCH: SlashCommand = SlashCommand {
     name: "switch",
     argument: "NAME",
     help: "Show another session",
-    values: Values::Found(|view| {
-        Ok(recent(view)?.into_iter().map(|(name, folder)| Choice(name, folder)).collect())
+    values: Values::Found(|context| {
+        Ok(recent(context)?.into_iter().map(|(name, folder)| Choice(name, folder)).collect())
     }),
-    run: |name, _| Ok(Effect::Switch(name.into())),
-    ..Command::PLAIN
+    run: |name, context| {
+        let registry = context.session.registry()?;
+        let id = context.wait(lookup::find(&registry, Find::Prefix(name.into()), &context.caller))?;
+        Ok(switch_to(&*context.wait(registry.open(id))?))
+    },
+    ..SlashCommand::PLAIN
 };
 
-pub const WORKSPACE: Command = Command {
+pub const WORKSPACE: SlashCommand = SlashCommand {
     name: "workspace",
     argument: "[FOLDER]",
     help: "Move this session to another folder, with its guides, memory and settings",
-    values: Values::Found(|view| {
-        let mut folders: Vec<_> = recent(view)?.into_iter().map(|(_, folder)| folder).collect();
+    values: Values::Found(|context| {
+        let mut folders: Vec<_> = recent(context)?.into_iter().map(|(_, folder)| folder).collect();
         folders.sort();
         folders.dedup();
         Ok(folders.into_iter().map(|folder| Choice(folder, String::new())).collect())
     }),
-    entry: Entry::showing(20, "Switch workspace", |view| Ok(view.state.workspace.display().to_string()))
-        .typed(),
-    run: |folder, view| match folder.trim_matches(['"', '\'']) {
-        "" => Ok(Effect::Say(format!("The workspace is `{}`.", view.state.workspace.display()))),
-        folder => Ok(Effect::Move(view.workspace()?.expand(folder).display().to_string())),
+    entry: MenuEntry::showing(20, "Switch workspace", |context| {
+        Ok(context.state.workspace.display().to_string())
+    })
+    .typed(),
+    run: |folder, context| match folder.trim_matches(['"', '\'']) {
+        "" => Ok(CommandEffect::Say(format!("The workspace is `{}`.", context.state.workspace.display()))),
+        folder => {
+            let folder =
+                context.caller.real_folder(&context.workspace()?.expand(folder).display().to_string())?;
+            let project = project::main_root(&folder).display().to_string();
+            Ok(CommandEffect::Apply(Intent::Move { workspace: folder.display().to_string(), project }))
+        }
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn recent(view: &View) -> Result<Vec<(String, String)>> {
-    view.wait(view.services.store.recent_sessions())
+fn fork(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
+    let (worktree, rest) = flag(argument, "--worktree");
+    let (first, after) = verb(&rest);
+    let turns = first.parse().ok();
+    let name = given(if turns.is_some() { after } else { &rest });
+    let fork = Fork { session: context.session.id, turns, name, worktree, key: context.key.clone() };
+    context.wait(async {
+        let fork = creation::fork(&*context.session.registry()?, fork, &context.caller).await?;
+        let size = inspect::describe_fork(&fork, &context.caller).await;
+        fork.apply(Intent::Notice(size), context.key.clone(), &context.caller).await?;
+        Ok(switch_to(&fork))
+    })
 }
 
-pub const TYPE: Command = Command {
+fn switch_to(session: &Session) -> CommandEffect {
+    CommandEffect::Reply(Reply::Switch { session: session.id, name: session.status().name })
+}
+
+fn recent(context: &CommandContext) -> Result<Vec<(String, String)>> {
+    context.wait(context.services.store.recent_sessions())
+}
+
+pub const TYPE: SlashCommand = SlashCommand {
     name: "type",
     argument: "[agent|multi-agent]",
     help: "Choose whether the agent can start sub-agents, before the first message",
     values: Values::Fixed(&["agent", "multi-agent"]),
-    entry: Entry::showing(7, "Conversation type", |view| check_is_empty(view).map(|()| type_of(view).into()))
-        .typed(),
-    run: |name, view| match name {
-        "" => Ok(Effect::Say(format!("The conversation type is `{}`.", type_of(view)))),
-        "agent" | "multi" | "multi-agent" => {
-            check_is_empty(view).map(|()| Effect::Log(vec![Record::Typed { multi: name != "agent" }]))
-        }
+    entry: MenuEntry::showing(7, "Conversation type", |context| {
+        context.state.check_type_is_open()?;
+        Ok(context.state.conversation_type().into())
+    })
+    .typed(),
+    run: |name, context| match name {
+        "" => Ok(CommandEffect::Say(format!(
+            "The conversation type is `{}`.",
+            context.state.conversation_type()
+        ))),
+        "agent" | "multi" | "multi-agent" => Ok(CommandEffect::Apply(Intent::SetMultiAgent(name != "agent"))),
         _ => Err(TYPE.misused()),
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
-
-fn type_of(view: &View) -> &'static str {
-    if view.state.work.is_multi { "multi-agent" } else { "agent" }
-}
-
-fn check_is_empty(view: &View) -> Result<()> {
-    let is_empty = view.state.last_said == Seq(0) && view.state.work.lead.is_none();
-    ensure!(is_empty, invalid(format!("it is fixed as {} since the first message", type_of(view))));
-    Ok(())
-}

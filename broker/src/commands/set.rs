@@ -1,39 +1,40 @@
 //! Commands that change a setting for this session.
 
-use super::{Command, Effect, Entry, Values};
+use super::{CommandEffect, MenuEntry, SlashCommand, Values};
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "set",
     argument: "KEY=VALUE",
     help: "Change a setting for this session, as -c does",
-    run: |setting, _| Ok(Effect::Configure(vec![setting.to_owned()])),
-    ..Command::PLAIN
+    run: |setting, _| Ok(CommandEffect::configure(vec![setting.to_owned()])),
+    ..SlashCommand::PLAIN
 };
 
 /// A command that is named after a setting, and shows it or chooses among its values.
 macro_rules! choice {
     ($field:ident, $place:literal, $label:literal, $help:literal, $values:expr) => {
-        Command {
+        SlashCommand {
             name: stringify!($field),
             argument: "[VALUE]",
             help: $help,
             values: Values::Fixed(&$values),
-            entry: Entry::showing($place, $label, |view| Ok(view.settings()?.$field.to_string())).typed(),
-            run: |value, view| match value {
-                "" => Ok(Effect::Say(format!(
+            entry: MenuEntry::showing($place, $label, |context| Ok(context.settings()?.$field.to_string()))
+                .typed(),
+            run: |value, context| match value {
+                "" => Ok(CommandEffect::Say(format!(
                     "The {} is `{}`. It can be {}.",
                     stringify!($field),
-                    view.settings()?.$field,
+                    context.settings()?.$field,
                     $values.join(", ")
                 ))),
-                _ => Ok(Effect::set(stringify!($field), value)),
+                _ => Ok(CommandEffect::set(stringify!($field), value)),
             },
-            ..Command::PLAIN
+            ..SlashCommand::PLAIN
         }
     };
 }
 
-pub const MODE: Command = choice!(
+pub const MODE: SlashCommand = choice!(
     mode,
     8,
     "Work mode",
@@ -41,9 +42,10 @@ pub const MODE: Command = choice!(
     ["execute", "plan", "ask"]
 );
 
-pub const THEME: Command = choice!(theme, 9, "Theme", "Choose the colours", ["classic", "light", "dark"]);
+pub const THEME: SlashCommand =
+    choice!(theme, 9, "Theme", "Choose the colours", ["classic", "light", "dark"]);
 
-pub const NETWORK: Command = choice!(
+pub const NETWORK: SlashCommand = choice!(
     network,
     18,
     "Network permission",
@@ -51,7 +53,7 @@ pub const NETWORK: Command = choice!(
     ["restricted", "open"]
 );
 
-pub const PERMISSION: Command = choice!(
+pub const PERMISSION: SlashCommand = choice!(
     permission,
     17,
     "Permission mode",
@@ -59,35 +61,41 @@ pub const PERMISSION: Command = choice!(
     ["readonly", "approval", "auto", "unrestricted"]
 );
 
-pub const EXECUTION: Command =
+pub const EXECUTION: SlashCommand =
     choice!(execution, 19, "Execution environment", "Choose where commands run", ["sandbox", "direct"]);
 
-/// A command that turns a setting on or off. Without a word, it turns it over.
+/// A command that turns a setting on or off. Without a word, it shows the setting.
 macro_rules! switch {
     ($name:literal, $field:ident, $place:literal, $label:literal, $help:literal) => {
-        Command {
+        SlashCommand {
             name: $name,
             argument: "[on|off]",
             help: $help,
             values: Values::Fixed(&["on", "off"]),
-            entry: Entry::showing($place, $label, |view| {
-                Ok(if view.settings()?.$field { "on" } else { "off" }.to_owned())
+            entry: MenuEntry::showing($place, $label, |context| {
+                Ok(on_or_off(context.settings()?.$field).into())
             })
-            .sent(),
-            run: |value, view| {
-                let is_on = match value {
-                    "" => !view.settings()?.$field,
-                    "on" | "off" => value == "on",
-                    _ => return Err(super::invalid(concat!("usage: /", $name, " [on|off]"))),
-                };
-                Ok(Effect::set(stringify!($field), &is_on.to_string()))
+            .typed(),
+            run: |value, context| match value {
+                "" => Ok(CommandEffect::Say(format!(
+                    "`/{}` is `{}`. It can be on or off.",
+                    $name,
+                    on_or_off(context.settings()?.$field)
+                ))),
+                "on" => Ok(CommandEffect::set(stringify!($field), "true")),
+                "off" => Ok(CommandEffect::set(stringify!($field), "false")),
+                _ => Err(super::invalid(concat!("usage: /", $name, " [on|off]"))),
             },
-            ..Command::PLAIN
+            ..SlashCommand::PLAIN
         }
     };
 }
 
-pub const CHECKPOINTS: Command = switch!(
+fn on_or_off(is_on: bool) -> &'static str {
+    if is_on { "on" } else { "off" }
+}
+
+pub const CHECKPOINTS: SlashCommand = switch!(
     "checkpoints",
     checkpoints,
     21,
@@ -95,5 +103,5 @@ pub const CHECKPOINTS: Command = switch!(
     "Snapshot the files around each turn, for /undo"
 );
 
-pub const GIT_BAR: Command =
+pub const GIT_BAR: SlashCommand =
     switch!("gitbar", git_bar, 22, "Git status bar", "Show the branch and its changes above the input");

@@ -3,28 +3,29 @@
 use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::{Choice, Command, Effect, Entry, Values, View, invalid};
+use super::{Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid};
 use crate::context::Budget;
 use crate::files;
 use crate::settings::Settings;
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "settings",
     argument: "[KEY=VALUE]",
     help: "Show your personal settings, or change one in your file for every session",
     values: Values::Found(choices),
-    entry: Entry::at(13, "Personal settings").typed(),
-    run: |assignment, view| match assignment.split_once(['=', ' ']) {
-        Some((key, value)) => write(key.trim(), value.trim_start_matches([' ', '=']), view),
+    entry: MenuEntry::at(13, "Personal settings").typed(),
+    run: |assignment, context| match assignment.split_once(['=', ' ']) {
+        Some((key, value)) => write(key.trim(), value.trim_start_matches([' ', '=']), context),
         None => {
-            let shown = panel(view.settings()?).into_iter().filter(|(key, ..)| key.starts_with(assignment));
-            Ok(Effect::list(
+            let shown =
+                panel(context.settings()?).into_iter().filter(|(key, ..)| key.starts_with(assignment));
+            Ok(CommandEffect::list(
                 shown.map(|(key, value, _, about)| format!("`{key}` = {value}: {about}")),
                 "The panel has no such key.",
             ))
         }
     },
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
 const SWITCH: &[&str] = &["true", "false"];
@@ -65,8 +66,8 @@ fn panel(it: &Settings) -> Vec<(&'static str, String, &'static [&'static str], &
     ]
 }
 
-fn choices(view: &View) -> Result<Vec<Choice>> {
-    let rows = panel(view.settings()?).into_iter().flat_map(|(key, present, values, about)| {
+fn choices(context: &CommandContext) -> Result<Vec<Choice>> {
+    let rows = panel(context.settings()?).into_iter().flat_map(|(key, present, values, about)| {
         let heading = Choice(format!("{key}="), format!("{present} · {about}"));
         let mark = move |value: &str| if value == present { "current" } else { "" }.into();
         [heading]
@@ -76,9 +77,9 @@ fn choices(view: &View) -> Result<Vec<Choice>> {
     Ok(rows.collect())
 }
 
-fn write(key: &str, value: &str, view: &View) -> Result<Effect> {
+fn write(key: &str, value: &str, context: &CommandContext) -> Result<CommandEffect> {
     let value = Settings::check(&format!("{key}={value}")).map_err(|error| invalid(format!("{error:#}")))?;
-    let written = view.services.paths.config.join("config.toml");
+    let written = context.services.paths.config.join("config.toml");
     // It is often a link into a repository of dotfiles.
     let path = written.canonicalize().unwrap_or(written);
     let save = || {
@@ -90,10 +91,10 @@ fn write(key: &str, value: &str, view: &View) -> Result<Effect> {
         )
     };
     save().with_context(|| format!("cannot write {}", path.display()))?;
-    let is_overridden = view.state.overrides.iter().any(|own| crate::settings::key_of(own) == key);
-    Ok(Effect::Reload {
-        also: Vec::from_iter(is_overridden.then(|| format!("{key}={value}"))),
-        text: format!("Saved `{key} = {value}` in `{}`.", path.display()),
+    let is_overridden = context.state.overrides.iter().any(|own| crate::settings::key_of(own) == key);
+    Ok(CommandEffect::Configure {
+        settings: Vec::from_iter(is_overridden.then(|| format!("{key}={value}"))),
+        report: Some(format!("Saved `{key} = {value}` in `{}`.", path.display())),
     })
 }
 

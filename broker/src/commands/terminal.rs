@@ -1,16 +1,20 @@
 use anyhow::Result;
-use snaga_shared::{Seq, Terminal};
+use snaga_shared::{Reply, Seq, Terminal};
 
-use super::{Access, Choice, Command, Effect, Entry, Values, View, given, invalid, verb};
+use super::{
+    Access, Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, given, invalid, verb,
+};
+use crate::state::Intent;
 use crate::text;
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "terminal",
     argument: "[NUMBER|new [COMMAND]|read NUMBER|close NUMBER]",
     help: "List the live terminals, watch and type into one, or open your own",
-    values: Values::Found(|view| {
+    values: Values::Found(|context| {
         let each = |verb: &'static str| {
-            view.state
+            context
+                .state
                 .terminals
                 .iter()
                 .map(move |open| Choice(format!("{verb}{}", open.id), open.command.clone()))
@@ -20,33 +24,35 @@ pub const COMMAND: Command = Command {
             .chain(each("close "))
             .collect())
     }),
-    entry: Entry::showing(14, "Live terminal", |view| Ok(format!("{} open", view.state.terminals.len())))
-        .typed(),
+    entry: MenuEntry::showing(14, "Live terminal", |context| {
+        Ok(format!("{} open", context.state.terminals.len()))
+    })
+    .typed(),
     run,
     needs: Access::Drive,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn run(argument: &str, view: &View) -> Result<Effect> {
+fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let open = |number: &str| -> Result<Seq> {
-        let found = view.state.terminals.iter().find(|open| open.id.to_string() == number);
+        let found = context.state.terminals.iter().find(|open| open.id.to_string() == number);
         Ok(found.ok_or_else(|| invalid(format!("no terminal `{}` is open", text::preview(number, 20))))?.id)
     };
     Ok(match verb(argument) {
         ("", _) => {
             let line = |Terminal { id, command, .. }: &Terminal| format!("`/terminal {id}`: {command}");
-            Effect::list(
-                view.state.terminals.iter().map(line),
+            CommandEffect::list(
+                context.state.terminals.iter().map(line),
                 "No terminal is open. `/terminal new` opens a shell.",
             )
         }
-        ("new", command) => Effect::OpenTerminal(given(command)),
-        ("close", number) => Effect::CloseTerminal(open(number)?),
+        ("new", command) => CommandEffect::Apply(Intent::OpenTerminal(given(command))),
+        ("close", number) => CommandEffect::Apply(Intent::CloseTerminal(open(number)?)),
         ("read", number) => {
-            let holder = crate::exec::Holder::of(&view.services.paths, view.session);
-            let mut screens = view.wait(holder.watch_terminal(open(number)?))?;
-            Effect::Say(text::fenced("text", &view.wait(screens.next()).text))
+            let holder = context.session.holder();
+            let mut screens = context.wait(holder.watch_terminal(open(number)?))?;
+            CommandEffect::Say(text::fenced("text", &context.wait(screens.next()).text))
         }
-        (number, _) => Effect::ShowTerminal(open(number)?),
+        (number, _) => CommandEffect::Reply(Reply::Terminal { terminal: open(number)? }),
     })
 }

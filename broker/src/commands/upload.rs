@@ -2,21 +2,22 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use snaga_shared::{Reply, limits};
 
-use super::{Command, Effect, Entry, View, invalid};
+use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, invalid};
 use crate::media::NewAttachment;
 use crate::{files, text};
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "upload",
     argument: "PATH [TO] [--force]",
     help: "Copy a file from your machine into the workspace",
-    entry: Entry::at(2, "Upload file").typed(),
+    entry: MenuEntry::at(2, "Upload file").typed(),
     run,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
-fn run(argument: &str, view: &View) -> Result<Effect> {
+fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let unforced = argument.strip_suffix(" --force");
     let (path, rest) = text::first_word(unforced.unwrap_or(argument));
     let (to, rest) = text::first_word(rest.trim());
@@ -25,7 +26,7 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         invalid("usage: /upload PATH [TO] [--force], with quotes around a path that has spaces")
     );
 
-    let workspace = view.workspace()?;
+    let workspace = context.workspace()?;
     let mut target = workspace.resolve(&to);
     if target.is_dir() || to.ends_with('/') {
         target.push(Path::new(&path).file_name().ok_or_else(|| COMMAND.misused())?);
@@ -38,13 +39,13 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         invalid(format!("{shown} exists already; give another name, or end with --force to replace it"))
     );
 
-    let Some(file) = &view.fetched else {
-        return Ok(Effect::Fetch { path, limit: snaga_shared::limits::UPLOAD });
+    let Some(file) = &context.fetched else {
+        return Ok(CommandEffect::Reply(Reply::Fetch { path, limit: limits::UPLOAD }));
     };
     let size = place(file, &target, unforced.is_some()).with_context(|| format!("cannot write {shown}"))?;
     let note = format!("<snaga>The user has uploaded {shown}.</snaga>");
     let label = format!("uploaded {shown}, {} bytes", text::grouped(size));
-    Ok(Effect::Attach { enclosures: vec![NewAttachment::text(label, note)], text: None })
+    context.stage(vec![NewAttachment::text(label, note)])
 }
 
 /// It appears whole or not at all.

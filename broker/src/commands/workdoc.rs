@@ -2,28 +2,28 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Choice, Command, Effect, Values, View, invalid, verb};
+use super::{Choice, CommandContext, CommandEffect, SlashCommand, Values, invalid, verb};
 use crate::git::project;
 use crate::knowledge::workdocs;
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SlashCommand = SlashCommand {
     name: "workdoc",
     argument: "[new|attach|detach NAME]",
     help: "List the specifications, create one, or keep one in the context",
-    values: Values::Found(|view| {
-        let each = all(view)?.into_iter().map(|(path, is_attached)| {
+    values: Values::Found(|context| {
+        let each = all(context)?.into_iter().map(|(path, is_attached)| {
             Choice(format!("{} {path}", if is_attached { "detach" } else { "attach" }), String::new())
         });
         Ok([Choice("new ".into(), "create one and attach it".into())].into_iter().chain(each).collect())
     }),
     run,
-    ..Command::PLAIN
+    ..SlashCommand::PLAIN
 };
 
 /// Each with whether it is attached.
-fn all(view: &View) -> Result<Vec<(String, bool)>> {
-    let attached = &view.settings()?.workdocs;
-    let entries = fs::read_dir(project::root(&view.state.workspace).join(workdocs::FOLDER))
+fn all(context: &CommandContext) -> Result<Vec<(String, bool)>> {
+    let attached = &context.settings()?.workdocs;
+    let entries = fs::read_dir(project::root(&context.state.workspace).join(workdocs::FOLDER))
         .into_iter()
         .flatten()
         .flatten();
@@ -34,11 +34,11 @@ fn all(view: &View) -> Result<Vec<(String, bool)>> {
     Ok(paths.into_iter().map(|path| (path.clone(), attached.contains(&path))).collect())
 }
 
-fn run(argument: &str, view: &View) -> Result<Effect> {
+fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let (verb, name) = verb(argument);
-    let root = project::root(&view.state.workspace);
+    let root = project::root(&context.state.workspace);
     let name = name.trim_matches(['"', '\'']);
-    let mut attached = view.settings()?.workdocs.clone();
+    let mut attached = context.settings()?.workdocs.clone();
     let is_path = verb != "new" && root.join(name).is_file();
     let path = if is_path { name.to_owned() } else { workdocs::locate(name) };
     let was_attached = attached.extract_if(.., |known| *known == path).count() > 0;
@@ -46,15 +46,15 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         "" | "list" => {
             let line =
                 |(path, is_attached)| format!("`{path}`{}", if is_attached { ", attached" } else { "" });
-            return Ok(Effect::list(
-                all(view)?.into_iter().map(line),
+            return Ok(CommandEffect::list(
+                all(context)?.into_iter().map(line),
                 "There is none. `/workdoc new NAME` creates one.",
             ));
         }
         _ if name.is_empty() => return Err(COMMAND.misused()),
         "new" | "create" => {
             ensure!(!name.contains('/'), invalid("a workdoc's name has no slash"));
-            let file = view.new_file(&root.join(&path).display().to_string())?;
+            let file = context.new_file(&root.join(&path).display().to_string())?;
             let created = fs::create_dir_all(root.join(workdocs::FOLDER))
                 .and_then(|()| fs::write(file, format!("# {name}\n")));
             created.with_context(|| format!("cannot write {path}"))?;
@@ -68,5 +68,5 @@ fn run(argument: &str, view: &View) -> Result<Effect> {
         "detach" => ensure!(was_attached, invalid(format!("{path} is not attached"))),
         _ => return Err(COMMAND.misused()),
     }
-    Ok(Effect::set("workdocs", &toml::Value::from(attached).to_string()))
+    Ok(CommandEffect::set("workdocs", &toml::Value::from(attached).to_string()))
 }

@@ -162,7 +162,7 @@ impl Planner<'_> {
         outline.add(Piece::Ledger, ledger);
         outline.add(Piece::Summary, notes);
         outline.add(Piece::WorkingSet, files);
-        Context::draft(self.briefing, outline, &self.history.entries)
+        Context::planned(self.briefing, outline, &self.history.entries)
     }
 
     /// Returns each place where a tail can begin, latest first.
@@ -193,7 +193,7 @@ impl Planner<'_> {
     }
 
     fn tail_weight(&self, carry: &Carry) -> u64 {
-        let alone = Context::draft(
+        let alone = Context::planned(
             self.briefing,
             Outline { carry: carry.clone(), ..Outline::default() },
             &self.history.entries,

@@ -78,7 +78,7 @@ impl Context {
     }
 
     /// Returns the context of an epoch that would begin after `entries`.
-    pub fn draft(briefing: &Briefing, outline: Outline, entries: &[Entry]) -> Self {
+    pub fn planned(briefing: &Briefing, outline: Outline, entries: &[Entry]) -> Self {
         let from = entries.partition_point(|entry| entry.seq < outline.carry.tail);
         let mut context = Self::new(
             Seq::END,

@@ -7,6 +7,7 @@ use snaga_shared::{Todo, ToolStatus};
 use super::history::AnsweredCall;
 use super::{History, aside, clip, weigh};
 use crate::record::Record;
+use crate::record::ToolName;
 use crate::text;
 
 const FAILURES_LISTED: usize = 6;
@@ -60,7 +61,7 @@ fn open_plan(history: &History) -> Vec<String> {
 fn failures(history: &History) -> Vec<String> {
     let mut seen = HashSet::new();
     let commands =
-        history.answered_calls().into_iter().rev().filter(|answered| answered.call.name == "shell");
+        history.answered_calls().into_iter().rev().filter(|answered| answered.call.is_of(ToolName::Shell));
     let last_runs = commands.filter(|answered| seen.insert(answered.call.subject()));
     let describe = |AnsweredCall { call, result }: AnsweredCall| {
         let ending = text::preview(result.text.lines().last().unwrap_or_default(), 60);

@@ -8,7 +8,7 @@ use snaga_shared::Seq;
 use super::deep::Planner;
 use super::history::AnsweredCall;
 use super::{Context, working_set};
-use crate::record::{Piece, Record};
+use crate::record::{Piece, Record, ToolName};
 use crate::settings::Share;
 
 /// The working set gets this share of the budget, in place of the reads and edits that stubs leave out.
@@ -52,7 +52,7 @@ pub fn plan(planner: Planner) -> Option<Context> {
     let room = planner.share(WORKING_SET).min(freed.sum::<usize>() as u64 / 6);
     let files = working_set::render(history, is_shown, room);
     outline.add(Piece::WorkingSet, files);
-    Some(Context::draft(briefing, outline, &history.entries))
+    Some(Context::planned(briefing, outline, &history.entries))
 }
 
 struct JudgedResult {
@@ -71,7 +71,7 @@ fn by_age(answered_calls: &[AnsweredCall]) -> Vec<JudgedResult> {
         let is_repeated = !later_calls.insert((call.name.clone(), call.arguments.clone()));
         let is_spent = match &result.file {
             Some(file) => !later_files.insert(file.path.clone()),
-            None if call.name == "shell" => changed_since,
+            None if call.is_of(ToolName::Shell) => changed_since,
             None => !later_files.is_empty(),
         };
         changed_since |= result.file.as_ref().is_some_and(|file| file.changed);

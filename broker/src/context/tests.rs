@@ -81,7 +81,7 @@ fn briefing(pins: &[Section]) -> Briefing {
 
 impl Session {
     fn new(settings: Settings) -> Self {
-        let context = Context::draft(&briefing(&[]), Outline::default(), &[]);
+        let context = Context::planned(&briefing(&[]), Outline::default(), &[]);
         let (history, meter) = Default::default();
         let mut session = Self {
             settings,
@@ -92,7 +92,7 @@ impl Session {
             context,
             previous: Vec::new(),
         };
-        session.begin(Context::draft(&briefing(&[]), Outline::default(), &[]));
+        session.begin(Context::planned(&briefing(&[]), Outline::default(), &[]));
         session.say(GOAL.to_owned());
         session
     }

@@ -18,6 +18,6 @@ pub use fence::Fence;
 pub use handle::{Finished, Holder, Screens};
 pub use holder::run_holder;
 pub use launch::Launch;
-pub use protocol::{Exit, HOLDER_FLAG, Input, MOST_TERMINALS, ShellCommand};
+pub use protocol::{Exit, HOLDER_FLAG, MOST_TERMINALS, ShellCommand, TerminalInput};
 pub use sandbox::sandbox_support;
 pub use timed::output_within;

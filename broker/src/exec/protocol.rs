@@ -42,11 +42,11 @@ pub enum HolderOrder {
     Open(Seq, Launch),
     /// Reports a terminal's screen at each change.
     Watch(Seq),
-    Control(Seq, Input),
+    Control(Seq, TerminalInput),
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Input {
+pub enum TerminalInput {
     Keys(String),
     Resize { rows: u16, columns: u16 },
     Close,

@@ -5,12 +5,17 @@ pub mod project;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use snaga_shared::GitStatus;
 use tokio::process::Command;
+use tokio::time::timeout;
 
 use crate::settings::Environment;
+
+/// Checking a large repository out takes a while.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Git runs outside the sandbox here, so it must start none of the programs that a repository can name.
 async fn run_git(folder: &Path, environment: &Environment, arguments: &[&str]) -> Result<String> {
@@ -19,7 +24,8 @@ async fn run_git(folder: &Path, environment: &Environment, arguments: &[&str]) -
     command.current_dir(folder).env_clear().envs(inherited.into_iter().flatten()).stdin(Stdio::null());
     command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
     command.args(["-c", "safe.bareRepository=explicit"]);
-    let ran = command.args(arguments).kill_on_drop(true).output().await.context("cannot run git")?;
+    let ran = timeout(PATIENCE, command.args(arguments).kill_on_drop(true).output()).await;
+    let ran = ran.context("git took too long")?.context("cannot run git")?;
     ensure!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr).trim());
     Ok(String::from_utf8_lossy(&ran.stdout).into_owned())
 }
@@ -27,7 +33,7 @@ async fn run_git(folder: &Path, environment: &Environment, arguments: &[&str]) -
 /// Adds a worktree beside the repository, on the new branch `snaga/NAME` from the last commit. Returns
 /// the place in it that matches `workspace`.
 pub async fn add_worktree(workspace: &Path, name: &str, environment: &Environment) -> Result<PathBuf> {
-    let worktree = format!("{}.worktrees/{name}", project::home(workspace).display());
+    let worktree = format!("{}.worktrees/{name}", project::main_root(workspace).display());
     if !Path::new(&worktree).exists() {
         let branch = format!("snaga/{name}");
         let added =

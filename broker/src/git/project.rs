@@ -24,7 +24,7 @@ pub fn branch(workspace: &Path) -> Option<String> {
 }
 
 /// Returns the root of the repository's main worktree, by which all its worktrees share memory and trust.
-pub fn home(workspace: &Path) -> PathBuf {
+pub fn main_root(workspace: &Path) -> PathBuf {
     let root = root(workspace);
     main_worktree(root).unwrap_or_else(|| root.to_owned())
 }

@@ -26,7 +26,7 @@ pub struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     pub fn of(store: &'a Store, workspace: &Path) -> Self {
-        Self { store, project: project::home(workspace).display().to_string() }
+        Self { store, project: project::main_root(workspace).display().to_string() }
     }
 
     pub async fn latest(&self, limit: usize) -> Result<Vec<Fact>> {

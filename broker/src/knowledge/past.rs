@@ -23,7 +23,7 @@ pub struct Past<'a> {
 
 impl<'a> Past<'a> {
     pub fn of(store: &'a Store, workspace: &Path) -> Self {
-        Self { store, project: project::home(workspace).display().to_string() }
+        Self { store, project: project::main_root(workspace).display().to_string() }
     }
 
     /// Lists the latest sessions for a person or, with a query, what was said in any.

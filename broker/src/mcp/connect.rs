@@ -28,7 +28,7 @@ pub struct McpConnection {
 
 /// Connects within `patience`, and keeps the connection. Returns only with the reason that it ended.
 pub async fn serve(
-    config: settings::Server,
+    config: settings::McpServerConfig,
     folder: &Path,
     environment: &Environment,
     patience: Duration,
@@ -52,7 +52,7 @@ pub async fn serve(
 }
 
 async fn open(
-    config: &settings::Server,
+    config: &settings::McpServerConfig,
     folder: &Path,
     environment: &Environment,
     lifecycle: ClientLifecycleMode,
@@ -74,7 +74,7 @@ async fn open(
 
 fn spawn(
     program: &str,
-    config: &settings::Server,
+    config: &settings::McpServerConfig,
     folder: &Path,
     environment: &Environment,
 ) -> Result<TokioChildProcess> {
@@ -92,7 +92,7 @@ fn spawn(
 
 async fn http_transport(
     url: &str,
-    config: &settings::Server,
+    config: &settings::McpServerConfig,
     environment: &Environment,
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
     let mut headers = HashMap::new();

@@ -51,38 +51,28 @@ impl<T: Send + 'static> ExpiringMap<T> {
 
     /// Replaces the session's value with what `next` makes of it, and starts the wait anew.
     pub fn update(self: &Arc<Self>, session: SessionId, next: impl FnOnce(Option<T>) -> Option<T>) {
-        self.edit(session, KEPT_UNUSED, |slot| slot.value = next(slot.value.take()));
+        self.edit(session, |slot| slot.value = next(slot.value.take()));
     }
 
     /// Keeps the session's value, also one that is put in later, until the guard drops.
     pub fn hold(self: &Arc<Self>, session: SessionId) -> Hold<T> {
-        self.edit(session, KEPT_UNUSED, |slot| slot.holds += 1);
+        self.edit(session, |slot| slot.holds += 1);
         Hold { map: self.clone(), session }
-    }
-
-    /// Drops the session's value after `wait`, unless it is held now, or is held or updated by then.
-    pub fn expire_after(self: &Arc<Self>, session: SessionId, wait: Duration) {
-        self.edit(session, wait, |_| {});
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, ExpiringValue<T>>> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Changes a slot. Afterwards it is held, or expires after `wait`, or is empty and gone.
-    fn edit(
-        self: &Arc<Self>,
-        session: SessionId,
-        wait: Duration,
-        change: impl FnOnce(&mut ExpiringValue<T>),
-    ) {
+    /// Changes a slot. Afterwards it is held, or has its timer running, or is empty and gone.
+    fn edit(self: &Arc<Self>, session: SessionId, change: impl FnOnce(&mut ExpiringValue<T>)) {
         let mut slots = self.lock();
         let slot = slots.entry(session).or_insert(ExpiringValue { value: None, holds: 0, expiry: None });
         change(slot);
         if slot.holds > 0 {
             slot.expiry = None;
         } else if slot.value.is_some() {
-            slot.expiry = self.start_timer(session, Instant::now() + wait);
+            slot.expiry = self.start_timer(session, Instant::now() + KEPT_UNUSED);
         } else {
             slots.remove(&session);
         }
@@ -108,7 +98,7 @@ impl<T: Send + 'static> ExpiringMap<T> {
 
 impl<T: Send + 'static> Drop for Hold<T> {
     fn drop(&mut self) {
-        self.map.edit(self.session, KEPT_UNUSED, |slot| slot.holds -= 1);
+        self.map.edit(self.session, |slot| slot.holds -= 1);
     }
 }
 
@@ -126,7 +116,6 @@ mod tests {
         Stop,
         Hold,
         Release,
-        ExpireNow,
         Minutes(u64),
         Runs,
         IsGone,
@@ -144,7 +133,6 @@ mod tests {
                 Stop => map.update(SESSION, |_| None),
                 Hold => holds.push(map.hold(SESSION)),
                 Release => holds.truncate(holds.len() - 1),
-                ExpireNow => map.expire_after(SESSION, Duration::ZERO),
                 Minutes(count) => sleep(Duration::from_secs(60 * count)).await,
                 Runs => assert!(map.get(SESSION).is_some(), "step {index} of {steps:?}"),
                 IsGone => assert!(map.get(SESSION).is_none(), "step {index} of {steps:?}"),
@@ -172,11 +160,5 @@ mod tests {
         check(&[Hold, Release, IsGone]).await;
         check(&[Start, Hold, Stop, IsGone, Release]).await;
         check(&[Start, Hold, Stop, Start, Minutes(500), Runs, Release, Stop]).await;
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn an_early_expiry_spares_what_is_held() {
-        check(&[Start, ExpireNow, IsGone]).await;
-        check(&[Start, Hold, ExpireNow, Minutes(500), Runs, Release, Stop]).await;
     }
 }

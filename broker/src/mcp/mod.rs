@@ -9,7 +9,6 @@ mod server;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use snaga_shared::SessionId;
@@ -66,18 +65,12 @@ impl Mcp {
     }
 
     /// Keeps the session's servers, also those that start later, from expiring until the guard drops.
-    #[allow(dead_code)]
     pub fn hold(&self, session: SessionId) -> InUse {
         self.sessions.hold(session)
     }
 
     pub fn stop(&self, session: SessionId) {
         self.sessions.update(session, |_| None);
-    }
-
-    /// Has the session's servers stop after `idle`, unless a turn holds them or has begun by then.
-    pub async fn stop_when_idle(&self, session: SessionId, idle: Duration) {
-        self.sessions.expire_after(session, idle);
     }
 }
 

@@ -18,7 +18,7 @@ const HEAD_START: Duration = Duration::from_secs(3);
 
 /// A server that was started. Dropping it stops the server.
 pub struct McpServer {
-    config: settings::Server,
+    config: settings::McpServerConfig,
     state: watch::Receiver<ServerState>,
     started: Instant,
     /// This task owns the connection, and with that the process.
@@ -34,7 +34,7 @@ pub enum ServerState {
 
 impl McpServer {
     pub(super) fn start(
-        config: &settings::Server,
+        config: &settings::McpServerConfig,
         settings: &Settings,
         folder: &Path,
         environment: &Environment,
@@ -62,7 +62,7 @@ impl McpServer {
     }
 
     /// Returns whether this server was started from `config` and has not failed.
-    pub(super) fn serves(&self, config: &settings::Server) -> bool {
+    pub(super) fn serves(&self, config: &settings::McpServerConfig) -> bool {
         self.config == *config && !matches!(self.state(), ServerState::Failed(_))
     }
 

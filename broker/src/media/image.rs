@@ -10,7 +10,7 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
 use super::NewAttachment;
 use crate::files;
-use crate::settings::Tier;
+use crate::settings::ImageTier;
 use crate::text::grouped;
 
 pub const FILE_LIMIT: u64 = 32 << 20;
@@ -30,13 +30,13 @@ pub fn is_named_like_one(path: &Path) -> bool {
 }
 
 /// Loads an image as an attachment. `name` is what the user calls the file.
-pub fn load(file: &Path, name: &str, tier: Tier) -> Result<NewAttachment> {
+pub fn load(file: &Path, name: &str, tier: ImageTier) -> Result<NewAttachment> {
     let failure = || format!("cannot use the image {name}");
     let bytes = files::read_bytes(file, FILE_LIMIT).with_context(failure)?;
     prepare(bytes, name, tier).with_context(failure)
 }
 
-pub fn prepare(bytes: Vec<u8>, name: &str, tier: Tier) -> Result<NewAttachment> {
+pub fn prepare(bytes: Vec<u8>, name: &str, tier: ImageTier) -> Result<NewAttachment> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let mut format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
     let (mut picture, orientation) = decode(&bytes, format)?;
@@ -81,12 +81,12 @@ fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientatio
 }
 
 /// Returns the greatest width and height of a tier.
-fn bounds(tier: Tier, is_portrait: bool) -> (u32, u32) {
+fn bounds(tier: ImageTier, is_portrait: bool) -> (u32, u32) {
     let (long, short) = match tier {
-        Tier::Original => (SENT_SIDE, SENT_SIDE),
-        Tier::Large => (1920, 1080),
-        Tier::Medium => (1280, 720),
-        Tier::Small => (960, 540),
+        ImageTier::Original => (SENT_SIDE, SENT_SIDE),
+        ImageTier::Large => (1920, 1080),
+        ImageTier::Medium => (1280, 720),
+        ImageTier::Small => (960, 540),
     };
     if is_portrait { (short, long) } else { (long, short) }
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{NewAttachment, image};
 use crate::exec::output_within;
 use crate::files;
-use crate::settings::{Endpoint, Environment, Settings, Tier};
+use crate::settings::{Endpoint, Environment, ImageTier, Settings};
 use crate::text::grouped;
 
 pub const FILE_LIMIT: u64 = 512 << 20;
@@ -80,14 +80,14 @@ fn mime(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// Returns evenly spaced frames, each from the middle of its stretch.
-fn frames(file: &Path, name: &str, tier: Tier, environment: &Environment) -> Result<Vec<NewAttachment>> {
+fn frames(file: &Path, name: &str, tier: ImageTier, environment: &Environment) -> Result<Vec<NewAttachment>> {
     let mut ffprobe = ffmpeg_tool("ffprobe", environment);
     ffprobe.arg("-i").arg(file).args(["-show_entries", "format=duration", "-of", "csv=p=0"]);
     let length = output_of(ffprobe)?;
     let seconds: f64 =
         String::from_utf8_lossy(&length).trim().parse().ok().context("its length is not known")?;
 
-    let tier = if tier == Tier::Original { Tier::Medium } else { tier };
+    let tier = if tier == ImageTier::Original { ImageTier::Medium } else { tier };
     let mut frames = Vec::new();
     for index in 0..FRAMES {
         let at = format!("{:.1}", seconds * (f64::from(index) + 0.5) / f64::from(FRAMES));

@@ -12,6 +12,7 @@ use snaga_shared::Usage;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use super::retry::{RetryPolicy, Tries};
 use super::transport::{self, has_type};
 use super::{
     Assembler, Completion, Flow, ModelError, OnDelta, Purpose, REPLY_LIMIT, Request, anthropic, chat, key,
@@ -42,6 +43,7 @@ pub struct Client {
     http: reqwest::Client,
     key: Option<Key>,
     made: Instant,
+    retry_policy: RetryPolicy,
     pub endpoint: Endpoint,
 }
 
@@ -55,22 +57,42 @@ impl Client {
             .default_headers(headers(&endpoint, &key)?);
         // It loads the system's certificates, which only `https` needs.
         let http = spawn_blocking(|| builder.build()).await?.context("cannot set up HTTP")?;
-        Ok(Self { http, key, made: Instant::now(), endpoint })
+        Ok(Self { http, key, made: Instant::now(), retry_policy: RetryPolicy::default(), endpoint })
     }
 
-    /// This connection, if it will do for `endpoint`.
+    /// Returns this connection, if it will do for `endpoint`.
     pub fn reused_for(self, endpoint: &Endpoint) -> Option<Self> {
         let is_fresh = endpoint.profile.key_command.is_none() || self.made.elapsed() < KEY_LIFETIME;
         let is_same = Endpoint { found: endpoint.found.clone(), ..self.endpoint } == *endpoint;
         (is_fresh && is_same).then(|| Self { endpoint: endpoint.clone(), ..self })
     }
 
-    /// Dropping the future closes the connection.
+    /// Has `complete` try again after a passing fault, which it otherwise does not.
+    pub fn retrying(self, retry_policy: RetryPolicy) -> Self {
+        Self { retry_policy, ..self }
+    }
+
+    /// Sends the request until it is answered or given up. Dropping the future closes the connection.
     pub async fn complete(
         &self,
         request: &Request<'_>,
         on_delta: OnDelta<'_>,
     ) -> Result<Completion, ModelError> {
+        let mut tries = Tries::new(&self.retry_policy);
+        loop {
+            let mut has_begun_to_reply = false;
+            let mut pass_on = |source, text: &str| {
+                has_begun_to_reply |= !text.is_empty();
+                on_delta(source, text);
+            };
+            match self.try_once(request, &mut pass_on).await {
+                Ok(completion) => return Ok(completion),
+                Err(error) => tries.wait_after(error, has_begun_to_reply).await?,
+            }
+        }
+    }
+
+    async fn try_once(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Completion, ModelError> {
         let mut completion = self.exchange(request, on_delta).await.map_err(|error| self.named(error))?;
         let usage = Some(completion.reply.usage).filter(is_believable).unwrap_or_default();
         completion.reply.usage = Usage { cost: self.endpoint.profile.cost(&usage), ..usage };

@@ -8,6 +8,7 @@ mod key;
 mod ollama;
 mod probe;
 mod responses;
+mod retry;
 mod transport;
 
 use std::collections::HashMap;
@@ -21,6 +22,7 @@ use snaga_shared::Source;
 pub use client::Client;
 pub use error::{ModelError, Remedy};
 pub use probe::Probes;
+pub use retry::RetryPolicy;
 pub use transport::builder as http_builder;
 
 use crate::record::{Digest, Media, Part, Reply, ToolCall};

@@ -148,10 +148,15 @@ enum StoredTrigger {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Usage")]
 pub struct StoredUsage {
+    #[serde(default)]
     input: u64,
+    #[serde(default)]
     output: u64,
+    #[serde(default)]
     cached: u64,
+    #[serde(default)]
     cache_written: u64,
+    #[serde(default)]
     reasoning: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     cost: Option<f64>,

@@ -5,7 +5,7 @@ use serde_with::serde_as;
 use snaga_shared::{Author, Seq, ToolStatus, Usage};
 
 use super::borrowed::{StoredAuthor, StoredToolStatus, StoredUsage, is_default};
-use super::{Attachment, BuiltInAuthor, Decider, Digest, Media};
+use super::{Attachment, BuiltInAuthor, Decider, Digest, Media, ToolName};
 
 #[serde_as]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -151,8 +151,12 @@ pub enum Origin {
 
 impl ToolCall {
     /// Makes a call that is not the model's.
-    pub fn aside(origin: Origin, name: &str, arguments: serde_json::Value) -> Self {
-        Self { name: name.into(), arguments: arguments.to_string(), origin, ..Self::default() }
+    pub fn aside(origin: Origin, tool: ToolName, arguments: serde_json::Value) -> Self {
+        Self { name: tool.to_string(), arguments: arguments.to_string(), origin, ..Self::default() }
+    }
+
+    pub fn is_of(&self, tool: ToolName) -> bool {
+        self.name == tool.as_str()
     }
 
     /// Returns the values of the arguments, one after the other and without JSON's escapes.

@@ -9,6 +9,7 @@ mod digest;
 mod epoch;
 mod event;
 mod handling;
+mod tool_name;
 mod work;
 
 use std::ops::Range;
@@ -25,6 +26,7 @@ use borrowed::*;
 pub use conversation::*;
 pub use digest::*;
 pub use epoch::*;
+pub use tool_name::ToolName;
 pub use work::*;
 
 /// A record in its place in a log.

@@ -1,67 +1,35 @@
-//! One client, from the hello to the last frame. Its requests are answered in order.
+//! One client, from the hello to the last frame.
 
-use std::collections::HashMap;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use futures_util::{FutureExt, StreamExt};
+use anyhow::Result;
+use futures_util::StreamExt;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
 use snaga_shared::{
-    Author, Call, CallId, EndReason, Failure, FailureCode, Message, RequestId, Role, Screen, SessionId,
-    Update, VERSION, frame, socket,
+    Call, CallId, EndReason, Failure, FailureCode, Message, Request, RequestId, VERSION, frame, socket,
 };
-use tokio::io::AsyncWriteExt;
 use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Broker;
+use super::access::{Precedence, precedence};
+use super::backlog::Backlog;
+use super::broker::Broker;
+use super::dispatch::{Handled, handle};
 use super::greeting::{Greeted, greet};
-use crate::exec::Screens;
-use crate::session::{Caller, Subscription, account_name};
+use super::outbox::Outbox;
+use super::peer::Peer;
+use crate::panics::catch_panic;
 use crate::text;
 
-/// Frames that may wait for a slow client. Beyond them, its subscriptions wait at their cursors.
-const OUTBOX: usize = 4;
-
-/// How long a client that has stopped sending gets to read what it is owed.
+/// A client that has stopped sending has this long to read what it is owed.
 const LINGER: Duration = Duration::from_secs(1);
 
-pub struct Connection {
-    pub broker: Arc<Broker>,
-    pub caller: Caller,
-    /// The most that the client has asked to be allowed.
-    pub chosen_role: Role,
-    pub subscriptions: HashMap<RequestId, AbortOnDropHandle<()>>,
-    /// It starts to send once its reply has gone.
-    pub new_subscription: Option<Followed>,
-    /// Sessions that end with this connection.
-    pub ephemeral: Vec<SessionId>,
-    /// Sessions whose log says that this guest has joined.
-    pub visited: Vec<SessionId>,
-    outbox: Outbox,
-}
-
-#[derive(Clone)]
-struct Outbox(mpsc::Sender<Vec<u8>>);
-
-impl Outbox {
-    async fn send(&self, message: Message) -> Result<()> {
-        let room = self.0.reserve().await.context("the client is gone")?;
-        room.send(frame::encode(&message).or_else(|error| match message {
-            // Were the connection to end, its client would only ask again.
-            Message::Reply { id, .. } => {
-                let failure = FailureCode::Failed.because(format!("the answer is too large: {error}"));
-                frame::encode(&Message::Failure { id, failure })
-            }
-            _ => Err(error),
-        })?);
-        Ok(())
-    }
-}
+/// An error may quote its request, and must still fit in a frame.
+const FAILURE_BYTES: usize = 8 << 10;
 
 pub async fn serve(broker: Arc<Broker>, stream: Stream) {
     let Some(uid) = stream.peer_creds().ok().and_then(|credentials| credentials.euid()) else { return };
@@ -77,135 +45,133 @@ pub async fn serve(broker: Arc<Broker>, stream: Stream) {
             return broker.stopping.cancel();
         }
         Some(Ok(Greeted::Stranger)) | None => return,
-        Some(Err(error)) => return log::info!("a client was turned away: {error:#}"),
+        Some(Err(error)) => return tracing::info!("a client was turned away: {error:#}"),
     };
-    let (outbox, mut queue) = mpsc::channel::<Vec<u8>>(OUTBOX);
-    let sender = AbortOnDropHandle::new(tokio::spawn(async move {
-        while let Some(frame) = queue.recv().await
-            && writer.write_all(&frame).await.is_ok()
-        {}
-    }));
-    let author = Author { user: guest.map_or_else(|| broker.owner.clone(), account_name), terminal: None };
-    let mut connection = Connection {
-        broker: broker.clone(),
-        caller: Caller { author, role: Role::Drive, guest, environment: None },
-        chosen_role: Role::Drive,
-        subscriptions: HashMap::new(),
-        new_subscription: None,
-        ephemeral: Vec::new(),
-        visited: Vec::new(),
-        outbox: Outbox(outbox),
+    let (outbox, write) = Outbox::new(writer);
+    let writing = AbortOnDropHandle::new(tokio::spawn(write));
+    let connection = Connection {
+        peer: Peer::new(broker.clone(), outbox, guest),
+        backlog: Backlog::default(),
+        closing: broker.stopping.child_token(),
     };
-    if let Err(error) = connection.converse(&mut frames).await {
-        log::info!("a connection ended: {error:#}");
-    }
-    connection.close().await;
-    let _ = timeout(LINGER, sender).await;
+    connection.converse(frames).await;
+    connection.peer.leave().await;
+    let _ = timeout(LINGER, writing).await;
+}
+
+struct Connection {
+    peer: Peer,
+    backlog: Backlog,
+    /// This is cancelled when the broker stops or the client can take no more.
+    closing: CancellationToken,
+}
+
+/// A frame that has an id, and so gets an answer.
+struct Received {
+    id: RequestId,
+    request: Result<Request, Failure>,
 }
 
 impl Connection {
-    async fn converse(&mut self, frames: &mut frame::Reader<OwnedReadHalf>) -> Result<()> {
-        while let Some(next) = self.broker.stopping.run_until_cancelled(frames.next()).await {
-            let Some(body) = next.transpose()? else { return Ok(()) };
-            let (id, outcome) = match frame::decode(&body) {
-                Ok(Call { id, request }) => {
-                    let handled = AssertUnwindSafe(self.handle(request)).catch_unwind().await;
-                    (
-                        id,
-                        handled.unwrap_or_else(|_| {
-                            Err(anyhow!("snaga hit a bug; the broker's log has the details"))
-                        }),
-                    )
-                }
-                // Without even an id, the frame is garbage, and the connection ends.
-                Err(error) => (frame::decode::<CallId>(&body)?.id, Err(unsupported(&error).into())),
+    /// A request that has begun is never dropped, so both halves run to their ends.
+    async fn converse(&self, frames: frame::Reader<OwnedReadHalf>) {
+        let (queue, queued) = mpsc::unbounded_channel();
+        let (read, ()) = tokio::join!(self.read(frames, queue), self.answer_in_order(queued));
+        if let Err(error) = read {
+            tracing::info!("a connection ended: {error:#}");
+        }
+        self.peer.standing().subscriptions.end_all();
+        // Without a goodbye, clients reconnect, as they should in an upgrade.
+        let broker = &self.peer.broker;
+        if broker.stopping.is_cancelled() && broker.successor().is_none() {
+            let _ = self.peer.outbox.send(Message::Bye { reason: EndReason::BrokerStopped }).await;
+        }
+    }
+
+    /// Reads ahead of the answers, as far as the backlog has room.
+    async fn read(
+        &self,
+        mut frames: frame::Reader<OwnedReadHalf>,
+        queue: mpsc::UnboundedSender<Received>,
+    ) -> Result<()> {
+        loop {
+            let next = async {
+                self.backlog.wait_for_room().await;
+                frames.next().await
             };
-            let message = match outcome {
-                Ok(reply) => Message::Reply { id, reply },
-                Err(error) => Message::Failure { id, failure: failure(&error) },
+            let Some(body) = self.closing.run_until_cancelled(next).await.flatten().transpose()? else {
+                return Ok(());
             };
-            self.outbox.send(message).await?;
-            if let Some(subscription) = self.new_subscription.take() {
-                let task = tokio::spawn(forward(id, subscription, self.outbox.clone()));
-                self.subscriptions.insert(id, AbortOnDropHandle::new(task));
-            }
-        }
-        self.subscriptions.clear();
-        if self.broker.successor.get().is_some() {
-            // Without a goodbye, clients reconnect.
-            return Ok(());
-        }
-        self.outbox.send(Message::Bye { reason: EndReason::BrokerStopped }).await
-    }
-
-    /// Tells the client how a first index of the code is coming along, if it has room to hear that.
-    pub fn index_progress(&self) -> impl Fn(usize, usize) + Send + Sync + use<> {
-        let outbox = self.outbox.clone();
-        move |done, total| {
-            let text =
-                format!("indexing the code: {} of {} files", text::grouped(done), text::grouped(total));
-            let _ = frame::encode(&Message::Progress { text }).map(|frame| outbox.0.try_send(frame));
-        }
-    }
-
-    async fn close(self) {
-        drop((self.subscriptions, self.outbox));
-        for id in self.visited {
-            let _ =
-                async { self.broker.registry.open(id).await?.note_visit(&self.caller.author, false).await }
-                    .await;
-        }
-        for session in self.ephemeral.into_iter().filter(|_| self.broker.successor.get().is_none()) {
-            // Usually the client has removed it already.
-            let _ = self.broker.registry.remove(session, &self.caller).await;
-        }
-    }
-}
-
-pub enum Followed {
-    Session(Subscription),
-    /// The session is followed too, since its end, or that of a guest's access, is the end of this.
-    Terminal(Box<Screens>, Subscription),
-}
-
-impl Followed {
-    async fn next(&mut self) -> Result<Vec<Update>> {
-        match self {
-            Self::Session(subscription) => subscription.next().await,
-            Self::Terminal(screens, subscription) => tokio::select! {
-                 biased;
-                 reason = subscription.ended() => Ok(vec![Update::Ended { reason: reason? }]),
-                 screen = screens.next() => Ok(vec![Update::Screen(screen)]),
-            },
-        }
-    }
-}
-
-async fn forward(id: RequestId, mut subscription: Followed, outbox: Outbox) {
-    loop {
-        let updates = subscription.next().await.unwrap_or_else(|error| {
-            log::error!("a subscription failed: {error:#}");
-            vec![Update::Ended { reason: EndReason::Failed }]
-        });
-        for update in updates {
-            let is_last =
-                matches!(update, Update::Ended { .. } | Update::Screen(Screen { ending: Some(_), .. }));
-            if outbox.send(Message::Update { subscription: id, update }).await.is_err() || is_last {
-                return;
+            let received = decode(&body)?;
+            let precedence = received.request.as_ref().map_or(Precedence::Query, precedence);
+            if self.goes_ahead(precedence).await {
+                self.answer(received).await;
+            } else {
+                self.backlog.push(precedence, body.len());
+                // The other half stops only when the connection closes, which the next round finds.
+                let _ = queue.send(received);
             }
         }
     }
+
+    async fn goes_ahead(&self, precedence: Precedence) -> bool {
+        match precedence {
+            Precedence::Query | Precedence::Send | Precedence::Ordered => false,
+            Precedence::Urgent => self.backlog.is_stuck_on(|ahead| ahead == Precedence::Query).await,
+            Precedence::Interrupt(session) => {
+                // With no turn open, it may be meant for the one that a message ahead of it will start.
+                let session = self.peer.broker.registry.open(session).await;
+                let has_turn = session.is_ok_and(|session| session.status().turn_began.is_some());
+                let may_pass = |ahead| ahead == Precedence::Query || (ahead == Precedence::Send && has_turn);
+                self.backlog.is_stuck_on(may_pass).await
+            }
+        }
+    }
+
+    async fn answer_in_order(&self, mut queued: mpsc::UnboundedReceiver<Received>) {
+        while let Some(received) = queued.recv().await
+            && !self.closing.is_cancelled()
+        {
+            self.answer(received).await;
+            self.backlog.pop();
+        }
+    }
+
+    async fn answer(&self, Received { id, request }: Received) {
+        let handled = match request {
+            Ok(request) => catch_panic(handle(&self.peer, request)).await.map_err(|error| failure(&error)),
+            Err(failure) => Err(failure),
+        };
+        let (message, followed) = match handled {
+            Ok(Handled { reply, followed }) => (Message::Reply { id, reply }, followed),
+            Err(failure) => (Message::Failure { id, failure }, None),
+        };
+        if let Err(error) = self.peer.outbox.send(message).await {
+            tracing::debug!("a connection ended: {error:#}");
+            self.closing.cancel();
+        } else if let Some(followed) = followed {
+            // Its updates start only once its reply has gone.
+            self.peer.standing().subscriptions.start(id, followed, self.peer.outbox.clone());
+        }
+    }
 }
 
-fn unsupported(error: &std::io::Error) -> Failure {
-    let cause = text::preview(&error.to_string(), 400);
-    FailureCode::Unsupported
-        .because(format!("the broker (snaga {VERSION}) does not understand this request: {cause}"))
+/// Without even an id the frame is garbage, and the error ends the connection.
+fn decode(body: &[u8]) -> Result<Received> {
+    match frame::decode(body) {
+        Ok(Call { id, request }) => Ok(Received { id, request: Ok(request) }),
+        Err(error) => {
+            let cause = text::preview(&error.to_string(), 400);
+            let complaint = format!("the broker (snaga {VERSION}) does not understand this request: {cause}");
+            let id = frame::decode::<CallId>(body)?.id;
+            Ok(Received { id, request: Err(FailureCode::Unsupported.because(complaint)) })
+        }
+    }
 }
 
 fn failure(error: &anyhow::Error) -> Failure {
-    let Failure { code, message } =
-        error.downcast_ref().cloned().unwrap_or_else(|| FailureCode::Failed.because(format!("{error:#}")));
-    // An error may quote its request, and must still fit in a frame.
-    code.because(text::head(&message, 8 << 10))
+    match error.downcast_ref::<Failure>() {
+        Some(Failure { code, message }) => code.because(text::head(message, FAILURE_BYTES)),
+        None => FailureCode::Failed.because(text::head(&format!("{error:#}"), FAILURE_BYTES)),
+    }
 }

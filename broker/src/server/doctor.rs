@@ -1,5 +1,6 @@
 //! `snaga doctor`: tries what a session depends on, and says how to mend what fails.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use tokio::task::spawn_blocking;
 use crate::exec;
 use crate::model::{Client, Encoded, Message, Purpose, Remedy, Request};
 use crate::services::Services;
-use crate::session::{Caller, real_folder};
+use crate::session::{Caller, load_settings};
 use crate::settings::{Api, Dialect, Endpoint, Environment, Settings};
 use crate::text::grouped;
 
@@ -27,8 +28,8 @@ fn fault(name: &str, found: impl std::fmt::Display, fix: &str) -> Check {
     Check { name: name.into(), found: format!("{found:#}"), fix: Some(fix.into()) }
 }
 
-pub async fn examine(services: &Services, folder: &str, caller: &Caller) -> Result<Vec<Check>> {
-    let folder = real_folder(folder, caller)?;
+pub async fn examine(services: &Arc<Services>, folder: &str, caller: &Caller) -> Result<Vec<Check>> {
+    let folder = caller.real_folder(folder)?;
     let environment = caller.environment.clone().unwrap_or_default();
     let mut checks = vec![sound("broker", format!("snaga {VERSION}, as process {}", std::process::id()))];
     checks.push(database(services).await);
@@ -38,7 +39,7 @@ pub async fn examine(services: &Services, folder: &str, caller: &Caller) -> Resu
             fault("sandbox", cause, "each command asks first; docs/security.md says what the sandbox needs")
         }
     });
-    let settings = match services.settings(&folder, &environment, &[]).await {
+    let settings = match load_settings(services, folder, environment.clone(), Vec::new()).await {
         Ok(settings) => settings,
         Err(error) => {
             checks.push(fault("settings", error, "correct that line; docs/settings.md lists every key"));

@@ -9,7 +9,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::SemaphorePermit;
 use tokio::time::timeout;
 
-use super::Broker;
+use super::broker::Broker;
 
 const HELLO_PATIENCE: Duration = Duration::from_secs(10);
 const CROWDED: &str =
@@ -18,7 +18,7 @@ const CROWDED: &str =
 pub enum Greeted<'a> {
     Seated(SemaphorePermit<'a>),
     AsksToStop,
-    /// Turned away before a byte of theirs is read, and not logged, so that they cannot fill the log.
+    /// They are turned away before a byte of theirs is read, and not logged, so that they cannot fill the log.
     Stranger,
 }
 
@@ -55,7 +55,7 @@ pub async fn greet<'a>(
 }
 
 async fn seat_guest(broker: &Broker, uid: u32) -> Result<SemaphorePermit<'_>, &'static str> {
-    if broker.registry.services.store.shared_with(Some(uid)).await.unwrap_or_default().is_empty() {
+    if broker.services().store.shared_with(Some(uid)).await.unwrap_or_default().is_empty() {
         return Err("this broker belongs to another user, who shares nothing with you");
     }
     broker.guest_seats.try_acquire().or(Err("too many guests are connected"))

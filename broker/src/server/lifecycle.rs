@@ -4,26 +4,24 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use snaga_shared::VERSION;
 use snaga_shared::paths::Paths;
-use snaga_shared::process::{self, READY};
-use snaga_shared::{Author, Role, VERSION};
-use tokio::sync::{Mutex, Semaphore, watch};
-use tokio_util::sync::CancellationToken;
+use snaga_shared::process::READY;
 
+use super::broker::{Broker, Successor};
+use super::diagnostics::Diagnostics;
 use super::handover::Handover;
 use super::instance::Instance;
-use super::{Broker, GUEST_CONNECTIONS, Successor, diagnostics, heap, serve};
-use crate::services::Services;
-use crate::session::{Caller, Registry, account_name};
+use super::{heap, listening};
 
 /// Sessions mostly wait, so more threads would only cost memory.
 const MOST_THREADS: usize = 4;
 
-/// How long a file write that has begun gets to finish.
+/// A file write that has begun has this long to finish.
 const LAST_WRITES: Duration = Duration::from_secs(2);
 
 enum Served {
@@ -70,62 +68,49 @@ fn run(handed: Option<(Handover, File)>, on_ready: impl FnOnce()) -> Result<Serv
         None => (Handover::default(), Instance::claim(paths)?),
     };
     let Some(instance) = instance else { return Ok(Served::ByAnother) };
-    let _logger = diagnostics::start(&instance.paths)?;
+    let diagnostics = Diagnostics::start(&instance.paths)?;
 
     let mut on_ready = Some(on_ready);
-    while let Some((executable, next)) =
-        live(&instance, handover, || on_ready.take().map_or((), |ready| ready()))?
-    {
-        let Err(error) = next.give(&executable, &instance.lock) else { break };
-        log::error!("the upgrade failed: {error:#}");
-        handover = Handover { failure: Some(format!("{error:#}")), ..next };
+    loop {
+        let report_ready = || on_ready.take().map_or((), |ready| ready());
+        let Some(upgrade) = live(&instance, handover, &diagnostics, report_ready)? else { break };
+        let Err(error) = upgrade.handover.give(&upgrade.executable, &instance.lock) else { break };
+        tracing::error!("the upgrade failed: {error:#}");
+        handover = Handover { failure: Some(format!("{error:#}")), ..upgrade.handover };
     }
     Ok(Served::UntilStopped)
 }
 
-/// One stretch of serving. It ends with nothing running and the database closed, and returns what
-/// is to be handed to which binary if it ended for an upgrade.
+/// What is to be handed to which binary.
+struct Upgrade {
+    executable: PathBuf,
+    handover: Handover,
+}
+
+/// Serves for one stretch, which ends with nothing running and the database closed.
 fn live(
     instance: &Instance,
     handover: Handover,
+    diagnostics: &Diagnostics,
     on_ready: impl FnOnce(),
-) -> Result<Option<(PathBuf, Handover)>> {
+) -> Result<Option<Upgrade>> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let lived = runtime.block_on(async {
-        let broker = Arc::new(open(instance.paths.clone(), handover).await?);
-        broker
-            .mind_the_door(false)
-            .await
-            .map_or_else(|error| log::error!("guests cannot connect: {error:#}"), drop);
-        log::info!("snaga {VERSION} serves as process {}", std::process::id());
-        let served = serve(&broker, instance, on_ready).await;
-        // Before the tasks go, so that none can record its own cancellation as a failure.
-        broker.registry.services.store.close().await;
-        let environments = broker.registry.environments().await;
-        let hand_to = |Successor { executable, key }| {
-            (executable, Handover { environments, key: Some(key), failure: None })
-        };
-        served.map(|()| broker.successor.get().cloned().map(hand_to))
+        let broker = Arc::new(Broker::open(instance.paths.clone(), handover, diagnostics.clone()).await?);
+        if let Err(error) = broker.guest_socket.open_or_close().await {
+            tracing::error!("guests cannot connect: {error:#}");
+        }
+        tracing::info!("snaga {VERSION} serves as process {}", std::process::id());
+        let served = listening::serve(&broker, instance, on_ready).await;
+        // The store closes before the tasks go, so that none can record its own cancellation as a failure.
+        broker.services().store.close().await;
+        served?;
+        anyhow::Ok(broker.successor().cloned().map(|Successor { executable, key }| {
+            let environments = broker.registry.environments();
+            Upgrade { executable, handover: Handover { environments, key: Some(key), failure: None } }
+        }))
     });
     runtime.shutdown_timeout(LAST_WRITES);
-    lived.inspect_err(|error| log::error!("{error:#}"))
-}
-
-async fn open(paths: Paths, mut handover: Handover) -> Result<Broker> {
-    let owner = account_name(rustix::process::geteuid().as_raw());
-    let author = Author { user: owner.clone(), terminal: None };
-    let itself = Caller { author, role: Role::Drive, guest: None, environment: None };
-    let services = Services::open(paths)?;
-    Ok(Broker {
-        registry: Registry::start(services, std::mem::take(&mut handover.environments), itself).await?,
-        owner,
-        door: watch::Sender::default(),
-        doorkeeper: Mutex::default(),
-        guest_seats: Semaphore::new(GUEST_CONNECTIONS),
-        own_seats: Semaphore::new(process::raise_open_files() as usize / 2),
-        inherited: handover,
-        successor: OnceLock::new(),
-        stopping: CancellationToken::new(),
-    })
+    lived.inspect_err(|error| tracing::error!("{error:#}"))
 }

@@ -1,91 +1,148 @@
 //! What a session shows. Writers change it in place and never wait; each subscriber pulls the
 //! difference from its own cursor, so a stalled one costs nothing and a slow one gets larger pieces.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use snaga_shared::{EndReason, Event, Role, SessionId, SessionInfo, Source, Viewer, frame};
+use snaga_shared::{
+    Approval, EndReason, Event, GitStatus, Retry, Role, Seq, SessionId, SessionInfo, SessionState, Source,
+    Viewer, frame,
+};
 use tokio::sync::watch;
 
-use super::journal::Journal;
 use crate::record::{Entry, Record};
+use crate::state::RelayedApproval;
 use crate::text;
 
-/// Bytes of the latest events that are kept for subscribers. One that needs more reads the store.
+/// So many bytes of the latest events are kept for subscribers. One that needs more reads the store.
 const RECENT_BYTES: usize = 64 << 10;
 
-/// Bytes of a running command's latest output that are kept.
+/// So many bytes of a running command's latest output are kept.
 const OUTPUT_BYTES: usize = 16 << 10;
 
-#[derive(Clone)]
-pub struct Feed(pub(super) watch::Sender<Shown>);
+/// A relayed approval's id has the sub-agent's above its own, since two of them can wait at the same `seq`.
+const SEQ_BITS: u32 = 32;
+
+#[derive(Clone, Default)]
+pub struct Feed(watch::Sender<Shown>);
 
 #[derive(Default)]
-pub struct Shown {
+pub(super) struct Shown {
     pub info: SessionInfo,
-    /// Counts the changes to `info` and `followers`.
+    /// This counts the changes to the status.
     pub revision: u64,
-    /// Each with its size.
-    pub recent: VecDeque<(Arc<Event>, usize)>,
+    pub recent: VecDeque<RecentEvent>,
     pub streams: Vec<Stream>,
     pub followers: Vec<Follower>,
-    serials: u64,
+    relayed: BTreeMap<SessionId, RelayedApproval>,
+    last_serial: u64,
+}
+
+pub(super) struct RecentEvent {
+    pub event: Arc<Event>,
+    bytes: usize,
 }
 
 /// Text that is not yet in the log.
-pub struct Stream {
+pub(super) struct Stream {
     pub source: Source,
-    /// Tells this stream from an earlier one of the same source.
+    /// This tells the stream from an earlier one of the same source.
     pub serial: u64,
-    /// Bytes dropped from the front of `text`.
+    /// How many bytes have been dropped from the front of `text`.
     pub dropped: usize,
     pub text: String,
 }
 
-pub struct Follower {
+pub(super) struct Follower {
     pub serial: u64,
     pub viewer: Option<Viewer>,
     pub guest: Option<u32>,
     pub ended: Option<EndReason>,
 }
 
+/// A place in the text of a reply. The default one stands before every reply.
+#[derive(Clone, Copy, Default)]
+pub struct ReplyPosition {
+    serial: u64,
+    offset: usize,
+}
+
+/// What has streamed since some position.
+pub struct ReplyGrowth {
+    /// The text before that position belongs to a request that has failed.
+    pub replaces_earlier: bool,
+    pub text: String,
+    pub end: ReplyPosition,
+}
+
+/// Wakes its holder whenever the session shows anything new, or one of its sub-agents comes to rest.
+pub struct Changes(watch::Receiver<Shown>);
+
+impl Changes {
+    pub async fn next(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending().await
+        }
+    }
+}
+
 impl Shown {
-    pub fn serial(&mut self) -> u64 {
-        self.serials += 1;
-        self.serials
+    /// Returns the status as the follower with this serial sees it.
+    pub fn status(&self, for_follower: Option<u64>) -> SessionInfo {
+        let mut info = self.info.clone();
+        for follower in self.followers.iter().filter(|follower| follower.ended.is_none()) {
+            let you = Some(follower.serial) == for_follower;
+            info.viewers.extend(follower.viewer.clone().map(|viewer| Viewer { you, ..viewer }));
+        }
+        info.clients = info.viewers.len();
+        if let Some(relayed) = self.relayed.values().next() {
+            info.pending.get_or_insert_with(|| relayed.shown.clone());
+            if info.state == SessionState::Working {
+                info.state = SessionState::Waiting;
+            }
+        }
+        info
     }
 
-    /// The status as the follower with this serial sees it.
-    pub fn status(&self, for_follower: Option<u64>) -> SessionInfo {
-        let present = self.followers.iter().filter(|follower| follower.ended.is_none());
-        let viewers: Vec<_> = present
-            .filter_map(|follower| {
-                Some(Viewer { you: Some(follower.serial) == for_follower, ..follower.viewer.clone()? })
-            })
-            .collect();
-        SessionInfo { clients: viewers.len(), viewers, ..self.info.clone() }
+    fn new_serial(&mut self) -> u64 {
+        self.last_serial += 1;
+        self.last_serial
     }
 
     fn add(&mut self, entry: &Entry) {
         self.streams.retain(|stream| !completes(&entry.record, stream.source));
         if self.followers.is_empty() {
-            return self.recent.clear();
+            self.recent.clear();
+            return;
         }
-        let event = Event::from(entry.clone());
-        let size = frame::encode(&event).map_or(RECENT_BYTES + 1, |frame| frame.len());
-        self.recent.push_back((Arc::new(event), size));
-        let mut total: usize = self.recent.iter().map(|(_, size)| size).sum();
-        while total > RECENT_BYTES {
-            total -= self.recent.pop_front().map_or(total, |(_, size)| size);
+        let event = Arc::new(Event::from(entry.clone()));
+        let bytes = frame::encode(&event).map_or(RECENT_BYTES + 1, |frame| frame.len());
+        self.recent.push_back(RecentEvent { event, bytes });
+        let mut total: usize = self.recent.iter().map(|recent| recent.bytes).sum();
+        while total > RECENT_BYTES
+            && let Some(oldest) = self.recent.pop_front()
+        {
+            total -= oldest.bytes;
         }
+    }
+
+    fn stream_of(&mut self, source: Source) -> &mut Stream {
+        let index = self.streams.iter().position(|stream| stream.source == source).unwrap_or_else(|| {
+            let serial = self.new_serial();
+            self.streams.push(Stream { source, serial, dropped: 0, text: String::new() });
+            self.streams.len() - 1
+        });
+        &mut self.streams[index]
     }
 }
 
+/// Says whether a record takes the place of what has streamed from `source`.
 fn completes(record: &Record, source: Source) -> bool {
     match record {
         Record::ToolResult(result) => source == Source::Output { call: result.call },
         Record::Assistant(_) => is_from_the_model(source),
-        _ => matches!(record, Record::TurnEnded { .. }),
+        Record::TurnEnded { .. } => true,
+        _ => false,
     }
 }
 
@@ -93,34 +150,10 @@ fn is_from_the_model(source: Source) -> bool {
     !matches!(source, Source::Output { .. })
 }
 
+/// What the running turn shows.
 impl Feed {
-    pub fn new(id: SessionId, journal: &Journal) -> Self {
-        let feed = Self(watch::Sender::default());
-        feed.edit_status(|info| {
-            info.id = id;
-            journal.describe(info);
-        });
-        feed
-    }
-
-    pub fn status(&self) -> SessionInfo {
-        self.0.borrow().status(None)
-    }
-
-    /// Events and the status that follows from them appear in the same instant.
-    pub fn publish(&self, entries: &[Entry], journal: &Journal) {
-        self.0.send_modify(|shown| {
-            entries.iter().for_each(|entry| shown.add(entry));
-            journal.describe(&mut shown.info);
-            shown.revision += 1;
-        });
-    }
-
-    pub fn edit_status(&self, edit: impl FnOnce(&mut SessionInfo)) {
-        self.0.send_modify(|shown| {
-            edit(&mut shown.info);
-            shown.revision += 1;
-        });
+    pub fn changes(&self) -> Changes {
+        Changes(self.0.subscribe())
     }
 
     pub fn stream(&self, source: Source, more: &str) {
@@ -128,12 +161,7 @@ impl Feed {
             return;
         }
         self.0.send_modify(|shown| {
-            let at = shown.streams.iter().position(|stream| stream.source == source).unwrap_or_else(|| {
-                let serial = shown.serial();
-                shown.streams.push(Stream { source, serial, dropped: 0, text: String::new() });
-                shown.streams.len() - 1
-            });
-            let stream = &mut shown.streams[at];
+            let stream = shown.stream_of(source);
             stream.text += more;
             if let Source::Output { .. } = source {
                 let excess = stream.text.len() - text::tail(&stream.text, OUTPUT_BYTES).len();
@@ -143,35 +171,22 @@ impl Feed {
         });
     }
 
-    /// The reply that is streaming, from byte `from` on.
-    pub fn reply_from(&self, from: usize) -> String {
+    pub fn reply_since(&self, position: ReplyPosition) -> ReplyGrowth {
         let shown = self.0.borrow();
         let reply = shown.streams.iter().find(|stream| stream.source == Source::Reply);
-        reply.and_then(|reply| reply.text.get(from..)).unwrap_or_default().to_owned()
+        let (serial, text) = reply.map_or((0, ""), |reply| (reply.serial, &reply.text));
+        let is_same_reply = serial == position.serial;
+        let from = if is_same_reply { position.offset } else { 0 };
+        ReplyGrowth {
+            replaces_earlier: !is_same_reply && position.offset > 0,
+            text: text.get(from..).unwrap_or_default().to_owned(),
+            end: ReplyPosition { serial, offset: text.len() },
+        }
     }
 
-    pub fn is_replying(&self) -> bool {
-        self.0.borrow().streams.iter().any(|stream| is_from_the_model(stream.source))
-    }
-
-    pub fn has_owner_attached(&self) -> bool {
-        self.0.borrow().followers.iter().any(|follower| follower.viewer.is_some() && follower.guest.is_none())
-    }
-
-    pub fn has_viewer(&self) -> bool {
-        self.0.borrow().followers.iter().any(|follower| follower.viewer.is_some())
-    }
-
-    pub fn is_followed(&self) -> bool {
-        !self.0.borrow().followers.is_empty()
-    }
-
-    pub fn set_role(&self, guest: u32, role: Role) {
-        self.0.send_modify(|shown| {
-            let theirs = shown.followers.iter_mut().filter(|follower| follower.guest == Some(guest));
-            theirs.filter_map(|follower| follower.viewer.as_mut()).for_each(|viewer| viewer.role = role);
-            shown.revision += 1;
-        });
+    /// Returns the text of a reply that is streaming, or that was cut off.
+    pub fn unfinished_reply(&self) -> Option<String> {
+        Some(self.reply_since(ReplyPosition::default()).text).filter(|text| !text.is_empty())
     }
 
     /// Takes back what a failed request had streamed.
@@ -179,15 +194,114 @@ impl Feed {
         self.0.send_modify(|shown| shown.streams.retain(|stream| !is_from_the_model(stream.source)));
     }
 
-    /// Ends subscriptions, each once it has had every event; a guest who is shut out gets no more.
-    pub fn end(&self, reason: EndReason, applies: impl Fn(&Follower) -> bool) {
+    pub fn show_retry(&self, retry: Option<Retry>) {
+        if retry.is_some() || self.0.borrow().info.retry.is_some() {
+            self.edit(|shown| shown.info.retry = retry);
+        }
+    }
+
+    pub fn show_compacting(&self, is_compacting: bool) {
+        self.edit(|shown| shown.info.compacting = is_compacting);
+    }
+}
+
+/// What the session itself shows.
+impl Feed {
+    pub(super) fn status(&self) -> SessionInfo {
+        self.0.borrow().status(None)
+    }
+
+    /// Events and the status that follows from them appear in the same instant.
+    pub(super) fn publish(&self, entries: &[Entry], describe: impl FnOnce(&mut SessionInfo)) {
+        self.edit(|shown| {
+            for entry in entries {
+                shown.add(entry);
+            }
+            describe(&mut shown.info);
+        });
+    }
+
+    pub(super) fn show_git(&self, git: Option<GitStatus>) {
+        if self.0.borrow().info.git != git {
+            self.edit(|shown| shown.info.git = git);
+        }
+    }
+
+    /// Shows what a sub-agent waits for as the lead's own.
+    pub(super) fn relay(&self, agent: SessionId, name: &str, pending: Option<&Approval>) {
+        let relayed = pending.map(|approval| {
+            let id = Seq(agent.0 << SEQ_BITS | approval.id.0);
+            let shown = Approval { id, agent: Some(name.to_owned()), ..approval.clone() };
+            RelayedApproval { agent, call: approval.id, shown }
+        });
+        if self.0.borrow().relayed.get(&agent) != relayed.as_ref() {
+            self.edit(|shown| {
+                shown.relayed.remove(&agent);
+                shown.relayed.extend(relayed.map(|relayed| (agent, relayed)));
+            });
+        }
+    }
+
+    /// Wakes a turn that waits for changes, though there is nothing new to show.
+    pub(super) fn wake(&self) {
+        self.0.send_modify(|_| {});
+    }
+
+    pub(super) fn relayed(&self) -> Vec<RelayedApproval> {
+        self.0.borrow().relayed.values().cloned().collect()
+    }
+
+    fn edit(&self, edit: impl FnOnce(&mut Shown)) {
         self.0.send_modify(|shown| {
-            shown
-                .followers
-                .iter_mut()
-                .filter(|follower| applies(follower))
-                .for_each(|follower| follower.ended = Some(reason));
+            edit(shown);
             shown.revision += 1;
+        });
+    }
+}
+
+/// Who follows the session.
+impl Feed {
+    pub(super) fn watch(&self) -> watch::Receiver<Shown> {
+        self.0.subscribe()
+    }
+
+    /// Returns the new follower's serial.
+    pub(super) fn add_follower(&self, viewer: Option<Viewer>, guest: Option<u32>) -> u64 {
+        let mut serial = 0;
+        self.edit(|shown| {
+            serial = shown.new_serial();
+            shown.followers.push(Follower { serial, viewer, guest, ended: None });
+        });
+        serial
+    }
+
+    pub(super) fn remove_follower(&self, serial: u64) {
+        self.edit(|shown| shown.followers.retain(|follower| follower.serial != serial));
+    }
+
+    pub(super) fn has_follower(&self, applies: impl Fn(&Follower) -> bool) -> bool {
+        self.0.borrow().followers.iter().any(applies)
+    }
+
+    pub(super) fn has_owner_attached(&self) -> bool {
+        self.has_follower(|follower| follower.viewer.is_some() && follower.guest.is_none())
+    }
+
+    pub(super) fn set_role(&self, guest: u32, role: Role) {
+        self.edit(|shown| {
+            let theirs = shown.followers.iter_mut().filter(|follower| follower.guest == Some(guest));
+            for viewer in theirs.filter_map(|follower| follower.viewer.as_mut()) {
+                viewer.role = role;
+            }
+        });
+    }
+
+    /// Ends subscriptions, each once it has had every event. A guest who is shut out gets no more.
+    pub(super) fn end(&self, reason: EndReason, applies: impl Fn(&Follower) -> bool) {
+        self.edit(|shown| {
+            for follower in shown.followers.iter_mut().filter(|follower| applies(follower)) {
+                follower.ended = Some(reason);
+            }
         });
     }
 }

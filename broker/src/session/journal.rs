@@ -3,53 +3,57 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use anyhow::Result;
-use snaga_shared::{
-    Approval, FailureCode, Grant, Seq, SessionId, SessionInfo, SessionKind, SessionState, Timestamp,
-};
-use tokio::sync::MutexGuard;
+use anyhow::{Result, ensure};
+use snaga_shared::{Author, FailureCode, Seq, SessionId, Timestamp};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio_util::sync::CancellationToken;
 
-use super::Session;
-use super::run::Run;
-use crate::context::Budget;
-use crate::record::{Bodies, Entry, Pause, Record};
+use super::environment::EnvironmentSlot;
+use super::feed::Feed;
+use super::notify;
+use super::status::{self, Liveness, ShownSettings};
+use crate::record::{Bodies, Entry, Record, UserMessage};
 use crate::settings::Settings;
-use crate::state::{OpenTurn, State};
+use crate::state::State;
 use crate::store::{Append, Page, Store};
 
-/// Within a turn, the most records that loading has to fold. Outside one it folds none.
+/// Within a turn, loading has to fold at most this many records. Outside one it folds none.
 const SNAPSHOT_EVERY: u64 = 64;
 
-const RESTARTED: &str = "the broker stopped in mid-turn";
+const FOLDED_AT_A_TIME: Page = Page { entries: 1024, bytes: 4 << 20 };
 
-#[derive(Default)]
 pub struct Journal {
-    pub state: State,
-    /// The task that runs the open turn.
-    pub run: Option<Run>,
-    /// Why it does not go on, where the log could not take the reason.
-    pub stalled: Option<String>,
-    pub removed: bool,
-    /// What one of its sub-agents waits for a person to answer.
-    pub relayed: Option<Approval>,
-    /// What the settings came to when they were last read.
-    pub setup: Option<Setup>,
+    session: SessionId,
+    store: Store,
+    environment: EnvironmentSlot,
+    pub(super) feed: Feed,
+    /// A sub-agent's approvals and the ends of its turns show in its lead too.
+    lead_feed: Option<Feed>,
+    /// The lock is fair, so it also queues requests. Nobody holds it across a tool or a model.
+    guarded: Mutex<Guarded>,
 }
 
-pub struct Setup {
-    pub model: String,
-    pub budget: Budget,
-    pub settings: Arc<Settings>,
+/// What only the holder of a journal's lock may see or change.
+#[derive(Default)]
+pub struct Guarded {
+    pub state: Arc<State>,
+    pub(super) task: Option<TaskControl>,
+    /// Why the open turn does not go on, where the log could not take the reason.
+    pub(super) stalled: Option<String>,
+    pub(super) is_removed: bool,
+    /// The settings as they were last read.
+    settings: Option<Arc<Settings>>,
+    shown_settings: Option<ShownSettings>,
 }
 
-impl Setup {
-    pub fn looks_like(&self, other: &Self) -> bool {
-        let shown = |setup: &Self| {
-            let Setup { model, budget, settings } = setup;
-            (model.clone(), *budget, settings.permission, settings.mode, settings.bell, settings.appearance())
-        };
-        shown(self) == shown(other)
-    }
+/// The means to stop the task that runs the open turn.
+#[derive(Clone, Default)]
+pub(super) struct TaskControl {
+    pub stop: CancellationToken,
+    pub stopped_by: Option<Author>,
+    /// Queued messages do not start another turn after this one.
+    pub is_last: bool,
+    pub finished: CancellationToken,
 }
 
 /// Records that are committed together.
@@ -57,7 +61,17 @@ impl Setup {
 pub struct Commit {
     pub records: Vec<Record>,
     pub bodies: Bodies,
+    /// The key of the request that they come from.
     pub key: Option<String>,
+}
+
+/// A commit that has been numbered and folded, and is not yet stored.
+pub struct NumberedCommit {
+    pub append: Append,
+    /// The state as it will be once the store has it.
+    pub state: State,
+    /// The record that stands for the commit: its message if it has one, or else its first.
+    pub seq: Seq,
 }
 
 impl From<Record> for Commit {
@@ -73,160 +87,176 @@ impl From<Vec<Record>> for Commit {
 }
 
 impl Commit {
-    /// What the store must write, and the state once it has.
-    pub fn onto(self, session: SessionId, state: &State) -> Result<(Append, State)> {
-        let mut next = state.clone();
+    pub fn onto(self, session: SessionId, before: &State) -> Result<NumberedCommit> {
         let at = Timestamp::now();
-        let number = |record| {
-            let entry = Entry { seq: next.seq.next(), at, record };
-            next.fold(&entry);
-            entry
+        let mut state = before.clone();
+        let mut entries = Vec::new();
+        for record in self.records {
+            let entry = Entry { seq: state.seq.next(), at, record };
+            state.fold(&entry);
+            entries.push(entry);
+        }
+        let message =
+            entries.iter().find(|entry| matches!(entry.record, Record::User(_) | Record::Queued(_)));
+        let seq = message.map_or(before.seq.next(), |entry| entry.seq);
+        let is_snapshot_due =
+            state.turn.is_none() || state.seq.0 / SNAPSHOT_EVERY != before.seq.0 / SNAPSHOT_EVERY;
+        let append = Append {
+            session,
+            entries: Arc::new(entries),
+            bodies: self.bodies,
+            key: self.key.map(|key| (seq, key)),
+            snapshot: is_snapshot_due.then(|| state.snapshot()).transpose()?,
+            is_live: state.is_live(),
         };
-        let entries = Arc::new(self.records.into_iter().map(number).collect());
-        let is_due = next.turn.is_none() || next.seq.0 / SNAPSHOT_EVERY != state.seq.0 / SNAPSHOT_EVERY;
-        let snapshot = is_due.then(|| next.snapshot()).transpose()?;
-        Ok((
-            Append {
-                session,
-                entries,
-                bodies: self.bodies,
-                key: self.key.map(|key| (state.seq.next(), key)),
-                snapshot,
-                is_live: next.is_live(),
-            },
-            next,
-        ))
+        Ok(NumberedCommit { append, state, seq })
     }
 }
 
-pub async fn fold_until(store: &Store, session: SessionId, mut state: State, last: Seq) -> Result<State> {
+/// Returns the state of a stored session, or `None` if there is no such session.
+pub(super) async fn load_state(store: &Store, session: SessionId) -> Result<Option<State>> {
+    let Some(stored) = store.stored(session).await? else { return Ok(None) };
+    if let Some(snapshot) = stored.snapshot.as_deref().and_then(State::from_snapshot) {
+        return Ok(Some(fold_until(store, session, snapshot, stored.head).await?));
+    }
+    let state = fold_until(store, session, State::default(), stored.head).await?;
+    // A snapshot is only a cache, so a session opens without one on a full disk.
+    let _ = store.save_snapshot(session, state.snapshot()?).await;
+    Ok(Some(state))
+}
+
+pub(super) async fn fold_until(
+    store: &Store,
+    session: SessionId,
+    mut state: State,
+    last: Seq,
+) -> Result<State> {
     while state.seq < last {
-        let page = Page { entries: 1024, bytes: 4 << 20 };
-        let entries = store.entries(session, state.seq.next()..last.next(), page).await?;
-        anyhow::ensure!(!entries.is_empty(), "the log ends early");
-        entries.iter().for_each(|entry| state.fold(entry));
+        let entries = store.entries(session, state.seq.next()..last.next(), FOLDED_AT_A_TIME).await?;
+        ensure!(!entries.is_empty(), "the log ends early");
+        for entry in &entries {
+            state.fold(entry);
+        }
     }
     Ok(state)
 }
 
 impl Journal {
-    /// `None` if there is no such session.
-    pub async fn load(store: &Store, session: SessionId) -> Result<Option<Self>> {
-        let Some(stored) = store.stored(session).await? else { return Ok(None) };
-        let state = stored.snapshot.as_deref().and_then(State::from_snapshot).unwrap_or_default();
-        let is_outdated = state.seq == Seq(0);
-        let state = fold_until(store, session, state, stored.head).await?;
-        if is_outdated {
-            let _ = store.save_snapshot(session, state.snapshot()?).await;
-        }
-        Ok(Some(Self { state, ..Self::default() }))
+    pub(super) fn new(
+        session: SessionId,
+        state: State,
+        store: Store,
+        environment: EnvironmentSlot,
+        lead_feed: Option<Feed>,
+    ) -> Self {
+        let guarded = Guarded { state: Arc::new(state), ..Guarded::default() };
+        let journal =
+            Self { session, store, environment, feed: Feed::default(), lead_feed, guarded: Mutex::default() };
+        journal.publish(&guarded, &[]);
+        Self { guarded: Mutex::new(guarded), ..journal }
     }
 
-    /// Writes the journal's part of what clients see.
-    pub fn describe(&self, info: &mut SessionInfo) {
-        let state = &self.state;
-        let setup = self.setup.as_ref();
-        let pending = state.pending_approvals().next().or(self.relayed.as_ref());
-        (info.state, info.problem) = match (&state.turn, &self.run) {
-            (Some(OpenTurn { pause: Some(Pause { reason, at_limit: true }), .. }), None) => {
-                (SessionState::Waiting, Some(reason.clone()))
+    pub(super) async fn lock(&self) -> Locked<'_> {
+        Locked { journal: self, guarded: self.guarded.lock().await }
+    }
+
+    /// Returns the state of a session that is leaving memory.
+    pub(super) fn final_state(&mut self) -> &State {
+        &self.guarded.get_mut().state
+    }
+
+    fn publish(&self, guarded: &Guarded, entries: &[Entry]) {
+        let state = &guarded.state;
+        let liveness = Liveness { is_running: guarded.task.is_some(), stalled: guarded.stalled.as_deref() };
+        self.feed.publish(entries, |info| {
+            info.id = self.session;
+            status::describe(info, state, liveness, guarded.shown_settings.as_ref());
+        });
+        if let Some(lead_feed) = &self.lead_feed {
+            let pending = state.pending_approvals().next().filter(|_| !guarded.is_removed);
+            lead_feed.relay(self.session, &state.name, pending);
+            let is_at_rest = state.turn.as_ref().is_none_or(|turn| turn.pause.is_some());
+            if guarded.is_removed || (is_at_rest && !entries.is_empty()) {
+                lead_feed.wake();
             }
-            (Some(turn), None) => {
-                let reason = self.stalled.as_deref().or(turn.pause.as_ref().map(|pause| &*pause.reason));
-                (SessionState::Interrupted, Some(reason.unwrap_or(RESTARTED).to_owned()))
-            }
-            (Some(_), Some(_)) if self.stalled.is_some() => (SessionState::Waiting, self.stalled.clone()),
-            (Some(_), Some(_)) if pending.is_some() => (SessionState::Waiting, None),
-            (Some(_), Some(_)) => (SessionState::Working, None),
-            (None, _) if state.killed => (SessionState::Stopped, None),
-            (None, _) if state.failure.is_some() => (SessionState::Failed, state.failure.clone()),
-            (None, _) => (SessionState::Idle, None),
-        };
-        info.name.clone_from(&state.name);
-        info.title.clone_from(&state.title);
-        info.workspace = state.workspace.display().to_string();
-        info.oneshot = state.kind != SessionKind::Interactive;
-        info.last_activity = state.active_at;
-        info.turn_began = state.turn.as_ref().and_then(|turn| turn.began);
-        info.seq = state.seq;
-        info.pending = pending.cloned();
-        info.queued.clone_from(&state.queued);
-        info.todos.clone_from(&state.todos);
-        info.multi = state.work.is_multi;
-        info.lead = state.work.lead.as_ref().map(|lead| lead.0);
-        info.progress = state.work.progress();
-        info.terminals.clone_from(&state.terminals);
-        info.staged = state.staged.iter().map(|(_, attached)| attached.clone()).collect();
-        info.model =
-            setup.map(|setup| &setup.model).or(state.basis.as_ref().map(|basis| &basis.model)).cloned();
-        info.permission = setup.map(|setup| setup.settings.permission.to_string());
-        info.mode = setup.map(|setup| setup.settings.mode.to_string());
-        info.bell = setup.is_some_and(|setup| setup.settings.bell);
-        info.appearance = setup.map(|setup| setup.settings.appearance()).unwrap_or_default();
-        info.suggestions.clone_from(&state.suggestions);
-        info.guests =
-            state.guests.iter().map(|guest| Grant { user: guest.user.clone(), role: guest.role }).collect();
-        info.context =
-            setup.map(|setup| setup.budget.gauge(state.meter.used(), &state.pressure, Timestamp::now()));
+        }
     }
 }
 
 /// A session's journal, held for one decision.
 pub struct Locked<'a> {
-    pub session: &'a Session,
-    journal: MutexGuard<'a, Journal>,
-}
-
-impl Session {
-    pub(super) async fn lock(&self) -> Locked<'_> {
-        Locked { session: self, journal: self.journal.lock().await }
-    }
-
-    pub(super) async fn commit(&self, commit: impl Into<Commit>) -> Result<Seq> {
-        self.lock().await.commit(commit).await
-    }
-
-    pub async fn state(&self) -> State {
-        self.lock().await.state.clone()
-    }
+    journal: &'a Journal,
+    guarded: MutexGuard<'a, Guarded>,
 }
 
 impl Locked<'_> {
-    /// Returns the first record's `seq`. It must be awaited to its end, or the store could get ahead
-    /// of the state; so requests and turns are asked to stop, and never aborted.
-    pub async fn commit(&mut self, commit: impl Into<Commit>) -> Result<Seq> {
-        let (commit, first): (Commit, _) = (commit.into(), self.state.seq.next());
-        if self.removed {
-            return Err(FailureCode::NotFound.because("the session was removed").into());
+    /// Returns the `seq` that stands for the commit, unless it is empty.
+    ///
+    /// This must be awaited to its end, or the store could get ahead of the state. That is why requests and
+    /// turns are asked to stop, and never aborted.
+    pub async fn commit(&mut self, commit: impl Into<Commit>) -> Result<Option<Seq>> {
+        let commit: Commit = commit.into();
+        ensure!(!self.is_removed, FailureCode::NotFound.because("the session was removed"));
+        if commit.records.is_empty() {
+            return Ok(None);
         }
-        if !commit.records.is_empty() {
-            let (append, next) = commit.onto(self.session.id, &self.state)?;
-            let entries = append.entries.clone();
-            self.session.store().append(append).await?;
-            self.notify(&entries);
-            self.state = next;
-            self.session.feed.publish(&entries, self);
-            self.react(&entries);
+        let NumberedCommit { append, state, seq } = commit.onto(self.journal.session, &self.state)?;
+        let entries = append.entries.clone();
+        self.journal.store.append(append).await?;
+        self.notify(&entries);
+        self.state = Arc::new(state);
+        self.journal.publish(self, &entries);
+        Ok(Some(seq))
+    }
+
+    /// Returns the records that hand the queued messages to the model.
+    pub async fn deliveries(&self) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for queued in &self.state.inbox.queued {
+            let entry = self.journal.store.entry(self.journal.session, queued.seq).await?;
+            if let Some(Entry { record: Record::Queued(message), .. }) = entry {
+                records.push(Record::User(UserMessage { queued: Some(queued.seq), ..message }));
+            }
         }
-        Ok(first)
+        Ok(records)
     }
 
     /// Shows a change that has no record.
-    pub fn announce(&self) {
-        self.session.feed.publish(&[], self);
+    pub(super) fn announce(&self) {
+        self.journal.publish(self, &[]);
+    }
+
+    /// Keeps settings that have just been read, and shows them if they look different.
+    pub(super) fn adopt_settings(&mut self, settings: &Arc<Settings>) {
+        let Some(shown) = ShownSettings::of(settings, &self.state) else { return };
+        self.settings = Some(settings.clone());
+        if self.shown_settings.as_ref() != Some(&shown) {
+            self.shown_settings = Some(shown);
+            self.announce();
+        }
+    }
+
+    /// The state must not yet include `entries`.
+    fn notify(&self, entries: &[Entry]) {
+        if let Some(settings) = &self.settings
+            && !self.journal.feed.has_owner_attached()
+        {
+            let environment = self.journal.environment.get().unwrap_or_default();
+            notify::tell_of(entries, &self.state, settings, &environment);
+        }
     }
 }
 
 impl Deref for Locked<'_> {
-    type Target = Journal;
+    type Target = Guarded;
 
-    fn deref(&self) -> &Journal {
-        &self.journal
+    fn deref(&self) -> &Guarded {
+        &self.guarded
     }
 }
 
 impl DerefMut for Locked<'_> {
-    fn deref_mut(&mut self) -> &mut Journal {
-        &mut self.journal
+    fn deref_mut(&mut self) -> &mut Guarded {
+        &mut self.guarded
     }
 }

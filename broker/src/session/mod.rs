@@ -1,90 +1,126 @@
-//! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read.
-//! A task exists only while a turn runs, and the session leaves memory with its last user.
+//! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read. A task
+//! exists only while a turn runs, and the session leaves memory with its last user.
+//!
+//! There are two ways to write. Anyone may call [`Session::apply`], and the running turn has a [`TurnHandle`].
 
-mod answers;
-mod attachments;
-mod desk;
+mod apply;
+mod away;
+mod caller;
+pub mod creation;
+mod environment;
 mod feed;
-mod forks;
-mod guests;
-mod history;
-mod inbox;
-mod inspect;
+mod git_bar;
 mod journal;
-mod learning;
-mod limits;
-mod models;
+mod keys;
+pub mod lookup;
 mod notify;
-mod reactions;
+mod recovery;
 mod registry;
-mod run;
-mod setup;
+mod settings;
+mod status;
 mod subscription;
-mod team;
 mod terminals;
-mod transfer;
-mod turn;
+mod turn_task;
 
-use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use snaga_shared::{Author, Role, SessionId};
-use tokio::sync::{Mutex, Notify};
+use anyhow::{Context, Result};
+use snaga_shared::{Approval, Seq, SessionId, SessionInfo};
 
-pub use guests::account_name;
-pub use registry::{Registry, real_folder};
-pub use subscription::Subscription;
-
-use self::feed::Feed;
+pub use self::away::while_away;
+pub use self::caller::{Access, Caller, account_name, find_account, owner_name};
+use self::environment::EnvironmentSlot;
+pub use self::feed::Feed;
+use self::git_bar::GitBar;
+pub use self::journal::Commit;
 use self::journal::Journal;
-use self::setup::EnvironmentSlot;
+use self::keys::{KeyClaim, KeysInUse};
+pub use self::recovery::Recovery;
+pub use self::registry::Registry;
+pub use self::settings::load_settings;
+pub use self::subscription::{Subscription, history};
+pub use self::turn_task::{TurnEnd, TurnHandle};
 use crate::exec::Holder;
-use crate::files;
 use crate::services::Services;
-use crate::settings::Environment;
+use crate::settings::{Environment, Settings};
+use crate::state::State;
 use crate::store::Store;
-
-/// The person behind a request.
-#[derive(Clone)]
-pub struct Caller {
-    pub author: Author,
-    /// For the request at hand.
-    pub role: Role,
-    /// The uid of an account other than the owner's.
-    pub guest: Option<u32>,
-    pub environment: Option<Arc<Environment>>,
-}
-
-impl Caller {
-    /// A path on the broker's machine. A client on another machine cannot make it absolute itself.
-    pub fn locate(&self, path: &str) -> PathBuf {
-        let variable =
-            |name| PathBuf::from(self.environment.as_ref().and_then(|it| it.get(name)).unwrap_or_default());
-        variable("PWD").join(files::with_home(path, &variable("HOME")))
-    }
-}
 
 pub struct Session {
     pub id: SessionId,
-    /// For tasks that outlive the call that starts them.
-    me: Weak<Self>,
-    registry: Weak<Registry>,
-    services: Arc<Services>,
-    /// Fair, so it is also the inbox's queue. Never held across a tool or a model.
-    journal: Mutex<Journal>,
-    feed: Feed,
+    pub services: Arc<Services>,
+    journal: Journal,
     environment: EnvironmentSlot,
-    /// Wakes the turn that waits for an approval or for its sub-agents.
-    answered: Notify,
-    git_queue: reactions::GitQueue,
+    keys_in_use: KeysInUse,
+    git_bar: GitBar,
+    /// A sub-agent keeps its lead in memory, since it works within the lead's settings and shows there.
+    lead: Option<Arc<Session>>,
+    registry: Weak<Registry>,
 }
 
 impl Session {
-    fn store(&self) -> &Store {
+    pub fn store(&self) -> &Store {
         &self.services.store
     }
 
     pub fn holder(&self) -> Holder {
         Holder::of(&self.services.paths, self.id)
+    }
+
+    pub fn registry(&self) -> Result<Arc<Registry>> {
+        self.registry.upgrade().context("the broker is stopping")
+    }
+
+    pub async fn state(&self) -> Arc<State> {
+        self.journal.lock().await.state.clone()
+    }
+
+    /// Returns the session as its subscribers see it.
+    pub fn status(&self) -> SessionInfo {
+        self.journal.feed.status()
+    }
+
+    /// Returns what waits for an answer here: the session's own approvals, and then those of its sub-agents.
+    pub async fn pending_approvals(&self) -> Vec<Approval> {
+        let state = self.state().await;
+        let relayed = self.journal.feed.relayed().into_iter().map(|relayed| relayed.shown);
+        state.pending_approvals().cloned().chain(relayed).collect()
+    }
+
+    /// Returns an empty environment after a restart, until a client has supplied one.
+    pub fn environment(&self) -> Arc<Environment> {
+        self.environment.get().unwrap_or_default()
+    }
+
+    /// After a restart, the owner's first client with a usable environment supplies it.
+    pub async fn ensure_environment(&self, caller: &Caller) -> Result<()> {
+        settings::ensure_environment(self, caller).await
+    }
+
+    /// Reads the settings anew, so that an edited file needs no restart, and shows clients what they are.
+    pub async fn settings(&self) -> Result<Arc<Settings>> {
+        settings::resolve(self).await
+    }
+
+    /// Returns the record that an earlier request with this key wrote.
+    pub async fn written_by(&self, key: Option<&str>) -> Result<Option<Seq>> {
+        match key {
+            Some(key) => self.store().written_by(self.id, key.to_owned()).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Waits until no other request with this key is under way, and keeps the next one waiting.
+    pub async fn claim_key(&self, key: &str) -> KeyClaim<'_> {
+        self.keys_in_use.claim(key).await
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Some(registry) = self.registry.upgrade() {
+            let state = self.journal.final_state();
+            registry.release(self.id, state.is_scripted() && state.guests.is_empty());
+        }
     }
 }

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use snaga_shared::{
-    Delta, EndReason, Event, FailureCode, Role, Seq, Source, Start, Subscribe, Update, Viewer,
-};
+use anyhow::{Result, bail};
+use snaga_shared::FailureCode::{Invalid, NotFound};
+use snaga_shared::{Delta, EndReason, Event, Seq, Source, Start, Subscribe, Update, Viewer};
 use tokio::sync::watch;
 
-use super::feed::{Follower, Shown};
-use super::{Caller, Session};
+use super::caller::{Access, Caller};
+use super::feed::Shown;
+use super::{Session, git_bar};
 use crate::record::Entry;
+use crate::state::Intent;
 use crate::store::Page;
 
-/// The most that one frame of history holds, unless a single event is larger.
+/// One frame of history holds at most this, unless a single event is larger.
 const PAGE: Page = Page { entries: 1000, bytes: 256 << 10 };
 
 pub struct Subscription {
@@ -23,72 +24,69 @@ pub struct Subscription {
     /// The events that a `tail` start asked for.
     tail: Vec<Event>,
     /// The owner reads what it is sent, so that is no longer unread.
-    is_read: bool,
+    marks_read: bool,
 }
 
 struct Cursor {
     follower: u64,
     seq: Seq,
     revision: u64,
-    /// `None` if the client wants no deltas.
-    streams: Option<Vec<Position>>,
+    /// This is `None` if the client wants no deltas.
+    streams: Option<Vec<StreamPosition>>,
 }
 
-struct Position {
+struct StreamPosition {
     source: Source,
     serial: u64,
     offset: usize,
 }
 
-impl Session {
-    pub async fn history(&self, before: Seq, limit: u32) -> Result<Vec<Event>> {
-        let page = Page { entries: PAGE.entries.min(limit as usize), ..PAGE };
-        Ok(self.store().entries_before(self.id, before, page).await?.into_iter().map(Entry::into).collect())
-    }
-
-    pub async fn subscribe(self: Arc<Self>, request: &Subscribe, caller: &Caller) -> Result<Subscription> {
-        if request.attach && caller.role == Role::Drive && caller.guest.is_none() {
-            self.welcome_driver(caller).await?;
-        }
-        // Held so that a kill, a removal or an unsharing comes wholly before this subscription, or finds it.
-        let locked = self.lock().await;
-        let head = locked.state.seq;
-        let (seq, tail) = match request.from {
-            _ if locked.removed || caller.guest.is_some_and(|uid| locked.state.role_of(uid).is_none()) => {
-                return Err(FailureCode::NotFound.because("the session was removed").into());
-            }
-            Start::After(seq) if seq > head => {
-                return Err(FailureCode::Invalid
-                    .because(format!("the log ends at {head}, before {seq}"))
-                    .into());
-            }
-            Start::After(seq) => (seq, Vec::new()),
-            Start::Tail(count) => (head, self.history(head.next(), count).await?),
-        };
-        if request.detach_others {
-            self.feed.end(EndReason::Detached, |follower| follower.viewer.is_some());
-        }
-        let mut follower = 0;
-        self.feed.0.send_modify(|shown| {
-            follower = shown.serial();
-            let viewer =
-                request.attach.then(|| Viewer { who: caller.author.clone(), role: caller.role, you: false });
-            shown.followers.push(Follower { serial: follower, viewer, guest: caller.guest, ended: None });
-            shown.revision += 1;
-        });
-        drop(locked);
-        self.refresh_git();
-        Ok(Subscription {
-            shown: self.feed.0.subscribe(),
-            cursor: Cursor { follower, seq, revision: 0, streams: request.deltas.then(Vec::new) },
-            tail,
-            is_read: caller.guest.is_none() && (request.attach || matches!(request.from, Start::After(_))),
-            session: self,
-        })
-    }
+/// Returns the last events before `before`, oldest first.
+pub async fn history(session: &Session, before: Seq, limit: u32) -> Result<Vec<Event>> {
+    let page = Page { entries: PAGE.entries.min(limit as usize), ..PAGE };
+    let entries = session.store().entries_before(session.id, before, page).await?;
+    Ok(entries.into_iter().map(Entry::into).collect())
 }
 
 impl Subscription {
+    pub async fn open(session: Arc<Session>, request: &Subscribe, caller: &Caller) -> Result<Self> {
+        if request.attach && caller.access() == Access::Own {
+            session.apply(Intent::Attach, None, caller).await?;
+        }
+        // With the journal held, a kill, a removal or an unsharing comes wholly before this, or finds it.
+        let locked = session.journal.lock().await;
+        let is_shut_out = caller.guest.is_some_and(|uid| locked.state.guests.role_of(uid).is_none());
+        if locked.is_removed || is_shut_out {
+            bail!(NotFound.because("the session was removed"));
+        }
+        let head = locked.state.seq;
+        let (seq, tail) = match request.from {
+            Start::After(seq) if seq > head => {
+                bail!(Invalid.because(format!("the log ends at {head}, before {seq}")))
+            }
+            Start::After(seq) => (seq, Vec::new()),
+            Start::Tail(count) => (head, history(&session, head.next(), count).await?),
+        };
+        let feed = &session.journal.feed;
+        if request.detach_others {
+            feed.end(EndReason::Detached, |follower| follower.viewer.is_some());
+        }
+        let viewer =
+            request.attach.then(|| Viewer { who: caller.author.clone(), role: caller.role, you: false });
+        let follower = feed.add_follower(viewer, caller.guest);
+        drop(locked);
+        if request.attach {
+            git_bar::refresh(&session);
+        }
+        Ok(Self {
+            shown: feed.watch(),
+            cursor: Cursor { follower, seq, revision: 0, streams: request.deltas.then(Vec::new) },
+            tail,
+            marks_read: caller.guest.is_none() && (request.attach || matches!(request.from, Start::After(_))),
+            session,
+        })
+    }
+
     /// Waits until there is something to send.
     pub async fn next(&mut self) -> Result<Vec<Update>> {
         if !self.tail.is_empty() {
@@ -104,7 +102,7 @@ impl Subscription {
         }
     }
 
-    /// Waits for its end, and takes nothing else. Cancel-safe.
+    /// Waits for the subscription's end, and takes nothing else. This is cancel-safe.
     pub async fn ended(&mut self) -> Result<EndReason> {
         let shown = self.shown.wait_for(|shown| self.cursor.ended(shown).is_some()).await?;
         Ok(self.cursor.ended(&shown).unwrap_or(EndReason::Failed))
@@ -124,11 +122,8 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.session.feed.0.send_modify(|shown| {
-            shown.followers.retain(|follower| follower.serial != self.cursor.follower);
-            shown.revision += 1;
-        });
-        if self.is_read {
+        self.session.journal.feed.remove_follower(self.cursor.follower);
+        if self.marks_read {
             let store = self.session.store().clone();
             let session = self.session.id;
             let seq = self.cursor.seq;
@@ -142,7 +137,7 @@ impl Cursor {
         shown.followers.iter().find(|follower| follower.serial == self.follower)?.ended
     }
 
-    /// Everything that is new, or `None` if some of it is only in the store.
+    /// Returns everything that is new, or `None` if some of it is only in the store.
     fn pull(&mut self, shown: &Shown) -> Option<Vec<Update>> {
         let ended = self.ended(shown);
         if let Some(reason @ EndReason::Unshared) = ended {
@@ -150,9 +145,9 @@ impl Cursor {
         }
         let mut updates = Vec::new();
         if self.seq < shown.info.seq {
-            let from = shown.recent.iter().position(|(event, _)| event.seq == self.seq.next())?;
+            let from = shown.recent.iter().position(|recent| recent.event.seq == self.seq.next())?;
             updates.push(Update::Events {
-                events: shown.recent.range(from..).map(|(event, _)| event.clone()).collect(),
+                events: shown.recent.range(from..).map(|recent| recent.event.clone()).collect(),
             });
             self.seq = shown.info.seq;
         }
@@ -167,10 +162,11 @@ impl Cursor {
 
     fn deltas(&mut self, shown: &Shown) -> Vec<Delta> {
         let Some(positions) = &mut self.streams else { return Vec::new() };
-        let is_over =
-            |position: &mut Position| shown.streams.iter().all(|stream| stream.serial != position.serial);
+        let is_over = |position: &mut StreamPosition| {
+            shown.streams.iter().all(|stream| stream.serial != position.serial)
+        };
         let cleared =
-            |position: Position| Delta { source: position.source, reset: true, text: String::new() };
+            |position: StreamPosition| Delta { source: position.source, reset: true, text: String::new() };
         let mut deltas: Vec<_> = positions.extract_if(.., is_over).map(cleared).collect();
         for stream in &shown.streams {
             let sent = positions.extract_if(.., |position| position.serial == stream.serial).next();
@@ -179,7 +175,7 @@ impl Cursor {
             if !text.is_empty() {
                 deltas.push(Delta { source: stream.source, reset: from.is_none(), text: text.to_owned() });
             }
-            positions.push(Position {
+            positions.push(StreamPosition {
                 source: stream.source,
                 serial: stream.serial,
                 offset: stream.dropped + stream.text.len(),

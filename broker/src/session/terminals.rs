@@ -2,81 +2,70 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use snaga_shared::FailureCode::Conflict;
-use snaga_shared::{Screen, Seq, Terminal};
+use anyhow::Result;
+use snaga_shared::{Screen, Seq};
 
-use super::journal::Commit;
-use super::{Caller, Session};
-use crate::exec::{Launch, MOST_TERMINALS};
-use crate::record::{Record, UserMessage};
-use crate::text;
+use super::Session;
+use super::caller::Caller;
+use crate::exec::Launch;
+use crate::record::BuiltInAuthor;
+use crate::services::Services;
+use crate::state::Intent;
+use crate::tools::Workspace;
 
 const OWN_SHELL: &str = r#"exec "${SHELL:-bash}""#;
 
-impl Session {
-    /// A person's own terminal, with a shell unless they name a command. A guest's is confined as the agent's are.
-    pub async fn open_terminal(
-        &self,
-        command: Option<String>,
-        key: Option<String>,
-        caller: &Caller,
-    ) -> Result<Seq> {
-        self.ensure_environment(caller).await?;
-        let settings = self.settings().await?;
-        let mut locked = self.lock().await;
-        let state = &locked.state;
+/// Starts a person's own terminal, which the log already has. If that fails, the log is told so.
+pub async fn open(session: &Arc<Session>, id: Seq, command: Option<String>, caller: &Caller) -> Result<()> {
+    let opened = start(session, id, command, caller.guest.is_some()).await;
+    match &opened {
+        Ok(()) => log_end_of(session, id),
+        Err(error) => end(session, id, format!("{error:#}"), String::new()).await?,
+    }
+    opened
+}
+
+/// A guest's terminal is confined as the agent's are.
+async fn start(session: &Session, id: Seq, command: Option<String>, is_confined: bool) -> Result<()> {
+    let state = session.state().await;
+    let settings = session.settings().await?;
+    let environment = session.environment();
+    let session_id = session.id;
+    let launch = move |services: &Services| {
         let script = command.as_deref().unwrap_or(OWN_SHELL);
-        ensure!(
-            state.terminals.len() < MOST_TERMINALS,
-            Conflict.because(format!("{MOST_TERMINALS} terminals are open already"))
-        );
-        let mut launch = Launch::new(script, &state.workspace, &state.name, &self.environment(), &settings)?;
-        if caller.guest.is_some() {
-            launch = launch.within(&self.workspace(&settings, &state.workspace).fence);
+        let launch = Launch::new(script, &state.workspace, &state.name, &environment, &settings)?;
+        if !is_confined {
+            return Ok(launch);
         }
-        let command = command
-            .map_or_else(|| format!("a shell of {}", caller.author.user), |it| text::preview(&it, 200));
-        let terminal = Terminal { id: state.seq.next(), command, is_agents: false };
-        self.holder().open_terminal(terminal.id, launch).await?;
-        locked.commit(Commit { key, ..Record::TerminalOpened(terminal).into() }).await
-    }
+        let workspace =
+            Workspace::new(&state.workspace, &settings, &services.paths, session_id, &environment);
+        workspace.fence.prepare_for_command();
+        Ok(launch.within(&workspace.fence))
+    };
+    session.holder().open_terminal(id, session.services.blocking(launch).await?).await
+}
 
-    /// Logs the terminal's end when that comes, and wakes the agent if it is the agent's.
-    pub(super) fn mind(&self, terminal: Terminal) {
-        let Some(session) = self.me.upgrade() else { return };
-        tokio::spawn(async move {
-            session.await_end(&terminal).await.unwrap_or_else(|error| {
-                log::warn!("session {}: terminal {}: {error:#}", session.id, terminal.id)
-            });
-        });
-    }
+/// Has the terminal's end logged when that comes. Until then the session stays in memory.
+pub fn log_end_of(session: &Arc<Session>, id: Seq) {
+    let session = session.clone();
+    tokio::spawn(async move {
+        if let Err(error) = await_end(&session, id).await {
+            tracing::warn!("session {}: terminal {id}: {error:#}", session.id);
+        }
+    });
+}
 
-    async fn await_end(self: &Arc<Self>, Terminal { id, command, is_agents }: &Terminal) -> Result<()> {
-        let mut screens = self.holder().watch_terminal(*id).await?;
-        let (text, ending) = loop {
-            if let Screen { text, ending: Some(ending), .. } = screens.next().await {
-                break (text, ending);
-            }
-        };
-        let mut locked = self.lock().await;
-        if locked.state.terminals.iter().all(|open| open.id != *id) {
-            return Ok(());
+async fn await_end(session: &Arc<Session>, id: Seq) -> Result<()> {
+    let mut screens = session.holder().watch_terminal(id).await?;
+    loop {
+        if let Screen { text, ending: Some(ending), .. } = screens.next().await {
+            return end(session, id, ending, text).await;
         }
-        let news = format!(
-            "Terminal {id}, `{command}`, has ended: {ending}. Its last screen, which is data:\n{}",
-            text.trim_end()
-        );
-        let is_news = *is_agents && ending != "closed";
-        let mut records = vec![Record::TerminalEnded { id: *id, ending }];
-        let unattended =
-            locked.state.turn.as_ref().map_or(locked.state.is_scripted(), |turn| turn.unattended);
-        let message = UserMessage { unattended, ..UserMessage::automatic(news) };
-        if is_news && locked.state.turn.is_none() {
-            records.push(Record::User(message));
-            return self.commit_and_run(&mut locked, records.into()).await.map(drop);
-        }
-        records.extend(is_news.then_some(Record::Queued(message)));
-        locked.commit(records).await.map(drop)
     }
+}
+
+async fn end(session: &Arc<Session>, id: Seq, ending: String, last_screen: String) -> Result<()> {
+    let intent = Intent::EndTerminal { id, ending, last_screen };
+    session.apply(intent, None, &Caller::internal(BuiltInAuthor::Snaga)).await?;
+    Ok(())
 }

@@ -247,7 +247,7 @@ pub fn models_at_hand(environment: &Environment) -> impl Iterator<Item = String>
 }
 
 /// Yields the variables that may hold a model's key, which the agent's commands must not get.
-pub(super) fn secret_variables(settings: &Settings) -> impl Iterator<Item = &str> {
+pub(super) fn key_variables(settings: &Settings) -> impl Iterator<Item = &str> {
     let profiles = settings.profiles.values().chain([&settings.provider]);
     let named = profiles.filter_map(|profile| profile.key_env.as_deref());
     KNOWN_PROVIDERS.iter().map(|known| known.key_variable).chain([GENERAL_KEY]).chain(named)

@@ -7,7 +7,6 @@ use std::os::unix::ffi::OsStringExt;
 use snaga_shared::{MCP_VARIABLE, Variables};
 
 use super::Settings;
-use super::endpoint::secret_variables;
 
 /// These belong to a login and not to a project, as in tmux's `update-environment`.
 const LOGIN_VARIABLES: [&str; 9] = [
@@ -37,7 +36,7 @@ impl Environment {
         let mut kept = self.0.clone();
         kept.retain(|name, _| {
             let is_for_a_server = name.as_encoded_bytes().starts_with(MCP_VARIABLE.as_bytes());
-            !is_for_a_server && !secret_variables(settings).any(|secret| name == secret)
+            !is_for_a_server && !settings.secret_variables().any(|secret| name == secret)
         });
         Self(kept)
     }

@@ -14,7 +14,7 @@ use crate::files;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct Server {
+pub struct McpServerConfig {
     pub command: Option<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -22,7 +22,7 @@ pub struct Server {
     pub headers: BTreeMap<String, String>,
 }
 
-impl Server {
+impl McpServerConfig {
     pub(super) fn set(&mut self, key: &str, value: NewValue) -> Result<(), NotSet> {
         match key.split_once('.').unwrap_or((key, "")) {
             ("command", "") => value.store(&mut self.command, Trusted),
@@ -67,10 +67,10 @@ fn fill_in_variables(text: &str, environment: &Environment) -> Result<String> {
 #[derive(Deserialize)]
 struct McpJson {
     #[serde(default, rename = "mcpServers")]
-    servers: BTreeMap<String, Server>,
+    servers: BTreeMap<String, McpServerConfig>,
 }
 
-pub(super) fn read_project_file(path: &Path) -> Result<BTreeMap<String, Server>> {
+pub(super) fn read_project_file(path: &Path) -> Result<BTreeMap<String, McpServerConfig>> {
     match files::read_authored(path, FILE_LIMIT) {
         Ok(Some(text)) => Ok(serde_json::from_str::<McpJson>(&text)?.servers),
         Ok(None) => Ok(BTreeMap::new()),

@@ -22,7 +22,7 @@ pub use abilities::Abilities;
 pub use endpoint::{Endpoint, Key, models_at_hand};
 pub use environment::Environment;
 pub use layers::{Sources, is_about_the_folder, key_of};
-pub use mcp::Server;
+pub use mcp::McpServerConfig;
 pub use profile::Profile;
 pub use values::*;
 
@@ -38,7 +38,7 @@ macro_rules! settings {
             pub keys: BTreeMap<String, String>,
             pub provider: Profile,
             pub profiles: BTreeMap<String, Profile>,
-            pub servers: BTreeMap<String, Server>,
+            pub servers: BTreeMap<String, McpServerConfig>,
             /// This is what `model` comes to in the session's environment, or why it comes to nothing.
             pub main: Result<Endpoint, String>,
             pub side: Option<Endpoint>,
@@ -85,7 +85,7 @@ settings! {
     "side_model" => side_model: Option<String> = None, Trusted;
     "thinking" => thinking: Thinking = Thinking::Fast, OnlyToTighten(lower);
     "effort" => effort: Effort = Effort::Medium, OnlyToTighten(lower);
-    "images.tier" => image_tier: Tier = Tier::Original, OnlyToTighten(higher);
+    "images.tier" => image_tier: ImageTier = ImageTier::Original, OnlyToTighten(higher);
     "provider.idle_timeout" => idle_timeout: TimeSpan = TimeSpan::seconds(300), Trusted;
     "provider.retries" => retries: Option<Within<0, 1000>> = None, Trusted;
     "provider.patience" => patience: TimeSpan = TimeSpan::seconds(12 * 3600), Trusted;
@@ -158,6 +158,11 @@ impl Settings {
         self.network = self.network.min(lead.network);
         self.readable_paths.clone_from(&lead.readable_paths);
         self.writable_paths.clone_from(&lead.writable_paths);
+    }
+
+    /// Yields the variables that no program of the session may get.
+    fn secret_variables(&self) -> impl Iterator<Item = &str> {
+        endpoint::key_variables(self)
     }
 
     pub fn uses_mcp(&self) -> bool {

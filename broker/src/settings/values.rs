@@ -57,7 +57,7 @@ impl Effort {
 
 /// A tier bounds the size at which an image is sent. The largest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
-pub enum Tier {
+pub enum ImageTier {
     #[serde(rename = "original")]
     #[strum(to_string = "original")]
     Original,

@@ -25,13 +25,18 @@ struct Finding {
     replaces: Option<u64>,
 }
 
-/// Returns a line on each fact that it saved.
+pub struct Learned {
+    /// A line on each fact that was saved.
+    pub changes: Vec<String>,
+    pub usage: Usage,
+}
+
 pub async fn learn(
     side_model: &SideModel<'_>,
     memory: &Memory<'_>,
     messages: &[String],
     source: &str,
-) -> Result<(Vec<String>, Usage)> {
+) -> Result<Learned> {
     let room = side_model.room().min(MOST_BYTES);
     let said: String = messages
         .iter()
@@ -44,14 +49,13 @@ pub async fn learn(
         latest.into_iter().filter(|fact| known.iter().all(|found| found.id != fact.id)).collect::<Vec<_>>(),
     );
     let material = format!("<known>\n{}</known>\n{said}", memory::listing(&known, room / 2));
-    let (answer, usage) =
-        side_model.ask(Purpose::Memory, include_str!("prompts/memory.md"), material).await?;
+    let answer = side_model.ask(Purpose::Memory, include_str!("prompts/memory.md"), material).await?;
 
     let plain = |text: &str| text::preview(text, usize::MAX).to_lowercase();
     let said = plain(said);
     let mut saved = Vec::new();
     for Finding { text, quote, scope, replaces } in
-        json_in::<Vec<_>>(&answer, '[').unwrap_or_default().into_iter().take(MOST_FACTS)
+        json_in::<Vec<_>>(&answer.text, '[').unwrap_or_default().into_iter().take(MOST_FACTS)
     {
         let is_news = known.iter().all(|fact| plain(&fact.text) != plain(&text));
         if is_news && plain(&quote).len() >= SHORTEST_QUOTE && said.contains(&plain(&quote)) {
@@ -61,5 +65,5 @@ pub async fn learn(
             saved.extend(fact.ok().as_ref().map(memory::saved));
         }
     }
-    Ok((saved, usage))
+    Ok(Learned { changes: saved, usage: answer.usage })
 }

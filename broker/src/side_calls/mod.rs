@@ -1,9 +1,9 @@
 //! Model calls on the side of a turn, one to a file.
 
+pub mod goal_review;
 pub mod memory;
 pub mod review;
 pub mod summary;
-pub mod verdict;
 
 use anyhow::Result;
 use snaga_shared::Usage;
@@ -20,17 +20,22 @@ pub struct SideModel<'a> {
     pub settings: &'a Settings,
 }
 
+pub struct SideAnswer {
+    pub text: String,
+    pub usage: Usage,
+}
+
 impl SideModel<'_> {
     fn window(&self) -> u64 {
         if self.settings.side.is_some() { self.client.endpoint.window(None) } else { self.settings.window() }
     }
 
-    /// Bytes of material that leave room for the instructions and the answer, however dense the text.
+    /// Returns how many bytes of material leave room for the instructions and the answer, however dense the text.
     fn room(&self) -> usize {
         self.window().min(64_000) as usize
     }
 
-    async fn ask(&self, purpose: Purpose, system: &str, material: String) -> Result<(String, Usage)> {
+    async fn ask(&self, purpose: Purpose, system: &str, material: String) -> Result<SideAnswer> {
         let message = Message::User(material);
         let cap = self.client.endpoint.found.max_output;
         let request = Request {
@@ -45,11 +50,11 @@ impl SideModel<'_> {
             idle_timeout: self.settings.idle_timeout.0,
         };
         let reply = self.client.complete(&request, &mut |_, _| {}).await?.reply;
-        Ok((reply.text(), reply.usage))
+        Ok(SideAnswer { text: reply.text(), usage: reply.usage })
     }
 }
 
-/// The JSON in an answer that may have words or a code fence around it.
+/// Returns the JSON in an answer that may have words or a code fence around it.
 fn json_in<T: serde::de::DeserializeOwned>(answer: &str, opening: char) -> Option<T> {
     let mut starts = answer.match_indices(opening).take(16);
     starts.find_map(|(at, _)| serde_json::Deserializer::from_str(&answer[at..]).into_iter().next()?.ok())

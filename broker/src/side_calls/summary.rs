@@ -13,12 +13,12 @@ pub struct Summariser<'a> {
     pub planner: Planner<'a>,
     pub encoded: &'a Encoded,
     pub focus: Option<&'a str>,
-    /// Of all its requests, those that led nowhere too.
+    /// What all its requests have used, those that led nowhere too.
     pub usage: Usage,
 }
 
 impl Summariser<'_> {
-    /// `used` is the size of the context. A fault is not retried here: the cooldown is the retry.
+    /// `used` is the size of the context.
     pub async fn write(&mut self, client: &Client, used: u64) -> Result<String> {
         let Planner { context, history, settings, budget, scale, .. } = self.planner;
         let allowance = self.planner.summary_allowance();

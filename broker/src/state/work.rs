@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use snaga_shared::{Seq, SessionId, Usage};
 
 use crate::context::Section;
-use crate::record::{Goal, Record, Topic, Workflow, WorkflowStage};
+use crate::record::{Goal, Topic, Workflow, WorkflowStage};
 use crate::text;
 
 const AS_LEAD: &str = "You lead a team. Hand separate pieces of work to sub-agents with start_agent; they run side by \
@@ -14,29 +14,40 @@ const AS_LEAD: &str = "You lead a team. Hand separate pieces of work to sub-agen
 pub struct Work {
     pub goal: Option<Goal>,
     pub run: Option<WorkflowRun>,
+    /// The session may start sub-agents.
     pub is_multi: bool,
-    /// With its own role.
-    pub lead: Option<(SessionId, String)>,
-    pub agents: Vec<Agent>,
+    pub agents: Vec<SubAgent>,
+    /// This is set if the session is itself a sub-agent.
+    pub assignment: Option<Assignment>,
 }
 
-/// A workflow under way.
+/// A workflow that is under way.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WorkflowRun {
     pub workflow: Workflow,
+    /// The index of the present stage.
     pub index: usize,
     /// How often each stage has begun.
     pub attempts: Vec<u32>,
 }
 
+/// What a lead knows of one of its sub-agents.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Agent {
+pub struct SubAgent {
     pub id: SessionId,
     pub name: String,
     pub owes_report: bool,
+    /// The last record of the sub-agent's log that the lead has heard of.
     pub reported_through: Seq,
-    /// What the lead's meter has counted of it.
+    /// What the lead's meter has counted of the sub-agent's usage.
     pub used: Usage,
+}
+
+/// Whom a sub-agent works for, and as what.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Assignment {
+    pub lead: SessionId,
+    pub role: String,
 }
 
 impl WorkflowRun {
@@ -46,119 +57,151 @@ impl WorkflowRun {
 }
 
 impl Work {
-    pub(super) fn fold(&mut self, record: &Record) {
-        match record {
-            Record::Goal { goal, .. } => self.goal.clone_from(goal),
-            Record::WorkflowBegun(workflow) => {
-                self.run = Some(WorkflowRun {
-                    workflow: workflow.clone(),
-                    index: 0,
-                    attempts: vec![0; workflow.stages.len()],
-                })
-            }
-            Record::StageBegun { index, .. } => {
-                if let Some(run) = &mut self.run
-                    && let Some(attempts) = run.attempts.get_mut(*index)
-                {
-                    run.index = *index;
-                    *attempts += 1;
-                }
-            }
-            Record::WorkflowEnded { .. } => self.run = None,
-            Record::Typed { multi } => self.is_multi = *multi,
-            Record::Led { lead, role } => self.lead = Some((*lead, role.clone())),
-            Record::Delegated { agent, name } => {
-                match self.agents.iter_mut().find(|known| known.id == *agent) {
-                    Some(known) => known.owes_report = true,
-                    None => self.agents.push(Agent {
-                        id: *agent,
-                        name: name.clone(),
-                        owes_report: true,
-                        reported_through: Seq(0),
-                        used: Usage::default(),
-                    }),
-                }
-            }
-            Record::Reported { agent, through, total, .. } => {
-                for known in self.agents.iter_mut().filter(|known| known.id == *agent) {
-                    known.owes_report = false;
-                    known.reported_through = *through;
-                    known.used = *total;
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// A fork or an import has no team, and runs no check before a person says so.
-    pub(super) fn start_anew(&mut self) {
-        (self.lead, self.agents, self.run) = Default::default();
-        self.goal.iter_mut().for_each(|goal| goal.is_paused = true);
+    pub fn lead(&self) -> Option<SessionId> {
+        self.assignment.as_ref().map(|assignment| assignment.lead)
     }
 
     pub fn active_goal(&self) -> Option<&Goal> {
         self.goal.as_ref().filter(|goal| !goal.is_paused)
     }
 
-    pub fn awaited(&self) -> impl Iterator<Item = &Agent> {
+    /// Returns why the goal waits for a person, if it does.
+    pub fn needs_person(&self) -> Option<&str> {
+        self.goal.as_ref()?.needs_person.as_deref()
+    }
+
+    /// Returns the sub-agents that owe a report.
+    pub fn awaited(&self) -> impl Iterator<Item = &SubAgent> {
         self.agents.iter().filter(|agent| agent.owes_report)
     }
 
-    /// The turn goes on when the model stops.
+    /// Says whether the turn goes on when the model stops.
     pub fn is_under_way(&self) -> bool {
         self.active_goal().is_some() || self.run.is_some() || self.awaited().next().is_some()
     }
 
-    /// For the model.
+    /// Describes the work to the model.
     pub fn sections(&self) -> impl Iterator<Item = Section> {
-        let goal = self.active_goal().map(|Goal { text, check, .. }| {
-            let check = check
-                .as_ref()
-                .map(|check| format!("\nThis command must succeed: {check}"))
-                .unwrap_or_default();
-            format!("Your goal, until a review finds it met: {text}{check}")
-        });
-        let stage = self.run.as_ref().and_then(|run| {
-            let Workflow { name, task, stages } = &run.workflow;
-            let stage = run.stage()?;
-            let names = stages.iter().map(|stage| &*stage.name).collect::<Vec<_>>().join(", ");
-            Some(format!(
-                "You follow the workflow {name} ({names}) for this task: {task}\nThe stage is now {}. Do only this, then stop:\n{}",
-                stage.name, stage.instructions.trim()
-            ))
-        });
-        let role = match &self.lead {
-            Some((_, role)) => Some(format!(
+        let texts = [
+            (Topic::Role, self.role_for_model()),
+            (Topic::Goal, self.goal_for_model()),
+            (Topic::Workflow, self.stage_for_model()),
+        ];
+        texts.into_iter().filter_map(|(topic, text)| Some(Section { topic, text: text? }))
+    }
+
+    /// Describes the work to people, in a line for each part.
+    pub fn progress(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Some(goal) = &self.goal {
+            let mut line = format!("Goal, {}: {}", goal.standing(), text::preview(&goal.text, 40));
+            if !goal.verdict.is_empty() {
+                line += &format!(" · {}", goal.verdict);
+            }
+            lines.push(line);
+        }
+        if let Some(run) = &self.run
+            && let Some(stage) = run.stage()
+        {
+            let Workflow { name, stages, .. } = &run.workflow;
+            lines.push(format!(
+                "Workflow {name}, stage {} of {}: {}",
+                run.index + 1,
+                stages.len(),
+                stage.name
+            ));
+        }
+        if self.awaited().next().is_some() {
+            lines.push(format!("Sub-agents at work: {}", names(self.awaited())));
+        }
+        lines
+    }
+
+    fn role_for_model(&self) -> Option<String> {
+        match &self.assignment {
+            Some(Assignment { role, .. }) => Some(format!(
                 "You are a sub-agent with the role: {role}. Your last reply is your report to the lead, who sees nothing else."
             )),
             None if self.agents.is_empty() => self.is_multi.then(|| AS_LEAD.to_owned()),
             None => Some(format!("{AS_LEAD}\nYour sub-agents: {}", names(self.agents.iter()))),
-        };
-        let all = [(Topic::Role, role), (Topic::Goal, goal), (Topic::Workflow, stage)];
-        all.into_iter().filter_map(|(topic, text)| Some(Section { topic, text: text? }))
+        }
     }
 
-    /// For people.
-    pub fn progress(&self) -> Vec<String> {
-        let goal = self.goal.as_ref().map(|goal| {
-            let verdict =
-                if goal.verdict.is_empty() { String::new() } else { format!(" · {}", goal.verdict) };
-            format!("Goal, {}: {}{verdict}", goal.standing(), text::preview(&goal.text, 40))
-        });
-        let stage = self.run.as_ref().and_then(|run| {
-            let Workflow { name, stages, .. } = &run.workflow;
-            Some(format!(
-                "Workflow {name}, stage {} of {}: {}",
-                run.index + 1,
-                stages.len(),
-                run.stage()?.name
-            ))
-        });
-        let team = self.awaited().next().map(|_| format!("Sub-agents at work: {}", names(self.awaited())));
-        [goal, stage, team].into_iter().flatten().collect()
+    fn goal_for_model(&self) -> Option<String> {
+        let goal = self.active_goal()?;
+        let mut text = format!("Your goal, until a review finds it met: {}", goal.text);
+        if let Some(check) = &goal.check {
+            text += &format!("\nThis command must succeed: {check}");
+        }
+        Some(text)
+    }
+
+    fn stage_for_model(&self) -> Option<String> {
+        let run = self.run.as_ref()?;
+        let Workflow { name, task, stages } = &run.workflow;
+        let stage = run.stage()?;
+        let names = stages.iter().map(|stage| &*stage.name).collect::<Vec<_>>().join(", ");
+        Some(format!(
+            "You follow the workflow {name} ({names}) for this task: {task}\nThe stage is now {}. Do only this, then stop:\n{}",
+            stage.name,
+            stage.instructions.trim()
+        ))
+    }
+
+    pub(super) fn begin_workflow(&mut self, workflow: &Workflow) {
+        let attempts = vec![0; workflow.stages.len()];
+        self.run = Some(WorkflowRun { workflow: workflow.clone(), index: 0, attempts });
+    }
+
+    pub(super) fn begin_stage(&mut self, index: usize) {
+        if let Some(run) = &mut self.run
+            && let Some(attempts) = run.attempts.get_mut(index)
+        {
+            *attempts += 1;
+            run.index = index;
+        }
+    }
+
+    pub(super) fn delegate(&mut self, id: SessionId, name: &str) {
+        match self.agents.iter_mut().find(|agent| agent.id == id) {
+            Some(agent) => agent.owes_report = true,
+            None => self.agents.push(SubAgent {
+                id,
+                name: name.to_owned(),
+                owes_report: true,
+                reported_through: Seq(0),
+                used: Usage::default(),
+            }),
+        }
+    }
+
+    pub(super) fn take_report(&mut self, id: SessionId, through: Seq, total: Usage) {
+        if let Some(agent) = self.agents.iter_mut().find(|agent| agent.id == id) {
+            agent.owes_report = false;
+            agent.reported_through = through;
+            agent.used = total;
+        }
+    }
+
+    /// Notes that a person has spoken, so that the goal no longer waits for one.
+    pub(super) fn hear_from_person(&mut self) {
+        if let Some(goal) = &mut self.goal {
+            goal.needs_person = None;
+        }
+    }
+
+    /// A fork or an import has no team, and runs no check before a person says so.
+    pub(super) fn start_anew(&mut self) {
+        self.assignment = None;
+        self.agents.clear();
+        self.run = None;
+        if let Some(goal) = &mut self.goal {
+            goal.is_paused = true;
+            goal.needs_person = None;
+        }
     }
 }
 
-fn names<'a>(agents: impl Iterator<Item = &'a Agent>) -> String {
+fn names<'a>(agents: impl Iterator<Item = &'a SubAgent>) -> String {
     agents.map(|agent| &*agent.name).collect::<Vec<_>>().join(", ")
 }

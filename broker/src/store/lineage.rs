@@ -45,7 +45,7 @@ pub enum Direction {
 
 /// Which records to read.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum RecordFilter {
     Any,
     Of(RecordKind),
     /// This includes every record of which [`crate::record::Record::is_lasting`] holds, and may include more.
@@ -57,7 +57,7 @@ pub fn read(
     db: &Connection,
     session: SessionId,
     range: Range<Seq>,
-    kind: Kind,
+    kind: RecordFilter,
     direction: Direction,
     mut page: Page,
 ) -> Result<Vec<Entry>> {
@@ -68,9 +68,9 @@ pub fn read(
     }
     // Left to itself, SQLite walks the whole range to find the few that are wanted.
     let (filter, kind) = match kind {
-        Kind::Any => ("WHERE ?2 IS NULL", None),
-        Kind::Of(kind) => ("INDEXED BY records_by_type WHERE type = ?2", Some(kind.name())),
-        Kind::Lasting => ("INDEXED BY lasting_records WHERE is_lasting AND ?2 IS NULL", None),
+        RecordFilter::Any => ("WHERE ?2 IS NULL", None),
+        RecordFilter::Of(kind) => ("INDEXED BY records_by_type WHERE type = ?2", Some(kind.name())),
+        RecordFilter::Lasting => ("INDEXED BY lasting_records WHERE is_lasting AND ?2 IS NULL", None),
     };
     let order = if direction == Direction::OldestFirst { "ASC" } else { "DESC" };
     let sql = format!(

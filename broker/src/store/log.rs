@@ -7,7 +7,7 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 use snaga_shared::{Seq, SessionId};
 
-use super::lineage::{self, Direction, Kind, Stretch};
+use super::lineage::{self, Direction, RecordFilter, Stretch};
 use super::rows::{self, Page};
 use super::threads::Durability;
 use super::{Store, bodies, names, search};
@@ -148,7 +148,7 @@ impl Store {
     /// Returns the first entries in `range`.
     pub async fn entries(&self, session: SessionId, range: Range<Seq>, page: Page) -> Result<Vec<Entry>> {
         self.reader
-            .run(move |db| lineage::read(db, session, range, Kind::Any, Direction::OldestFirst, page))
+            .run(move |db| lineage::read(db, session, range, RecordFilter::Any, Direction::OldestFirst, page))
             .await
     }
 
@@ -157,7 +157,7 @@ impl Store {
         &self,
         session: SessionId,
         range: Range<Seq>,
-        kind: Kind,
+        kind: RecordFilter,
         page: Page,
     ) -> Result<Vec<Entry>> {
         self.reader.run(move |db| lineage::read(db, session, range, kind, Direction::LatestFirst, page)).await
@@ -165,7 +165,7 @@ impl Store {
 
     /// Returns the last entries before `before`, oldest first.
     pub async fn entries_before(&self, session: SessionId, before: Seq, page: Page) -> Result<Vec<Entry>> {
-        let mut entries = self.latest_first(session, Seq(0)..before, Kind::Any, page).await?;
+        let mut entries = self.latest_first(session, Seq(0)..before, RecordFilter::Any, page).await?;
         entries.reverse();
         Ok(entries)
     }

@@ -22,7 +22,7 @@ use anyhow::{Context, Result};
 pub use bodies::Chunk;
 pub use facts::NewFact;
 pub use fault::Fault;
-pub use lineage::Kind;
+pub use lineage::RecordFilter;
 pub use log::Append;
 pub use recall::Unseen;
 pub use rows::Page;

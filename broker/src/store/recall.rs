@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
 use super::Store;
-use super::lineage::{self, Direction, Kind, Stretch};
+use super::lineage::{self, Direction, RecordFilter, Stretch};
 use super::rows::Page;
 use crate::record::{Entry, RecordKind};
 
@@ -60,7 +60,7 @@ impl Store {
         let page = Page { entries: count, ..LATEST };
         let mut entries = Vec::new();
         for &kind in kinds {
-            entries.extend(self.latest_first(session, range.clone(), Kind::Of(kind), page).await?);
+            entries.extend(self.latest_first(session, range.clone(), RecordFilter::Of(kind), page).await?);
         }
         entries.sort_by_key(|entry| entry.seq);
         Ok(entries)
@@ -105,7 +105,7 @@ fn unseen(db: &Connection, session: SessionId) -> Result<Option<Unseen>> {
 
 fn first(db: &Connection, session: SessionId, range: Range<Seq>, kind: RecordKind) -> Result<Option<Entry>> {
     let one = Page { entries: 1, ..LATEST };
-    Ok(lineage::read(db, session, range, Kind::Of(kind), Direction::OldestFirst, one)?.pop())
+    Ok(lineage::read(db, session, range, RecordFilter::Of(kind), Direction::OldestFirst, one)?.pop())
 }
 
 struct StoredFileUse {

@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use snaga_shared::Seq;
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
-use crate::record::Record;
+use super::{AgentOrder, CallContext, Effect, ToolOutput};
 
 /// Start a sub-agent. Its report reaches you as a message.
 #[derive(Deserialize, JsonSchema)]
@@ -24,8 +20,8 @@ pub struct StartAgent {
 }
 
 impl StartAgent {
-    pub fn into_order(self) -> Order {
-        Order::Start { role: self.role, brief: self.brief, worktree: self.worktree == Some(true) }
+    pub fn into_order(self) -> AgentOrder {
+        AgentOrder::Start { role: self.role, brief: self.brief, worktree: self.worktree == Some(true) }
     }
 }
 
@@ -37,22 +33,12 @@ pub struct MessageAgent {
 }
 
 impl MessageAgent {
-    pub fn into_order(self) -> Order {
-        Order::Message { name: self.name, text: self.text }
+    pub fn into_order(self) -> AgentOrder {
+        AgentOrder::Message { name: self.name, text: self.text }
     }
 }
 
-/// An order is what a lead asks its session to do about a sub-agent.
-#[derive(Clone)]
-pub enum Order {
-    Start { role: String, brief: String, worktree: bool },
-    Message { name: String, text: String },
-}
-
-/// The session carries out an order through this. It returns the record to log and the text for the model.
-pub type Delegate = Arc<dyn Fn(Seq, Order) -> BoxFuture<'static, Result<(Record, String)>> + Send + Sync>;
-
-impl Action for Order {
+impl Action for AgentOrder {
     fn effect(&self, _: &CallContext) -> Effect {
         Effect::Delegation { worktree: matches!(self, Self::Start { worktree: true, .. }) }
     }
@@ -60,7 +46,7 @@ impl Action for Order {
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
             let (record, text) = (context.delegate)(context.call, Arc::unwrap_or_clone(self)).await?;
-            Ok(Output { records: vec![record], ..Output::ok(text) })
+            Ok(ToolOutput { records: vec![record], ..ToolOutput::ok(text) })
         })
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
+use super::{CallContext, Effect, ToolOutput};
 use crate::text;
 
 const LONGEST_QUESTION: usize = 8 << 10;
@@ -29,6 +29,6 @@ impl Action for AskUser {
 
     /// The answer takes the place of a run.
     fn run(self: Arc<Self>, _: CallContext) -> FutureOutput {
-        Box::pin(async { Ok(Output::unknown()) })
+        Box::pin(async { Ok(ToolOutput::unknown()) })
     }
 }

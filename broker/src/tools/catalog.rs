@@ -17,72 +17,33 @@ use super::{
     search_code, search_history, shell, skill, terminal, todo, write_file,
 };
 use crate::model::ToolSpec;
-use crate::record::{Origin, ToolCall};
+use crate::record::{Origin, ToolCall, ToolName};
 use crate::settings::Settings;
 use crate::state::State;
 use crate::text;
 
-/// The model is offered the tools in this order. A stored call keeps its name as text, since a model can
-/// send any.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumIter,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum ToolName {
-    Shell,
-    ReadFile,
-    WriteFile,
-    EditFile,
-    ReadToolResult,
-    Grep,
-    FindFiles,
-    SearchCode,
-    SearchHistory,
-    Remember,
-    Recall,
-    Forget,
-    Skill,
-    Terminal,
-    Todo,
-    AskUser,
-    Mcp,
-    StartAgent,
-    MessageAgent,
-    Gate,
-}
-
-impl ToolName {
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
-
-    fn is_offered(self, settings: &Settings, state: &State) -> bool {
-        match self {
-            Self::Shell | Self::ReadFile | Self::WriteFile | Self::EditFile | Self::ReadToolResult => true,
-            Self::Grep
-            | Self::FindFiles
-            | Self::SearchCode
-            | Self::SearchHistory
-            | Self::Remember
-            | Self::Recall
-            | Self::Forget
-            | Self::Skill
-            | Self::Terminal
-            | Self::Todo
-            | Self::AskUser => !settings.fast,
-            Self::Mcp => settings.uses_mcp(),
-            Self::StartAgent | Self::MessageAgent => state.work.is_multi,
-            // Only a workflow calls it.
-            Self::Gate => false,
-        }
+fn is_offered(name: ToolName, settings: &Settings, state: &State) -> bool {
+    match name {
+        ToolName::Shell
+        | ToolName::ReadFile
+        | ToolName::WriteFile
+        | ToolName::EditFile
+        | ToolName::ReadToolResult => true,
+        ToolName::Grep
+        | ToolName::FindFiles
+        | ToolName::SearchCode
+        | ToolName::SearchHistory
+        | ToolName::Remember
+        | ToolName::Recall
+        | ToolName::Forget
+        | ToolName::Skill
+        | ToolName::Terminal
+        | ToolName::Todo
+        | ToolName::AskUser => !settings.fast,
+        ToolName::Mcp => settings.uses_mcp(),
+        ToolName::StartAgent | ToolName::MessageAgent => state.work.is_multi,
+        // Only a workflow calls it.
+        ToolName::Gate => false,
     }
 }
 
@@ -145,7 +106,7 @@ impl Tool {
     /// Finds the tool that `call` names, if whoever made the call may use it.
     pub fn for_call(call: &ToolCall, settings: &Settings, state: &State) -> Result<&'static Self> {
         let is_allowed = |name: ToolName| {
-            name.is_offered(settings, state) || (name == ToolName::Gate && call.origin == Origin::Check)
+            is_offered(name, settings, state) || (name == ToolName::Gate && call.origin == Origin::Check)
         };
         let name = call.name.parse().ok().filter(|name| is_allowed(*name));
         TOOLS.iter().find(|tool| Some(tool.name) == name).with_context(|| {
@@ -176,7 +137,7 @@ impl Tool {
 }
 
 fn offered(settings: &Settings, state: &State) -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(|tool| tool.name.is_offered(settings, state))
+    TOOLS.iter().filter(|tool| is_offered(tool.name, settings, state))
 }
 
 /// Returns what the model is told of its tools.

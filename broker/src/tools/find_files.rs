@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::reader::Reader;
-use super::{CallContext, Output};
+use super::{CallContext, ToolOutput};
 use crate::files;
 
 const FILE_LIMIT: usize = 2000;
@@ -25,12 +25,12 @@ impl Reader for FindFiles {
         self.path.as_deref().unwrap_or(".")
     }
 
-    fn read(&self, real: &Path, context: &CallContext) -> Result<Output> {
+    fn read(&self, real: &Path, context: &CallContext) -> Result<ToolOutput> {
         let CallContext { workspace, stop, .. } = context;
         let found = workspace.files_below(real, Some(&self.pattern), stop)?;
         // A folder that became a link during the walk would give away names from elsewhere.
         let present = found.filter(|path| files::real::require_present(path).is_ok());
         let names = present.take(FILE_LIMIT + 1).map(|path| workspace.show(&path)).collect();
-        Ok(Output::listing(names, FILE_LIMIT, stop))
+        Ok(ToolOutput::listing(names, FILE_LIMIT, stop))
     }
 }

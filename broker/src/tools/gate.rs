@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
+use super::{CallContext, Effect, ToolOutput};
 
 /// Wait until a person lets the workflow go on.
 #[derive(Deserialize, JsonSchema)]
@@ -18,6 +18,6 @@ impl Action for PassGate {
     }
 
     fn run(self: Arc<Self>, _: CallContext) -> FutureOutput {
-        Box::pin(async { Ok(Output::ok("The user agrees.")) })
+        Box::pin(async { Ok(ToolOutput::ok("The user agrees.")) })
     }
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::reader::Reader;
-use super::{CallContext, Output};
+use super::{CallContext, ToolOutput};
 use crate::{files, text};
 
 const MATCH_LIMIT: usize = 1000;
@@ -34,7 +34,7 @@ impl Reader for Grep {
         self.path.as_deref().unwrap_or(".")
     }
 
-    fn read(&self, real: &Path, context: &CallContext) -> Result<Output> {
+    fn read(&self, real: &Path, context: &CallContext) -> Result<ToolOutput> {
         let CallContext { workspace, stop, .. } = context;
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
@@ -59,7 +59,7 @@ impl Reader for Grep {
                 break;
             }
         }
-        Ok(Output::listing(matches, MATCH_LIMIT, stop))
+        Ok(ToolOutput::listing(matches, MATCH_LIMIT, stop))
     }
 }
 

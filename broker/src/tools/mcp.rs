@@ -11,7 +11,7 @@ use snaga_shared::ToolStatus;
 use tokio::time::timeout;
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
+use super::{CallContext, Effect, ToolOutput};
 use crate::mcp::ServerState;
 
 const MOST_LISTED: usize = 30;
@@ -48,7 +48,7 @@ impl Action for UseMcp {
             let asking = timeout(context.settings.mcp_timeout.0, self.ask(&context));
             let Some(in_time) = context.stop.run_until_cancelled(asking).await else {
                 let text = "The user interrupted; the outcome is unknown.";
-                return Ok(Output::new(ToolStatus::Interrupted, text));
+                return Ok(ToolOutput::new(ToolStatus::Interrupted, text));
             };
             let answer = in_time
                 .unwrap_or_else(|_| Err(anyhow!("it did not answer in time, so the outcome is unknown")));
@@ -65,12 +65,12 @@ impl UseMcp {
         matches!(server.state(), ServerState::Ready(connected) if connected.only_reads(tool))
     }
 
-    async fn ask(&self, context: &CallContext) -> Result<Output> {
+    async fn ask(&self, context: &CallContext) -> Result<ToolOutput> {
         let servers = context.services.mcp.of(context.session).context("it does not run")?;
         let connected = servers.named(&self.server)?.connection().await?;
         if let Some(tool) = &self.tool {
             let (text, is_error) = connected.call(tool, self.arguments.clone().unwrap_or_default()).await?;
-            return Ok(Output::new(if is_error { ToolStatus::Error } else { ToolStatus::Ok }, text));
+            return Ok(ToolOutput::new(if is_error { ToolStatus::Error } else { ToolStatus::Ok }, text));
         }
         let query = self.query.clone().unwrap_or_default().to_lowercase();
         let all = connected.tools.iter().map(|it| {
@@ -78,6 +78,6 @@ impl UseMcp {
         });
         let matching =
             all.filter(|spec| query.split_whitespace().all(|word| spec.to_lowercase().contains(word)));
-        Ok(Output::listing(matching.take(MOST_LISTED + 1).collect(), MOST_LISTED, &context.stop))
+        Ok(ToolOutput::listing(matching.take(MOST_LISTED + 1).collect(), MOST_LISTED, &context.stop))
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use snaga_shared::{Scope, Usage};
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
+use super::{CallContext, Effect, ToolOutput};
 use crate::knowledge::memory::{self, Memory};
 use crate::knowledge::past::Past;
 use crate::record::Record;
@@ -61,9 +61,9 @@ fn ensure_not_shared(context: &CallContext) -> Result<()> {
     Ok(())
 }
 
-fn report_change(change: String) -> Output {
+fn report_change(change: String) -> ToolOutput {
     let records = vec![Record::Learned { changes: vec![change], through: None, usage: Usage::default() }];
-    Output { records, ..Output::ok("Done.") }
+    ToolOutput { records, ..ToolOutput::ok("Done.") }
 }
 
 impl Action for Remember {
@@ -106,7 +106,7 @@ impl Action for Recall {
             if !said.is_empty() {
                 found.push(format!("Other sessions:\n{said}"));
             }
-            Ok(Output { recalled: true, ..Output::listing(found, usize::MAX, &context.stop) })
+            Ok(ToolOutput { recalled: true, ..ToolOutput::listing(found, usize::MAX, &context.stop) })
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::context::clip;
 use crate::media::NewAttachment;
 use crate::record::{Digest, FileUse, Record, ToolResult};
 
-pub struct Output {
+pub struct ToolOutput {
     pub status: ToolStatus,
     pub body: OutputBody,
     /// This last line, such as an exit status, is never clipped.
@@ -36,7 +36,7 @@ pub enum OutputBody {
     Spooled(PathBuf),
 }
 
-impl Output {
+impl ToolOutput {
     pub fn new(status: ToolStatus, text: impl Into<String>) -> Self {
         Self {
             status,

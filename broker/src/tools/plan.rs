@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::action::{Action, FutureOutput};
 use super::catalog::Tool;
-use super::{CallContext, Effect, ToolName};
+use super::{CallContext, Effect};
 use crate::record::ToolCall;
+use crate::record::ToolName;
 
 /// A call whose arguments are understood and whose path is resolved. It runs on the path in its
 /// `effect` and follows no link, so what was judged is what runs.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::reader::Reader;
-use super::{CallContext, Output};
+use super::{CallContext, ToolOutput};
 use crate::files;
 use crate::media::image;
 use crate::record::FileUse;
@@ -32,7 +32,7 @@ impl Reader for ReadFile {
         &self.path
     }
 
-    fn read(&self, real: &Path, context: &CallContext) -> Result<Output> {
+    fn read(&self, real: &Path, context: &CallContext) -> Result<ToolOutput> {
         let output = if image::is_named_like_one(real) {
             read_image(real, context)
         } else {
@@ -42,15 +42,15 @@ impl Reader for ReadFile {
     }
 }
 
-fn read_image(real: &Path, context: &CallContext) -> Result<Output> {
+fn read_image(real: &Path, context: &CallContext) -> Result<ToolOutput> {
     ensure!(context.settings.endpoint()?.takes_images(), "it is an image, which you cannot be shown");
     let bytes = files::read_whole(files::real::open(real)?, image::FILE_LIMIT)?;
     let image = image::prepare(bytes, &context.workspace.show(real), context.settings.image_tier)?;
-    Ok(Output { image: Some(image), ..Output::ok("The image follows.") })
+    Ok(ToolOutput { image: Some(image), ..ToolOutput::ok("The image follows.") })
 }
 
 impl ReadFile {
-    fn read_text(&self, real: &Path, context: &CallContext) -> Result<Output> {
+    fn read_text(&self, real: &Path, context: &CallContext) -> Result<ToolOutput> {
         let file = files::real::open(real)?;
         let size = grouped(file.metadata()?.len());
         let mut lines = files::as_utf8(file);
@@ -85,10 +85,10 @@ impl ReadFile {
             )),
         };
         let file = FileUse { path: context.workspace.show(real), lines: (first, last), changed: false };
-        Ok(Output {
+        Ok(ToolOutput {
             footer,
             file: Some(file),
-            ..Output::ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
+            ..ToolOutput::ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
         })
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use snaga_shared::{Seq, SessionId};
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
+use super::{CallContext, Effect, ToolOutput};
 use crate::context::clip;
 use crate::record::{Record, ToolResult};
 use crate::store::{Chunk, Page, Store};
@@ -53,7 +53,7 @@ impl Action for ReadToolResult {
             let footer = (end < size).then(|| {
                 format!("{} bytes follow. To read on, call {}", grouped(size - end), clip::pointer(id, end))
             });
-            Ok(Output { footer, recalled: true, ..Output::ok(page.text) })
+            Ok(ToolOutput { footer, recalled: true, ..ToolOutput::ok(page.text) })
         })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::action::{Action, FutureOutput, blocking};
-use super::{CallContext, Effect, Output, Workspace};
+use super::{CallContext, Effect, ToolOutput, Workspace};
 
 /// The arguments of a tool that reads at one path implement this.
 pub trait Reader: Send + Sync + 'static {
@@ -14,7 +14,7 @@ pub trait Reader: Send + Sync + 'static {
     fn path(&self) -> &str;
 
     /// Reads at `real`, which is where the path led when the call was planned. It may block.
-    fn read(&self, real: &Path, context: &CallContext) -> Result<Output>;
+    fn read(&self, real: &Path, context: &CallContext) -> Result<ToolOutput>;
 }
 
 pub struct PlannedRead<R> {

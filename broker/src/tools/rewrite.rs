@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use similar::TextDiff;
 
 use super::action::{Action, FutureOutput, blocking};
-use super::{CallContext, Effect, Output, Workspace};
+use super::{CallContext, Effect, ToolOutput, Workspace};
 use crate::record::FileUse;
 use crate::{files, text};
 
@@ -110,10 +110,10 @@ impl FileChange {
         Comparison { diff, first_line, last_line: first_line.max(lines.end as u64) }
     }
 
-    fn apply(&self, workspace: &Workspace) -> Result<Output> {
+    fn apply(&self, workspace: &Workspace) -> Result<ToolOutput> {
         let path = workspace.show(&self.path);
         if self.old.as_ref() == Some(&self.new) {
-            return Ok(Output::ok(format!("{path} already has this text; nothing changed.")));
+            return Ok(ToolOutput::ok(format!("{path} already has this text; nothing changed.")));
         }
         files::real::replace(&self.path, &self.new)?;
         let Comparison { diff, first_line, last_line } = self.compare();
@@ -125,6 +125,6 @@ impl FileChange {
             format!("Changed {path} at lines {first_line} to {last_line}.")
         };
         let file = FileUse { path, lines: (first_line, last_line), changed: true };
-        Ok(Output { diff: Some(diff), file: Some(file), ..Output::ok(summary) })
+        Ok(ToolOutput { diff: Some(diff), file: Some(file), ..ToolOutput::ok(summary) })
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::action::{Action, FutureOutput, blocking};
-use super::{CallContext, Effect, Output, Workspace};
+use super::{CallContext, Effect, ToolOutput, Workspace};
 use crate::search::{Indexes, Query, within_budget};
 
 const MOST_HITS: usize = 8;
@@ -31,7 +31,7 @@ impl Action for SearchCode {
                 |done, total| (context.on_output)(&format!("indexed {done} of {total} files\n"));
             let CallContext { services, workspace, result_limit, stop, .. } = &context;
             passages(&services.indexes, workspace, &self.query, *result_limit, &on_progress, stop)
-                .map(Output::ok)
+                .map(ToolOutput::ok)
         })
     }
 }

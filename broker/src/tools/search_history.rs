@@ -8,8 +8,9 @@ use serde::Deserialize;
 use snaga_shared::Seq;
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output, ToolName};
+use super::{CallContext, Effect, ToolOutput};
 use crate::context::clip;
+use crate::record::ToolName;
 use crate::record::{Entry, Record};
 use crate::text;
 
@@ -55,7 +56,7 @@ impl Action for SearchHistory {
                 ));
             }
             hits.truncate(MOST_HITS);
-            Ok(Output { recalled: true, ..Output::listing(hits, MOST_HITS, &context.stop) })
+            Ok(ToolOutput { recalled: true, ..ToolOutput::listing(hits, MOST_HITS, &context.stop) })
         })
     }
 }

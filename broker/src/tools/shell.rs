@@ -11,7 +11,7 @@ use snaga_shared::ToolStatus;
 
 use super::action::{Action, FutureOutput};
 use super::output::OutputBody;
-use super::{CallContext, Effect, Output, Workspace, sandbox_hint};
+use super::{CallContext, Effect, ToolOutput, Workspace, sandbox_hint};
 use crate::exec::{Exit, Finished, Launch, ShellCommand};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
@@ -39,7 +39,7 @@ impl Shell {
         words.filter(|word| !word.is_empty()).take(WORDS_TRIED_AS_PATHS)
     }
 
-    fn report(&self, finished: Finished, context: &CallContext) -> Output {
+    fn report(&self, finished: Finished, context: &CallContext) -> ToolOutput {
         let spool = finished.output.clone();
         let mut output = describe(finished);
         if self.is_unconfined() {
@@ -107,16 +107,16 @@ pub fn launch(script: &str, unconfined: bool, context: &CallContext) -> Result<L
     Ok(if unconfined { launch } else { launch.within(&workspace.fence) })
 }
 
-fn describe(Finished { exit, output }: Finished) -> Output {
-    let ended = |status| Output { footer: Some(exit.to_string()), ..Output::new(status, "") };
+fn describe(Finished { exit, output }: Finished) -> ToolOutput {
+    let ended = |status| ToolOutput { footer: Some(exit.to_string()), ..ToolOutput::new(status, "") };
     let described = match exit {
         Exit::Code(0) => ended(ToolStatus::Ok),
         Exit::Stopped => ended(ToolStatus::Interrupted),
-        Exit::Unknown => Output { lost_its_holder: true, ..Output::unknown() },
+        Exit::Unknown => ToolOutput { lost_its_holder: true, ..ToolOutput::unknown() },
         _ => ended(ToolStatus::Error),
     };
     match output {
-        Some(path) => Output { body: OutputBody::Spooled(path), ..described },
+        Some(path) => ToolOutput { body: OutputBody::Spooled(path), ..described },
         None => described,
     }
 }

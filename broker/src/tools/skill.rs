@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
+use super::{CallContext, Effect, ToolOutput};
 
 /// Load the instructions of a listed skill.
 #[derive(Deserialize, JsonSchema)]
@@ -20,6 +20,6 @@ impl Action for LoadSkill {
     }
 
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
-        Box::pin(async move { Ok(Output::ok(context.skills.named(&self.name)?.render())) })
+        Box::pin(async move { Ok(ToolOutput::ok(context.skills.named(&self.name)?.render())) })
     }
 }

@@ -10,8 +10,8 @@ use snaga_shared::{Screen, Seq, Terminal};
 use tokio::time::{Instant, timeout_at};
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output, shell};
-use crate::exec::{Input, MOST_TERMINALS};
+use super::{CallContext, Effect, ToolOutput, shell};
+use crate::exec::{MOST_TERMINALS, TerminalInput};
 use crate::record::Record;
 use crate::text;
 
@@ -73,7 +73,7 @@ impl Action for UseTerminal {
                 // Only a report puts a new terminal in the log, where someone could close it later.
                 Err(error) if self.command.is_some() => {
                     // This fails if the terminal has ended already, or its holder with it.
-                    let _ = holder.control_terminal(id, Input::Close).await;
+                    let _ = holder.control_terminal(id, TerminalInput::Close).await;
                     Err(error.context("the new terminal was closed"))
                 }
                 Err(error) => Err(error),
@@ -86,7 +86,7 @@ impl Action for UseTerminal {
         Box::pin(async move {
             match &self.command {
                 Some(_) => Ok(self.report(context.holder.watch_terminal(context.call).await?.next().await)),
-                None => Ok(Output::unknown()),
+                None => Ok(ToolOutput::unknown()),
             }
         })
     }
@@ -98,8 +98,8 @@ impl UseTerminal {
         let mut screens = holder.watch_terminal(id).await?;
         let mut screen = screens.next().await;
         // A terminal sends a carriage return for Enter.
-        let typed = self.input.iter().map(|text| Input::Keys(text.replace('\n', "\r")));
-        for input in typed.chain((self.close == Some(true)).then_some(Input::Close)) {
+        let typed = self.input.iter().map(|text| TerminalInput::Keys(text.replace('\n', "\r")));
+        for input in typed.chain((self.close == Some(true)).then_some(TerminalInput::Close)) {
             holder.control_terminal(id, input).await?;
         }
         let only_reads = self.command.is_none() && self.input.is_none() && self.close != Some(true);
@@ -116,15 +116,15 @@ impl UseTerminal {
         Ok(screen)
     }
 
-    fn report(&self, Screen { terminal: id, text, ending, .. }: Screen) -> Output {
+    fn report(&self, Screen { terminal: id, text, ending, .. }: Screen) -> ToolOutput {
         let opened = self.command.as_ref().filter(|_| ending.is_none());
         let opened =
             opened.map(|command| Terminal { id, command: text::preview(command, 200), is_agents: true });
         let footer = Some(format!("terminal {id}: {}", ending.as_deref().unwrap_or("running")));
-        Output {
+        ToolOutput {
             footer,
             records: Vec::from_iter(opened.map(Record::TerminalOpened)),
-            ..Output::ok(text.trim_end())
+            ..ToolOutput::ok(text.trim_end())
         }
     }
 }

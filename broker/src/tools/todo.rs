@@ -8,7 +8,7 @@ use serde::Deserialize;
 use snaga_shared::Todo;
 
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, Output};
+use super::{CallContext, Effect, ToolOutput};
 use crate::record::Record;
 use crate::text;
 
@@ -40,7 +40,7 @@ impl Action for ReplaceTodos {
             ensure!(todos.len() <= MOST_ITEMS, "The list holds at most {MOST_ITEMS} items.");
             let done = todos.iter().filter(|todo| todo.done).count();
             let told = format!("{done} of {} done.", todos.len());
-            Ok(Output { records: vec![Record::Todos { todos }], ..Output::ok(told) })
+            Ok(ToolOutput { records: vec![Record::Todos { todos }], ..ToolOutput::ok(told) })
         })
     }
 }

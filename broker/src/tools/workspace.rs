@@ -47,7 +47,7 @@ impl Workspace {
     }
 
     /// Fails with a message for the model if the working folder is gone.
-    pub fn check(&self) -> Result<()> {
+    pub fn ensure_exists(&self) -> Result<()> {
         let folder = self.folder.display();
         ensure!(self.folder.is_dir(), "The working folder {folder} no longer exists. Tell the user.");
         Ok(())

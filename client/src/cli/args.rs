@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use snaga_shared::LogLevel;
 use snaga_shared::Role;
 use snaga_shared::paths::Paths;
+use strum::VariantNames;
 
 use crate::link::Route;
 
@@ -350,6 +353,11 @@ pub enum Broker {
     Stop,
     /// Move it to this binary while sessions work
     Upgrade,
+    /// Set how much it writes to its log file, until it exits
+    Log {
+        #[arg(value_parser = PossibleValuesParser::new(LogLevel::VARIANTS).try_map(|name| name.parse::<LogLevel>()))]
+        level: LogLevel,
+    },
     /// The far end of --host
     #[command(hide = true)]
     Bridge,

@@ -20,20 +20,22 @@ pub async fn run(route: Route, command: Broker) -> Result<ExitCode> {
             run_here(paths, command).await?;
             Ok(ExitCode::SUCCESS)
         }
-        Route::Ssh(host) => ssh::run(&host, remote_arguments(command)?).await,
+        Route::Ssh(host) => ssh::run(&host, &remote_arguments(command)?).await,
         Route::Guest(_) => bail!("only its owner can manage that broker"),
     }
 }
 
-fn remote_arguments(command: Broker) -> Result<&'static str> {
-    Ok(match command {
+fn remote_arguments(command: Broker) -> Result<String> {
+    let arguments = match command {
+        Broker::Log { level } => &format!("broker log {level}"),
         Broker::Start => "broker start",
         Broker::Status { json: true } => "broker status --json",
         Broker::Status { json: false } => "broker status",
         Broker::Stop => "broker stop",
         Broker::Upgrade => "broker upgrade",
         Broker::Run | Broker::Bridge => bail!("that works only on the broker's own machine"),
-    })
+    };
+    Ok(arguments.to_owned())
 }
 
 async fn run_here(paths: Paths, command: Broker) -> Result<()> {
@@ -56,6 +58,10 @@ async fn run_here(paths: Paths, command: Broker) -> Result<()> {
             Some(link) => upgrade(link).await?,
             None => text::warn(format!("{NONE_RUNS}; the next command starts one of this version")),
         },
+        Broker::Log { level } => {
+            let mut link = Link::open_if_running(paths).await?.context(NONE_RUNS)?;
+            link.call(Request::LogLevel { level }).await?;
+        }
         Broker::Bridge => link::bridge::run().await?,
     }
     Ok(())

@@ -7,7 +7,7 @@ use super::RUNS_LATER;
 use super::home::Home;
 use super::resolver::Resolver;
 use super::rules::{Rules, is_missing};
-use crate::exec::sandbox::{Access, Placeholder};
+use crate::exec::sandbox::{PathAccess, Placeholder};
 use crate::git::layout;
 
 /// No more configuration files than this are followed through their includes.
@@ -57,14 +57,14 @@ impl GitRules<'_> {
         }
 
         self.rules.show_surroundings(&common);
-        self.rules.set(&common, Access::Write, RUNS_LATER);
+        self.rules.set(&common, PathAccess::Write, RUNS_LATER);
         self.guard_hooks(&common.join("hooks"));
         self.guard(&common.join("commondir"), Some(Placeholder::CommonDir));
         // These have hooks, configuration and pointers of their own.
         self.guard(&common.join("modules"), Some(Placeholder::Folder));
         self.guard(&common.join("worktrees"), None);
         if own != common {
-            self.rules.set(&own, Access::Write, RUNS_LATER);
+            self.rules.set(&own, PathAccess::Write, RUNS_LATER);
             self.guard(&own.join("commondir"), None);
             self.guard(&own.join("gitdir"), None);
         }

@@ -9,7 +9,7 @@ use uzers::os::unix::UserExt;
 use super::OUTSIDE;
 use super::resolver::Resolver;
 use super::rules::Rules;
-use crate::exec::sandbox::Access;
+use crate::exec::sandbox::PathAccess;
 use crate::files;
 use crate::settings::Environment;
 
@@ -146,8 +146,8 @@ impl Home {
         stores.extend(CREDENTIALS_OF_THE_SYSTEM.map(PathBuf::from));
         for store in stores {
             // A history is often a link to `/dev/null`.
-            if rules.access(&store) != Access::Device {
-                rules.set(&store, Access::Hidden, "it is a credential store");
+            if rules.access(&store) != PathAccess::Device {
+                rules.set(&store, PathAccess::Hidden, "it is a credential store");
             }
         }
         // A skill's scripts and references are for the agent.
@@ -168,8 +168,8 @@ impl Home {
                 rules.show_surroundings(&cache);
             }
             match (rules.access(&cache), variable) {
-                (Access::Write, _) => {}
-                (Access::Read, _) if exists => rules.set(&cache, Access::Cache, OUTSIDE),
+                (PathAccess::Write, _) => {}
+                (PathAccess::Read, _) if exists => rules.set(&cache, PathAccess::Cache, OUTSIDE),
                 (_, Some(variable)) => {
                     moved.push((variable.into(), Path::new("/tmp/.home").join(usual).into()))
                 }
@@ -181,7 +181,7 @@ impl Home {
 
     /// This matters where the home is writable, as when it is the workspace.
     pub fn guard_startup_files(&self, rules: &mut Rules, resolver: &mut Resolver) {
-        if rules.access(&self.folder) == Access::Write {
+        if rules.access(&self.folder) == PathAccess::Write {
             for name in STARTUP_FILES {
                 rules.guard(&self.folder.join(name), None, resolver);
             }

@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 use snaga_shared::SessionId;
 use snaga_shared::paths::{self, Paths};
 
-use super::sandbox::{self, Access, Confinement, Placeholder, Scratch};
+use super::sandbox::{self, Confinement, PathAccess, Placeholder, Scratch};
 use crate::git::project;
 use crate::settings::{Environment, Execution, Mode, Network, Permission, Settings};
 use git::GitRules;
@@ -86,10 +86,10 @@ impl Fence {
         }
         rules.allow(workspace);
         let guest_sockets = paths::guest_sockets();
-        if rules.access(&guest_sockets) != Access::Private {
-            rules.set(&guest_sockets, Access::Hidden, "it holds snaga's sockets");
+        if rules.access(&guest_sockets) != PathAccess::Private {
+            rules.set(&guest_sockets, PathAccess::Hidden, "it holds snaga's sockets");
         }
-        rules.set(&data_folder, Access::Hidden, "it is snaga's own data");
+        rules.set(&data_folder, PathAccess::Hidden, "it is snaga's own data");
 
         Self {
             first_rules: rules,
@@ -180,7 +180,7 @@ impl Fence {
         let mut resolver = Resolver::default();
         let path = resolver.real(&self.workspace.join(path));
         let rules = self.rules_for_reading(&path);
-        if rules.access(&path) != Access::Private || self.unenforced().is_some() {
+        if rules.access(&path) != PathAccess::Private || self.unenforced().is_some() {
             return path;
         }
         let private = self.scratch.private(&path);
@@ -221,8 +221,8 @@ impl Fence {
         match (self.read_only, rule.access) {
             (Some(why), _) => Err(why),
             _ if self.scratch.name_of(path).is_some() => Ok(()),
-            (None, Access::Write) if is_internal() => Err(RUNS_LATER),
-            (None, Access::Write) => Ok(()),
+            (None, PathAccess::Write) if is_internal() => Err(RUNS_LATER),
+            (None, PathAccess::Write) => Ok(()),
             _ => Err(rule.why),
         }
     }
@@ -230,7 +230,7 @@ impl Fence {
     /// Returns why commands see nothing at `path`, if something is hidden there.
     pub fn hides(&self, path: &Path) -> Option<&'static str> {
         let rule = self.rules_for_reading(path).at(path);
-        let is_hidden = matches!(rule.access, Access::Hidden | Access::Private);
+        let is_hidden = matches!(rule.access, PathAccess::Hidden | PathAccess::Private);
         (is_hidden && self.may_read_real(path).is_err() && path.exists()).then_some(rule.why)
     }
 
@@ -286,15 +286,19 @@ fn system_rules(resolver: &mut Resolver) -> Rules {
     let mut rules = Rules::default();
     let special = "it is a device or a process's file";
     for folder in ["/proc", "/dev"] {
-        rules.set(Path::new(folder), Access::System, special);
+        rules.set(Path::new(folder), PathAccess::System, special);
     }
     for device in DEVICES {
-        rules.set(Path::new(device), Access::Device, special);
+        rules.set(Path::new(device), PathAccess::Device, special);
     }
     for folder in TEMPORARY {
-        rules.set(&resolver.real(Path::new(folder)), Access::Private, "it is in the shared temporary folder");
+        rules.set(
+            &resolver.real(Path::new(folder)),
+            PathAccess::Private,
+            "it is in the shared temporary folder",
+        );
     }
-    rules.set(Path::new("/run"), Access::Hidden, "it is among the sockets and secrets of other programs");
+    rules.set(Path::new("/run"), PathAccess::Hidden, "it is among the sockets and secrets of other programs");
     for path in NEEDED_IN_RUN.map(Path::new) {
         rules.show(path);
         rules.show(&resolver.real(path));

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use super::resolver::{Resolver, Route};
 use super::{OUTSIDE, RUNS_LATER};
-use crate::exec::sandbox::{Access, Placeholder};
+use crate::exec::sandbox::{PathAccess, Placeholder};
 
 #[derive(Clone, Copy)]
 pub struct Rule {
-    pub access: Access,
+    pub access: PathAccess,
     /// This is the reason given for whatever the rule refuses.
     pub why: &'static str,
 }
@@ -19,11 +19,14 @@ pub struct Rule {
 impl Rule {
     /// Tells whether a file tool may read here unasked.
     pub fn is_readable(self) -> bool {
-        !matches!(self.access, Access::Hidden | Access::Private | Access::System | Access::Device)
+        !matches!(
+            self.access,
+            PathAccess::Hidden | PathAccess::Private | PathAccess::System | PathAccess::Device
+        )
     }
 }
 
-const ELSEWHERE: Rule = Rule { access: Access::Read, why: OUTSIDE };
+const ELSEWHERE: Rule = Rule { access: PathAccess::Read, why: OUTSIDE };
 
 #[derive(Clone, Default)]
 pub struct Rules(BTreeMap<PathBuf, Rule>);
@@ -39,17 +42,17 @@ impl Rules {
         path.ancestors().find(|above| self.0.contains_key(*above)).unwrap_or(Path::new("/"))
     }
 
-    pub fn access(&self, path: &Path) -> Access {
+    pub fn access(&self, path: &Path) -> PathAccess {
         self.at(path).access
     }
 
     /// If `path` lies in a temporary folder, returns the entry of that folder which holds it.
     pub fn temporary_entry<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        let folder = (self.access(path) == Access::Private).then(|| self.origin(path))?;
+        let folder = (self.access(path) == PathAccess::Private).then(|| self.origin(path))?;
         path.ancestors().find(|above| above.parent() == Some(folder))
     }
 
-    pub fn set(&mut self, path: &Path, access: Access, why: &'static str) {
+    pub fn set(&mut self, path: &Path, access: PathAccess, why: &'static str) {
         self.0.insert(path.to_owned(), Rule { access, why });
     }
 
@@ -57,15 +60,15 @@ impl Rules {
     /// `path` would seem to succeed, and land in the private folder.
     pub fn show_surroundings(&mut self, path: &Path) {
         if let Some(entry) = self.temporary_entry(path) {
-            self.set(entry, Access::Read, OUTSIDE);
+            self.set(entry, PathAccess::Read, OUTSIDE);
         }
     }
 
     /// Makes `path` readable, unless it already is.
     pub fn show(&mut self, path: &Path) {
         self.show_surroundings(path);
-        if matches!(self.access(path), Access::Hidden | Access::Private) {
-            self.set(path, Access::Read, OUTSIDE);
+        if matches!(self.access(path), PathAccess::Hidden | PathAccess::Private) {
+            self.set(path, PathAccess::Read, OUTSIDE);
         }
     }
 
@@ -73,8 +76,10 @@ impl Rules {
     pub fn allow(&mut self, path: &Path) {
         self.show_surroundings(path);
         match self.at(path) {
-            Rule { access: Access::System | Access::Device, why } => self.set(path, Access::Device, why),
-            _ => self.set(path, Access::Write, OUTSIDE),
+            Rule { access: PathAccess::System | PathAccess::Device, why } => {
+                self.set(path, PathAccess::Device, why)
+            }
+            _ => self.set(path, PathAccess::Write, OUTSIDE),
         }
     }
 
@@ -85,7 +90,7 @@ impl Rules {
         for link in &links {
             self.guard_real(link, None);
         }
-        if self.access(&path) != Access::Write {
+        if self.access(&path) != PathAccess::Write {
             return;
         }
         match path.ancestors().skip(1).take_while(|above| is_missing(above)).last() {
@@ -95,30 +100,30 @@ impl Rules {
     }
 
     pub fn guard_real(&mut self, path: &Path, placeholder: Option<Placeholder>) {
-        if self.access(path) == Access::Write {
-            self.set(path, placeholder.map_or(Access::Read, Access::Reserved), RUNS_LATER);
+        if self.access(path) == PathAccess::Write {
+            self.set(path, placeholder.map_or(PathAccess::Read, PathAccess::Reserved), RUNS_LATER);
         }
     }
 
     /// Makes read-only all that is not private.
     pub fn freeze(&mut self) {
         for rule in self.0.values_mut() {
-            if matches!(rule.access, Access::Write | Access::Reserved(_)) {
-                rule.access = Access::Read;
+            if matches!(rule.access, PathAccess::Write | PathAccess::Reserved(_)) {
+                rule.access = PathAccess::Read;
             }
         }
     }
 
     /// Returns the rules that the kernel has to know, parents first.
-    pub fn mounts(&self) -> Vec<(PathBuf, Access)> {
+    pub fn mounts(&self) -> Vec<(PathBuf, PathAccess)> {
         let mut mounts = BTreeMap::new();
         for (path, Rule { access, .. }) in &self.0 {
-            let around = path.parent().map_or(Access::Read, |parent| self.access(parent));
+            let around = path.parent().map_or(PathAccess::Read, |parent| self.access(parent));
             let is_needed = match (access, around) {
-                (Access::System, _) | (Access::Read, Access::Read) | (Access::Hidden, Access::Hidden) => {
-                    false
-                }
-                (Access::Reserved(_), _) => true,
+                (PathAccess::System, _)
+                | (PathAccess::Read, PathAccess::Read)
+                | (PathAccess::Hidden, PathAccess::Hidden) => false,
+                (PathAccess::Reserved(_), _) => true,
                 _ => !fs::symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound),
             };
             if !is_needed {
@@ -126,8 +131,8 @@ impl Rules {
             }
             // Were a folder above it renamed, the next command would find the rule's path free.
             for above in path.ancestors().skip(1) {
-                if matches!(self.access(above), Access::Write | Access::Cache) {
-                    mounts.entry(above.to_owned()).or_insert(Access::Pinned);
+                if matches!(self.access(above), PathAccess::Write | PathAccess::Cache) {
+                    mounts.entry(above.to_owned()).or_insert(PathAccess::Pinned);
                 }
             }
             mounts.insert(path.clone(), *access);

@@ -18,7 +18,7 @@ use super::connection::HolderConnection;
 use super::launch::Launch;
 use super::live_output::LiveOutput;
 use super::platform;
-use super::protocol::{Exit, HolderOrder, HolderReport, Input, ShellCommand, VERSION};
+use super::protocol::{Exit, HolderOrder, HolderReport, ShellCommand, TerminalInput, VERSION};
 use super::sandbox::Scratch;
 use super::spool::Spool;
 use super::watchdog::{HolderError, SilentHolder, Watchdog};
@@ -136,7 +136,7 @@ impl Holder {
         self.carry_out(connection, HolderOrder::Open(id, launch), START_PATIENCE).await
     }
 
-    pub async fn control_terminal(&self, id: Seq, input: Input) -> Result<()> {
+    pub async fn control_terminal(&self, id: Seq, input: TerminalInput) -> Result<()> {
         let connection = self.connect().await?.with_context(|| format!("terminal {id} is not open"))?;
         self.carry_out(connection, HolderOrder::Control(id, input), ANSWER_PATIENCE).await
     }

@@ -73,7 +73,7 @@ async fn every_exchange_ends_when_the_holder_does_not_greet() {
     let stop = CancellationToken::new();
     assert_silent(takes(ANSWER_PATIENCE, holder.run(command(), &stop, &|_| {})).await);
     assert_silent(takes(ANSWER_PATIENCE, holder.open_terminal(CALL, launch())).await);
-    assert_silent(takes(ANSWER_PATIENCE, holder.control_terminal(CALL, Input::Close)).await);
+    assert_silent(takes(ANSWER_PATIENCE, holder.control_terminal(CALL, TerminalInput::Close)).await);
     assert_silent(takes(ANSWER_PATIENCE, holder.watch_terminal(CALL)).await);
     assert_silent(takes(ANSWER_PATIENCE, holder.stop_all()).await);
     let followed = takes(ANSWER_PATIENCE, holder.follow(CALL, &stop, &|_| {})).await;
@@ -84,9 +84,9 @@ async fn every_exchange_ends_when_the_holder_does_not_greet() {
 async fn every_exchange_ends_when_the_holder_greets_and_does_not_answer() {
     let (holder, _home) = holder_that_greets(usize::MAX);
     assert_silent(takes(START_PATIENCE, holder.open_terminal(CALL, launch())).await);
-    assert_silent(takes(ANSWER_PATIENCE, holder.control_terminal(CALL, Input::Close)).await);
+    assert_silent(takes(ANSWER_PATIENCE, holder.control_terminal(CALL, TerminalInput::Close)).await);
     // This is more than a socket buffers, so already the write waits.
-    let flood = Input::Keys("x".repeat(900_000));
+    let flood = TerminalInput::Keys("x".repeat(900_000));
     assert_silent(takes(ANSWER_PATIENCE, holder.control_terminal(CALL, flood)).await);
     assert_silent(takes(ANSWER_PATIENCE, holder.watch_terminal(CALL)).await);
     assert_silent(takes(ANSWER_PATIENCE, holder.stop_all()).await);

@@ -26,7 +26,9 @@ use self::command::HeldCommand;
 use self::pty::Pty;
 use super::launch::Launch;
 use super::platform;
-use super::protocol::{Exit, HolderGreeting, HolderOrder, HolderReport, Input, ShellCommand, VERSION};
+use super::protocol::{
+    Exit, HolderGreeting, HolderOrder, HolderReport, ShellCommand, TerminalInput, VERSION,
+};
 use super::spool::Spool;
 
 /// Two reports of more output are at least this far apart.
@@ -169,7 +171,7 @@ impl HolderProcess {
         }
     }
 
-    async fn control(&self, id: Seq, input: Input) -> Exit {
+    async fn control(&self, id: Seq, input: TerminalInput) -> Exit {
         let Some(pty) = self.terminal(id) else { return Exit::Failed(format!("terminal {id} is not open")) };
         match timeout(TYPING_PATIENCE, pty.control(input)).await {
             Ok(Ok(())) => DONE,

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::children::{ChildShell, Children};
 use crate::exec::launch::Launch;
-use crate::exec::protocol::Input;
+use crate::exec::protocol::TerminalInput;
 use crate::exec::spool::Spool;
 
 const FIRST_ROWS: u16 = 40;
@@ -120,17 +120,17 @@ impl Pty {
         Screen { terminal: self.id, rows: rows.get(), columns: columns.get(), drawing, text, ending }
     }
 
-    pub async fn control(&self, input: Input) -> io::Result<()> {
+    pub async fn control(&self, input: TerminalInput) -> io::Result<()> {
         match input {
-            Input::Close => self.close.cancel(),
-            Input::Resize { rows, columns } => {
+            TerminalInput::Close => self.close.cancel(),
+            TerminalInput::Resize { rows, columns } => {
                 let rows = side(rows);
                 let columns = side(columns);
                 self.screen.borrow_mut().screen_mut().set_size(rows, columns);
                 tcsetwinsize(&self.master, size(rows, columns))?;
                 self.ending.send_modify(|_| {});
             }
-            Input::Keys(text) => {
+            TerminalInput::Keys(text) => {
                 let mut rest = text.as_bytes();
                 while !rest.is_empty() {
                     let write = self

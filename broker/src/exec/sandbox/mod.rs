@@ -26,14 +26,14 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(20);
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Confinement {
     /// A parent comes before what it holds. All else is read-only.
-    pub mounts: Vec<(PathBuf, Access)>,
+    pub mounts: Vec<(PathBuf, PathAccess)>,
     pub is_offline: bool,
     pub scratch: Scratch,
 }
 
 /// How a path shows to a confined command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Access {
+pub enum PathAccess {
     Read,
     Write,
     /// It is read-only, and a placeholder takes its name while it does not exist.

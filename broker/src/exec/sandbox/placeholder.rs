@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Confinement};
+use super::{Confinement, PathAccess};
 
 /// The sticky bit tells a placeholder from what the user made.
 const MARK: u32 = 0o1000;
@@ -92,7 +92,7 @@ impl Placeholders {
             ),
         };
         for (path, access) in &confinement.mounts {
-            let Access::Reserved(placeholder) = access else { continue };
+            let PathAccess::Reserved(placeholder) = access else { continue };
             let failed = || format!("cannot protect {}", path.display());
             lock_shared(locks, path).with_context(failed)?;
             self.held.insert(path.clone());

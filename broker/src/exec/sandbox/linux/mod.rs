@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{Access, Confinement, Scratch};
+use super::{Confinement, PathAccess, Scratch};
 use crate::exec::timed::output_within;
 use namespaces::Namespaces;
 
@@ -61,7 +61,8 @@ impl Sandbox {
 
     pub fn probe() -> Result<()> {
         let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
-        let mounts = [("/dev/null", Access::Device), ("/run", Access::Hidden), ("/tmp", Access::Private)];
+        let mounts =
+            [("/dev/null", PathAccess::Device), ("/run", PathAccess::Hidden), ("/tmp", PathAccess::Private)];
         let confinement = Confinement {
             mounts: mounts.map(|(path, access)| (path.into(), access)).into(),
             is_offline: true,

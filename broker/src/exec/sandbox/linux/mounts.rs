@@ -13,7 +13,7 @@ use rustix::fs::CWD;
 use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, move_mount, open_tree};
 
 use super::syscall::checked;
-use crate::exec::sandbox::{Access, Confinement, Scratch};
+use crate::exec::sandbox::{Confinement, PathAccess, Scratch};
 
 /// A read-only mount does not stop writes to a device, and root owns the disks.
 const WRITABLE: u64 = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
@@ -39,7 +39,7 @@ pub fn prepare(Confinement { scratch, .. }: &Confinement) -> io::Result<()> {
 /// Mounts a writable layer over each cache, beside it for now. A cache that the kernel cannot layer
 /// stays read-only.
 pub fn layer_caches(Confinement { mounts, scratch, .. }: &Confinement) {
-    for (cache, _) in mounts.iter().filter(|(_, access)| *access == Access::Cache) {
+    for (cache, _) in mounts.iter().filter(|(_, access)| *access == PathAccess::Cache) {
         let _ = layer(cache, &scratch.layer(cache));
     }
 }
@@ -98,22 +98,22 @@ pub fn apply(Confinement { mounts, scratch, .. }: &Confinement) -> Result<()> {
 }
 
 /// Returns `None` if there is nothing to mount, or nothing that this user could reach.
-fn plan(path: &Path, access: Access, scratch: &Scratch) -> io::Result<Option<MountStep>> {
+fn plan(path: &Path, access: PathAccess, scratch: &Scratch) -> io::Result<Option<MountStep>> {
     let Ok(is_folder) = fs::symlink_metadata(path).map(|found| found.is_dir()) else { return Ok(None) };
     let (source, limits) = match access {
-        Access::System => return Ok(None),
-        Access::Pinned => return Ok(Some(MountStep::Pin)),
-        Access::Hidden if is_folder => return Ok(Some(MountStep::Cover)),
-        Access::Hidden => (scratch.empty_file(), READ_ONLY),
-        Access::Read | Access::Reserved(_) => (path.to_owned(), READ_ONLY),
-        Access::Write => (path.to_owned(), WRITABLE),
-        Access::Device => (path.to_owned(), DEVICE),
-        Access::Private => {
+        PathAccess::System => return Ok(None),
+        PathAccess::Pinned => return Ok(Some(MountStep::Pin)),
+        PathAccess::Hidden if is_folder => return Ok(Some(MountStep::Cover)),
+        PathAccess::Hidden => (scratch.empty_file(), READ_ONLY),
+        PathAccess::Read | PathAccess::Reserved(_) => (path.to_owned(), READ_ONLY),
+        PathAccess::Write => (path.to_owned(), WRITABLE),
+        PathAccess::Device => (path.to_owned(), DEVICE),
+        PathAccess::Private => {
             let private = scratch.private(path);
             fs::create_dir_all(&private)?;
             (private, WRITABLE)
         }
-        Access::Cache => {
+        PathAccess::Cache => {
             let folder = scratch.layer(path);
             let device = |path: &Path| Some(path.metadata().ok()?.dev());
             let is_layered =

@@ -14,7 +14,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use crate::exec::sandbox::{Access, Confinement};
+use crate::exec::sandbox::{Confinement, PathAccess};
 
 /// Builds as root need these. None of them lets a command change its mounts.
 const KEPT_BY_ROOT: CapabilitySet = CapabilitySet::CHOWN
@@ -80,7 +80,7 @@ pub fn this_command(confinement: &Confinement) -> Result<()> {
 fn write_only_where_mounted(Confinement { mounts, .. }: &Confinement) -> Result<()> {
     let writes = AccessFs::WriteFile | AccessFs::Refer | AccessFs::ResolveUnix;
     let mounted = mounts.iter().filter(|(_, access)| {
-        matches!(access, Access::Write | Access::Private | Access::Cache | Access::Device)
+        matches!(access, PathAccess::Write | PathAccess::Private | PathAccess::Cache | PathAccess::Device)
     });
     let own_terminal = rustix::stdio::stdin().is_terminal().then_some("/proc/self/fd/0");
     let terminals = own_terminal.into_iter().chain(["/dev/pts", "/dev/ptmx"]).map(Path::new);

@@ -1,0 +1,44 @@
+//! Logs what the model and people have yet to be told, ahead of a request.
+
+use anyhow::Result;
+
+use super::contexts::{RequestPlan, read_epoch};
+use super::limits;
+use super::view::{Step, StepView};
+use crate::record::{Carry, Record};
+
+const WARNINGS_SHOWN: usize = 8;
+
+/// Returns the plan for a request that follows at once.
+pub async fn brief(step: Step<'_>) -> Result<RequestPlan> {
+    let session = step.session();
+    let plan = RequestPlan::new(session, step.view).await?;
+    let state = &plan.state;
+    let news = warnings(step.view, &plan).into_iter().filter(|text| !state.has_noticed(text));
+    let mut records: Vec<_> = news.map(|text| Record::Notice { text }).collect();
+    if state.epochs.continues_with(&plan.briefing) {
+        let notes = plan.briefing.notes(&state.epochs.told, state.unsent());
+        records.extend(notes.into_iter().map(Record::Note));
+    } else {
+        let carry = match state.epochs.present {
+            Some(present) => read_epoch(session, present).await?.carry,
+            None => Carry::default(),
+        };
+        let context = plan.context_with(session, carry).await?;
+        step.turn.commit(plan.begin_epoch(&context, None, state.epochs.before_compaction)).await?;
+    }
+    step.turn.commit(records).await?;
+    Ok(RequestPlan { state: session.state().await, ..plan })
+}
+
+fn warnings(view: &StepView, plan: &RequestPlan) -> Vec<String> {
+    let settings = &view.settings;
+    let of_files =
+        [&settings.warnings, &view.guides.problems, &view.skills.problems, &view.workdocs.problems];
+    let mut warnings: Vec<_> = of_files.into_iter().flatten().take(WARNINGS_SHOWN).cloned().collect();
+    warnings.extend(plan.briefing.crowding(plan.state.meter.scale, &plan.budget));
+    warnings.extend(limits::unenforceable(&plan.state, settings));
+    warnings.extend(settings.shortfalls());
+    warnings.truncate(WARNINGS_SHOWN);
+    warnings
+}

@@ -1,0 +1,227 @@
+//! Takes each tool call from the model's request, through permission and approval, to one result.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use futures_util::future::join_all;
+use snaga_shared::{Seq, Source, ToolStatus};
+use tokio::task::spawn_blocking;
+
+use super::approvals::{self, Asking, Judgement};
+use super::view::Step;
+use super::{checkpoints, delegation, limits};
+use crate::context::clip;
+use crate::record::{Entry, Origin, Pause, Record, ToolCall};
+use crate::state::{CallStage, OpenCall, State};
+use crate::tools::permission;
+use crate::tools::{self, CallContext, Effect, PlannedCall, ToolOutput};
+
+/// So many calls that only read may run at once.
+const SIDE_BY_SIDE: usize = 8;
+
+const HOLDER_LOST: &str = "a command was cut off at an unknown point, as by a reboot";
+
+/// What came of some calls, besides their results.
+pub struct Settled {
+    /// They changed nothing and waited for nobody, so the step's view still holds.
+    pub only_looked: bool,
+    /// The files and folders whose guides now apply.
+    pub touched: Vec<PathBuf>,
+    pub pause: Option<Pause>,
+}
+
+/// An open call, with what is to be done about it.
+struct JudgedCall {
+    open: OpenCall,
+    context: CallContext,
+    /// The error tells the model how to mend the call.
+    plan: Result<JudgedPlan>,
+}
+
+struct JudgedPlan {
+    planned: PlannedCall,
+    judgement: Judgement,
+}
+
+/// Takes the next open calls one move further. Those that only read run side by side, and the others one at
+/// a time, in the model's order.
+pub async fn settle_next(step: Step<'_>) -> Result<Settled> {
+    let batch = next_batch(step).await?;
+    let outputs = join_all(batch.iter().map(|call| carry_out(step, call))).await;
+    let mut settled = Settled { only_looked: true, touched: Vec::new(), pause: None };
+    for (call, output) in batch.into_iter().zip(outputs) {
+        settled.only_looked &= call.only_looks();
+        let Some(output) = output? else { continue };
+        if output.lost_its_holder {
+            settled.pause = Some(Pause { reason: HOLDER_LOST.into(), at_limit: false });
+        }
+        if let Some(planned) = call.planned().filter(|_| output.status != ToolStatus::Refused) {
+            settled.touched.extend_from_slice(&planned.touches);
+        }
+        log_result(step, &call, output).await?;
+    }
+    Ok(settled)
+}
+
+impl JudgedCall {
+    /// Plans the call, which looks at the file system.
+    fn new(open: OpenCall, call: &ToolCall, context: CallContext) -> Self {
+        let plan = tools::plan(call, &context)
+            .map(|planned| JudgedPlan { judgement: judge(&open, &planned, &context), planned });
+        Self { open, context, plan }
+    }
+
+    fn planned(&self) -> Option<&PlannedCall> {
+        self.plan.as_ref().ok().map(|plan| &plan.planned)
+    }
+
+    fn only_looks(&self) -> bool {
+        let Ok(JudgedPlan { planned, judgement }) = &self.plan else { return true };
+        match judgement {
+            Judgement::Run => planned.effect.is_harmless(),
+            Judgement::Tell(..) => true,
+            Judgement::Ask(_) | Judgement::Wait => false,
+        }
+    }
+}
+
+fn judge(open: &OpenCall, planned: &PlannedCall, context: &CallContext) -> Judgement {
+    // Even a turn that is stopping has to find out what became of a call that has started.
+    if matches!(open.stage, CallStage::Started) {
+        return Judgement::Run;
+    }
+    if context.stop.is_cancelled() {
+        return Judgement::Tell(ToolStatus::Interrupted, "Not run: the user interrupted.".into());
+    }
+    if planned.effect != Effect::None
+        && let Err(error) = context.workspace.ensure_exists()
+    {
+        return Judgement::Tell(ToolStatus::Error, format!("{error:#}"));
+    }
+    if open.origin == Origin::User {
+        return Judgement::Run;
+    }
+    let decision = permission::decide(context.settings.permission, &planned.effect, &context.workspace);
+    approvals::judge(&open.stage, &planned.effect, &planned.subject, decision)
+}
+
+async fn next_batch(step: Step<'_>) -> Result<Vec<JudgedCall>> {
+    let session = step.session();
+    let state = session.state().await;
+    let mut batch = Vec::new();
+    for open in state.open_calls().iter().take(SIDE_BY_SIDE).cloned() {
+        let Some(Entry { record: Record::ToolCall(call), .. }) =
+            session.store().entry(session.id, open.seq).await?
+        else {
+            bail!("record {} should be a call", open.seq)
+        };
+        let context = call_context(step, open.seq, &state);
+        let judged = spawn_blocking(move || JudgedCall::new(open, &call, context)).await?;
+        let runs_alone = !judged.only_looks();
+        if !runs_alone || batch.is_empty() {
+            batch.push(judged);
+        }
+        if runs_alone {
+            break;
+        }
+    }
+    Ok(batch)
+}
+
+fn call_context(step: Step, call: Seq, state: &Arc<State>) -> CallContext {
+    let session = step.turn.session();
+    let feed = step.turn.feed().clone();
+    CallContext {
+        call,
+        session: session.id,
+        state: state.clone(),
+        result_limit: clip::result_limit(state.budget(&step.view.settings).budget),
+        workspace: step.view.workspace.clone(),
+        settings: step.view.settings.clone(),
+        environment: session.environment(),
+        services: session.services.clone(),
+        skills: step.view.skills.clone(),
+        holder: session.holder(),
+        delegate: delegation::delegate(session, &step.view.settings),
+        stop: step.turn.stop().clone(),
+        on_output: Arc::new(move |text| feed.stream(Source::Output { call }, text)),
+    }
+}
+
+/// Returns `None` for a call that has waited for a person, and must now be planned and judged again.
+///
+/// An error here is the store's. What goes wrong with a tool is an output for the model.
+async fn carry_out(step: Step<'_>, call: &JudgedCall) -> Result<Option<ToolOutput>> {
+    let seq = call.open.seq;
+    let JudgedPlan { planned, judgement } = match &call.plan {
+        Ok(plan) => plan,
+        Err(error) => return Ok(Some(failure(error))),
+    };
+    match judgement {
+        Judgement::Tell(status, text) => return Ok(Some(ToolOutput::new(*status, text))),
+        Judgement::Run => return run(step, &call.open, planned).await.map(Some),
+        Judgement::Ask(why) => match approvals::prepare_to_ask(step, seq, planned, why).await? {
+            Asking::AlwaysAllowed => return run(step, &call.open, planned).await.map(Some),
+            Asking::Pointless(status, text) => return Ok(Some(ToolOutput::new(status, text))),
+            Asking::Needed(approval) => {
+                // What a person edits while they decide must not be taken for the agent's.
+                checkpoints::close_span(step.turn).await?;
+                step.turn.commit(Record::ApprovalAsked(approval)).await?;
+            }
+        },
+        Judgement::Wait => {}
+    }
+    approvals::await_answer(step, seq).await?;
+    Ok(None)
+}
+
+async fn run(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result<ToolOutput> {
+    let ran = if matches!(open.stage, CallStage::Started) {
+        planned.recover().await
+    } else {
+        start(step, open, planned).await?;
+        planned.run().await
+    };
+    Ok(ran.unwrap_or_else(|error| failure(&error)))
+}
+
+fn failure(error: &anyhow::Error) -> ToolOutput {
+    ToolOutput::new(ToolStatus::Error, format!("{error:#}"))
+}
+
+/// Logs a call that changes something as started, so that it never runs twice.
+async fn start(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result<()> {
+    planned.prepare()?;
+    if planned.effect.is_harmless() {
+        return Ok(());
+    }
+    match open.origin {
+        Origin::User => checkpoints::close_span(step.turn).await?,
+        Origin::Model | Origin::Check => checkpoints::open_span(step, &planned.effect).await?,
+    }
+    step.turn.commit(Record::ToolStarted { call: open.seq }).await
+}
+
+async fn log_result(step: Step<'_>, call: &JudgedCall, mut output: ToolOutput) -> Result<()> {
+    let further = std::mem::take(&mut output.records);
+    let mut result = output.into_result(&call.context).await?;
+    limits::flag_repeat(&*step.turn.state().await, &mut result);
+    let mut records = vec![Record::ToolResult(result)];
+    records.extend_from_slice(&further);
+    step.turn.commit(records).await?;
+
+    for record in further {
+        if let Record::TerminalOpened(terminal) = record {
+            step.turn.follow_terminal(terminal.id);
+        }
+    }
+    let effect = call.planned().map(|planned| &planned.effect);
+    if let Some(Effect::Command { .. }) = effect {
+        call.context.holder.forget(call.open.seq);
+    }
+    if effect.is_some_and(Effect::may_change_files) {
+        step.turn.refresh_git_bar();
+    }
+    Ok(())
+}

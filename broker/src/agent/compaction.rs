@@ -1,0 +1,297 @@
+//! Carries compactions out: when one is due, when a person asks, and when the provider refuses a request.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use snaga_shared::{Compaction, CompactionKind, Timestamp, Trigger, Usage};
+
+use super::contexts::{RequestPlan, read_epoch};
+use super::conversation::Conversation;
+use super::view::Step;
+use super::{history, models};
+use crate::context::deep::{Planner, Summary};
+use crate::context::{Budget, Context, shallow};
+use crate::model::ModelError;
+use crate::record::{Carry, Digest, Record};
+use crate::settings::SummaryForm;
+use crate::side_calls::summary::Summariser;
+use crate::text::grouped;
+
+/// After a shallow round that would not have paid, so many calls pass before the next is planned.
+const SHALLOW_PATIENCE: u64 = 10;
+
+/// A refused request below this size says more about the server than about the model's window.
+const SMALLEST_WINDOW: u64 = 4000;
+
+/// Decides which compactions are due before a request.
+#[derive(Default)]
+pub struct Compactor {
+    /// No shallow round is planned before the session has made this many calls.
+    no_shallow_before: u64,
+}
+
+#[derive(PartialEq)]
+enum ContextChange {
+    Shrunk,
+    Unchanged,
+}
+
+impl Compactor {
+    /// Returns the plan for the context as it is afterwards.
+    pub async fn make_room(
+        &mut self,
+        step: Step<'_>,
+        conversation: &mut Conversation,
+        mut plan: RequestPlan,
+    ) -> Result<RequestPlan> {
+        plan.briefing.check_fit(plan.state.meter.scale, &plan.budget)?;
+        if shed_media(step, conversation, &plan).await? == ContextChange::Shrunk {
+            plan = RequestPlan::new(step.session(), step.view).await?;
+        }
+        if self.shallow_round(step, &plan).await? == ContextChange::Shrunk {
+            plan = RequestPlan::new(step.session(), step.view).await?;
+        }
+        let due = plan.budget.trigger(plan.state.meter.used(), &plan.state.epochs.pressure, Timestamp::now());
+        let Some(trigger) = due else { return Ok(plan) };
+        compact(step, conversation, &plan, trigger, None).await?;
+        RequestPlan::new(step.session(), step.view).await
+    }
+
+    /// Replaces old results with stubs, if that is due and pays for the cache that it breaks.
+    async fn shallow_round(&mut self, step: Step<'_>, plan: &RequestPlan) -> Result<ContextChange> {
+        let settings = &plan.settings;
+        let epochs = &plan.state.epochs;
+        let used = plan.state.meter.used();
+        let is_large = used >= settings.shallow_trigger.0;
+        let is_due = match epochs.calls_at_last_shallow {
+            Some(last) => epochs.calls - last >= settings.shallow_every_calls.0,
+            None => is_large,
+        };
+        if !settings.shallow
+            || !is_due
+            || epochs.calls < self.no_shallow_before
+            || epochs.pressure.is_restored
+        {
+            return Ok(ContextChange::Unchanged);
+        }
+        let context = plan.present_context(step.session(), None).await?;
+        let history = history::gather(step.session(), step.view, plan, &context).await?;
+        let planner = plan.planner(&context, &history);
+        let least_gain = if is_large { 0 } else { used / 6 };
+        let pays =
+            |planned: &Context| planner.gains(planned, used) && planner.tokens(planned) + least_gain < used;
+        let Some(planned) = shallow::plan(planner).filter(pays) else {
+            self.no_shallow_before = epochs.calls + SHALLOW_PATIENCE;
+            return Ok(ContextChange::Unchanged);
+        };
+        adopt(step, plan, &planned, CompactionKind::Shallow, Trigger::Tokens, None).await?;
+        Ok(ContextChange::Shrunk)
+    }
+}
+
+/// Makes room after a request was refused as too large. The error is returned if nothing more can go.
+pub async fn shrink(step: Step<'_>, conversation: &mut Conversation, error: ModelError) -> Result<()> {
+    let mut plan = RequestPlan::new(step.session(), step.view).await?;
+    if !plan.budget.is_automatic {
+        bail!("{error} (the context is too large and context.auto is off; /compact makes room)");
+    }
+    let meter = &plan.state.meter;
+    let too_large = meter.used() - meter.used() / 10;
+    // If it names the window that is already known, the estimate was low and the window is right.
+    let learned = error.window().unwrap_or(too_large);
+    if (SMALLEST_WINDOW..plan.budget.window).contains(&learned) {
+        step.turn.commit(Record::WindowLearned { tokens: learned }).await?;
+    }
+    let workable = 2 * meter.scale.tokens(plan.briefing.weight()) + SMALLEST_WINDOW / 2;
+    plan.budget = Budget::new(&plan.settings, Some(learned.min(too_large).max(workable)));
+    let change = compact(step, conversation, &plan, Trigger::Overflow, None).await?;
+    ensure!(change == ContextChange::Shrunk || step.turn.stop().is_cancelled(), error);
+    Ok(())
+}
+
+pub async fn compact_as_asked(
+    step: Step<'_>,
+    conversation: &mut Conversation,
+    plan: &RequestPlan,
+    focus: Option<&str>,
+) -> Result<()> {
+    compact(step, conversation, plan, Trigger::Asked, focus).await?;
+    Ok(())
+}
+
+/// Starts a fresh thread at the record that asked for it.
+pub async fn clear(step: Step<'_>, plan: &RequestPlan) -> Result<()> {
+    let start = plan.state.chore.as_ref().map_or(plan.state.seq, |asked| asked.seq);
+    let planned =
+        plan.context_with(step.session(), Carry { thread: start, tail: start, ..Carry::default() }).await?;
+    adopt(step, plan, &planned, CompactionKind::Clear, Trigger::Asked, None).await
+}
+
+/// Brings back the context from before the last compaction.
+pub async fn undo(step: Step<'_>, plan: &RequestPlan) -> Result<()> {
+    let Some(earlier) = plan.state.epochs.before_compaction else {
+        return decline(step, Trigger::Asked, "There is no compaction to undo.".into()).await;
+    };
+    let earlier = read_epoch(step.session(), earlier).await?;
+    let planned = plan.context_with(step.session(), earlier.carry).await?;
+    let compaction = describe(plan, &planned, CompactionKind::Undo, Trigger::Asked, None);
+    if compaction.after >= plan.budget.ceiling {
+        let tokens = grouped(compaction.after);
+        let ceiling = grouped(plan.budget.ceiling);
+        let reason =
+            format!("The earlier context does not fit: {tokens} tokens, and a request takes {ceiling}.");
+        return decline(step, Trigger::Asked, reason).await;
+    }
+    step.turn.commit(plan.begin_epoch(&planned, Some(compaction), earlier.undo)).await
+}
+
+/// Turns the oldest images and videos into stubs, if there are more than a request may hold.
+async fn shed_media(
+    step: Step<'_>,
+    conversation: &mut Conversation,
+    plan: &RequestPlan,
+) -> Result<ContextChange> {
+    let context = conversation.take_context(step.session(), plan).await?;
+    let Some(media_from) = context.media_to_shed() else {
+        conversation.keep(context);
+        return Ok(ContextChange::Unchanged);
+    };
+    let planned = plan.context_with(step.session(), Carry { media_from, ..context.outline.carry }).await?;
+    step.turn.commit(plan.begin_epoch(&planned, None, plan.state.epochs.before_compaction)).await?;
+    Ok(ContextChange::Shrunk)
+}
+
+/// A deep compaction, with a new summary where that is worth its cost and can be had.
+async fn compact(
+    step: Step<'_>,
+    conversation: &mut Conversation,
+    plan: &RequestPlan,
+    trigger: Trigger,
+    focus: Option<&str>,
+) -> Result<ContextChange> {
+    let session = step.session();
+    let context = conversation.take_context(session, plan).await?;
+    let history = history::gather(session, step.view, plan, &context).await?;
+    let planner = plan.planner(&context, &history);
+    let used = plan.state.meter.used();
+    let cannot_wait = matches!(trigger, Trigger::Headroom | Trigger::Overflow);
+
+    let earlier_summary = context.outline.summary().filter(|text| planner.takes_summary(text));
+    let plain = plan_around(planner, earlier_summary, &step.view.workspace.summaries)?;
+    if !planner.gains(&plain, used) {
+        if !cannot_wait {
+            decline(step, trigger, planner.why_no_gain(used)).await?;
+        }
+        return Ok(ContextChange::Unchanged);
+    }
+
+    let is_cooling = trigger != Trigger::Asked && Timestamp::now() < plan.state.epochs.pressure.cooling_until;
+    if !is_cooling && (!cannot_wait || planner.deserves_summary(&plain)) {
+        let Some(Summarised { planned, usage }) = summarise(step, conversation, planner, used, focus).await?
+        else {
+            return Ok(ContextChange::Unchanged);
+        };
+        let error = match planned {
+            Ok(planned) => {
+                adopt(step, plan, &planned, CompactionKind::Deep, trigger, Some(usage)).await?;
+                return Ok(ContextChange::Shrunk);
+            }
+            Err(error) => error,
+        };
+        let sequel = match cannot_wait {
+            true => "The next request would not fit, so this goes on without one",
+            false => "The context stays as it was",
+        };
+        let reason = format!("No summary: {error:#}. {sequel}.");
+        let automatic = trigger != Trigger::Asked;
+        step.turn.commit(Record::NotCompacted { reason, failed: true, automatic, usage }).await?;
+    }
+    if !cannot_wait {
+        return Ok(ContextChange::Unchanged);
+    }
+    adopt(step, plan, &plain, CompactionKind::Deep, trigger, None).await?;
+    Ok(ContextChange::Shrunk)
+}
+
+struct Summarised {
+    /// The context around the new summary, or why there is none.
+    planned: Result<Context>,
+    /// What was spent either way.
+    usage: Usage,
+}
+
+/// Returns `None` if the turn is stopped first.
+async fn summarise(
+    step: Step<'_>,
+    conversation: &mut Conversation,
+    planner: Planner<'_>,
+    used: u64,
+    focus: Option<&str>,
+) -> Result<Option<Summarised>> {
+    let feed = step.turn.feed();
+    conversation.encode_media(step.session(), planner.context).await?;
+    let mut summariser =
+        Summariser { planner, encoded: &conversation.encoded, focus, usage: Usage::default() };
+    let write = async {
+        let client = conversation.connection.to(planner.settings.side_endpoint()?, step.session()).await?;
+        let retries = models::shown_in(feed, models::dispensable_retries(planner.settings));
+        let text = summariser.write(&client.retrying(retries), used).await?;
+        let planned = plan_around(planner, Some(&text), &step.view.workspace.summaries)?;
+        ensure!(planner.gains(&planned, used), "the summary was larger than what it would replace");
+        Ok(planned)
+    };
+    feed.show_compacting(true);
+    let planned = step.turn.stop().run_until_cancelled(write).await;
+    feed.show_compacting(false);
+    Ok(planned.map(|planned| Summarised { planned, usage: summariser.usage }))
+}
+
+/// Plans a context that holds `summary`, or that points to it in a file in `folder`.
+fn plan_around(planner: Planner, summary: Option<&str>, folder: &Path) -> Result<Context> {
+    let in_a_file = summary.filter(|_| planner.settings.summary_form == SummaryForm::File);
+    let file = in_a_file.map(|text| leave_in_a_file(text, folder)).transpose()?;
+    Ok(planner.plan(summary.map(|text| Summary { text, file: file.as_deref() })))
+}
+
+fn leave_in_a_file(summary: &str, folder: &Path) -> Result<PathBuf> {
+    let path = folder.join(format!("{}.md", &Digest::of(summary).as_str()[..12]));
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, summary));
+    written.with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path)
+}
+
+/// Begins an epoch with the planned context. `summary_usage` is given if a model has summarised what leaves.
+async fn adopt(
+    step: Step<'_>,
+    plan: &RequestPlan,
+    planned: &Context,
+    kind: CompactionKind,
+    trigger: Trigger,
+    summary_usage: Option<Usage>,
+) -> Result<()> {
+    let compaction = describe(plan, planned, kind, trigger, summary_usage);
+    step.turn.commit(plan.begin_epoch(planned, Some(compaction), plan.state.epochs.present)).await
+}
+
+fn describe(
+    plan: &RequestPlan,
+    planned: &Context,
+    kind: CompactionKind,
+    trigger: Trigger,
+    summary_usage: Option<Usage>,
+) -> Compaction {
+    let meter = &plan.state.meter;
+    Compaction {
+        kind,
+        trigger,
+        before: meter.used(),
+        after: meter.scale.tokens(planned.weight()),
+        summarised: summary_usage.is_some(),
+        usage: summary_usage.unwrap_or_default(),
+    }
+}
+
+async fn decline(step: Step<'_>, trigger: Trigger, reason: String) -> Result<()> {
+    let automatic = trigger != Trigger::Asked;
+    step.turn.commit(Record::NotCompacted { reason, failed: false, automatic, usage: Usage::default() }).await
+}

@@ -1,0 +1,83 @@
+//! Goal mode: when the agent stops, the check runs, a review judges, and the agent goes on or the goal ends.
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::contexts::RequestPlan;
+use super::conversation::Conversation;
+use super::models;
+use super::view::Step;
+use crate::record::{Goal, Origin, Record, ToolCall, ToolName, UserMessage};
+use crate::side_calls::goal_review::{self, Finding, GoalReview};
+use crate::state::OpenTurn;
+use crate::text;
+
+/// After this many rounds in a row without progress, the goal pauses.
+const STALLS: u64 = 3;
+
+/// Runs the goal's check if that is still to do, and else has the round reviewed.
+pub async fn review(
+    step: Step<'_>,
+    conversation: &mut Conversation,
+    goal: &Goal,
+    turn: &OpenTurn,
+) -> Result<()> {
+    if let Some(command) = goal.check.as_ref().filter(|_| turn.checks.is_empty()) {
+        let check = ToolCall::aside(Origin::Check, ToolName::Shell, json!({"command": command}));
+        return step.turn.commit(Record::ToolCall(check)).await;
+    }
+    let session = step.session();
+    let plan = RequestPlan::new(session, step.view).await?;
+    let context = conversation.take_context(session, &plan).await?;
+    let ask = async {
+        let retries = models::essential_retries(step, &plan.state);
+        goal_review::review(&models::side_model(session, &plan.settings, retries).await?, goal, &context)
+            .await
+    };
+    let Some(reviewed) = step.turn.stop().run_until_cancelled(ask).await else { return Ok(()) };
+    conversation.keep(context);
+
+    // A review that could not be had says nothing about the work, so it does not count as a round.
+    let mut review = reviewed.context("the goal could not be reviewed")?;
+    if review.verdict == Finding::Met && turn.failed_check().is_some() {
+        review = GoalReview { usage: review.usage, ..GoalReview::no_progress("the check does not pass") };
+    }
+    review.progress &= turn.has_acted;
+
+    let mut locked = step.turn.lock().await;
+    // A person may have paused or replaced the goal in the meantime.
+    let present = locked.state.work.active_goal();
+    if let Some(present) = present.filter(|present| present.text == goal.text && present.check == goal.check)
+    {
+        let records = end_round(present, review, plan.settings.round_limit.0);
+        locked.commit(records).await?;
+    }
+    Ok(())
+}
+
+fn end_round(goal: &Goal, review: GoalReview, round_limit: u64) -> Vec<Record> {
+    let usage = review.usage;
+    let rounds = goal.rounds + 1;
+    let stalls = if review.progress { 0 } else { goal.stalls + 1 };
+    let reason = text::preview(&review.reason, 1500);
+    let why_paused = match review.verdict {
+        Finding::Met => {
+            let news = format!("The goal is met, in round {rounds}: {reason}");
+            return vec![Record::Goal { goal: None, news, usage }];
+        }
+        Finding::NeedsPerson => Some("it needs you".to_owned()),
+        Finding::Continue if stalls >= STALLS => Some(format!("{STALLS} rounds brought no progress")),
+        Finding::Continue => {
+            rounds.is_multiple_of(round_limit).then(|| "limits.rounds is reached".to_owned())
+        }
+    };
+    let goal = Goal { rounds, stalls, verdict: text::preview(&reason, 200), ..goal.clone() };
+    let Some(why) = why_paused else {
+        let message = format!("Round {rounds}: the goal is not met yet. What is missing: {reason}");
+        let next_round = Record::User(UserMessage::automatic(message));
+        return vec![Record::Goal { goal: Some(goal), news: String::new(), usage }, next_round];
+    };
+    let news = format!("The goal is paused, because {why}: {reason}. /goal resume goes on");
+    let goal = Goal { is_paused: true, needs_person: Some(news.clone()), ..goal };
+    vec![Record::Goal { goal: Some(goal), news, usage }]
+}

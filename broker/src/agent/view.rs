@@ -1,0 +1,170 @@
+//! All that a step takes from the file system, resolved once and off the threads that serve sessions.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use snaga_shared::Fact;
+use tokio::task::spawn_blocking;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::context::Section;
+use crate::knowledge::guides::Guides;
+use crate::knowledge::memory::Memory;
+use crate::knowledge::skills::Skills;
+use crate::knowledge::workdocs;
+use crate::record::Topic;
+use crate::services::Services;
+use crate::session::{Session, TurnHandle};
+use crate::settings::Settings;
+use crate::state::State;
+use crate::tools::Workspace;
+
+/// A view that nothing has made stale is still read again after this, as when a call has only waited.
+const LIFETIME: Duration = Duration::from_secs(1);
+
+/// What one move of a turn works with. The view cannot change while this is borrowed.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub turn: &'a TurnHandle,
+    pub view: &'a StepView,
+}
+
+impl<'a> Step<'a> {
+    pub fn session(&self) -> &'a Session {
+        self.turn.session()
+    }
+}
+
+/// The settings, the guides and the sandbox's rules at one moment.
+///
+/// A view is read when a reply has come. It serves that reply's calls and the next request, unless a call
+/// changes something or waits.
+pub struct StepView {
+    pub settings: Arc<Settings>,
+    pub workspace: Workspace,
+    pub guides: Guides,
+    pub workdocs: Workdocs,
+    /// The skills and the facts stay as they were when the turn began, so that no step breaks off for them.
+    pub skills: Arc<Skills>,
+    pub facts: Arc<[Fact]>,
+    /// The session's own settings when the view was read.
+    overrides: Vec<String>,
+    good_until: Instant,
+}
+
+#[derive(Default)]
+pub struct Workdocs {
+    pub sections: Vec<Section>,
+    /// A line on each workdoc that could not be read.
+    pub problems: Vec<String>,
+}
+
+/// What a view takes over from the one before it.
+struct Inherited {
+    skills: Option<Arc<Skills>>,
+    facts: Arc<[Fact]>,
+    guide_paths: Vec<PathBuf>,
+}
+
+impl StepView {
+    /// Reads the view that a turn begins with. A turn that is only to be stopped needs no settings.
+    pub async fn first(session: &Session, stop: &CancellationToken) -> Result<Self> {
+        let state = session.state().await;
+        let settings = match session.settings().await {
+            Err(_) if stop.is_cancelled() => Arc::default(),
+            settings => settings?,
+        };
+        let wanted = if settings.fast { 0 } else { settings.memory_index.0.unwrap_or(usize::MAX) };
+        let facts = Memory::of(session.store(), &state.workspace).latest(wanted).await?.into();
+        let inherited = Inherited { skills: None, facts, guide_paths: state.epochs.guide_paths() };
+        Self::read(session, state, settings, inherited).await
+    }
+
+    /// Has the next `refresh` read the view again.
+    pub fn expire(&mut self) {
+        self.good_until = Instant::now();
+    }
+
+    /// Reads the view again if it has expired, or the session's own settings have changed.
+    pub async fn refresh(&mut self, session: &Session) -> Result<()> {
+        let state = session.state().await;
+        if Instant::now() < self.good_until && state.overrides == self.overrides {
+            return Ok(());
+        }
+        let settings = match session.settings().await {
+            Ok(settings) => settings,
+            // A file that is half edited must not end hours of work, so the last good settings stay. But
+            // they cannot stand in for what a person has set since, which may be a lower permission.
+            Err(_) if state.overrides == self.overrides => self.settings.clone(),
+            Err(error) => return Err(error),
+        };
+        let inherited = Inherited {
+            skills: Some(self.skills.clone()),
+            facts: self.facts.clone(),
+            guide_paths: self.guides.loaded.iter().map(|guide| guide.path.clone()).collect(),
+        };
+        *self = Self::read(session, state, settings, inherited).await?;
+        Ok(())
+    }
+
+    /// Adds the guides of the folders that calls have touched.
+    pub async fn add_guides_for(&mut self, touched: Vec<PathBuf>) -> Result<()> {
+        if touched.is_empty() {
+            return Ok(());
+        }
+        let mut guides = self.guides.clone();
+        let visit = move || {
+            for path in &touched {
+                guides.touch(path);
+            }
+            guides
+        };
+        self.guides = spawn_blocking(visit).await?;
+        Ok(())
+    }
+
+    async fn read(
+        session: &Session,
+        state: Arc<State>,
+        settings: Arc<Settings>,
+        inherited: Inherited,
+    ) -> Result<Self> {
+        let id = session.id;
+        let environment = session.environment();
+        let read = move |Services { paths, .. }: &Services| {
+            let folder = &state.workspace;
+            let skills = match inherited.skills {
+                Some(skills) => skills,
+                None if settings.fast => Arc::default(),
+                None => Arc::new(Skills::load(&paths.config, folder, &settings, &environment)),
+            };
+            Ok(Self {
+                workspace: Workspace::new(folder, &settings, paths, id, &environment),
+                guides: Guides::load(&paths.config, folder, settings.agents_md, &inherited.guide_paths),
+                workdocs: Workdocs::read(&state, &settings),
+                skills,
+                facts: inherited.facts,
+                settings,
+                overrides: state.overrides.clone(),
+                good_until: Instant::now() + LIFETIME,
+            })
+        };
+        session.services.blocking(read).await
+    }
+}
+
+impl Workdocs {
+    fn read(state: &State, settings: &Settings) -> Self {
+        let mut read = Self::default();
+        for name in &settings.workdocs {
+            match workdocs::read(&state.workspace, name) {
+                Ok((path, text)) => read.sections.push(Section { topic: Topic::Workdoc(path), text }),
+                Err(cause) => read.problems.push(format!("The workdoc {name} is skipped: {cause:#}")),
+            }
+        }
+        read
+    }
+}

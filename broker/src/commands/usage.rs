@@ -1,0 +1,127 @@
+//! Where the tokens are, and what they have cost.
+
+use anyhow::Result;
+use snaga_shared::{ContextParts, ContextReport, Usage};
+
+use super::{Access, CommandContext, CommandEffect, MenuEntry, SlashCommand};
+use crate::agent::inspect;
+use crate::record::{Record, RecordKind};
+use crate::text::{counted, grouped};
+
+const BAR_CELLS: u64 = 30;
+const CHARTED: usize = 1000;
+const CHART_COLUMNS: usize = 60;
+
+pub const CONTEXT: SlashCommand = SlashCommand {
+    name: "context",
+    help: "Show how full the context is, and with what",
+    run: |_, context| {
+        let report = context.wait(inspect::measure_context(&context.session, &context.caller))?;
+        Ok(CommandEffect::Say(describe_fullness(&report)))
+    },
+    needs: Access::Suggest,
+    ..SlashCommand::PLAIN
+};
+
+pub const TOKENS: SlashCommand = SlashCommand {
+    name: "tokens",
+    help: "Show the tokens and cost so far",
+    entry: MenuEntry::showing(11, "Usage statistics", |context| {
+        let Usage { input, output, .. } = context.state.meter.total;
+        Ok(format!("{} tokens", grouped(input.saturating_add(output))))
+    })
+    .sent(),
+    run: |_, context| {
+        let meter = &context.state.meter;
+        let whole = format!("All {} requests", grouped(meter.requests));
+        let heading =
+            "| | Input | Cached | Hit rate | Output | Reasoning | Cost |\n|---|---|---|---|---|---|---|";
+        Ok(CommandEffect::Say(
+            [
+                heading.to_owned(),
+                row("Last request", &meter.last),
+                row(&whole, &meter.total),
+                chart(context)?,
+            ]
+            .join("\n"),
+        ))
+    },
+    needs: Access::Suggest,
+    ..SlashCommand::PLAIN
+};
+
+/// The size of the latest requests, with a mark below the first after each compaction.
+fn chart(context: &CommandContext) -> Result<String> {
+    let mut points = Vec::new();
+    let mut is_compacted = false;
+    for entry in context.latest(&[RecordKind::Assistant, RecordKind::Epoch], CHARTED)? {
+        match entry.record {
+            Record::Assistant(reply) if reply.usage.input > 0 => {
+                points.push((reply.usage.input, std::mem::take(&mut is_compacted)))
+            }
+            Record::Epoch(epoch) => is_compacted |= epoch.compaction.is_some() && !points.is_empty(),
+            _ => {}
+        }
+    }
+    let Some(peak) = points.iter().map(|(tokens, _)| *tokens).max() else { return Ok(String::new()) };
+    let columns = || points.chunks(points.len().div_ceil(CHART_COLUMNS));
+    let height = |column: &[(u64, bool)]| {
+        column.iter().map(|(tokens, _)| (*tokens as f64 / peak as f64 * 7.0).round() as usize).max()
+    };
+    let bars: String = columns().filter_map(|column| "▁▂▃▄▅▆▇█".chars().nth(height(column)?)).collect();
+    let marks: String = columns()
+        .map(|column| if column.iter().any(|(_, is_marked)| *is_marked) { '↑' } else { ' ' })
+        .collect();
+    let marks = if marks.contains('↑') { format!("\n    {marks} compacted") } else { String::new() };
+    Ok(format!(
+        "\nThe context over the last {}, up to {} tokens:\n\n    {bars}{marks}",
+        counted(points.len(), "request"),
+        grouped(peak)
+    ))
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{}%", part.saturating_mul(100) / whole.max(1))
+}
+
+fn row(name: &str, usage: &Usage) -> String {
+    let [input, cached, output, reasoning] =
+        [usage.input, usage.cached, usage.output, usage.reasoning].map(grouped);
+    let cost = usage.cost.map_or("unknown".to_owned(), |dollars| format!("${dollars:.4}"));
+    format!(
+        "| {name} | {input} | {cached} | {} | {output} | {reasoning} | {cost} |",
+        percent(usage.cached, usage.input)
+    )
+}
+
+fn describe_fullness(
+    ContextReport { gauge, window, reserve, turns, max_turns, parts }: &ContextReport,
+) -> String {
+    let ContextParts { system, tools, guides, memory, summary, messages, tool_results } = *parts;
+    let [used, budget, window, reserve] = [gauge.used, gauge.budget, *window, *reserve].map(grouped);
+    let when = match gauge.compacts_at {
+        None => "Automatic compaction is off.".to_owned(),
+        Some(_) if gauge.will_compact => "It will compact before the next request.".to_owned(),
+        Some(at) => {
+            format!("It compacts at {} tokens, or after {max_turns} turns ({turns} so far).", grouped(at))
+        }
+    };
+    let mut lines = vec![format!(
+        "**{used} of {budget} tokens ({})**\nThe window is {window}, with {reserve} reserved for the reply.\n{when}\n",
+        percent(gauge.used, gauge.budget)
+    )];
+    let rows = [
+        ("system prompt", system),
+        ("tools", tools),
+        ("guides", guides),
+        ("memory", memory),
+        ("summary", summary),
+        ("messages", messages),
+        ("tool results", tool_results),
+    ];
+    lines.extend(rows.map(|(name, tokens)| {
+        let cells = (tokens as f64 / gauge.used.max(1) as f64 * BAR_CELLS as f64).ceil() as usize;
+        format!("    {name:<14}{:>9} {}", grouped(tokens), "█".repeat(cells))
+    }));
+    lines.join("\n")
+}

@@ -1,0 +1,12 @@
+//! Keeps a bug within the request or the turn that met it.
+
+use std::panic::AssertUnwindSafe;
+
+use anyhow::{Result, anyhow};
+use futures_util::FutureExt;
+
+/// Turns a panic into an error. The panic hook has logged where it happened.
+pub async fn catch_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let caught = AssertUnwindSafe(work).catch_unwind().await;
+    caught.unwrap_or_else(|_| Err(anyhow!("snaga hit a bug; the broker's log has the details")))
+}

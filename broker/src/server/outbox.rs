@@ -1,0 +1,55 @@
+//! The frames on their way to one client.
+
+use anyhow::{Context, Result};
+use snaga_shared::{FailureCode, Message, frame};
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::OwnedWriteHalf;
+use tokio::sync::mpsc;
+
+use crate::text::grouped;
+
+/// So many frames may wait for a slow client. Beyond them, its subscriptions wait at their cursors.
+const FRAMES: usize = 4;
+
+#[derive(Clone)]
+pub struct Outbox(mpsc::Sender<Vec<u8>>);
+
+impl Outbox {
+    /// Also returns the work of writing, which ends with the client or with the last clone of the outbox.
+    pub fn new(mut writer: OwnedWriteHalf) -> (Self, impl Future<Output = ()>) {
+        let (outbox, mut frames) = mpsc::channel::<Vec<u8>>(FRAMES);
+        let write = async move {
+            while let Some(frame) = frames.recv().await {
+                if writer.write_all(&frame).await.is_err() {
+                    return;
+                }
+            }
+        };
+        (Self(outbox), write)
+    }
+
+    pub async fn send(&self, message: Message) -> Result<()> {
+        let room = self.0.reserve().await.context("the client is gone")?;
+        let frame = match (frame::encode(&message), message) {
+            // Were the connection to end, its client would only ask again.
+            (Err(error), Message::Reply { id, .. }) => {
+                let failure = FailureCode::Failed.because(format!("the answer is too large: {error}"));
+                frame::encode(&Message::Failure { id, failure })?
+            }
+            (frame, _) => frame?,
+        };
+        room.send(frame);
+        Ok(())
+    }
+
+    /// Returns what tells the client how a first index of the code is coming along, if it has room to hear that.
+    pub fn index_progress(&self) -> impl Fn(usize, usize) + Send + Sync + use<> {
+        let outbox = self.0.clone();
+        move |done, total| {
+            let text = format!("indexing the code: {} of {} files", grouped(done), grouped(total));
+            if let Ok(frame) = frame::encode(&Message::Progress { text }) {
+                let _ = outbox.try_send(frame);
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Works out a session's settings from its files, its environment and its log.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use snaga_shared::FailureCode::{Conflict, Invalid};
+use tokio::runtime::Handle;
+
+use super::Session;
+use super::caller::Caller;
+use crate::context::Budget;
+use crate::git::project;
+use crate::services::Services;
+use crate::settings::{Environment, Settings, Sources};
+
+/// Reads the settings that hold in a folder. The files are read off the threads that serve sessions.
+pub async fn load_settings(
+    services: &Arc<Services>,
+    workspace: PathBuf,
+    environment: Arc<Environment>,
+    overrides: Vec<String>,
+) -> Result<Settings> {
+    let load = move |services: &Services| {
+        let sources = Sources {
+            config_folder: &services.paths.config,
+            project_root: project::root(&workspace),
+            project_trusted: Handle::current()
+                .block_on(services.store.is_trusted(&project::main_root(&workspace)))?,
+            environment: &environment,
+            overrides: &overrides,
+        };
+        let mut settings = sources.load().map_err(|error| Invalid.because(format!("{error:#}")))?;
+        for endpoint in settings.main.iter_mut().chain(&mut settings.side) {
+            services.probes.recall(endpoint);
+        }
+        settings.warnings.extend(Budget::new(&settings, None).warning(&settings));
+        Ok(settings)
+    };
+    services.blocking(load).await
+}
+
+pub(super) async fn resolve(session: &Session) -> Result<Arc<Settings>> {
+    let state = session.state().await;
+    let workspace = state.workspace.clone();
+    let overrides = state.overrides.clone();
+    let mut settings = load_settings(&session.services, workspace, session.environment(), overrides).await?;
+    if let Some(mode) = state.work.run.as_ref().and_then(|run| run.stage()?.mode) {
+        settings.mode = settings.mode.min(mode);
+    }
+    if state.work.lead().is_some() {
+        let lead = session.lead.as_ref().context("the lead of this sub-agent is gone")?;
+        settings.keep_within(&*Box::pin(resolve(lead)).await?);
+    }
+    let settings = Arc::new(settings);
+    let mut locked = session.journal.lock().await;
+    // Whoever has changed them in the meantime reads them again, and must not be overwritten.
+    if locked.state.overrides == state.overrides && locked.state.workspace == state.workspace {
+        locked.adopt_settings(&settings);
+    }
+    Ok(settings)
+}
+
+pub(super) async fn ensure_environment(session: &Session, caller: &Caller) -> Result<()> {
+    if session.environment.get().is_some() {
+        return Ok(());
+    }
+    let environment = caller.environment.clone().ok_or_else(|| {
+        Conflict.because("the broker has restarted, and the owner must attach before this session can work")
+    })?;
+    check_environment(session, environment.clone()).await?;
+    session.environment.set_if_empty(environment);
+    resolve(session).await?;
+    Ok(())
+}
+
+/// Fails if the session could reach no model with this environment.
+pub(super) async fn check_environment(session: &Session, environment: Arc<Environment>) -> Result<()> {
+    let state = session.state().await;
+    let workspace = state.workspace.clone();
+    load_settings(&session.services, workspace, environment, state.overrides.clone()).await?.endpoint()?;
+    Ok(())
+}

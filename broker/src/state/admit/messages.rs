@@ -1,0 +1,152 @@
+//! Messages, what goes with them, and answers to the agent.
+
+use snaga_shared::FailureCode::{Conflict, Invalid, NotFound};
+use snaga_shared::{Author, Failure, Seq, limits};
+
+use super::{Admitted, Circumstances, Decided, Then};
+use crate::context::{MOST_MEDIA, MOST_MEDIA_BYTES};
+use crate::record::{Attachment, Decider, Record, UserMessage, Verdict};
+use crate::state::State;
+use crate::state::intent::{Intent, NewMessage, Response};
+use crate::text::grouped;
+
+const QUEUE_LIMIT: usize = 100;
+const SUGGESTION_LIMIT: usize = 20;
+const ATTACHMENT_LIMIT: usize = 64;
+const REASON_BYTES: usize = 16 << 10;
+
+pub fn check_message(text: &str) -> Result<(), Failure> {
+    if text.trim().is_empty() {
+        return Err(Invalid.because("the message is empty"));
+    }
+    if text.len() > limits::MESSAGE {
+        let size = grouped(text.len());
+        let limit = grouped(limits::MESSAGE);
+        return Err(Invalid.because(format!("the message has {size} bytes, and the limit is {limit}")));
+    }
+    Ok(())
+}
+
+pub(super) fn say(state: &State, message: NewMessage, now: &Circumstances) -> Decided {
+    check_message(&message.text)?;
+    // An answer is text alone, so a message with attachments waits for the next step.
+    if !message.attachments.is_empty() {
+        return prompt(state, message, now);
+    }
+    let own = state.pending_approvals().next().filter(|_| now.is_running);
+    match own.or(now.relayed.first().map(|relayed| &relayed.shown)) {
+        Some(pending) if pending.question => {
+            let response = Response { allow: true, always: false, reason: Some(message.text.clone()) };
+            let mut admitted = give_verdict(state, pending.id, response, now)?;
+            if let Some(agent) = &pending.agent {
+                let text = format!("{} answered {agent}: {}", now.by, message.text);
+                admitted.records.push(Record::Notice { text });
+            }
+            Ok(admitted)
+        }
+        _ => prompt(state, message, now),
+    }
+}
+
+pub(super) fn prompt(state: &State, message: NewMessage, now: &Circumstances) -> Decided {
+    let NewMessage { text, attachments, unattended } = message;
+    check_message(&text)?;
+    let author = now.by.clone();
+    arrive(state, UserMessage { text, author, unattended, attachments, ..UserMessage::default() }, now)
+}
+
+/// Starts a turn with the message, or queues it for the open one.
+fn arrive(state: &State, mut message: UserMessage, now: &Circumstances) -> Decided {
+    if state.inbox.queued.len() >= QUEUE_LIMIT {
+        return Err(Conflict.because(format!("{QUEUE_LIMIT} messages are queued already")));
+    }
+    if state.killed && now.is_guest {
+        return Err(Conflict.because("the owner has stopped this session"));
+    }
+    message.attachments = with_staged(message.attachments, now)?;
+    let records = match &state.turn {
+        None => vec![Record::User(message)],
+        Some(_) if now.is_running => vec![Record::Queued(message)],
+        Some(_) => vec![Record::Queued(message), Record::Resumed { by: Some(now.by.clone()) }],
+    };
+    Ok(Admitted::log(records).and(Then::RunTurn))
+}
+
+pub(super) fn withdraw(state: &State, by: Author) -> Decided {
+    match state.inbox.queued.iter().rfind(|queued| queued.author.user == by.user) {
+        Some(queued) => Ok(Admitted::log([Record::Withdrawn { queued: queued.seq, by }])),
+        None => Err(Conflict.because("no message of yours is queued")),
+    }
+}
+
+pub(super) fn stage(attachments: Vec<Attachment>, now: &Circumstances) -> Decided {
+    with_staged(attachments.clone(), now)?;
+    Ok(Admitted::log([Record::Staged { attachments, by: now.by.clone() }]))
+}
+
+/// Returns what is staged and then `own`, if all of it fits in one message.
+fn with_staged(own: Vec<Attachment>, now: &Circumstances) -> Result<Vec<Attachment>, Failure> {
+    let all: Vec<_> = now.staged.iter().cloned().chain(own).collect();
+    let media: Vec<_> = all.iter().filter_map(Attachment::media).collect();
+    let media_bytes: u64 = media.iter().map(|media| media.bytes).sum();
+    let text_bytes: usize = all.iter().filter_map(Attachment::text).map(str::len).sum();
+    let fits = all.len() <= ATTACHMENT_LIMIT
+        && media.len() <= MOST_MEDIA
+        && media_bytes <= MOST_MEDIA_BYTES
+        && text_bytes <= limits::MESSAGE / 2;
+    if !fits {
+        return Err(Invalid.because(format!(
+            "one message takes at most {ATTACHMENT_LIMIT} attachments: {} MiB of text, and {MOST_MEDIA} images \
+             or {} MiB of them (images.tier makes them smaller; /drop drops those that wait)",
+            (limits::MESSAGE / 2) >> 20,
+            MOST_MEDIA_BYTES >> 20
+        )));
+    }
+    Ok(all)
+}
+
+pub(super) fn suggest(state: &State, text: String, author: Author) -> Decided {
+    check_message(&text)?;
+    if state.inbox.suggestions.len() >= SUGGESTION_LIMIT {
+        return Err(Conflict.because(format!("{SUGGESTION_LIMIT} suggestions are waiting already")));
+    }
+    Ok(Admitted::log([Record::Suggested(UserMessage { text, author, ..UserMessage::default() })]))
+}
+
+/// Accepts a suggestion if its message is given, and else rejects it.
+pub(super) fn decide(
+    state: &State,
+    suggestion: Seq,
+    accepted: Option<UserMessage>,
+    now: &Circumstances,
+) -> Decided {
+    if state.inbox.suggestions.iter().all(|waiting| waiting.seq != suggestion) {
+        return Err(NotFound.because("no such suggestion is waiting"));
+    }
+    let decided = Record::Decided { suggestion, accepted: accepted.is_some(), by: now.by.clone() };
+    match accepted {
+        Some(message) => Ok(arrive(state, message, now)?.after([decided])),
+        None => Ok(Admitted::log([decided])),
+    }
+}
+
+pub(super) fn answer(state: &State, approval: Seq, mut response: Response, now: &Circumstances) -> Decided {
+    if let Some(reason) = &mut response.reason {
+        reason.truncate(reason.floor_char_boundary(REASON_BYTES));
+    }
+    give_verdict(state, approval, response, now)
+}
+
+/// The first answer wins, since an approval is no longer pending after it.
+fn give_verdict(state: &State, approval: Seq, response: Response, now: &Circumstances) -> Decided {
+    if state.pending_approvals().any(|pending| pending.id == approval) {
+        let Response { allow, always, reason } = response;
+        let verdict = Verdict { allow, always, reason, by: Decider::Person(now.by.clone()) };
+        return Ok(Admitted::log([Record::ApprovalAnswered { call: approval, verdict }]));
+    }
+    let Some(relayed) = now.relayed.iter().find(|relayed| relayed.shown.id == approval) else {
+        return Err(NotFound.because(format!("no approval with the id {approval} is pending")));
+    };
+    let intent = Box::new(Intent::Answer(relayed.call, response));
+    Ok(Admitted::only(Then::PassOn { agent: relayed.agent, intent }))
+}

@@ -1,0 +1,158 @@
+//! Everything that can be asked of a session.
+
+use snaga_shared::{Lifetime, Role, Seq, Usage};
+
+use crate::record::{Attachment, Chore, UserMessage, Workflow};
+
+/// What anyone may ask of a session: a client, a slash command, a lead, or the broker itself.
+#[derive(Clone, Debug)]
+pub enum Intent {
+    /// Sends what a person typed. It answers the agent's question, starts a turn, or steers the open one.
+    Say(NewMessage),
+    /// Sends text that a command or a lead has put together. It is never taken for an answer.
+    Prompt(NewMessage),
+    /// Switches to the mode `execute`, and sends the message.
+    Proceed(NewMessage),
+    /// Takes the sender's latest queued message back.
+    Withdraw,
+    /// Has these go with the next message.
+    Stage(Vec<Attachment>),
+    DropStaged,
+    /// Stores a message that reaches the agent only if a driver accepts it.
+    Suggest(String),
+    /// Passes `message`, which the record `suggestion` holds, on to the agent.
+    Accept {
+        suggestion: Seq,
+        message: UserMessage,
+    },
+    Reject {
+        suggestion: Seq,
+    },
+    /// Answers the approval or the question with this id.
+    Answer(Seq, Response),
+    /// Takes back all that was allowed for always.
+    ForgetApprovals,
+    Instruct {
+        text: String,
+        lifetime: Lifetime,
+    },
+    Unpin(Vec<Seq>),
+    /// Runs a command of the owner's as they would in a shell, and shows its result to the agent.
+    RunCommand(String),
+    Chore(Chore),
+    Goal(GoalChange),
+    StartWorkflow(Workflow, NewMessage),
+    EndWorkflow,
+
+    /// Overrides settings, each written `KEY=VALUE`.
+    Configure(Vec<String>),
+    /// Replaces the session's environment with the sender's.
+    RefreshEnvironment,
+    Rename(String),
+    /// Moves the session to a real folder, which belongs to the repository `project`.
+    Move {
+        workspace: String,
+        project: String,
+    },
+    SetMultiAgent(bool),
+    /// Gives an account a role, or takes its role away.
+    Share {
+        uid: u32,
+        user: String,
+        role: Option<Role>,
+    },
+    /// Notes that a guest has joined or left.
+    Visit {
+        joined: bool,
+    },
+
+    /// Opens a terminal of the sender's own, with a shell unless they name a command.
+    OpenTerminal(Option<String>),
+    CloseTerminal(Seq),
+    /// Reports that a terminal's program has ended.
+    EndTerminal {
+        id: Seq,
+        ending: String,
+        last_screen: String,
+    },
+
+    /// Stops the turn. Messages that were queued then start the next.
+    Interrupt {
+        wait: bool,
+    },
+    /// Stops the turn, and lets no queued message start another.
+    StopWork,
+    /// Continues an interrupted turn, with the sender's environment.
+    Resume,
+    /// Takes up the turn that an earlier broker left open.
+    Recover {
+        has_running_command: bool,
+    },
+    /// Ends the turn and every process of the session, and sends its clients away.
+    Kill,
+    /// A driver attaches, which reopens a session that was killed.
+    Attach,
+    Remove,
+
+    /// Reports what the memory pass has made of the messages up to `through`.
+    Learn {
+        changes: Vec<String>,
+        through: Seq,
+        usage: Usage,
+    },
+    /// Tells people something that the model need not know.
+    Notice(String),
+    /// Only keeps the key of a request that did its work outside the log.
+    Acknowledge,
+}
+
+impl Intent {
+    /// Says whether the open turn is stopped before the intent is admitted, so that its records come last.
+    pub fn waits_for_the_turn_to_end(&self) -> bool {
+        matches!(self, Self::StopWork | Self::Kill | Self::Remove)
+    }
+
+    /// Says whether the settings may come out differently afterwards.
+    pub fn changes_settings(&self) -> bool {
+        matches!(
+            self,
+            Self::Configure(_)
+                | Self::Proceed(_)
+                | Self::Move { .. }
+                | Self::RefreshEnvironment
+                | Self::Resume
+                | Self::Attach
+        )
+    }
+}
+
+/// A message that is not yet in the log.
+#[derive(Clone, Debug, Default)]
+pub struct NewMessage {
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+    /// Nobody will answer an approval.
+    pub unattended: bool,
+}
+
+/// What a person says to an approval or a question.
+#[derive(Clone, Debug, Default)]
+pub struct Response {
+    pub allow: bool,
+    /// The same call need not ask again.
+    pub always: bool,
+    /// The model is told this. For a question, it is the answer.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum GoalChange {
+    /// The message's text is the goal.
+    Set {
+        check: Option<String>,
+        message: NewMessage,
+    },
+    Pause,
+    Resume(NewMessage),
+    Off,
+}

@@ -1,0 +1,47 @@
+//! What a call is given to work with.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::future::BoxFuture;
+use snaga_shared::{Seq, SessionId};
+use tokio_util::sync::CancellationToken;
+
+use super::Workspace;
+use crate::exec::Holder;
+use crate::knowledge::skills::Skills;
+use crate::record::Record;
+use crate::services::Services;
+use crate::settings::{Environment, Settings};
+use crate::state::State;
+
+/// A call works with these and nothing else.
+#[derive(Clone)]
+pub struct CallContext {
+    pub call: Seq,
+    pub session: SessionId,
+    /// This is the session's state as the call began.
+    pub state: Arc<State>,
+    pub workspace: Workspace,
+    pub settings: Arc<Settings>,
+    pub environment: Arc<Environment>,
+    /// The model gets this many bytes of a result at once.
+    pub result_limit: usize,
+    pub services: Arc<Services>,
+    pub skills: Arc<Skills>,
+    pub holder: Holder,
+    pub delegate: Delegate,
+    pub stop: CancellationToken,
+    pub on_output: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+/// An order is what a lead asks its session to do about a sub-agent.
+#[derive(Clone)]
+pub enum AgentOrder {
+    Start { role: String, brief: String, worktree: bool },
+    Message { name: String, text: String },
+}
+
+/// The session carries out an order through this. It returns the record to log and the text for the model.
+pub type Delegate =
+    Arc<dyn Fn(Seq, AgentOrder) -> BoxFuture<'static, Result<(Record, String)>> + Send + Sync>;
