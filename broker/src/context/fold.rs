@@ -183,6 +183,9 @@ impl Context {
             Record::Note(note) => self.add_note(seq, &note),
             // The model learns of these only through one of the above, if at all.
             Record::Acknowledged
+            | Record::FilesChanged { .. }
+            | Record::Landing(_)
+            | Record::Undo(_)
             | Record::ApprovalAnswered { .. }
             | Record::ApprovalAsked(_)
             | Record::Checkpoint { .. }

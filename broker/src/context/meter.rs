@@ -79,6 +79,9 @@ impl Meter {
                 return self.spend(*usage);
             }
             Record::Acknowledged
+            | Record::FilesChanged { .. }
+            | Record::Landing(_)
+            | Record::Undo(_)
             | Record::ApprovalAnswered { .. }
             | Record::ApprovalAsked(_)
             | Record::Checkpoint { .. }

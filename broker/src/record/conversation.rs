@@ -5,7 +5,7 @@ use serde_with::serde_as;
 use snaga_shared::{Author, Seq, ToolStatus, Usage};
 
 use super::borrowed::{StoredAuthor, StoredToolStatus, StoredUsage, is_default};
-use super::{Attachment, BuiltInAuthor, Decider, Digest, Media, ToolName};
+use super::{Attachment, BuiltInAuthor, ChangedFile, Decider, Digest, Media, ToolName};
 
 #[serde_as]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -215,6 +215,9 @@ pub struct ToolResult {
     pub diff: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<FileUse>,
+    /// The files that a command has changed. A file tool names its one file in `file`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes: Vec<ChangedFile>,
     /// It only repeats the history, so a search of the history passes it over.
     #[serde(default, skip_serializing_if = "is_default")]
     pub recalled: bool,
@@ -231,6 +234,7 @@ impl ToolResult {
             whole: None,
             diff: None,
             file: None,
+            changes: Vec::new(),
             recalled: false,
             image: None,
         }

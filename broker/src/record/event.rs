@@ -114,6 +114,9 @@ impl From<Record> for EventKind {
             Record::Resumed { by } => Self::Resumed { by },
             Record::Killed { by } => Self::Killed { by },
             Record::Reopened => Self::Reopened,
+            Record::Undo(record) => record.into_event(),
+            Record::Landing(record) => record.into_event(),
+            Record::FilesChanged { text } => remark("files", text),
             Record::Acknowledged => remark("request", String::new()),
             Record::Unknown(_) => Self::Unknown,
         }

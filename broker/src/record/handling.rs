@@ -66,7 +66,11 @@ impl Record {
             | Self::User(_) => Care::Synced,
             // A permission that was lowered, or a message that was taken back, must not return.
             Self::Configured { .. } | Self::Withdrawn { .. } => Care::Synced,
+            Self::Landing(_) => Care::Synced,
+            Self::Undo(record) if record.needs_fsync() => Care::Synced,
             Self::Acknowledged
+            | Self::FilesChanged { .. }
+            | Self::Undo(_)
             | Self::ApprovalAsked(_)
             | Self::Assistant(_)
             | Self::Checkpoint { .. }

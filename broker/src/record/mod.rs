@@ -4,11 +4,13 @@
 mod attachment;
 mod author;
 mod borrowed;
+mod changes;
 mod conversation;
 mod digest;
 mod epoch;
 mod event;
 mod handling;
+mod landing;
 mod tool_name;
 mod work;
 
@@ -23,9 +25,11 @@ use snaga_shared::{
 pub use attachment::*;
 pub use author::{BuiltInAuthor, Decider};
 use borrowed::*;
+pub use changes::*;
 pub use conversation::*;
 pub use digest::*;
 pub use epoch::*;
+pub use landing::*;
 pub use tool_name::ToolName;
 pub use work::*;
 
@@ -272,6 +276,12 @@ pub enum Record {
         by: Author,
     },
     Reopened,
+    Undo(UndoRecord),
+    Landing(LandingRecord),
+    /// The model is told that another session has changed files which this one was working on.
+    FilesChanged {
+        text: String,
+    },
     /// A request had nothing else to log. This holds its key, so that a resend does nothing.
     Acknowledged,
     /// A record of a later version, as its JSON. It stays in the log, and nothing is made of it.

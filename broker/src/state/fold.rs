@@ -6,7 +6,6 @@ use super::approvals::AlwaysAllowed;
 use super::guests::Guests;
 use super::instructions::Instruction;
 use super::turn::{CallStage, OpenCall, OpenTurn};
-use super::undo::{OpenSpan, Redo};
 use super::work::Assignment;
 use super::{AskedChore, State};
 use crate::context::Scale;
@@ -92,6 +91,7 @@ impl State {
             }
             Record::ToolResult(result) => {
                 self.epochs.calls += 1;
+                self.undo.note_result(result);
                 self.edit_turn(|turn| turn.add_result(result));
             }
             Record::Suspended(pause) => self.edit_turn(|turn| turn.pause = Some(pause.clone())),
@@ -118,14 +118,12 @@ impl State {
             Record::Learned { through, .. } => self.learned_through = through.unwrap_or(self.learned_through),
 
             // Undo.
-            Record::Snapshot { before, also } => {
-                self.undo.open_span = Some(OpenSpan { before: before.clone(), also: also.clone() });
-            }
-            Record::Checkpoint { .. } => self.undo.open_span = None,
+            Record::Snapshot { before, also } => self.undo.begin_span(before, also),
+            Record::Checkpoint { .. } => self.undo.end_span(),
             Record::Rewound { gap, span } => {
-                let redo = Redo { epoch: self.epochs.present, span: span.clone(), todos: self.todos.clone() };
-                self.undo.undo(gap.clone(), redo);
+                self.undo.undo(gap, span.as_ref(), self.epochs.present, &self.todos)
             }
+            Record::Undo(record) => self.undo.fold(seq, record),
             Record::Redone => self.undo.redo(),
 
             // Work that outlasts a reply.
@@ -136,6 +134,7 @@ impl State {
                 self.work.run = None;
                 self.edit_turn(|turn| turn.failure = failed.then(|| news.clone()));
             }
+            Record::Landing(record) => match *record {},
             Record::Typed { multi } => self.work.is_multi = *multi,
             Record::Led { lead, role } => {
                 self.work.assignment = Some(Assignment { lead: *lead, role: role.clone() });
@@ -147,7 +146,10 @@ impl State {
                 self.recent_notices.insert(0, Digest::of(text));
                 self.recent_notices.truncate(NOTICES_REMEMBERED);
             }
-            Record::Acknowledged | Record::Visit { .. } | Record::Unknown(_) => {}
+            Record::Acknowledged
+            | Record::FilesChanged { .. }
+            | Record::Visit { .. }
+            | Record::Unknown(_) => {}
         }
     }
 
@@ -167,14 +169,13 @@ impl State {
         self.inbox.drop_messages();
         self.work.start_anew();
         self.terminals.clear();
-        self.undo.open_span = None;
-        self.undo.forget_redos();
+        self.undo.start_anew();
         self.reopen();
     }
 
     fn leave_folder(&mut self) {
         self.always_allowed = AlwaysAllowed::default();
-        self.undo.forget_redos();
+        self.undo.leave_folder();
         self.epochs.leave_folder();
     }
 
@@ -204,7 +205,7 @@ impl State {
     fn add_message(&mut self, seq: Seq, at: Timestamp, message: &UserMessage) {
         self.reopen();
         self.inbox.deliver(message);
-        self.undo.forget_redos();
+        self.undo.note_message();
         self.open_turn(at).add_message(seq, message);
         if !message.automatic {
             self.last_said = seq;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use snaga_shared::{Seq, Todo};
 
-use crate::record::{Digest, Span};
+use crate::record::{Digest, Span, ToolResult, UndoRecord};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct UndoHistory {
@@ -42,9 +42,24 @@ impl UndoHistory {
         self.redos.last()
     }
 
-    pub(super) fn undo(&mut self, gap: Range<Seq>, redo: Redo) {
-        self.gaps.push(gap);
-        self.redos.push(redo);
+    pub(super) fn fold(&mut self, _seq: Seq, record: &UndoRecord) {
+        match *record {}
+    }
+
+    pub(super) fn note_result(&mut self, _result: &ToolResult) {}
+
+    pub(super) fn begin_span(&mut self, before: &Digest, also: &[String]) {
+        self.open_span = Some(OpenSpan { before: before.clone(), also: also.to_vec() });
+    }
+
+    pub(super) fn end_span(&mut self) {
+        self.open_span = None;
+    }
+
+    /// `epoch` and `todos` are those from just before the undo.
+    pub(super) fn undo(&mut self, gap: &Range<Seq>, span: Option<&Span>, epoch: Option<Seq>, todos: &[Todo]) {
+        self.gaps.push(gap.clone());
+        self.redos.push(Redo { epoch, span: span.cloned(), todos: todos.to_vec() });
     }
 
     pub(super) fn redo(&mut self) {
@@ -52,7 +67,16 @@ impl UndoHistory {
         self.redos.pop();
     }
 
-    pub(super) fn forget_redos(&mut self) {
+    pub(super) fn note_message(&mut self) {
+        self.redos.clear();
+    }
+
+    pub(super) fn leave_folder(&mut self) {
+        self.redos.clear();
+    }
+
+    pub(super) fn start_anew(&mut self) {
+        self.open_span = None;
         self.redos.clear();
     }
 }

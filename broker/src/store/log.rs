@@ -61,6 +61,9 @@ fn update_other_tables(db: &Connection, session: SessionId, record: &Record) -> 
         }
         Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, session)?,
         Record::Acknowledged
+        | Record::FilesChanged { .. }
+        | Record::Landing(_)
+        | Record::Undo(_)
         | Record::ApprovalAnswered { .. }
         | Record::ApprovalAsked(_)
         | Record::Checkpoint { .. }

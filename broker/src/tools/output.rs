@@ -92,6 +92,7 @@ impl ToolOutput {
             whole,
             diff: self.diff,
             file: self.file,
+            changes: Vec::new(),
             recalled: self.recalled,
             image,
         })

@@ -1,0 +1,1 @@
+//! Undo takes back this session's changes, and only those.

@@ -1,0 +1,1 @@
+//! Work in a worktree lands on the branch that it started from.

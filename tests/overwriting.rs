@@ -1,0 +1,1 @@
+//! A write never replaces bytes that its author has not seen.
