@@ -20,6 +20,8 @@ mod settings;
 mod status;
 mod subscription;
 mod terminals;
+#[cfg(test)]
+mod tests;
 mod turn_task;
 
 use std::sync::{Arc, Weak};

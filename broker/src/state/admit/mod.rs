@@ -2,6 +2,8 @@
 
 mod messages;
 mod processes;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use snaga_shared::FailureCode::{Conflict, Invalid};
