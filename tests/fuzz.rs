@@ -49,6 +49,11 @@ const PIECES: [&str; 40] = [
     "(",
 ];
 
+/// A handler's panic reads "snaga hit a bug", and that of a blocking task or a query "panicked".
+fn tells_of_a_panic(answer: &str) -> bool {
+    answer.contains("snaga hit a bug") || answer.contains("panicked")
+}
+
 fn junk(random: &mut Rng) -> String {
     (0..random.usize(..6)).map(|_| PIECES[random.usize(..PIECES.len())]).collect()
 }
@@ -79,10 +84,7 @@ fn commands_references_and_completions_take_any_text() {
                 peer.call("complete", json!({"session": 1, "text": text}));
                 let failure =
                     peer.try_call("send", json!({"session": 1, "text": text})).err().unwrap_or_default();
-                assert!(
-                    !failure.to_string().contains("panicked") && !failure.to_string().contains("bug"),
-                    "seed {seed}: {text:?}"
-                );
+                assert!(!tells_of_a_panic(&failure.to_string()), "seed {seed}: {text:?}");
             }
         }
     }
@@ -148,7 +150,8 @@ fn frames_with_any_values_or_bytes_are_answered_or_end_their_connection() {
             }
             let mut peer = world.peer();
             peer.write_frame(&body);
-            assert_lacks(String::from_utf8_lossy(&peer.read_frame().unwrap_or_default()), "panicked");
+            let answer = String::from_utf8_lossy(&peer.read_frame().unwrap_or_default()).into_owned();
+            assert!(!tells_of_a_panic(&answer), "seed {seed}: {call} gives {answer}");
         }
         assert_eq!(world.info()["state"], "idle");
     }
@@ -203,6 +206,7 @@ fn a_damaged_stream_of_any_api_leaves_the_next_request_valid() {
             events.as_array().into_iter().flatten().for_each(|event| exchange.event(event.clone()));
         });
         (0..ROUNDS / 6).for_each(|_| drop(world.run(&["send", "--wait", "damage"])));
+        assert!(!tells_of_a_panic(&json!(world.events_of("turn_ended")).to_string()), "seed {seed}, {api}");
         assert_eq!(world.ask("and now?"), "ok\n", "seed {seed}, {api}");
     }
 }

@@ -133,6 +133,21 @@ impl Simulation {
         }
     }
 
+    /// The snapshot has been carried along by every broker of the run, and must equal a fold from the start.
+    fn check_snapshot(&self) {
+        let stored = || -> Value {
+            let snapshot =
+                self.world.database().query_one("SELECT data FROM snapshots", [], |row| row.get(0));
+            serde_json::from_str::<Value>(String::as_str(&snapshot.unwrap())).unwrap()
+        };
+        self.world.run(&["broker", "stop"]).ok();
+        let carried = stored();
+        self.world.database().execute("DELETE FROM snapshots", []).unwrap();
+        // Loading a session without a snapshot folds its whole log, and stores what comes of that.
+        self.world.sessions();
+        assert_eq!(rounded(stored()), rounded(carried));
+    }
+
     fn check(mut self) {
         self.driver.call("kill", json!({"session": 1}));
         self.reconnect_watcher();
@@ -178,6 +193,17 @@ impl Simulation {
                 "a request is too large, or has lost the goal"
             );
         }
+        self.check_snapshot();
+    }
+}
+
+/// A fraction can change in its last digit on its way through JSON.
+fn rounded(value: Value) -> Value {
+    match value {
+        Value::Number(number) if number.is_f64() => format!("{:.9}", number.as_f64().unwrap()).into(),
+        Value::Array(items) => items.into_iter().map(rounded).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, rounded(field))).collect(),
+        other => other,
     }
 }
 
