@@ -1,10 +1,12 @@
+//! `/approvals` lists who allowed what.
+
 use std::collections::HashMap;
 
 use anyhow::Result;
-use snaga_shared::Author;
+use snaga_shared::{Approval, Author};
 
 use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values};
-use crate::record::{Entry, Record, RecordKind, Verdict};
+use crate::record::{Record, RecordKind, Verdict};
 use crate::state::Intent;
 use crate::text;
 
@@ -30,32 +32,38 @@ pub const COMMAND: SlashCommand = SlashCommand {
 fn list(context: &CommandContext) -> Result<CommandEffect> {
     let mut asked = HashMap::new();
     let mut lines = Vec::new();
-    for Entry { at, record, .. } in
-        context.latest(&[RecordKind::ApprovalAsked, RecordKind::ApprovalAnswered], LISTED)?
-    {
-        match record {
+    for entry in context.latest(&[RecordKind::ApprovalAsked, RecordKind::ApprovalAnswered], LISTED)? {
+        match entry.record {
             Record::ApprovalAsked(approval) if !approval.question => {
-                drop(asked.insert(approval.id, approval))
+                asked.insert(approval.id, approval);
             }
-            Record::ApprovalAnswered { call, verdict: Verdict { allow, always, by, reason } } => {
-                let Some(approval) = asked.remove(&call) else { continue };
-                let by = Author::from(by);
-                let answer = match (allow, always && context.state.always_allowed.covers(&approval)) {
-                    (true, true) => "always allows",
-                    (true, false) => "allowed",
-                    (false, _) => "denied",
-                };
-                let reason =
-                    reason.map(|reason| format!(" ({})", text::preview(&reason, 100))).unwrap_or_default();
-                let subject = text::preview(&approval.subject, 200);
-                lines.push(format!(
-                    "{}, {by} {answer} {}: `` {subject} ``{reason}",
-                    text::when(at),
-                    approval.tool
-                ));
+            Record::ApprovalAnswered { call, verdict } => {
+                if let Some(approval) = asked.remove(&call) {
+                    lines.push(format!(
+                        "{}, {}",
+                        text::when(entry.at),
+                        describe(&approval, verdict, context)
+                    ));
+                }
             }
             _ => {}
         }
     }
     Ok(CommandEffect::list(lines, "Nothing has been approved or denied."))
+}
+
+fn describe(approval: &Approval, verdict: Verdict, context: &CommandContext) -> String {
+    let answer = if !verdict.allow {
+        "denied"
+    } else if verdict.always && context.state.always_allowed.covers(approval) {
+        "always allows"
+    } else {
+        "allowed"
+    };
+    let subject = text::preview(&approval.subject, 200);
+    let mut line = format!("{} {answer} {}: `` {subject} ``", Author::from(verdict.by), approval.tool);
+    if let Some(reason) = verdict.reason {
+        line += &format!(" ({})", text::preview(&reason, 100));
+    }
+    line
 }

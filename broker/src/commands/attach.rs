@@ -43,7 +43,7 @@ pub const DROP: SlashCommand = SlashCommand {
     ..SlashCommand::PLAIN
 };
 
-/// A path with spaces needs no quotes if nothing follows it.
+/// Parts the path from the message. A path with spaces needs no quotes if nothing follows it.
 fn path_and_rest(argument: &str) -> (String, &str) {
     let is_media = |path: &Path| image::is_named_like_one(path) || video::is_named_like_one(path);
     match text::first_word(argument) {
@@ -56,8 +56,8 @@ fn attach(argument: &str, context: &CommandContext, is_video: bool) -> Result<Co
     let (path, message) = path_and_rest(argument);
     let settings = context.settings()?;
     let endpoint = context.endpoint()?;
-    if is_video { video::check_use(endpoint) } else { endpoint.check_sight() }
-        .map_err(|why| invalid(why.to_string()))?;
+    let usable = if is_video { video::check_use(endpoint) } else { endpoint.check_sight() };
+    usable.map_err(|why| invalid(why.to_string()))?;
     let Some(file) = &context.fetched else {
         let limit = if is_video { video::FILE_LIMIT } else { image::FILE_LIMIT };
         return Ok(CommandEffect::Reply(Reply::Fetch { path, limit }));

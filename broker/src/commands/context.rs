@@ -1,4 +1,4 @@
-//! What a command can see.
+//! What a command has to work with.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::settings::{Endpoint, Settings};
 use crate::state::{Intent, State};
 use crate::tools::Workspace;
 
-/// Is told how many of how many files have been indexed.
+/// This is told how many of how many files have been indexed.
 pub type OnProgress = Box<dyn Fn(usize, usize) + Send + Sync>;
 
 pub struct CommandContext {
@@ -119,7 +119,7 @@ impl CommandContext {
         ))
     }
 
-    /// Where a file that the user names is to be written. Nothing is ever replaced.
+    /// Returns where a file that the user names is to be written. Nothing is ever replaced.
     pub fn new_file(&self, name: &str) -> Result<PathBuf> {
         let path = self.workspace()?.expand(name.trim_matches(['"', '\'']));
         anyhow::ensure!(

@@ -1,3 +1,5 @@
+//! `/env` gives a session the environment of the client that sends it.
+
 use anyhow::ensure;
 
 use super::{CommandEffect, SlashCommand, Values};

@@ -1,3 +1,5 @@
+//! `/goal` has the agent work until a review finds a goal met.
+
 use anyhow::{Result, ensure};
 
 use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, compose, given, invalid};

@@ -1,3 +1,5 @@
+//! `/guides` lists the guides that are loaded.
+
 use anyhow::Result;
 
 use super::{CommandContext, CommandEffect, SlashCommand};

@@ -1,3 +1,5 @@
+//! `/help` lists the slash commands.
+
 use super::{Access, COMMANDS, CommandEffect, SlashCommand};
 
 pub const COMMAND: SlashCommand = SlashCommand {

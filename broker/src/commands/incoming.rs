@@ -47,7 +47,7 @@ pub async fn receive_upload(paths: &Paths, key: &str, offset: u64, bytes: &[u8])
     write.await.context("cannot keep the upload")
 }
 
-/// The finished file, which is deleted with this value.
+/// Returns the finished file, which is deleted with this value.
 pub fn take(paths: &Paths, key: &str) -> Result<TempPath> {
     ensure!(file(paths, key).is_file(), Invalid.because("no file was uploaded with that key"));
     Ok(TempPath::try_from_path(file(paths, key))?)

@@ -1,7 +1,9 @@
+//! `/mcp` shows the MCP servers, and starts them again.
+
 use anyhow::Result;
 
 use super::{CommandContext, CommandEffect, SlashCommand, Values};
-use crate::mcp::ServerState;
+use crate::mcp::{McpServers, ServerState};
 use crate::text::{counted, grouped, weigh};
 
 pub const COMMAND: SlashCommand = SlashCommand {
@@ -22,15 +24,14 @@ pub const COMMAND: SlashCommand = SlashCommand {
 
 fn list(context: &CommandContext) -> Result<CommandEffect> {
     let mcp = &context.services.mcp;
-    if mcp.of(context.session.id).is_none_or(|servers| {
-        context.settings().is_ok_and(|it| !servers.all().map(|(name, _)| name).eq(it.servers.keys()))
-    }) {
-        mcp.start(
-            context.session.id,
-            context.settings()?,
-            &context.state.workspace,
-            &context.session.environment(),
-        );
+    let session = &context.session;
+    // Servers that run are left alone while the settings are broken.
+    let are_as_named = |servers: &McpServers| match context.settings() {
+        Ok(settings) => servers.all().map(|(name, _)| name).eq(settings.servers.keys()),
+        Err(_) => true,
+    };
+    if !mcp.of(session.id).is_some_and(|servers| are_as_named(&servers)) {
+        mcp.start(session.id, context.settings()?, &context.state.workspace, &session.environment());
     }
     let warnings = context.settings().into_iter().flat_map(|settings| &settings.warnings);
     let ignored = warnings.filter(|warning| warning.contains(".mcp.json")).cloned();

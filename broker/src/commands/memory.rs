@@ -1,11 +1,12 @@
 //! What later sessions will know.
 
-use anyhow::Result;
-use snaga_shared::{Remember, Scope};
+use anyhow::{Context, Result};
+use snaga_shared::{Fact, Remember, Scope};
 
 use super::{CommandContext, CommandEffect, SlashCommand, Values, compose, flag, verb};
 use crate::knowledge::memory::Memory;
 use crate::state::Intent;
+use crate::text;
 
 pub const MEMORY: SlashCommand = SlashCommand {
     name: "memory",
@@ -28,35 +29,44 @@ pub const INIT: SlashCommand = SlashCommand {
 
 fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let (what, rest) = verb(argument);
-    let id = || verb(rest).0.parse().map_err(|_| MEMORY.misused());
-    let (done, action) = match what {
-        "" | "list" => ("", Remember::List { query: rest.into() }),
-        "export" if !rest.is_empty() => ("", Remember::List { query: String::new() }),
+    let (number, new_text) = verb(rest);
+    let id = || number.parse().map_err(|_| MEMORY.misused());
+    match what {
+        "" | "list" => {
+            let facts = perform(Remember::List { query: rest.into() }, context)?;
+            Ok(CommandEffect::list(facts.iter().map(describe), "Nothing is remembered."))
+        }
+        "export" if !rest.is_empty() => export(rest, context),
         "add" => {
             let (is_users, text) = flag(rest, "--user");
-            ("Saved ", Remember::Add { text, scope: if is_users { Scope::User } else { Scope::Project } })
+            let scope = if is_users { Scope::User } else { Scope::Project };
+            change("Saved", Remember::Add { text, scope }, context)
         }
-        "edit" => ("Saved ", Remember::Edit { id: id()?, text: verb(rest).1.into() }),
-        "forget" => ("Forgot ", Remember::Forget { id: id()? }),
-        _ => return Err(MEMORY.misused()),
-    };
-    let facts = context.wait(
-        Memory::of(&context.services.store, &context.state.workspace)
-            .perform(action, &context.caller.author.user),
-    )?;
-    let lines = facts.iter().map(|it| {
-        format!("{done}[{}] {} ({}, {}, {})", it.id, it.text, it.scope, it.source, crate::text::when(it.at))
-    });
-    if what != "export" {
-        let listed = CommandEffect::list(lines, "Nothing is remembered.");
-        return Ok(if done.is_empty() { listed } else { listed.acknowledged() });
+        "edit" => change("Saved", Remember::Edit { id: id()?, text: new_text.into() }, context),
+        "forget" => change("Forgot", Remember::Forget { id: id()? }, context),
+        _ => Err(MEMORY.misused()),
     }
-    let path = context.new_file(rest)?;
-    std::fs::write(&path, lines.map(|line| format!("- {line}\n")).collect::<String>())?;
-    Ok(CommandEffect::Say(format!(
-        "Wrote {} to `{}`.",
-        crate::text::counted(facts.len(), "fact"),
-        path.display()
-    ))
-    .acknowledged())
+}
+
+fn change(deed: &str, action: Remember, context: &CommandContext) -> Result<CommandEffect> {
+    let lines = perform(action, context)?.into_iter().map(|fact| format!("{deed} {}", describe(&fact)));
+    Ok(CommandEffect::list(lines, "").acknowledged())
+}
+
+fn export(name: &str, context: &CommandContext) -> Result<CommandEffect> {
+    let facts = perform(Remember::List { query: String::new() }, context)?;
+    let path = context.new_file(name)?;
+    let list: String = facts.iter().map(|fact| format!("- {}\n", describe(fact))).collect();
+    std::fs::write(&path, list).with_context(|| format!("cannot write {}", path.display()))?;
+    let report = format!("Wrote {} to `{}`.", text::counted(facts.len(), "fact"), path.display());
+    Ok(CommandEffect::Say(report).acknowledged())
+}
+
+fn perform(action: Remember, context: &CommandContext) -> Result<Vec<Fact>> {
+    let memory = Memory::of(&context.services.store, &context.state.workspace);
+    context.wait(memory.perform(action, &context.caller.author.user))
+}
+
+fn describe(fact: &Fact) -> String {
+    format!("[{}] {} ({}, {}, {})", fact.id, fact.text, fact.scope, fact.source, text::when(fact.at))
 }

@@ -8,7 +8,7 @@ use crate::text;
 const MOST: usize = 200;
 const LONGEST: usize = 4096;
 
-/// What follows a decorator.
+/// A line that starts with `@` is a decorator if one of these words follows it.
 const DEFINITIONS: [&str; 12] = [
     "async",
     "class",
@@ -69,7 +69,7 @@ fn in_prose(prose: &str) -> impl Iterator<Item = Mention> {
     })
 }
 
-/// The ways to read a word as a path, the most literal first.
+/// Returns the ways to read a word as a path, the most literal first.
 pub fn readings(word: &str) -> impl Iterator<Item = (&str, Option<RangeInclusive<usize>>)> {
     let bare = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
     let ranged = bare.rsplit_once([':', '#']).and_then(|(path, range)| {

@@ -1,5 +1,7 @@
 //! Menus as data: a client shows the items, and knows nothing of what is in them.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use snaga_shared::MenuItem;
 
@@ -9,18 +11,18 @@ const MOST_ITEMS: usize = 200;
 
 pub(super) enum Values {
     Fixed(&'static [&'static str]),
-    /// They may block on files. Only the owner is shown them.
+    /// Finding these may block on files, and only the owner is shown them.
     Found(fn(&CommandContext) -> Result<Vec<Choice>>),
 }
 
-/// A value, and a word on it.
+/// A value for an argument, and a word about it.
 pub(super) struct Choice(pub String, pub String);
 
 /// A command's line in the `+` menu.
 pub(super) struct MenuEntry {
     place: u8,
     label: &'static str,
-    /// The present value, or why the entry does not apply.
+    /// This returns the present value, or why the entry does not apply.
     value: fn(&CommandContext) -> Result<String>,
     is_sent: bool,
 }
@@ -49,7 +51,7 @@ impl MenuEntry {
     }
 }
 
-/// The menu for what has been typed so far, by someone who has `access`. `context` is of their session.
+/// Returns the menu for what someone with `access` has typed so far.
 pub fn complete(text: &str, access: Access, context: Option<&CommandContext>) -> Vec<MenuItem> {
     let context = context.filter(|_| access == Access::Own);
     if let Some(files) = context.and_then(|context| references::complete(text, context)) {
@@ -74,22 +76,27 @@ fn has_words(text: &str, typed: &str) -> bool {
     typed.to_lowercase().split_whitespace().all(|word| text.contains(word))
 }
 
+/// Returns the `+` menu.
 fn entries(typed: &str, context: Option<&CommandContext>) -> Vec<MenuItem> {
-    let mut found: Vec<_> =
-        COMMANDS.iter().filter_map(|command| Some((command.entry.as_ref()?, command))).collect();
-    found.retain(|(entry, command)| has_words(&format!("{} {}", entry.label, command.name), typed));
-    found.sort_by_key(|(entry, _)| entry.place);
-    let item = |(entry, command): (&MenuEntry, &SlashCommand)| {
-        let item = command.item(context);
-        let unavailable =
-            item.unavailable.clone().or(context.is_none().then(|| "only the owner can".to_owned()));
-        let text = if entry.is_sent { item.text.trim_end().to_owned() } else { item.text.clone() };
-        MenuItem { text, label: entry.label.into(), send: entry.is_sent, unavailable, ..item }
-    };
-    found.into_iter().map(item).collect()
+    let mut placed = BTreeMap::new();
+    for command in COMMANDS {
+        let Some(entry) = &command.entry else { continue };
+        if !has_words(&format!("{} {}", entry.label, command.name), typed) {
+            continue;
+        }
+        let mut item = MenuItem { label: entry.label.into(), send: entry.is_sent, ..command.item(context) };
+        if entry.is_sent {
+            item.text = item.text.trim_end().to_owned();
+        }
+        if context.is_none() {
+            item.unavailable = Some("only the owner can".into());
+        }
+        placed.insert((entry.place, command.name), item);
+    }
+    placed.into_values().collect()
 }
 
-/// By name, and then by a word of their help.
+/// Returns the commands that match by name, and then those that match by a word of their help.
 fn commands(typed: &str, access: Access, context: Option<&CommandContext>) -> Vec<MenuItem> {
     let by_help = |command: &SlashCommand| typed.len() > 2 && has_words(command.help, typed);
     let allowed = COMMANDS.iter().filter(|command| command.needs <= access);
@@ -102,8 +109,12 @@ fn commands(typed: &str, access: Access, context: Option<&CommandContext>) -> Ve
 }
 
 impl SlashCommand {
+    /// Returns what the command is set to now, or why it does not apply.
     fn present(&self, context: Option<&CommandContext>) -> Result<String> {
-        self.entry.as_ref().zip(context).map_or(Ok(String::new()), |(entry, context)| (entry.value)(context))
+        match self.entry.as_ref().zip(context) {
+            Some((entry, context)) => (entry.value)(context),
+            None => Ok(String::new()),
+        }
     }
 
     fn item(&self, context: Option<&CommandContext>) -> MenuItem {
@@ -126,14 +137,14 @@ impl SlashCommand {
             Values::Found(find) => context.and_then(|context| find(context).ok()).unwrap_or_default(),
         };
         // The values of `key=` are offered once that has been typed.
-        let is_due = |value: &str| {
-            value
-                .split_once('=')
-                .is_none_or(|(key, rest)| rest.is_empty() != typed.starts_with(&format!("{key}=")))
+        let is_due = |value: &str| match value.split_once('=') {
+            Some((key, "")) => !typed.starts_with(&format!("{key}=")),
+            Some((key, _)) => typed.starts_with(&format!("{key}=")),
+            None => true,
         };
-        choices.retain(|Choice(value, _)| {
-            has_words(value, typed) && is_due(value) && !(value.ends_with(' ') && typed.starts_with(value))
-        });
+        let is_typed_already = |value: &str| value.ends_with(' ') && typed.starts_with(value);
+        choices
+            .retain(|Choice(value, _)| has_words(value, typed) && is_due(value) && !is_typed_already(value));
         choices.sort_by_key(|Choice(value, _)| (value != typed, !value.starts_with(typed)));
         let present = self.present(context).unwrap_or_default();
         let item = |Choice(value, help): Choice| MenuItem {

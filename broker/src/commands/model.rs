@@ -71,7 +71,7 @@ fn present_model(context: &CommandContext) -> Result<String> {
     Ok(context.settings()?.model.clone().unwrap_or(context.endpoint()?.model.clone()))
 }
 
-/// Profiles, then the providers whose keys are set, then what the present server offers.
+/// Returns the profiles, then the providers whose keys are set, then what the present server offers.
 fn models(context: &CommandContext) -> Result<Vec<Choice>> {
     let settings = context.settings()?;
     let endpoint = context.endpoint()?;
@@ -99,9 +99,9 @@ fn list(context: &CommandContext) -> Result<String> {
         endpoint.describe(context.state.budget(context.settings()?).window)
     )];
     lines.extend(models.iter().take(MODELS_LISTED).map(|Choice(name, about)| format!("- `{name}`: {about}")));
-    lines.extend(
-        (models.len() > MODELS_LISTED).then(|| format!("- and {} more", models.len() - MODELS_LISTED)),
-    );
+    if models.len() > MODELS_LISTED {
+        lines.push(format!("- and {} more", models.len() - MODELS_LISTED));
+    }
     lines.push("\n`/model NAME` switches, also to a model that is not listed.".to_owned());
     Ok(lines.join("\n"))
 }

@@ -53,22 +53,32 @@ pub const REVIEW: SlashCommand = SlashCommand {
     ..SlashCommand::PLAIN
 };
 
-/// Its latest review; or, if it has gone on since, what its log says without a model.
+/// Returns a session's latest review or, if it has gone on since, what its log says without a model.
 async fn review_of(name: &str, context: &CommandContext) -> Result<NewAttachment> {
     let store = &context.services.store;
     let found = store.sessions_starting(name.into()).await?.into_iter().next();
-    let (session, name) =
-        found.ok_or_else(|| invalid(format!("there is no session named `{}`", text::preview(name, 80))))?;
-    let latest =
-        store.latest(session, Seq(0)..Seq::END, &[RecordKind::Concluded, RecordKind::Assistant], 1).await?;
-    let text = match latest.into_iter().map(|entry| entry.record).rfind(
-        |record| !matches!(record, Record::Concluded { chore, .. } if !matches!(chore, Chore::Review { .. })),
-    ) {
-        Some(Record::Concluded { text, .. }) => text,
-        last => {
-            let reply = text::ends(&last.and_then(|record| record.said()).unwrap_or_default(), 4000);
-            format!("{}\n## Last reply\n\n{reply}", past::outline(store, session, &name, |_| false).await?)
+    let unknown = || invalid(format!("there is no session named `{}`", text::preview(name, 80)));
+    let (session, name) = found.ok_or_else(unknown)?;
+    let mut review = None;
+    let mut last_reply = String::new();
+    for entry in
+        store.latest(session, Seq(0)..Seq::END, &[RecordKind::Concluded, RecordKind::Assistant], 1).await?
+    {
+        match entry.record {
+            Record::Concluded { chore: Chore::Review { .. }, failed: false, text, .. } => review = Some(text),
+            Record::Assistant(reply) => {
+                review = None;
+                last_reply = text::ends(&reply.text(), 4000);
+            }
+            _ => {}
         }
+    }
+    let text = match review {
+        Some(review) => review,
+        None => format!(
+            "{}\n## Last reply\n\n{last_reply}",
+            past::outline(store, session, &name, |_| false).await?
+        ),
     };
     Ok(NewAttachment::text(format!("review of {name}"), format!("<review>\n{text}\n</review>")))
 }

@@ -1,3 +1,5 @@
+//! `/paths` shows and changes where the agent may read and write.
+
 use anyhow::{Result, ensure};
 
 use super::{Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid, verb};
@@ -38,12 +40,15 @@ fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let is_granted = granted(context)?.any(|known| place(known) == path);
     ensure!(verb != "revoke" || is_granted, invalid(format!("{} is not granted", path.display())));
     ensure!(verb == "revoke" || path.exists(), invalid(format!("{} does not exist", path.display())));
-    let list = |(kind, known): (&str, &Vec<String>)| {
-        let others = known.iter().filter(|known| place(known) != path).cloned();
-        let all: Vec<_> = others.chain((kind == verb).then(|| path.display().to_string())).collect();
-        format!("paths.{kind}={}", toml::Value::from(all))
+    // The path leaves both lists, and joins the one that the verb names.
+    let setting = |kind: &str, known: &[String]| {
+        let mut paths: Vec<_> = known.iter().filter(|known| place(known) != path).cloned().collect();
+        if kind == verb {
+            paths.push(path.display().to_string());
+        }
+        format!("paths.{kind}={}", toml::Value::from(paths))
     };
-    Ok(CommandEffect::configure(
-        [("read", &settings.readable_paths), ("write", &settings.writable_paths)].map(list).into(),
-    ))
+    let read = setting("read", &settings.readable_paths);
+    let write = setting("write", &settings.writable_paths);
+    Ok(CommandEffect::configure(vec![read, write]))
 }

@@ -1,5 +1,7 @@
 //! The settings panel: a menu of keys with their values, which writes the user's own file.
 
+use std::fmt::Display;
+
 use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, Item, Table};
 
@@ -16,65 +18,75 @@ pub const COMMAND: SlashCommand = SlashCommand {
     entry: MenuEntry::at(13, "Personal settings").typed(),
     run: |assignment, context| match assignment.split_once(['=', ' ']) {
         Some((key, value)) => write(key.trim(), value.trim_start_matches([' ', '=']), context),
-        None => {
-            let shown =
-                panel(context.settings()?).into_iter().filter(|(key, ..)| key.starts_with(assignment));
-            Ok(CommandEffect::list(
-                shown.map(|(key, value, _, about)| format!("`{key}` = {value}: {about}")),
-                "The panel has no such key.",
-            ))
-        }
+        None => show(assignment, context),
     },
     ..SlashCommand::PLAIN
 };
 
 const SWITCH: &[&str] = &["true", "false"];
 
-/// Each key with its value, the values to choose from, and what it means.
+struct PanelRow {
+    key: &'static str,
+    present: String,
+    /// The values to choose from, where there are few.
+    values: &'static [&'static str],
+    about: &'static str,
+}
+
 #[rustfmt::skip]
-fn panel(it: &Settings) -> Vec<(&'static str, String, &'static [&'static str], &'static str)> {
-    let budget = Budget::new(it, None);
-    let chosen = |value: Option<String>| value.unwrap_or("default".into());
-    let index = it.memory_index.0.map_or("unlimited".into(), |count| count.to_string());
+fn panel(settings: &Settings) -> Vec<PanelRow> {
+    let row = |key, present: &dyn Display, values, about| PanelRow { key, present: present.to_string(), values, about };
+    let budget = Budget::new(settings, None).budget;
+    let threshold = settings.threshold.map_or("default".into(), |share| share.0.to_string());
+    let trigger = settings.trigger.map_or("default".into(), |tokens| tokens.0.to_string());
+    let index = settings.memory_index.0.map_or("unlimited".into(), |count| count.to_string());
     vec![
-        ("theme", it.theme.to_string(), &["classic", "light", "dark"], "the colours"),
-        ("git_bar", it.git_bar.to_string(), SWITCH, "show the branch above the input"),
-        ("notify.bell", it.bell.to_string(), SWITCH, "ring when the agent stops"),
-        ("context.budget", budget.budget.to_string(), &[], "the most tokens in a request"),
-        ("context.auto", it.auto_compact.to_string(), SWITCH, "compact by itself"),
-        ("context.threshold", chosen(it.threshold.map(|it| it.0.to_string())), &[], "at this share of the budget"),
-        ("context.trigger", chosen(it.trigger.map(|it| it.0.to_string())), &[], "or at this many tokens"),
-        ("context.max_turns", it.max_turns.0.to_string(), &[], "or after this many turns"),
-        ("context.headroom", it.headroom.0.to_string(), &[], "tokens reserved for the reply"),
-        ("context.keep_turns", it.keep_turns.0.to_string(), &[], "turns kept word for word"),
-        ("context.keep_tail", it.keep_tail.0.to_string(), &[], "share of the budget kept so"),
-        ("context.form", it.summary_form.to_string(), &["inject", "file"], "where the summary goes"),
-        ("shallow.enabled", it.shallow.to_string(), SWITCH, "replace old results with stubs"),
-        ("shallow.trigger", it.shallow_trigger.0.to_string(), &[], "from this many tokens on"),
-        ("shallow.keep_results", it.shallow_keep_results.0.to_string(), &[], "latest results spared"),
-        ("shallow.keep_turns", it.shallow_keep_turns.0.to_string(), &[], "latest turns spared"),
-        ("shallow.every_calls", it.shallow_every_calls.0.to_string(), &[], "calls between two rounds"),
-        ("shallow.max_per_round", it.shallow_max_per_round.0.to_string(), &[], "stubs in one round"),
-        ("hints.recent", it.recent_hints.to_string(), SWITCH, "tell a new session of the last ones"),
-        ("hints.recent_count", it.recent_count.0.to_string(), &[], "of this many, 1 to 30"),
-        ("hints.continuity", it.continuity.to_string(), &["low", "medium", "high"], "how readily it draws on them"),
-        ("hints.skills", it.skill_hints.to_string(), SWITCH, "suggest skills that fit"),
-        ("memory.passive", it.passive_memory.to_string(), SWITCH, "pick up facts after a turn"),
-        ("memory.index", index, &["20", "50", "unlimited"], "facts in the context, 5 or more"),
-        ("images.tier", it.image_tier.to_string(), &["original", "1080p", "720p", "540p"], "how large an image is sent"),
-        ("guides.agents_md", it.agents_md.to_string(), SWITCH, "load AGENTS.md too"),
+        row("theme", &settings.theme, &["classic", "light", "dark"], "the colours"),
+        row("git_bar", &settings.git_bar, SWITCH, "show the branch above the input"),
+        row("notify.bell", &settings.bell, SWITCH, "ring when the agent stops"),
+        row("context.budget", &budget, &[], "the most tokens in a request"),
+        row("context.auto", &settings.auto_compact, SWITCH, "compact by itself"),
+        row("context.threshold", &threshold, &[], "at this share of the budget"),
+        row("context.trigger", &trigger, &[], "or at this many tokens"),
+        row("context.max_turns", &settings.max_turns.0, &[], "or after this many turns"),
+        row("context.headroom", &settings.headroom.0, &[], "tokens reserved for the reply"),
+        row("context.keep_turns", &settings.keep_turns.0, &[], "turns kept word for word"),
+        row("context.keep_tail", &settings.keep_tail.0, &[], "share of the budget kept so"),
+        row("context.form", &settings.summary_form, &["inject", "file"], "where the summary goes"),
+        row("shallow.enabled", &settings.shallow, SWITCH, "replace old results with stubs"),
+        row("shallow.trigger", &settings.shallow_trigger.0, &[], "from this many tokens on"),
+        row("shallow.keep_results", &settings.shallow_keep_results.0, &[], "latest results spared"),
+        row("shallow.keep_turns", &settings.shallow_keep_turns.0, &[], "latest turns spared"),
+        row("shallow.every_calls", &settings.shallow_every_calls.0, &[], "calls between two rounds"),
+        row("shallow.max_per_round", &settings.shallow_max_per_round.0, &[], "stubs in one round"),
+        row("hints.recent", &settings.recent_hints, SWITCH, "tell a new session of the last ones"),
+        row("hints.recent_count", &settings.recent_count.0, &[], "of this many, 1 to 30"),
+        row("hints.continuity", &settings.continuity, &["low", "medium", "high"], "how readily it draws on them"),
+        row("hints.skills", &settings.skill_hints, SWITCH, "suggest skills that fit"),
+        row("memory.passive", &settings.passive_memory, SWITCH, "pick up facts after a turn"),
+        row("memory.index", &index, &["20", "50", "unlimited"], "facts in the context, 5 or more"),
+        row("images.tier", &settings.image_tier, &["original", "1080p", "720p", "540p"], "how large an image is sent"),
+        row("guides.agents_md", &settings.agents_md, SWITCH, "load AGENTS.md too"),
     ]
 }
 
+/// Shows the keys that start with `prefix`.
+fn show(prefix: &str, context: &CommandContext) -> Result<CommandEffect> {
+    let rows = panel(context.settings()?).into_iter().filter(|row| row.key.starts_with(prefix));
+    let lines = rows.map(|PanelRow { key, present, about, .. }| format!("`{key}` = {present}: {about}"));
+    Ok(CommandEffect::list(lines, "The panel has no such key."))
+}
+
 fn choices(context: &CommandContext) -> Result<Vec<Choice>> {
-    let rows = panel(context.settings()?).into_iter().flat_map(|(key, present, values, about)| {
-        let heading = Choice(format!("{key}="), format!("{present} · {about}"));
-        let mark = move |value: &str| if value == present { "current" } else { "" }.into();
-        [heading]
-            .into_iter()
-            .chain(values.iter().map(move |value| Choice(format!("{key}={value}"), mark(value))))
-    });
-    Ok(rows.collect())
+    let mut choices = Vec::new();
+    for PanelRow { key, present, values, about } in panel(context.settings()?) {
+        choices.push(Choice(format!("{key}="), format!("{present} · {about}")));
+        for value in values {
+            let mark = if *value == present { "current" } else { "" };
+            choices.push(Choice(format!("{key}={value}"), mark.into()));
+        }
+    }
+    Ok(choices)
 }
 
 fn write(key: &str, value: &str, context: &CommandContext) -> Result<CommandEffect> {
@@ -98,7 +110,7 @@ fn write(key: &str, value: &str, context: &CommandContext) -> Result<CommandEffe
     })
 }
 
-/// The comments around an earlier value stay.
+/// Keeps the comments around an earlier value. Returns `None` if a value stands where a table belongs.
 fn assign(document: &mut DocumentMut, key: &str, mut value: toml_edit::Value) -> Option<()> {
     let mut table = document.as_item_mut().as_table_like_mut()?;
     let mut names = key.split('.');
@@ -111,7 +123,9 @@ fn assign(document: &mut DocumentMut, key: &str, mut value: toml_edit::Value) ->
             *value.decor_mut() = old.decor().clone();
             *old = value;
         }
-        None => drop(table.insert(last, Item::Value(value))),
+        None => {
+            table.insert(last, Item::Value(value));
+        }
     }
     Some(())
 }

@@ -1,3 +1,5 @@
+//! `/skill` has the agent use a skill.
+
 use anyhow::{Result, ensure};
 
 use super::{Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, compose, verb};

@@ -1,3 +1,5 @@
+//! `/terminal` lists, shows, opens and closes live terminals.
+
 use anyhow::Result;
 use snaga_shared::{Reply, Seq, Terminal};
 

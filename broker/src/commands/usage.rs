@@ -50,34 +50,47 @@ pub const TOKENS: SlashCommand = SlashCommand {
     ..SlashCommand::PLAIN
 };
 
-/// The size of the latest requests, with a mark below the first after each compaction.
-fn chart(context: &CommandContext) -> Result<String> {
+/// The size of one request.
+struct Point {
+    tokens: u64,
+    follows_compaction: bool,
+}
+
+fn latest_requests(context: &CommandContext) -> Result<Vec<Point>> {
     let mut points = Vec::new();
-    let mut is_compacted = false;
+    let mut follows_compaction = false;
     for entry in context.latest(&[RecordKind::Assistant, RecordKind::Epoch], CHARTED)? {
         match entry.record {
             Record::Assistant(reply) if reply.usage.input > 0 => {
-                points.push((reply.usage.input, std::mem::take(&mut is_compacted)))
+                points.push(Point { tokens: reply.usage.input, follows_compaction });
+                follows_compaction = false;
             }
-            Record::Epoch(epoch) => is_compacted |= epoch.compaction.is_some() && !points.is_empty(),
+            Record::Epoch(epoch) => follows_compaction |= epoch.compaction.is_some() && !points.is_empty(),
             _ => {}
         }
     }
-    let Some(peak) = points.iter().map(|(tokens, _)| *tokens).max() else { return Ok(String::new()) };
-    let columns = || points.chunks(points.len().div_ceil(CHART_COLUMNS));
-    let height = |column: &[(u64, bool)]| {
-        column.iter().map(|(tokens, _)| (*tokens as f64 / peak as f64 * 7.0).round() as usize).max()
-    };
-    let bars: String = columns().filter_map(|column| "▁▂▃▄▅▆▇█".chars().nth(height(column)?)).collect();
-    let marks: String = columns()
-        .map(|column| if column.iter().any(|(_, is_marked)| *is_marked) { '↑' } else { ' ' })
-        .collect();
-    let marks = if marks.contains('↑') { format!("\n    {marks} compacted") } else { String::new() };
-    Ok(format!(
-        "\nThe context over the last {}, up to {} tokens:\n\n    {bars}{marks}",
-        counted(points.len(), "request"),
-        grouped(peak)
-    ))
+    Ok(points)
+}
+
+/// Draws the sizes of the latest requests, with a mark below the first after each compaction.
+fn chart(context: &CommandContext) -> Result<String> {
+    let points = latest_requests(context)?;
+    let Some(peak) = points.iter().map(|point| point.tokens).max() else { return Ok(String::new()) };
+    let mut bars = String::new();
+    let mut marks = String::new();
+    for column in points.chunks(points.len().div_ceil(CHART_COLUMNS)) {
+        let tokens = column.iter().map(|point| point.tokens).max().unwrap_or(0);
+        let height = (tokens as f64 / peak as f64 * 7.0).round() as usize;
+        bars.extend("▁▂▃▄▅▆▇█".chars().nth(height));
+        marks.push(if column.iter().any(|point| point.follows_compaction) { '↑' } else { ' ' });
+    }
+    let requests = counted(points.len(), "request");
+    let mut chart =
+        format!("\nThe context over the last {requests}, up to {} tokens:\n\n    {bars}", grouped(peak));
+    if marks.contains('↑') {
+        chart += &format!("\n    {marks} compacted");
+    }
+    Ok(chart)
 }
 
 fn percent(part: u64, whole: u64) -> String {
@@ -85,8 +98,10 @@ fn percent(part: u64, whole: u64) -> String {
 }
 
 fn row(name: &str, usage: &Usage) -> String {
-    let [input, cached, output, reasoning] =
-        [usage.input, usage.cached, usage.output, usage.reasoning].map(grouped);
+    let input = grouped(usage.input);
+    let cached = grouped(usage.cached);
+    let output = grouped(usage.output);
+    let reasoning = grouped(usage.reasoning);
     let cost = usage.cost.map_or("unknown".to_owned(), |dollars| format!("${dollars:.4}"));
     format!(
         "| {name} | {input} | {cached} | {} | {output} | {reasoning} | {cost} |",
@@ -98,7 +113,10 @@ fn describe_fullness(
     ContextReport { gauge, window, reserve, turns, max_turns, parts }: &ContextReport,
 ) -> String {
     let ContextParts { system, tools, guides, memory, summary, messages, tool_results } = *parts;
-    let [used, budget, window, reserve] = [gauge.used, gauge.budget, *window, *reserve].map(grouped);
+    let used = grouped(gauge.used);
+    let budget = grouped(gauge.budget);
+    let window = grouped(window);
+    let reserve = grouped(reserve);
     let when = match gauge.compacts_at {
         None => "Automatic compaction is off.".to_owned(),
         Some(_) if gauge.will_compact => "It will compact before the next request.".to_owned(),

@@ -1,3 +1,6 @@
+//! `/workdoc` keeps specifications in the context.
+
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
@@ -10,53 +13,64 @@ pub const COMMAND: SlashCommand = SlashCommand {
     name: "workdoc",
     argument: "[new|attach|detach NAME]",
     help: "List the specifications, create one, or keep one in the context",
-    values: Values::Found(|context| {
-        let each = all(context)?.into_iter().map(|(path, is_attached)| {
-            Choice(format!("{} {path}", if is_attached { "detach" } else { "attach" }), String::new())
-        });
-        Ok([Choice("new ".into(), "create one and attach it".into())].into_iter().chain(each).collect())
-    }),
+    values: Values::Found(choices),
     run,
     ..SlashCommand::PLAIN
 };
 
-/// Each with whether it is attached.
-fn all(context: &CommandContext) -> Result<Vec<(String, bool)>> {
+struct Workdoc {
+    path: String,
+    is_attached: bool,
+}
+
+/// Returns those in the usual folder, and those that are attached from elsewhere.
+fn all(context: &CommandContext) -> Result<Vec<Workdoc>> {
     let attached = &context.settings()?.workdocs;
-    let entries = fs::read_dir(project::root(&context.state.workspace).join(workdocs::FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let names =
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| name.ends_with(".md"));
-    let paths: std::collections::BTreeSet<_> =
-        names.map(|name| workdocs::locate(&name)).chain(attached.clone()).collect();
-    Ok(paths.into_iter().map(|path| (path.clone(), attached.contains(&path))).collect())
+    let mut paths: BTreeSet<_> = attached.iter().cloned().collect();
+    let folder = project::root(&context.state.workspace).join(workdocs::FOLDER);
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".md")) {
+            paths.insert(workdocs::locate(name));
+        }
+    }
+    Ok(paths.into_iter().map(|path| Workdoc { is_attached: attached.contains(&path), path }).collect())
+}
+
+fn choices(context: &CommandContext) -> Result<Vec<Choice>> {
+    let mut choices = vec![Choice("new ".into(), "create one and attach it".into())];
+    for Workdoc { path, is_attached } in all(context)? {
+        let verb = if is_attached { "detach" } else { "attach" };
+        choices.push(Choice(format!("{verb} {path}"), String::new()));
+    }
+    Ok(choices)
+}
+
+fn list(context: &CommandContext) -> Result<CommandEffect> {
+    let line =
+        |Workdoc { path, is_attached }| format!("`{path}`{}", if is_attached { ", attached" } else { "" });
+    let lines = all(context)?.into_iter().map(line);
+    Ok(CommandEffect::list(lines, "There is none. `/workdoc new NAME` creates one."))
 }
 
 fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let (verb, name) = verb(argument);
-    let root = project::root(&context.state.workspace);
+    if matches!(verb, "" | "list") {
+        return list(context);
+    }
     let name = name.trim_matches(['"', '\'']);
-    let mut attached = context.settings()?.workdocs.clone();
+    ensure!(!name.is_empty(), COMMAND.misused());
+    let root = project::root(&context.state.workspace);
     let is_path = verb != "new" && root.join(name).is_file();
     let path = if is_path { name.to_owned() } else { workdocs::locate(name) };
-    let was_attached = attached.extract_if(.., |known| *known == path).count() > 0;
+    let mut attached = context.settings()?.workdocs.clone();
+    let was_attached = attached.contains(&path);
+    attached.retain(|known| *known != path);
     match verb {
-        "" | "list" => {
-            let line =
-                |(path, is_attached)| format!("`{path}`{}", if is_attached { ", attached" } else { "" });
-            return Ok(CommandEffect::list(
-                all(context)?.into_iter().map(line),
-                "There is none. `/workdoc new NAME` creates one.",
-            ));
-        }
-        _ if name.is_empty() => return Err(COMMAND.misused()),
         "new" | "create" => {
             ensure!(!name.contains('/'), invalid("a workdoc's name has no slash"));
             let file = context.new_file(&root.join(&path).display().to_string())?;
-            let created = fs::create_dir_all(root.join(workdocs::FOLDER))
-                .and_then(|()| fs::write(file, format!("# {name}\n")));
+            let folder = root.join(workdocs::FOLDER);
+            let created = fs::create_dir_all(folder).and_then(|()| fs::write(file, format!("# {name}\n")));
             created.with_context(|| format!("cannot write {path}"))?;
             attached.push(path);
         }

@@ -1,3 +1,5 @@
+//! `/workflow` starts and ends workflows.
+
 use anyhow::Result;
 
 use super::{Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, compose, invalid, verb};

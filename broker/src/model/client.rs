@@ -25,11 +25,11 @@ const ERROR_BODY_LIMIT: usize = 64 << 10;
 /// A key from a command may be a token that soon expires.
 const KEY_LIFETIME: Duration = Duration::from_secs(5 * 60);
 
-/// How long the end of the body may trail the end of the reply. Reading it frees the connection for
+/// The end of the body may trail the end of the reply by this long. Reading it frees the connection for
 /// the next step, which saves a TLS handshake.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 
-/// Far past any model's window. A report of more tokens counts as no report, so that it neither forces
+/// This is far past any model's window. A report of more tokens counts as no report, so that it neither forces
 /// a compaction nor uses up a limit.
 const MOST_TOKENS: u64 = 100_000_000;
 

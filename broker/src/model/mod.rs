@@ -28,7 +28,7 @@ pub use transport::builder as http_builder;
 use crate::record::{Digest, Media, Part, Reply, ToolCall};
 use crate::settings::Effort;
 
-/// Bytes of text, thinking and arguments in one reply: far above any model's output cap, and small
+/// One reply holds at most this much text, thinking and arguments. That is far above any model's output cap, and small
 /// enough that its events fit in a frame.
 const REPLY_LIMIT: usize = 4 << 20;
 
@@ -36,7 +36,7 @@ const REPLY_LIMIT: usize = 4 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     User(String),
-    /// Goes to the model as the user's, since not every API takes one in a result.
+    /// This goes to the model as the user's, since not every API takes one in a result.
     Media(Media),
     /// Each [`Part::Call`] stands for the next of `calls`.
     Assistant {
@@ -84,7 +84,7 @@ pub struct Request<'a> {
     pub encoded: &'a Encoded,
     pub purpose: Purpose,
     pub reasoning: Option<Effort>,
-    /// For a server that lets the request choose it.
+    /// Some servers let the request choose the window.
     pub window: u64,
     pub max_output: Option<u64>,
     pub idle_timeout: Duration,
@@ -117,7 +117,7 @@ pub enum Finish {
     Refused,
 }
 
-/// Gets each piece of a reply as it arrives.
+/// This gets each piece of a reply as it arrives.
 pub type OnDelta<'a> = &'a mut (dyn FnMut(Source, &str) + Send);
 
 /// Builds a completion from the events of one API's stream.
@@ -133,7 +133,7 @@ enum Flow {
     Ended,
 }
 
-/// Counted for each block or call of a reply, so that a flood of empty ones meets the limit too.
+/// This is counted for each block or call of a reply, so that a flood of empty ones meets the limit too.
 const ITEM_WEIGHT: usize = 1 << 10;
 
 fn parse<T: DeserializeOwned>(data: &str) -> Result<T, ModelError> {
@@ -148,18 +148,18 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// What stands before an image, so that the model and the user can name it.
+/// Returns what stands before an image, so that the model and the user can name it.
 fn caption(media: &Media) -> String {
     format!("[{}]", media.label)
 }
 
-/// A call's arguments for sending back. Servers refuse a history that holds broken JSON, and the
+/// Returns a call's arguments for sending back. Servers refuse a history that holds broken JSON, and the
 /// call's result already tells the model what was wrong.
 fn arguments_object(call: &ToolCall) -> Option<Value> {
     serde_json::from_str(&call.arguments).ok().filter(Value::is_object)
 }
 
-/// An id or a tool name in the alphabet and length that every provider takes.
+/// Returns an id or a tool name in the alphabet and length that every provider takes.
 fn portable(name: &str, length: usize) -> String {
     let is_portable = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     if (1..=length).contains(&name.len()) && name.chars().all(is_portable) {

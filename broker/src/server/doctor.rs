@@ -49,7 +49,9 @@ pub async fn examine(services: &Arc<Services>, folder: &str, caller: &Caller) ->
     checks.extend(
         settings.warnings.iter().map(|warning| fault("settings", warning, "change or remove the setting")),
     );
-    checks.extend(settings.warnings.is_empty().then(|| sound("settings", "all are understood")));
+    if settings.warnings.is_empty() {
+        checks.push(sound("settings", "all are understood"));
+    }
     checks.push(match &settings.main {
         Ok(endpoint) => model("model", endpoint, &settings, services, &environment).await,
         Err(cause) => fault("model", "none can be called", cause),

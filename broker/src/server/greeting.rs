@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use futures_util::StreamExt;
 use snaga_shared::{Hello, PROTOCOL, VERSION, Welcome, frame};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
@@ -40,18 +40,29 @@ pub async fn greet<'a>(
     };
     let hello: Hello =
         frame::expect(timeout(HELLO_PATIENCE, frames.next()).await.context("it sent no hello")?)?;
-    let verdict = match (hello.stop, guest_seat, hello.mismatch()) {
-        // It takes no seat, so that a crowded broker can be stopped.
-        (true, None, _) => Ok(Greeted::AsksToStop),
-        (true, Some(_), _) => Err("only its owner can stop this broker".to_owned()),
-        (false, _, Some(mismatch)) => Err(mismatch),
-        (false, Some(seat), None) => Ok(Greeted::Seated(seat)),
-        (false, None, None) => {
-            broker.own_seats.try_acquire().map(Greeted::Seated).or(Err(CROWDED.to_owned()))
-        }
-    };
+    let verdict = judge(broker, &hello, guest_seat);
     welcome(writer, verdict.as_ref().err().cloned()).await?;
-    verdict.or_else(|refusal| bail!(refusal))
+    verdict.map_err(|refusal| anyhow!(refusal))
+}
+
+/// The error is the refusal that the client is shown.
+fn judge<'a>(
+    broker: &'a Broker,
+    hello: &Hello,
+    guest_seat: Option<SemaphorePermit<'a>>,
+) -> Result<Greeted<'a>, String> {
+    if hello.stop {
+        return match guest_seat {
+            Some(_) => Err("only its owner can stop this broker".into()),
+            // It takes no seat, so that a crowded broker can be stopped.
+            None => Ok(Greeted::AsksToStop),
+        };
+    }
+    if let Some(mismatch) = hello.mismatch() {
+        return Err(mismatch);
+    }
+    let seat = guest_seat.or_else(|| broker.own_seats.try_acquire().ok());
+    seat.map(Greeted::Seated).ok_or_else(|| CROWDED.into())
 }
 
 async fn seat_guest(broker: &Broker, uid: u32) -> Result<SemaphorePermit<'_>, &'static str> {

@@ -17,10 +17,10 @@ use snaga_shared::{SessionId, Variables};
 
 pub const FLAG: &str = "--take-over";
 
-/// Long enough to back up and migrate a large database.
+/// This is long enough to back up and migrate a large database.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Read by later versions, so a new field needs a default.
+/// Later versions read this, so a new field needs a default.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Handover {
@@ -59,17 +59,13 @@ impl Handover {
         }
         // It must be gone before this broker writes again.
         let status = child.kill().and_then(|()| child.wait())?;
-        bail!(
-            "{}",
-            if report.trim().is_empty() {
-                format!("it ended without a word ({status})")
-            } else {
-                report.trim().to_owned()
-            }
-        )
+        match report.trim() {
+            "" => bail!("it ended without a word ({status})"),
+            cause => bail!("{cause}"),
+        }
     }
 
-    /// In the new broker: what was handed over, and the lock.
+    /// Returns what the old broker has handed over, and the lock. The new broker calls this.
     pub fn take() -> Result<(Self, File)> {
         let lock = File::from(io::stderr().as_fd().try_clone_to_owned()?);
         let handover = rmp_serde::from_read(io::stdin().lock()).context("cannot read the handover")?;

@@ -10,7 +10,7 @@ use interprocess::local_socket::tokio::Listener;
 use snaga_shared::paths::{self, Paths};
 use snaga_shared::socket::{self, ShortPath};
 
-/// How long another broker may hold the lock without a socket, while it starts or stops.
+/// Another broker may hold the lock this long without a socket, while it starts or stops.
 const PATIENCE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(5);
 
@@ -20,7 +20,7 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// `None` if another broker serves.
+    /// Returns `None` if another broker serves.
     pub fn claim(paths: Paths) -> Result<Option<Self>> {
         paths::ensure_private(&paths.data)?;
         paths::ensure_private(&paths.sockets())?;
@@ -67,7 +67,7 @@ impl Instance {
         }
     }
 
-    /// False once the data folder has been deleted, and perhaps made anew by another broker.
+    /// This is false once the data folder has been deleted, and perhaps made anew by another broker.
     fn owns_the_folder(&self) -> bool {
         self.lock.metadata().is_ok_and(|lock| lock.nlink() > 0)
     }

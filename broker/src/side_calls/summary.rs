@@ -88,7 +88,7 @@ impl Summariser<'_> {
             purpose: Purpose::Summary,
             reasoning: settings.reasoning().filter(|_| is_replay),
             window,
-            // Always capped, since a small model can ramble for ever.
+            // It is always capped, since a small model can ramble for ever.
             max_output: Some(budget.reserve.max(self.planner.summary_allowance()).min(room).max(1)),
             idle_timeout: settings.idle_timeout.0,
         };
