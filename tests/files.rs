@@ -113,7 +113,7 @@ fn a_link_that_is_swapped_in_during_an_approval_is_not_followed() {
     let world = World::asking();
     world.write("../elsewhere/file", "out of bounds");
     let held = [
-        ("notes", write("notes/file", "new")),
+        ("notes", edit("notes/file", "o", "new")),
         ("../.ssh", read(json!({"path": "~/.ssh/file"}))),
         ("../.aws", call("grep", json!({"pattern": "e", "path": "~/.aws"}))),
     ];

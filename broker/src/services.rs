@@ -7,6 +7,7 @@ use snaga_shared::paths::Paths;
 use tokio::task::spawn_blocking;
 
 use crate::checkpoints::Checkpoints;
+use crate::files;
 use crate::mcp::Mcp;
 use crate::model::Probes;
 use crate::search::Indexes;
@@ -23,6 +24,7 @@ pub struct Services {
 
 impl Services {
     pub fn open(paths: Paths) -> Result<Self> {
+        files::unfinished::finish_writes(&paths.data);
         Ok(Self {
             store: Store::open(&paths.database())?,
             probes: Probes::default(),

@@ -1,8 +1,15 @@
 //! One sentence for each event that is not itself a part of the conversation.
 
-use snaga_shared::{Attached, Compaction, CompactionKind, EventKind, Lifetime, Outcome, Trigger, prose};
+use snaga_shared::{
+    Attached, ChangeKind, CommandChanges, Compaction, CompactionKind, EventKind, Lifetime, Outcome, Trigger,
+    prose,
+};
 
 use crate::text;
+
+/// A line on the files that a command changed names this many, unless it is unfolded.
+pub const FILES_NAMED: usize = 8;
+const PATH_COLUMNS: usize = 200;
 
 pub struct Remark {
     pub text: String,
@@ -24,8 +31,12 @@ pub fn of(event: &EventKind) -> Option<Remark> {
         EventKind::Renamed { name, by } => quiet(format!("Renamed to {name} by {by}")),
         EventKind::Configured { settings, by } => quiet(format!("{by} set {}", settings.join(", "))),
         EventKind::Remark { text, .. } if !text.is_empty() => quiet(text.clone()),
-        EventKind::Concluded { text, failed } | EventKind::NotCompacted { reason: text, failed } => {
-            if *failed { warning(text.clone()) } else { quiet(text.clone()) }
+        EventKind::Concluded { text, failed } | EventKind::NotCompacted { reason: text, failed, .. } => {
+            if *failed {
+                warning(text.clone())
+            } else {
+                quiet(text.clone())
+            }
         }
         EventKind::Withdrawn { by, .. } => quiet(format!("{by} took a queued message back")),
         EventKind::ApprovalAnswered { allow: true, reason: Some(answer), by, .. } => {
@@ -90,6 +101,26 @@ pub fn attachment(Attached { label, tokens }: &Attached) -> String {
 
 pub fn attachments(attached: &[Attached]) -> String {
     attached.iter().map(attachment).collect::<Vec<_>>().join("; ")
+}
+
+/// Says which files a command changed, and names `most` of them.
+pub fn changes(CommandChanges { files, total }: &CommandChanges, most: usize) -> String {
+    let mut named: Vec<_> = files
+        .iter()
+        .take(most)
+        .map(|file| {
+            let how = match file.how {
+                ChangeKind::Added => " (new)",
+                ChangeKind::Removed => " (removed)",
+                ChangeKind::Modified => "",
+            };
+            format!("{}{how}", text::fit(&file.path, PATH_COLUMNS))
+        })
+        .collect();
+    if *total > named.len() {
+        named.push(format!("and {} more", total - named.len()));
+    }
+    format!("Changed {}", named.join(", "))
 }
 
 fn compacted(Compaction { kind, trigger, before, after, summarised, .. }: &Compaction) -> String {

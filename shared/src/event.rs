@@ -102,6 +102,9 @@ pub enum EventKind {
         /// The file that the call changed.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         changed: Option<String>,
+        /// The files that a command changed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        changes: Option<CommandChanges>,
     },
     TurnEnded {
         outcome: Outcome,
@@ -141,6 +144,9 @@ pub enum EventKind {
     NotCompacted {
         reason: String,
         failed: bool,
+        /// Nobody asked for this compaction, so it ends no chore.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        automatic: bool,
     },
     /// A pin, or an instruction with a `lifetime`.
     Instruction {
@@ -213,6 +219,45 @@ pub enum ToolStatus {
     Interrupted,
     #[serde(other)]
     Error,
+}
+
+/// The files that one command changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommandChanges {
+    /// These are the first of them, if their paths would take too much of a frame.
+    pub files: Vec<FileChange>,
+    pub total: usize,
+}
+
+impl CommandChanges {
+    const LISTED_BYTES: usize = 256 << 10;
+
+    /// Returns `None` if there are none.
+    pub fn of(all: impl ExactSizeIterator<Item = FileChange>) -> Option<Self> {
+        let total = all.len();
+        let mut bytes = 0;
+        let listed = all.take_while(|file| {
+            bytes += file.path.len();
+            bytes <= Self::LISTED_BYTES
+        });
+        (total > 0).then(|| Self { files: listed.collect(), total })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileChange {
+    /// The path is relative to the workspace.
+    pub path: String,
+    pub how: ChangeKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Removed,
+    #[serde(other)]
+    Modified,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! Logs what the model and people have yet to be told, ahead of a request.
 
+mod neighbours;
+
 use anyhow::Result;
 
 use super::contexts::{RequestPlan, read_epoch};
@@ -27,6 +29,7 @@ pub async fn brief(step: Step<'_>) -> Result<RequestPlan> {
         let context = plan.context_with(session, carry).await?;
         step.turn.commit(plan.begin_epoch(&context, None, state.epochs.before_compaction)).await?;
     }
+    records.extend(neighbours::news(session, state).await?);
     step.turn.commit(records).await?;
     Ok(RequestPlan { state: session.state().await, ..plan })
 }

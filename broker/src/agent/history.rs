@@ -43,7 +43,7 @@ pub async fn gather(
     entries.extend(recent);
     entries.extend(entries_from(session, tail, &state).await?);
     entries.retain(|entry| !state.is_undone(entry.seq));
-    let files = store.files_used(session.id, thread, |seq| state.is_undone(seq)).await?;
+    let files = store.files_used(session.id, thread).await?;
     with_texts(History { entries, files, todos: state.todos.clone(), ..History::default() }, view).await
 }
 
@@ -98,7 +98,8 @@ async fn with_texts(mut history: History, view: &StepView) -> Result<History> {
     let may_leave = view.settings.permission == Permission::Unrestricted;
     let read = move |path: String| {
         let real = Some(workspace.resolve(&path)).filter(|real| may_leave || workspace.contains(real))?;
-        let text = files::read_authored(&real, WORKING_FILE_BYTES).ok().flatten()?;
+        let file = files::real::open(&real).ok()?;
+        let text = files::text_of(&files::read_whole(file, WORKING_FILE_BYTES).ok()?);
         (!text.contains('\0')).then_some((path, text))
     };
     let fill = move || {

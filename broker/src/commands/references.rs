@@ -76,7 +76,7 @@ pub fn gather(message: &str, context: &CommandContext) -> Result<Vec<NewAttachme
             // The message may hold pasted text, which must not be able to name a key file.
             workspace
                 .fence
-                .may_read(&path)
+                .may_read_real(&path)
                 .or_else(|why| if is_media { Ok(()) } else { Err(invalid(why)) })?;
             match (is_media, path.is_dir()) {
                 (true, _) => media(&path, &name, is_video, context),
@@ -110,10 +110,16 @@ pub fn names_media(message: &str) -> bool {
 fn media(path: &Path, name: &str, is_video: bool, context: &CommandContext) -> Result<Vec<NewAttachment>> {
     let settings = context.settings()?;
     if is_video {
+        // The programs that read a video open it by its name, so this is the last look for a link.
+        files::real::require_present(path)?;
         return video::load(path, name, settings, &context.session.environment());
     }
     context.endpoint()?.check_sight()?;
-    Ok(vec![image::load(path, name, settings.image_tier)?])
+    let load = || {
+        let bytes = files::read_whole(files::real::open(path)?, image::FILE_LIMIT)?;
+        image::prepare(bytes, name, settings.image_tier)
+    };
+    Ok(vec![load().with_context(|| format!("cannot use the image {name}"))?])
 }
 
 fn folder(workspace: &Workspace, name: &str, room: usize) -> Result<NewAttachment> {
@@ -131,7 +137,9 @@ fn folder(workspace: &Workspace, name: &str, room: usize) -> Result<NewAttachmen
 }
 
 fn file(path: &Path, name: &str, lines: Option<RangeInclusive<usize>>, room: usize) -> Result<NewAttachment> {
-    let mut reader = files::as_utf8(files::open_regular(path)?);
+    let file = files::real::open(path)?;
+    let size = grouped(file.metadata()?.len());
+    let mut reader = files::as_utf8(file);
     let (first, last) = lines.clone().map_or((1, usize::MAX), RangeInclusive::into_inner);
     ensure!((1..=last).contains(&first), "lines count from 1, the lower number first");
     for line in 1..first {
@@ -154,7 +162,6 @@ fn file(path: &Path, name: &str, lines: Option<RangeInclusive<usize>>, room: usi
         2.. => (", outlined", whole_lines(&definitions, room)),
         _ => (", clipped", whole_lines(&all, room)),
     };
-    let size = grouped(path.metadata()?.len());
     let rest = if how.is_empty() {
         String::new()
     } else {

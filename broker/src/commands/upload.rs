@@ -5,8 +5,9 @@ use anyhow::{Context, Result, ensure};
 use snaga_shared::{Reply, limits};
 
 use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, invalid};
+use crate::files::replace::{Expected, replace};
 use crate::media::NewAttachment;
-use crate::{files, text};
+use crate::text;
 
 pub const COMMAND: SlashCommand = SlashCommand {
     name: "upload",
@@ -42,16 +43,16 @@ fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let Some(file) = &context.fetched else {
         return Ok(CommandEffect::Reply(Reply::Fetch { path, limit: limits::UPLOAD }));
     };
-    let size = place(file, &target, unforced.is_some()).with_context(|| format!("cannot write {shown}"))?;
+    let expected = if unforced.is_some() { Expected::Anything } else { Expected::Nothing };
+    let size = place(file, &target, expected, context).with_context(|| format!("cannot write {shown}"))?;
     let note = format!("<snaga>The user has uploaded {shown}.</snaga>");
     let label = format!("uploaded {shown}, {} bytes", text::grouped(size));
     context.stage(vec![NewAttachment::text(label, note)])
 }
 
 /// It appears whole or not at all.
-fn place(file: &Path, target: &Path, may_replace: bool) -> Result<u64> {
-    let draft = files::replacement(target, File::open(file)?, files::ORDINARY)?;
-    let size = draft.as_file().metadata()?.len();
-    if may_replace { draft.persist(target) } else { draft.persist_noclobber(target) }?;
-    Ok(size)
+fn place(file: &Path, target: &Path, expected: Expected, context: &CommandContext) -> Result<u64> {
+    let file = File::open(file)?;
+    replace(target, &file, expected, &context.services.paths.data)?;
+    Ok(file.metadata()?.len())
 }

@@ -41,15 +41,21 @@ pub fn shorten_argument(text: String, limit: usize, step: Seq) -> String {
 /// Returns the two ends of a text of `size` bytes, in about `limit` bytes. `start` and `end` hold at
 /// least that much of it.
 pub fn ends(start: &str, end: &str, size: u64, limit: usize, id: Seq) -> String {
-    let head = text::head(start, limit / 2);
-    let tail = text::tail(end, limit / 2);
-    // Cut between lines, unless that gives up most of the room.
-    let head = head.rfind('\n').filter(|&at| at >= head.len() / 2).map_or(head, |at| &head[..=at]);
-    let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
+    let (head, tail) = ends_kept(start, end, limit);
     let left_out = grouped(size.saturating_sub((head.len() + tail.len()) as u64));
     let pointer = pointer(id, head.len() as u64);
     format!(
         "{}\n[{left_out} bytes left out here. To read them, call {pointer}]\n{tail}",
         head.trim_end_matches('\n')
     )
+}
+
+/// Returns the start and the end that [`ends`] keeps.
+pub fn ends_kept<'a>(start: &'a str, end: &'a str, limit: usize) -> (&'a str, &'a str) {
+    let head = text::head(start, limit / 2);
+    let tail = text::tail(end, limit / 2);
+    // Cut between lines, unless that gives up most of the room.
+    let head = head.rfind('\n').filter(|&at| at >= head.len() / 2).map_or(head, |at| &head[..=at]);
+    let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
+    (head, tail)
 }

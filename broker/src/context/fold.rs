@@ -181,9 +181,9 @@ impl Context {
             // This epoch's system prompt has taken in what earlier notes said.
             Record::Note(_) if seq <= self.began => {}
             Record::Note(note) => self.add_note(seq, &note),
+            Record::FilesChanged { text, .. } => self.add_news(seq, &text),
             // The model learns of these only through one of the above, if at all.
             Record::Acknowledged
-            | Record::FilesChanged { .. }
             | Record::Landing(_)
             | Record::Undo(_)
             | Record::ApprovalAnswered { .. }
@@ -241,6 +241,16 @@ impl Context {
         let kind = if matches!(note.topic, Topic::Passing(_)) { ItemKind::Passing } else { ItemKind::Other };
         let item = ContextItem { seq, kind, message: Message::User(briefing::render_note(note)) };
         self.items.insert(place.unwrap_or(self.items.len()), item);
+    }
+
+    /// The news goes ahead of a message that no request has carried yet, so that the user has the last word.
+    fn add_news(&mut self, seq: Seq, text: &str) {
+        let is_answered = |item: &ContextItem| matches!(item.message, Message::Assistant { .. });
+        let unanswered = self.items.iter().rposition(is_answered).map_or(0, |reply| reply + 1);
+        let message = self.items[unanswered..].iter().rposition(|item| item.kind == ItemKind::Said);
+        let place = message.map_or(self.items.len(), |message| unanswered + message);
+        let item = ContextItem { seq, kind: ItemKind::Other, message: Message::User(aside(text)) };
+        self.items.insert(place, item);
     }
 
     fn push(&mut self, seq: Seq, kind: ItemKind, message: Message) {

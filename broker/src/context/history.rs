@@ -11,7 +11,7 @@ pub struct History {
     /// These are, in order: what people said long ago, as far as it could be kept, and then every
     /// record from some way before the context on.
     pub entries: Vec<Entry>,
-    /// These are the files that tools have used, latest first, and whether each was changed.
+    /// These are the files that tools and commands have used, latest first, and whether each was changed.
     pub files: Vec<(String, bool)>,
     /// This has the present text of the files that `paths_wanted` names, where they could be read.
     pub texts: HashMap<String, String>,

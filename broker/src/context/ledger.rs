@@ -12,11 +12,16 @@ use crate::text;
 
 const FAILURES_LISTED: usize = 6;
 
+/// One command can change thousands, which would leave no room for the later sections.
+const FILES_LISTED: usize = 100;
+
 /// Returns the ledger. Where it cannot hold everything, its first sections and their latest items stay.
 pub(super) fn render(history: &History, room: u64) -> Option<String> {
     let files = |changed: bool| {
         let matching = history.files.iter().filter(|(_, is_changed)| *is_changed == changed);
-        matching.map(|(path, _)| path.clone()).collect()
+        let others = matching.clone().count().saturating_sub(FILES_LISTED);
+        let named = matching.take(FILES_LISTED).map(|(path, _)| path.clone());
+        named.chain((others > 0).then(|| format!("and {} more", text::grouped(others)))).collect()
     };
     let sections: [(&str, Vec<String>); 5] = [
         ("Your to-do list:", history.todos.iter().map(Todo::to_string).collect()),

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use snaga_shared::Usage;
 
+use super::aside;
 use super::briefing::render_note;
 use super::scale::Scale;
 use crate::model::Message;
@@ -63,6 +64,7 @@ impl Meter {
             Record::ToolResult(result) => (MESSAGE + weigh(&result.text))
                 .saturating_add(result.image.as_ref().map_or(0, |image| image.weight)),
             Record::Note(note) => MESSAGE + weigh(&render_note(note)),
+            Record::FilesChanged { text, .. } => MESSAGE + weigh(&aside(text)),
             Record::Epoch(epoch) => {
                 if let Some(compaction) = &epoch.compaction {
                     self.spend(compaction.usage);
@@ -79,7 +81,6 @@ impl Meter {
                 return self.spend(*usage);
             }
             Record::Acknowledged
-            | Record::FilesChanged { .. }
             | Record::Landing(_)
             | Record::Undo(_)
             | Record::ApprovalAnswered { .. }

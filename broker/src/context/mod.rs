@@ -30,7 +30,7 @@ pub use meter::Meter;
 pub use outline::Outline;
 pub use scale::Scale;
 pub use words::WordQuota;
-pub use working_set::paths_wanted;
+pub use working_set::{is_whole_excerpt, paths_wanted};
 
 use crate::text::weigh;
 

@@ -228,6 +228,12 @@ impl<'a> WorkingSet<'a> {
     }
 }
 
+/// Says whether a piece of a working set shows all of `text` as the file at `path`.
+pub fn is_whole_excerpt(piece: &str, path: &str, text: &str) -> bool {
+    let lines: Vec<_> = text.lines().collect();
+    piece.len() > text.len() && piece == excerpts(path, &lines, &(0..lines.len()).collect())
+}
+
 fn excerpts(path: &str, lines: &[&str], numbers: &BTreeSet<usize>) -> String {
     let numbers: Vec<_> = numbers.iter().copied().collect();
     let excerpt = |run: &[usize]| {

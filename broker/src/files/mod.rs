@@ -1,9 +1,12 @@
 //! Reading and replacing the files that people name.
 
 pub mod real;
+pub mod replace;
+pub mod unfinished;
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Read};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -15,7 +18,7 @@ use tempfile::NamedTempFile;
 use crate::text::grouped;
 
 /// A new file gets one of these modes, less the umask.
-pub const ORDINARY: u32 = 0o666;
+const ORDINARY: u32 = 0o666;
 pub const PRIVATE: u32 = 0o600;
 
 /// The next contents of a file are written beside it under such a name.
@@ -45,7 +48,7 @@ pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Reads all of a file, and refuses one of more than `limit` bytes.
-pub fn read_whole(file: File, limit: u64) -> io::Result<Vec<u8>> {
+pub fn read_whole(file: impl Read + AsFd, limit: u64) -> io::Result<Vec<u8>> {
     let size = rustix::fs::fstat(&file)?.st_size.unsigned_abs();
     if size > limit {
         let cause = format!("it has {} bytes, and the limit is {}", grouped(size), grouped(limit));
@@ -59,7 +62,7 @@ pub fn read_whole(file: File, limit: u64) -> io::Result<Vec<u8>> {
 /// Reads a file that a person wrote, however their editor saved it. Returns `None` if there is none.
 pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
     match read_bytes(path, limit) {
-        Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))),
+        Ok(bytes) => Ok(Some(text_of(&bytes))),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(None)
         }
@@ -67,8 +70,13 @@ pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
     }
 }
 
+/// Returns the text of a file without its BOM, and with LF for each CRLF.
+pub fn text_of(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+}
+
 /// Decodes a file that may be too large to read whole.
-pub fn as_utf8(file: File) -> impl BufRead {
+pub fn as_utf8(file: impl Read) -> impl BufRead {
     BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
 }
 

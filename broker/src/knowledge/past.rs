@@ -66,8 +66,7 @@ impl<'a> Past<'a> {
                 text::preview(&entry.as_ref().and_then(spoken).unwrap_or_default(), 200)
             };
             let date = last.as_ref().or(first.as_ref()).map(|entry| text::when(entry.at)).unwrap_or_default();
-            let mut files = changed(self.store, session, |_| false).await?;
-            files.truncate(FILES_NAMED);
+            let files = first_of(self.store.files_changed(session).await?, FILES_NAMED);
             let files =
                 if files.is_empty() { String::new() } else { format!(" Changed: {}", files.join(", ")) };
             lines +=
@@ -96,13 +95,16 @@ pub fn quote(entry: &Entry, query: &str) -> String {
     format!("{}, {who}: {}", text::when(entry.at), text::preview(text::around(&said, query, 300), 300))
 }
 
-/// Returns the files that the agent's tools changed, latest first.
-async fn changed(store: &Store, session: SessionId, is_undone: impl Fn(Seq) -> bool) -> Result<Vec<String>> {
-    let files = store.files_used(session, Seq(0), is_undone).await?;
-    Ok(files.into_iter().filter_map(|(path, is_changed)| is_changed.then_some(path)).collect())
+/// Keeps the first `count` items of a list, and says how many others it had.
+fn first_of(mut items: Vec<String>, count: usize) -> Vec<String> {
+    if items.len() > count {
+        let others = items.split_off(count).len();
+        items.push(format!("and {} more", text::grouped(others)));
+    }
+    items
 }
 
-/// Returns the start of a review: what was asked, and which files the agent's tools changed.
+/// Returns the start of a review: what was asked, and which files the agent changed.
 pub async fn outline(
     store: &Store,
     session: SessionId,
@@ -118,8 +120,8 @@ pub async fn outline(
             requests.push(text::preview(&message.text, 300));
         }
     }
-    let files = changed(store, session, &is_undone).await?;
-    let files: Vec<_> = files.iter().take(OUTLINED).map(|path| format!("`{path}`")).collect();
+    let files = store.files_changed(session).await?;
+    let files = first_of(files.iter().map(|path| format!("`{path}`")).collect(), OUTLINED);
     Ok(format!(
         "# Review of {name}\n\n## Requests\n\n{}\n## Changes\n\n{}",
         bullets(&requests),

@@ -5,7 +5,7 @@ use serde_with::serde_as;
 use snaga_shared::{Author, Seq, ToolStatus, Usage};
 
 use super::borrowed::{StoredAuthor, StoredToolStatus, StoredUsage, is_default};
-use super::{Attachment, BuiltInAuthor, ChangedFile, Decider, Digest, Media, ToolName};
+use super::{Attachment, BuiltInAuthor, ChangedFile, Decider, Digest, Media, Sighting, ToolName};
 
 #[serde_as]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,6 +48,22 @@ impl UserMessage {
         let attached = self.attachments.iter().filter_map(Attachment::text);
         attached.chain([self.text.as_str()]).collect::<Vec<_>>().join("\n\n")
     }
+
+    /// Returns the path and the text of each file that an `@` reference has attached whole.
+    pub fn attached_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.attachments.iter().filter_map(|attachment| {
+            // The label of a file that is clipped says more than its path.
+            let Attachment::Text { label, text, .. } = attachment else { return None };
+            let text = text.strip_prefix(&format!("<file path=\"{label}\">\n"))?.strip_suffix("</file>")?;
+            (!names_lines(label)).then_some((label.as_str(), text))
+        })
+    }
+}
+
+/// Says whether a label ends like `:3-7`.
+fn names_lines(label: &str) -> bool {
+    let lines = label.rsplit_once(':').and_then(|(_, lines)| lines.split_once('-'));
+    lines.is_some_and(|(first, last)| first.parse::<u64>().is_ok() && last.parse::<u64>().is_ok())
 }
 
 /// Says whether a message reads like a rule. When even short messages must leave the context, these go last.
@@ -218,6 +234,9 @@ pub struct ToolResult {
     /// The files that a command has changed. A file tool names its one file in `file`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub changes: Vec<ChangedFile>,
+    /// What the model has seen or written of files through this call.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seen: Vec<Sighting>,
     /// It only repeats the history, so a search of the history passes it over.
     #[serde(default, skip_serializing_if = "is_default")]
     pub recalled: bool,
@@ -235,6 +254,7 @@ impl ToolResult {
             diff: None,
             file: None,
             changes: Vec::new(),
+            seen: Vec::new(),
             recalled: false,
             image: None,
         }

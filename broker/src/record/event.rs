@@ -1,8 +1,8 @@
 //! A record's public form.
 
-use snaga_shared::{Event, EventKind, Terminal};
+use snaga_shared::{ChangeKind, CommandChanges, Event, EventKind, FileChange, Terminal};
 
-use super::{Attachment, Entry, Note, Part, Record, Topic, UserMessage, Verdict};
+use super::{Attachment, ChangedFile, Entry, HowChanged, Note, Part, Record, Topic, UserMessage, Verdict};
 use crate::text::grouped;
 
 impl From<Entry> for Event {
@@ -49,6 +49,7 @@ impl From<Record> for EventKind {
                 clipped: result.whole.is_some(),
                 diff: result.diff,
                 changed: result.file.filter(|file| file.changed).map(|file| file.path),
+                changes: CommandChanges::of(result.changes.into_iter().map(FileChange::from)),
             },
             Record::TurnEnded { outcome, error, by } => Self::TurnEnded { outcome, error, by },
             Record::ChoreAsked { by, .. } => Self::ChoreAsked { by },
@@ -87,7 +88,9 @@ impl From<Record> for EventKind {
             Record::Forked { workspace, from, .. } => {
                 remark("fork", format!("Forked from {from}, to work in {workspace}"))
             }
-            Record::NotCompacted { reason, failed, .. } => Self::NotCompacted { reason, failed },
+            Record::NotCompacted { reason, failed, automatic, .. } => {
+                Self::NotCompacted { reason, failed, automatic }
+            }
             Record::WindowLearned { tokens } => Self::Notice {
                 text: format!(
                     "The model takes only about {} tokens. Set context.window to match.",
@@ -116,10 +119,21 @@ impl From<Record> for EventKind {
             Record::Reopened => Self::Reopened,
             Record::Undo(record) => record.into_event(),
             Record::Landing(record) => record.into_event(),
-            Record::FilesChanged { text } => remark("files", text),
+            Record::FilesChanged { text, .. } => remark("files", text),
             Record::Acknowledged => remark("request", String::new()),
             Record::Unknown(_) => Self::Unknown,
         }
+    }
+}
+
+impl From<ChangedFile> for FileChange {
+    fn from(file: ChangedFile) -> Self {
+        let how = match file.how {
+            HowChanged::Added => ChangeKind::Added,
+            HowChanged::Modified => ChangeKind::Modified,
+            HowChanged::Removed => ChangeKind::Removed,
+        };
+        Self { path: file.path, how }
     }
 }
 

@@ -11,6 +11,7 @@ mod epoch;
 mod event;
 mod handling;
 mod landing;
+mod sighting;
 mod tool_name;
 mod work;
 
@@ -30,6 +31,7 @@ pub use conversation::*;
 pub use digest::*;
 pub use epoch::*;
 pub use landing::*;
+pub use sighting::{Parts, Sighting};
 pub use tool_name::ToolName;
 pub use work::*;
 
@@ -281,6 +283,9 @@ pub enum Record {
     /// The model is told that another session has changed files which this one was working on.
     FilesChanged {
         text: String,
+        /// These are the files that it tells of, so that no change is told twice.
+        #[serde(default)]
+        paths: Vec<String>,
     },
     /// A request had nothing else to log. This holds its key, so that a resend does nothing.
     Acknowledged,

@@ -7,10 +7,11 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 use snaga_shared::{Seq, SessionId};
 
+use super::file_uses::{self, Provenance};
 use super::lineage::{self, Direction, RecordFilter, Stretch};
 use super::rows::{self, Page};
 use super::threads::Durability;
-use super::{Store, bodies, names, search};
+use super::{Store, bodies, file_news, names, search};
 use crate::record::{Bodies, Entry, Record};
 
 /// Everything that one commit changes.
@@ -32,7 +33,8 @@ pub fn append(db: &Connection, change: &Append) -> Result<()> {
     for entry in change.entries.iter() {
         let key = change.key.as_ref().filter(|(seq, _)| *seq == entry.seq);
         insert(db, session, entry, key.map(|(_, key)| key.as_str()))?;
-        update_other_tables(db, session, &entry.record)?;
+        file_uses::index(db, session, entry, Provenance::Here)?;
+        update_other_tables(db, session, entry)?;
     }
     if let Some(snapshot) = &change.snapshot {
         save_snapshot(db, session, snapshot)?;
@@ -43,8 +45,8 @@ pub fn append(db: &Connection, change: &Append) -> Result<()> {
 }
 
 /// Keeps the tables that can be read without a fold in step with the log.
-fn update_other_tables(db: &Connection, session: SessionId, record: &Record) -> Result<()> {
-    match record {
+fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Result<()> {
+    match &entry.record {
         Record::Shared { uid, role: Some(_), .. } => {
             db.execute("REPLACE INTO guests VALUES (?, ?)", (uid, session.0))?;
         }
@@ -60,8 +62,9 @@ fn update_other_tables(db: &Connection, session: SessionId, record: &Record) -> 
             db.execute(sql, params![workspace, project, session.0])?;
         }
         Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, session)?,
+        Record::ToolResult(_) => file_news::post(db, session, entry)?,
+        Record::FilesChanged { paths, .. } => file_news::mark_told(db, session, paths)?,
         Record::Acknowledged
-        | Record::FilesChanged { .. }
         | Record::Landing(_)
         | Record::Undo(_)
         | Record::ApprovalAnswered { .. }
@@ -100,7 +103,6 @@ fn update_other_tables(db: &Connection, session: SessionId, record: &Record) -> 
         | Record::TerminalOpened(_)
         | Record::Todos { .. }
         | Record::ToolCall(_)
-        | Record::ToolResult(_)
         | Record::ToolStarted { .. }
         | Record::Typed { .. }
         | Record::Unknown(_)
@@ -118,13 +120,10 @@ fn update_other_tables(db: &Connection, session: SessionId, record: &Record) -> 
 /// Adds one entry to the log and to the full-text index, and changes no other table.
 pub fn insert(db: &Connection, session: SessionId, entry: &Entry, key: Option<&str>) -> Result<()> {
     let Entry { seq, at, record } = entry;
-    let sql = "INSERT INTO records (session, seq, at, key, data, type, file, is_change, is_lasting)
-               VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type', ?6, ?7, ?8)";
+    let sql = "INSERT INTO records (session, seq, at, key, data, type, is_lasting)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?5 ->> 'type', ?6)";
     let data = record.to_json()?;
-    let file = if let Record::ToolResult(result) = record { result.file.as_ref() } else { None };
-    let path = file.map(|file| &file.path);
-    let is_change = file.map(|file| file.changed);
-    rows::execute(db, sql, params![session.0, seq.0, at.0, key, data, path, is_change, record.is_lasting()])?;
+    rows::execute(db, sql, params![session.0, seq.0, at.0, key, data, record.is_lasting()])?;
     search::index(db, session, *seq, record)
 }
 

@@ -3,6 +3,8 @@
 mod bodies;
 mod facts;
 mod fault;
+mod file_news;
+mod file_uses;
 mod lineage;
 mod log;
 mod names;
@@ -22,6 +24,8 @@ use anyhow::{Context, Result};
 pub use bodies::Chunk;
 pub use facts::NewFact;
 pub use fault::Fault;
+pub use file_news::FileNews;
+pub use file_uses::{StoredUse, UseKind};
 pub use lineage::RecordFilter;
 pub use log::Append;
 pub use recall::Unseen;

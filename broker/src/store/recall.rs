@@ -1,16 +1,15 @@
 //! The little that is needed from the far past. Each query is bounded, so that it costs no more in a
 //! session's tenth week than in its first.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use super::Store;
-use super::lineage::{self, Direction, RecordFilter, Stretch};
+use super::lineage::{self, Direction, RecordFilter};
 use super::rows::Page;
+use super::{Store, file_uses};
 use crate::record::{Entry, RecordKind};
 
 const LATEST: Page = Page { entries: 10_000, bytes: 32 << 20 };
@@ -65,17 +64,6 @@ impl Store {
         entries.sort_by_key(|entry| entry.seq);
         Ok(entries)
     }
-
-    /// Returns the files that tools used from `from` on, latest first, and whether each was changed.
-    pub async fn files_used(
-        &self,
-        session: SessionId,
-        from: Seq,
-        is_undone: impl Fn(Seq) -> bool,
-    ) -> Result<Vec<(String, bool)>> {
-        let uses = self.reader.run(move |db| file_uses(db, session, from, LATEST.entries)).await?;
-        Ok(by_file(uses.into_iter().filter(|used| !is_undone(used.seq))))
-    }
 }
 
 fn unseen(db: &Connection, session: SessionId) -> Result<Option<Unseen>> {
@@ -93,53 +81,16 @@ fn unseen(db: &Connection, session: SessionId) -> Result<Option<Unseen>> {
         );
         db.query_one(&sql, (session.0, kind.name(), from.0), |row| row.get(0))
     };
-    let files = by_file(file_uses(db, session, from, 200)?);
     Ok(Some(Unseen {
         since,
         turns: count(RecordKind::TurnEnded, "true")?,
         calls: count(RecordKind::ToolCall, "true")?,
         compactions: count(RecordKind::Epoch, "data ->> 'compaction' NOT NULL")?,
-        changed: files.into_iter().filter_map(|(path, is_changed)| is_changed.then_some(path)).collect(),
+        changed: file_uses::files_changed(db, session, from)?,
     }))
 }
 
 fn first(db: &Connection, session: SessionId, range: Range<Seq>, kind: RecordKind) -> Result<Option<Entry>> {
     let one = Page { entries: 1, ..LATEST };
     Ok(lineage::read(db, session, range, RecordFilter::Of(kind), Direction::OldestFirst, one)?.pop())
-}
-
-struct StoredFileUse {
-    seq: Seq,
-    path: String,
-    is_change: bool,
-}
-
-/// Returns the last `count` uses of files, latest first.
-fn file_uses(db: &Connection, session: SessionId, from: Seq, count: usize) -> Result<Vec<StoredFileUse>> {
-    let sql = "SELECT seq, file, is_change FROM records INDEXED BY records_by_file
-               WHERE file NOT NULL AND session = ? AND seq >= ? AND seq < ? ORDER BY seq DESC LIMIT ?";
-    let mut statement = db.prepare_cached(sql)?;
-    let mut uses = Vec::new();
-    for Stretch { owner, range } in lineage::stretches(db, session, from..Seq::END)? {
-        let mut rows = statement.query((owner.0, range.start.0, range.end.0, count - uses.len()))?;
-        while let Some(row) = rows.next()? {
-            uses.push(StoredFileUse { seq: Seq(row.get(0)?), path: row.get(1)?, is_change: row.get(2)? });
-        }
-    }
-    Ok(uses)
-}
-
-/// Returns each file once, in the order given, and whether any of its uses changed it.
-fn by_file(uses: impl IntoIterator<Item = StoredFileUse>) -> Vec<(String, bool)> {
-    let mut files = Vec::<(String, bool)>::new();
-    let mut places = HashMap::new();
-    for StoredFileUse { path, is_change, .. } in uses {
-        let place = *places.entry(path).or_insert_with_key(|path| {
-            files.push((path.clone(), false));
-            files.len() - 1
-        });
-        let (_, is_changed) = &mut files[place];
-        *is_changed |= is_change;
-    }
-    files
 }

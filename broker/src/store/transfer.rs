@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 use tokio::task::spawn_blocking;
 
 use super::bodies::{self, CHUNK, LARGEST_IN_DATABASE};
+use super::file_uses::{self, Provenance};
 use super::lineage::{self, Stretch};
 use super::log::{self, Append};
 use super::rows::{self, Page};
@@ -120,7 +121,8 @@ impl Store {
             sessions::insert(db, new, |session, name| {
                 export.for_each_entry(|entry| {
                     fold(&mut state, entry);
-                    log::insert(db, session, entry, None)
+                    log::insert(db, session, entry, None)?;
+                    file_uses::index(db, session, entry, Provenance::Imported)
                 })?;
                 store.import_bodies(&export.db, db, session)?;
                 last(&mut state, session, name)

@@ -24,7 +24,7 @@ pub trait Action: Send + Sync + 'static {
         Vec::new()
     }
 
-    fn diff(&self) -> Result<Option<String>> {
+    fn diff(&self, _context: &CallContext) -> Result<Option<String>> {
         Ok(None)
     }
 
@@ -42,4 +42,9 @@ pub trait Action: Send + Sync + 'static {
 /// Runs file work off the threads that serve sessions.
 pub fn blocking(work: impl FnOnce() -> Result<ToolOutput> + Send + 'static) -> FutureOutput {
     Box::pin(async { tokio::task::spawn_blocking(work).await? })
+}
+
+/// Lets work that runs off those threads wait for the store.
+pub fn wait_for<T>(answer: impl Future<Output = T>) -> T {
+    tokio::runtime::Handle::current().block_on(answer)
 }

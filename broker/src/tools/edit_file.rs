@@ -13,6 +13,9 @@ const MOST_MATCHES_NAMED: usize = 8;
 /// `all` multiplies `new`, so the result needs a bound of its own.
 const GROWTH_LIMIT: usize = 16 << 20;
 
+const NOT_UTF8: &str = "it is not UTF-8, so this edit could damage it. Keep `old` and `new` to ASCII text \
+                        and do not begin `old` right after a �, or use a shell command";
+
 /// Replace text in a file. `old` must match exactly, and only once unless `all` is true.
 #[derive(Deserialize, JsonSchema)]
 pub struct EditFile {
@@ -24,6 +27,7 @@ pub struct EditFile {
 
 impl Rewrite for EditFile {
     const VERB: &str = "edit";
+    const REPLACES_ALL: bool = false;
 
     fn path(&self) -> &str {
         &self.path
@@ -81,7 +85,10 @@ fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>> {
     let shown = LfText::of(file);
     let old = old.replace("\r\n", "\n");
     let new = new.replace("\r\n", "\n");
+    let is_utf8 = str::from_utf8(file).is_ok();
+    ensure!(is_utf8 || (old.is_ascii() && new.is_ascii()), NOT_UTF8);
     let matches = find_matches(&shown, &old, all)?;
+    ensure!(is_utf8 || !matches.iter().any(|&at| may_be_within_a_character(&shown.bytes, at)), NOT_UTF8);
     ensure!(matches.len().saturating_mul(new.len()) <= GROWTH_LIMIT, "the file would grow too large");
 
     // What `old` and `new` share at each end is not rewritten, so that mixed line ends survive there.
@@ -101,6 +108,11 @@ fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>> {
     }
     edited.extend(&file[copied..]);
     Ok(edited)
+}
+
+/// In Shift JIS, GBK and Big5, the second byte of a character can look like ASCII.
+fn may_be_within_a_character(bytes: &[u8], at: usize) -> bool {
+    bytes[at] >= b'0' && bytes[..at].last().is_some_and(|before| !before.is_ascii())
 }
 
 /// Returns the offset of each match that is to be replaced.
@@ -165,6 +177,15 @@ mod tests {
         assert_eq!(edit(b"a\r\nb", "b", "b\nc"), b"a\r\nb\r\nc");
         assert_eq!(edit(b"a\r\nb\r\nc\r\n", "b\n", ""), b"a\r\nc\r\n");
         assert_eq!(edit(b"caf\xe9 = 1\n", "= 1", "= 2"), b"caf\xe9 = 2\n");
+    }
+
+    #[test]
+    fn an_edit_that_could_damage_another_encoding_is_refused() {
+        let cases: [(&[u8], _, _); 3] =
+            [(b"caf\xe9 = 1", "1", "é"), (b"caf\xe9 = 1", "caf\u{fffd}", "tea"), (b"\x95\x5c", "\\", "/")];
+        for (file, old, new) in cases {
+            assert_eq!(replace(file, old, new, false).unwrap_err().to_string(), NOT_UTF8, "{old}");
+        }
     }
 
     #[test]

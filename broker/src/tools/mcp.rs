@@ -38,7 +38,7 @@ impl Action for UseMcp {
         Some(format!("{}/{}", self.server, self.tool.as_ref()?))
     }
 
-    fn diff(&self) -> Result<Option<String>> {
+    fn diff(&self, _: &CallContext) -> Result<Option<String>> {
         let arguments = serde_json::to_string_pretty(&self.arguments)?;
         Ok(Some(arguments.lines().map(|line| format!(" {line}\n")).collect()))
     }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::CallContext;
 use crate::context::clip;
 use crate::media::NewAttachment;
-use crate::record::{Digest, FileUse, Record, ToolResult};
+use crate::record::{Digest, FileUse, Record, Sighting, ToolResult};
 
 pub struct ToolOutput {
     pub status: ToolStatus,
@@ -21,6 +21,7 @@ pub struct ToolOutput {
     pub footer: Option<String>,
     pub diff: Option<String>,
     pub file: Option<FileUse>,
+    pub seen: Vec<Sighting>,
     pub image: Option<NewAttachment>,
     /// These are committed with the result.
     pub records: Vec<Record>,
@@ -44,6 +45,7 @@ impl ToolOutput {
             footer: None,
             diff: None,
             file: None,
+            seen: Vec::new(),
             image: None,
             records: Vec::new(),
             recalled: false,
@@ -93,6 +95,7 @@ impl ToolOutput {
             diff: self.diff,
             file: self.file,
             changes: Vec::new(),
+            seen: self.seen,
             recalled: self.recalled,
             image,
         })

@@ -53,7 +53,7 @@ pub fn plan(call: &ToolCall, context: &CallContext) -> Result<PlannedCall> {
 impl PlannedCall {
     /// Returns what the call would change, for the person who is asked. It may block.
     pub fn diff(&self) -> Result<Option<String>> {
-        self.action.diff()
+        self.action.diff(&self.context)
     }
 
     /// Must be called before the call is recorded as started.

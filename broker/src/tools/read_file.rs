@@ -8,14 +8,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::reader::Reader;
+use super::seen::{FILE_LIMIT, TextFile};
 use super::{CallContext, ToolOutput};
+use crate::context::clip;
 use crate::files;
 use crate::media::image;
-use crate::record::FileUse;
+use crate::record::{FileUse, Parts};
 use crate::text::grouped;
 
 /// One call reads no more, however large the file.
 const BYTE_LIMIT: u64 = 1 << 20;
+
+const NOT_UTF8: &str = "the file is not UTF-8, so write_file cannot replace it; a � stands for other bytes";
 
 /// Read a text file, a range of its lines, or an image.
 #[derive(Deserialize, JsonSchema)]
@@ -52,7 +56,21 @@ fn read_image(real: &Path, context: &CallContext) -> Result<ToolOutput> {
 impl ReadFile {
     fn read_text(&self, real: &Path, context: &CallContext) -> Result<ToolOutput> {
         let file = files::real::open(real)?;
-        let size = grouped(file.metadata()?.len());
+        let size = file.metadata()?.len();
+        if size > FILE_LIMIT {
+            // No tool can rewrite it, so what is seen of it does not matter.
+            let lines = self.read_lines(file, size, context)?;
+            let is_utf8 = !lines.text.contains(char::REPLACEMENT_CHARACTER);
+            return Ok(lines.into_output(context.workspace.show(real), is_utf8));
+        }
+        let file = TextFile::read_from(file, real, FILE_LIMIT, &context.workspace)?;
+        let lines = self.read_lines(&file.bytes[..], size, context)?;
+        let seen = vec![file.sighting(lines.parts_shown(&file.text, context.result_limit))];
+        Ok(ToolOutput { seen, ..lines.into_output(file.name, str::from_utf8(&file.bytes).is_ok()) })
+    }
+
+    fn read_lines(&self, file: impl Read, size: u64, context: &CallContext) -> Result<Lines> {
+        let size = grouped(size);
         let mut lines = files::as_utf8(file);
         let not_text = format!("it is a binary file of {size} bytes. Inspect it with a shell command");
         ensure!(!lines.fill_buf()?.contains(&0), not_text);
@@ -84,11 +102,35 @@ impl ReadFile {
                 grouped(BYTE_LIMIT)
             )),
         };
-        let file = FileUse { path: context.workspace.show(real), lines: (first, last), changed: false };
-        Ok(ToolOutput {
-            footer,
-            file: Some(file),
-            ..ToolOutput::ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
-        })
+        Ok(Lines { text: String::from_utf8_lossy(&bytes).replace("\r\n", "\n"), first, last, footer })
+    }
+}
+
+/// The lines that one call has read.
+struct Lines {
+    text: String,
+    first: u64,
+    last: u64,
+    footer: Option<String>,
+}
+
+impl Lines {
+    /// Returns the parts of the file's `whole` text that the model gets in a result of `limit` bytes.
+    fn parts_shown(&self, whole: &str, limit: usize) -> Parts {
+        let start: usize = whole.split_inclusive('\n').take(self.first as usize - 1).map(str::len).sum();
+        let end = start + self.text.len();
+        if self.text.len() <= limit {
+            return Parts::one(start..end);
+        }
+        let (head, tail) = clip::ends_kept(&self.text, &self.text, limit);
+        Parts::from_iter([start..start + head.len(), end - tail.len()..end])
+    }
+
+    fn into_output(self, path: String, is_utf8: bool) -> ToolOutput {
+        let notes: Vec<_> =
+            self.footer.as_deref().into_iter().chain((!is_utf8).then_some(NOT_UTF8)).collect();
+        let footer = (!notes.is_empty()).then(|| notes.join("; "));
+        let file = FileUse { path, lines: (self.first, self.last), changed: false };
+        ToolOutput { footer, file: Some(file), ..ToolOutput::ok(self.text) }
     }
 }

@@ -1,5 +1,6 @@
 //! The `read_tool_result` tool pages through what was clipped from the context.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +12,7 @@ use snaga_shared::{Seq, SessionId};
 use super::action::{Action, FutureOutput};
 use super::{CallContext, Effect, ToolOutput};
 use crate::context::clip;
-use crate::record::{Record, ToolResult};
+use crate::record::{Parts, Record, Sighting, ToolResult};
 use crate::store::{Chunk, Page, Store};
 use crate::text::{self, grouped};
 
@@ -53,9 +54,26 @@ impl Action for ReadToolResult {
             let footer = (end < size).then(|| {
                 format!("{} bytes follow. To read on, call {}", grouped(size - end), clip::pointer(id, end))
             });
-            Ok(ToolOutput { footer, recalled: true, ..ToolOutput::ok(page.text) })
+            let seen = Vec::from_iter(file_seen(id, offset as usize..end as usize, &context).await?);
+            Ok(ToolOutput { footer, seen, recalled: true, ..ToolOutput::ok(page.text) })
         })
     }
+}
+
+/// Returns what a page shows of a file, if the call `id` was a read of it that was clipped.
+async fn file_seen(id: Seq, page: Range<usize>, context: &CallContext) -> Result<Option<Sighting>> {
+    let store = &context.services.store;
+    let record = store.result_of(context.session, id).await?.map(|entry| entry.record);
+    let Some(Record::ToolResult(ToolResult { whole: Some(_), file: Some(_), mut seen, .. })) = record else {
+        return Ok(None);
+    };
+    let Some(read) = seen.pop() else { return Ok(None) };
+    // A look back at an old version does not make the model forget a later one.
+    let uses = store.uses_of(context.session, read.path.clone(), id).await?;
+    let is_latest = uses.iter().flat_map(|used| &used.sighting).all(|later| later.version == read.version);
+    let start = read.parts.ranges().next().map_or(0, |first| first.start);
+    let parts = Parts::one(start.saturating_add(page.start)..start.saturating_add(page.end));
+    Ok(is_latest.then_some(Sighting { parts, ..read }))
 }
 
 struct DecodedPage {

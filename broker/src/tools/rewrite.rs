@@ -1,28 +1,28 @@
-//! What the tools that change a file have in common: the atomic write, and its diff.
+//! What the tools that change a file have in common: the checks, the write and its diff.
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
-use similar::TextDiff;
+use anyhow::{Context, Result, ensure};
 
 use super::action::{Action, FutureOutput, blocking};
+use super::comparison::Comparison;
+use super::seen::{FILE_LIMIT, Recollection, TextFile, refusal};
 use super::{CallContext, Effect, ToolOutput, Workspace};
-use crate::record::FileUse;
-use crate::{files, text};
+use crate::files::replace::{Expected, ReplaceError, replace};
+use crate::record::{FileUse, Parts};
+use crate::state::CallStage;
 
-/// A file is changed in memory, so a larger one is left to shell commands.
-const FILE_LIMIT: u64 = 16 << 20;
-const DIFF_LIMIT: usize = 256 << 10;
-
-/// Past this the diff is still right, and only less minimal.
-const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+/// A change is worked out anew so often if the file is saved in the moment before it is written.
+const RETRIES: usize = 8;
 
 /// The arguments of a tool that gives one file new bytes implement this.
 pub trait Rewrite: Send + Sync + 'static {
     const VERB: &str;
+
+    /// The call does not quote what it replaces, so the model must have seen all of the file.
+    const REPLACES_ALL: bool;
 
     /// Returns the path as the model wrote it.
     fn path(&self) -> &str;
@@ -46,15 +46,37 @@ impl<R: Rewrite> PlannedWrite<R> {
         Self { real: workspace.resolve(arguments.path()), arguments }
     }
 
-    fn change(&self) -> Result<FileChange> {
+    fn change(&self, context: &CallContext) -> Result<FileChange> {
         self.arguments.check()?;
-        let old = match files::real::open(&self.real) {
-            Ok(file) => Some(files::read_whole(file, FILE_LIMIT)?),
+        let old = match TextFile::read(&self.real, FILE_LIMIT, &context.workspace) {
+            Ok(file) => Some(file),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error.into()),
         };
-        let new = self.arguments.rewrite(old.as_deref())?;
-        Ok(FileChange { path: self.real.clone(), old, new })
+        let new = self.arguments.rewrite(old.as_ref().map(|old| &old.bytes[..]))?;
+        let new = TextFile::holding(new, &self.real, &context.workspace);
+
+        let mut seen = Parts::all_of(&new.text);
+        if let Some(old) = &old {
+            let recollection = Recollection::of(context)?;
+            if !R::REPLACES_ALL {
+                let uses = recollection.uses_of(&old.name)?;
+                seen = recollection.parts_seen(old, &uses)?.after_edit(&old.text, &new.text);
+            } else if old.version != new.version {
+                refusal::ensure_seen(&recollection, old)?;
+            }
+        }
+        Ok(FileChange { old, new, seen })
+    }
+
+    fn write(&self, context: &CallContext) -> Result<ToolOutput> {
+        for _ in 0..RETRIES {
+            match self.change(context)?.apply(context) {
+                Err(error) if matches!(error.downcast_ref(), Some(ReplaceError::NotAsExpected)) => {}
+                applied => return applied,
+            }
+        }
+        Err(ReplaceError::NotAsExpected.into())
     }
 
     fn failure(&self) -> String {
@@ -67,64 +89,66 @@ impl<R: Rewrite> Action for PlannedWrite<R> {
         Effect::Write(self.real.clone())
     }
 
-    fn diff(&self) -> Result<Option<String>> {
-        let change = self.change().with_context(|| self.failure())?;
+    fn diff(&self, context: &CallContext) -> Result<Option<String>> {
+        let change = self.change(context).with_context(|| self.failure())?;
         Ok(Some(change.compare().diff))
     }
 
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
-        blocking(move || {
-            self.change().and_then(|change| change.apply(&context.workspace)).with_context(|| self.failure())
-        })
+        blocking(move || self.write(&context).with_context(|| self.failure()))
     }
 }
 
 struct FileChange {
-    path: PathBuf,
     /// A new file has no old bytes.
-    old: Option<Vec<u8>>,
-    new: Vec<u8>,
-}
-
-struct Comparison {
-    diff: String,
-    /// The lines of the new text differ from `first_line` to `last_line`, counted from 1.
-    first_line: u64,
-    last_line: u64,
+    old: Option<TextFile>,
+    new: TextFile,
+    /// The model knows these parts of the new text.
+    seen: Parts,
 }
 
 impl FileChange {
-    fn compare(&self) -> Comparison {
-        let old = String::from_utf8_lossy(self.old.as_deref().unwrap_or_default());
-        let new = String::from_utf8_lossy(&self.new);
-        let compared = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&old, &new);
-        let mut diff = compared.unified_diff().missing_newline_hint(false).to_string();
-        if diff.len() > DIFF_LIMIT {
-            diff =
-                format!("{}\n[the rest of this diff is too long to show]\n", text::head(&diff, DIFF_LIMIT));
-        }
-        let differing =
-            compared.ops().iter().filter(|op| op.tag() != similar::DiffTag::Equal).map(|op| op.new_range());
-        let lines = differing.reduce(|first, last| first.start..last.end).unwrap_or_default();
-        let first_line = lines.start as u64 + 1;
-        Comparison { diff, first_line, last_line: first_line.max(lines.end as u64) }
+    fn old_bytes(&self) -> Option<&[u8]> {
+        self.old.as_ref().map(|old| &old.bytes[..])
     }
 
-    fn apply(&self, workspace: &Workspace) -> Result<ToolOutput> {
-        let path = workspace.show(&self.path);
-        if self.old.as_ref() == Some(&self.new) {
-            return Ok(ToolOutput::ok(format!("{path} already has this text; nothing changed.")));
+    fn compare(&self) -> Comparison {
+        let old = String::from_utf8_lossy(self.old_bytes().unwrap_or_default());
+        Comparison::of(&old, &String::from_utf8_lossy(&self.new.bytes))
+    }
+
+    fn apply(&self, context: &CallContext) -> Result<ToolOutput> {
+        let TextFile { name, real, bytes, text, .. } = &self.new;
+        let seen = vec![self.new.sighting(self.seen.clone())];
+        if self.old_bytes() == Some(bytes) {
+            let hint = if bytes == text.as_bytes() { "" } else { " Its BOM and line ends are always kept." };
+            let summary = format!("{name} already has this text; nothing changed.{hint}");
+            return Ok(ToolOutput { seen, ..ToolOutput::ok(summary) });
         }
-        files::real::replace(&self.path, &self.new)?;
-        let Comparison { diff, first_line, last_line } = self.compare();
+        let comparison = self.compare();
+        ensure!(
+            approved_diff(context).is_none_or(|approved| comparison.removes_no_more_than(approved)),
+            "it has changed since the user approved the diff, and the call would now replace other lines. Read it again"
+        );
+        let expected = self.old_bytes().map_or(Expected::Nothing, Expected::Bytes);
+        replace(real, &bytes[..], expected, &context.services.paths.data)?;
+
+        let Comparison { diff, first_line, last_line } = comparison;
         let summary = if self.old.is_none() {
-            format!("Created {path}.")
+            format!("Created {name}.")
         } else if first_line == last_line {
-            format!("Changed {path} at line {first_line}.")
+            format!("Changed {name} at line {first_line}.")
         } else {
-            format!("Changed {path} at lines {first_line} to {last_line}.")
+            format!("Changed {name} at lines {first_line} to {last_line}.")
         };
-        let file = FileUse { path, lines: (first_line, last_line), changed: true };
-        Ok(ToolOutput { diff: Some(diff), file: Some(file), ..ToolOutput::ok(summary) })
+        let file = FileUse { path: name.clone(), lines: (first_line, last_line), changed: true };
+        Ok(ToolOutput { diff: Some(diff), file: Some(file), seen, ..ToolOutput::ok(summary) })
+    }
+}
+
+fn approved_diff(context: &CallContext) -> Option<&str> {
+    match &context.state.open_call(context.call)?.stage {
+        CallStage::Answered { approval, .. } => approval.diff.as_deref(),
+        CallStage::New | CallStage::Asked { .. } | CallStage::Started => None,
     }
 }

@@ -8,11 +8,14 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use snaga_shared::ToolStatus;
+use tokio::task::spawn_blocking;
 
-use super::action::{Action, FutureOutput};
+use super::action::{Action, FutureOutput, blocking};
 use super::output::OutputBody;
+use super::seen::commands::{self, Before};
 use super::{CallContext, Effect, ToolOutput, Workspace, sandbox_hint};
 use crate::exec::{Exit, Finished, Launch, ShellCommand};
+use crate::files;
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 const WORDS_TRIED_AS_PATHS: usize = 64;
@@ -39,9 +42,22 @@ impl Shell {
         words.filter(|word| !word.is_empty()).take(WORDS_TRIED_AS_PATHS)
     }
 
-    fn report(&self, finished: Finished, context: &CallContext) -> ToolOutput {
+    async fn look_before(&self, context: &CallContext) -> Result<Option<Before>> {
+        let command = self.command.clone();
+        let context = context.clone();
+        spawn_blocking(move || Before::command(&command, &context)).await?
+    }
+
+    /// It may block.
+    fn report(&self, finished: Finished, before: Option<&Before>, context: &CallContext) -> ToolOutput {
         let spool = finished.output.clone();
         let mut output = describe(finished);
+        // An output that is over the limit gets clipped, and so shows no file whole.
+        let shown =
+            spool.as_deref().and_then(|spool| files::read_bytes(spool, context.result_limit as u64).ok());
+        let shown = String::from_utf8_lossy(shown.as_deref().unwrap_or_default());
+        // The command has run, so its result must not be lost to a fault here.
+        output.seen = commands::after(&self.command, &shown, before, context).unwrap_or_default();
         if self.is_unconfined() {
             return output;
         }
@@ -82,8 +98,9 @@ impl Action for Shell {
                 launch: launch(&self.command, self.is_unconfined(), &context)?.unattended(),
                 timeout: asked.unwrap_or(context.settings.shell_timeout.0),
             };
+            let before = self.look_before(&context).await?;
             let finished = context.holder.run(command, &context.stop, &*context.on_output).await?;
-            Ok(self.report(finished, &context))
+            blocking(move || Ok(self.report(finished, before.as_ref(), &context))).await
         })
     }
 
@@ -93,10 +110,8 @@ impl Action for Shell {
             return self.run(context);
         }
         Box::pin(async move {
-            Ok(self.report(
-                context.holder.follow(context.call, &context.stop, &*context.on_output).await?,
-                &context,
-            ))
+            let finished = context.holder.follow(context.call, &context.stop, &*context.on_output).await?;
+            blocking(move || Ok(self.report(finished, None, &context))).await
         })
     }
 }

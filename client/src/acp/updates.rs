@@ -39,10 +39,12 @@ pub fn of(Event { seq, kind, .. }: &Event) -> Option<SessionUpdate> {
         EventKind::ToolStarted { call } => {
             call_update(*call, acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
         }
-        EventKind::ToolResult { call, status, text, diff, .. } => {
+        EventKind::ToolResult { call, status, text, diff, changes, .. } => {
             let status =
                 if *status == ToolStatus::Ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
-            let content = diff_or_text(diff.as_deref(), text);
+            let mut content = diff_or_text(diff.as_deref(), text);
+            let changed = changes.iter().map(|changes| narration::changes(changes, narration::FILES_NAMED));
+            content.extend(changed.map(Into::into));
             call_update(*call, acp::ToolCallUpdateFields::new().status(status).content(content))
         }
         EventKind::Todos { todos } => {

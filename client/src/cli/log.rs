@@ -56,8 +56,12 @@ fn markdown(event: &EventKind) -> Option<String> {
             format!("**{name}**\n\n{}", fenced("", if subject.is_empty() { arguments } else { subject }))
         }
         EventKind::ToolResult { diff: Some(diff), .. } => fenced("diff", diff),
-        EventKind::ToolResult { status, text, .. } => {
-            let output = fenced("text", &text.lines().map(text::plain_output).collect::<Vec<_>>().join("\n"));
+        EventKind::ToolResult { status, text, changes, .. } => {
+            let mut output =
+                fenced("text", &text.lines().map(text::plain_output).collect::<Vec<_>>().join("\n"));
+            if let Some(changes) = changes {
+                output += &format!("\n\n> {}", narration::changes(changes, narration::FILES_NAMED));
+            }
             if *status == ToolStatus::Error { format!("Failed:\n\n{output}") } else { output }
         }
         EventKind::Suggested { text, author } => format!("## {author} suggests\n\n{text}"),

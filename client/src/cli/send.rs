@@ -75,6 +75,7 @@ async fn print_chore(link: &mut Link, session: SessionId, asked: Seq) -> Result<
         };
         for event in events {
             match &event.kind {
+                EventKind::NotCompacted { automatic: true, .. } => {}
                 EventKind::Compaction(Compaction { trigger: Trigger::Asked, .. })
                 | EventKind::Concluded { failed: false, .. }
                 | EventKind::NotCompacted { failed: false, .. } => return stdio::say(&describe(&event.kind)),

@@ -64,7 +64,7 @@ impl TurnFollower {
             let end = match link.update(self.subscription).await? {
                 Update::Events { events } => events.iter().find_map(|event| {
                     if let EventKind::Notice { text }
-                    | EventKind::NotCompacted { reason: text, failed: true } = &event.kind
+                    | EventKind::NotCompacted { reason: text, failed: true, .. } = &event.kind
                     {
                         link.warn_once(text);
                     }
@@ -110,9 +110,11 @@ impl TurnFollower {
             }
             // The message was a `!` command, whose output is the reply.
             EventKind::ToolResult { call, text, .. } if *call == self.message => report.text.clone_from(text),
-            EventKind::ToolResult { status, changed, .. } => {
+            EventKind::ToolResult { status, changed, changes, .. } => {
                 report.was_refused |= *status == ToolStatus::Refused;
                 report.files_changed.extend(changed.clone());
+                let of_command = changes.iter().flat_map(|changes| &changes.files);
+                report.files_changed.extend(of_command.map(|file| file.path.clone()));
             }
             EventKind::TurnEnded { outcome, error, .. } => match outcome {
                 Outcome::Done => self.stage = Stage::Done,

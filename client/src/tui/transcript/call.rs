@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 
 use ratatui::text::Span;
-use snaga_shared::{EventKind, Seq, ToolStatus, prose};
+use snaga_shared::{CommandChanges, EventKind, Seq, ToolStatus, prose};
 
 use super::blocks::{self, LayoutOptions, indent};
-use crate::text;
 use crate::tui::render::{Margin, Row, Rows, TAB, diff};
 use crate::tui::theme;
+use crate::{narration, text};
 
 /// A folded call shows this much of its command, its output and its diff.
 const COMMAND_ROWS: usize = 4;
 const OUTPUT_LINES: usize = 6;
 const DIFF_LINES: usize = 40;
+
+/// An unfolded command names this many of the files that it changed.
+const UNFOLDED_FILES: usize = 200;
 
 const LIVE_BYTES: usize = 16 << 10;
 /// A shorter call is whole before anyone could read it.
@@ -121,6 +124,9 @@ impl CallProgress {
             });
         }
         details.extend(change.iter().flat_map(|change| fold.diff(change, subject)));
+        if let Some(EventKind::ToolResult { changes: Some(changes), .. }) = latest {
+            details.extend(fold.changed_files(changes));
+        }
         details.extend(fold.output(&self.live_output));
         rows.extend(indent().around(details));
         rows
@@ -155,6 +161,11 @@ impl Fold<'_> {
             Margin::default().text(&line, theme::QUIET, inside)
         });
         margin.around(self.marker(hidden).into_iter().chain(shown).collect())
+    }
+
+    fn changed_files(&self, changes: &CommandChanges) -> Rows {
+        let most = if self.is_open { UNFOLDED_FILES } else { narration::FILES_NAMED };
+        Margin::hanging("± ", theme::QUIET).text(&narration::changes(changes, most), theme::QUIET, self.width)
     }
 
     fn diff(&self, change: &str, path: &str) -> Rows {

@@ -1,0 +1,45 @@
+//! The difference between two texts.
+
+use std::time::Duration;
+
+use similar::{DiffTag, TextDiff};
+
+use crate::text;
+
+const DIFF_LIMIT: usize = 256 << 10;
+
+/// Past this a diff is still right, and only less minimal.
+pub const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Comparison {
+    pub diff: String,
+    /// The lines of the new text differ from `first_line` to `last_line`, counted from 1.
+    pub first_line: u64,
+    pub last_line: u64,
+}
+
+impl Comparison {
+    pub fn of(old: &str, new: &str) -> Self {
+        let compared = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
+        let mut diff = compared.unified_diff().missing_newline_hint(false).to_string();
+        if diff.len() > DIFF_LIMIT {
+            diff =
+                format!("{}\n[the rest of this diff is too long to show]\n", text::head(&diff, DIFF_LIMIT));
+        }
+        let differing =
+            compared.ops().iter().filter(|op| op.tag() != DiffTag::Equal).map(|op| op.new_range());
+        let lines = differing.reduce(|first, last| first.start..last.end).unwrap_or_default();
+        let first_line = lines.start as u64 + 1;
+        Self { diff, first_line, last_line: first_line.max(lines.end as u64) }
+    }
+
+    /// Says whether this takes out no line, and no more of one, than the diff `shown` does.
+    pub fn removes_no_more_than(&self, shown: &str) -> bool {
+        let mut allowed = removed_lines(shown);
+        removed_lines(&self.diff).all(|line| allowed.any(|shown| shown == line))
+    }
+}
+
+fn removed_lines(diff: &str) -> impl Iterator<Item = &str> {
+    diff.lines().filter(|line| line.starts_with('-'))
+}

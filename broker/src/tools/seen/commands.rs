@@ -1,0 +1,179 @@
+//! What a shell command shows the model of files, and which of their changes are the model's own.
+//!
+//! The user can save a file while a command runs. So a change counts as seen only if the command names the
+//! file, or if only the layout is new, as after a formatter.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use globset::Glob;
+use snaga_shared::Timestamp;
+
+use super::{Recollection, TextFile};
+use crate::record::{Origin, Sighting};
+use crate::tools::action::wait_for;
+use crate::tools::{CallContext, Workspace};
+
+const MOST_WORDS: usize = 128;
+const MOST_NAMED: usize = 48;
+const MOST_RECENT: usize = 16;
+
+/// A larger file is not worth reading around every command.
+const WATCHED_BYTES: u64 = 256 << 10;
+
+/// The files that matter to a command, as they were before it began.
+pub struct Before {
+    at: Timestamp,
+    named: BTreeSet<PathBuf>,
+    /// The model had seen all of these.
+    seen: BTreeMap<PathBuf, TextFile>,
+}
+
+impl Before {
+    /// Returns `None` for a command that is not the model's.
+    pub fn command(command: &str, context: &CallContext) -> Result<Option<Self>> {
+        if context.state.open_call(context.call).is_none_or(|call| call.origin != Origin::Model) {
+            return Ok(None);
+        }
+        let at = Timestamp::now();
+        let workspace = &context.workspace;
+        let recollection = Recollection::of(context)?;
+        let named = files_named(command, workspace);
+        let mut recent = BTreeSet::new();
+        for used in recollection.sightings()? {
+            if recent.len() < MOST_RECENT {
+                recent.insert(workspace.folder.join(used.name));
+            }
+        }
+        let mut seen = BTreeMap::new();
+        for file in named.union(&recent).filter_map(|real| watched(real, workspace)) {
+            let parts = recollection.parts_seen(&file, &recollection.uses_of(&file.name)?)?;
+            if parts.first_gap(&file.text).is_none() {
+                seen.insert(file.real.clone(), file);
+            }
+        }
+        Ok(Some(Self { at, named, seen }))
+    }
+
+    /// Says whether the model knows what its command has made of a file.
+    fn accounts_for(&self, file: &TextFile, command: &str, is_named: bool) -> bool {
+        let is_new = is_named && !self.named.contains(&file.real);
+        match self.seen.get(&file.real) {
+            Some(old) if old.version == file.version => false,
+            Some(old) => is_named || without_layout(&old.text).eq(without_layout(&file.text)),
+            None => is_new || (!file.text.trim().is_empty() && command.contains(file.text.trim())),
+        }
+    }
+}
+
+/// Returns the files that the model has seen whole once it has got `printed` as the command's output.
+pub fn after(
+    command: &str,
+    printed: &str,
+    before: Option<&Before>,
+    context: &CallContext,
+) -> Result<Vec<Sighting>> {
+    let workspace = &context.workspace;
+    let named = files_named(command, workspace);
+    let seen_before = before.iter().flat_map(|before| before.seen.keys());
+    let candidates: BTreeSet<_> = named.iter().chain(seen_before).collect();
+
+    let mut sightings = Vec::new();
+    for file in candidates.into_iter().filter_map(|real| watched(real, workspace)) {
+        let is_named = named.contains(&file.real);
+        if is_named && holds_whole(printed, &file.text) {
+            sightings.push(file.seen_whole());
+        } else if let Some(before) = before.filter(|before| before.accounts_for(&file, command, is_named)) {
+            let foreign = wait_for(context.services.store.foreign_change(context.session, &file.real))?;
+            if foreign.is_none_or(|change| change.at < before.at) {
+                sightings.push(file.seen_whole());
+            }
+        }
+    }
+    Ok(sightings)
+}
+
+fn watched(real: &Path, workspace: &Workspace) -> Option<TextFile> {
+    TextFile::read(real, WATCHED_BYTES, workspace).ok()
+}
+
+/// Leaves out what formatters add and remove.
+fn without_layout(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|&c| !c.is_whitespace() && !",;'\"(){}".contains(c))
+}
+
+/// Says whether `printed` has all lines of `text` in a row, with or without their numbers.
+fn holds_whole(printed: &str, text: &str) -> bool {
+    if text.trim().is_empty() {
+        return false;
+    }
+    let printed = printed.replace("\r\n", "\n").replace('\u{feff}', "");
+    let starts_a_line = |at: usize| at == 0 || printed[..at].ends_with('\n');
+    if printed.match_indices(text).any(|(at, _)| starts_a_line(at)) {
+        return true;
+    }
+    let printed: Vec<_> = printed.lines().collect();
+    let lines: Vec<_> = text.lines().collect();
+    let is_numbered = |(shown, line): (&&str, &&str)| {
+        let is_number = |start: &str| start.chars().all(|c| c.is_ascii_digit() || " \t:".contains(c));
+        shown.strip_suffix(line).is_some_and(is_number)
+    };
+    printed.windows(lines.len()).any(|run| run.iter().zip(&lines).all(is_numbered))
+}
+
+/// Returns the real paths of the files that words of a command name, also after a `cd` or with a `*`.
+fn files_named(command: &str, workspace: &Workspace) -> BTreeSet<PathBuf> {
+    let bare = command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
+    let quoted = command.split(['\'', '"']).skip(1).step_by(2).filter(|text| text.contains(' '));
+    let words = bare.filter(|word| !word.is_empty()).take(MOST_WORDS).chain(quoted.take(MOST_NAMED));
+
+    let mut folder = workspace.folder.clone();
+    let mut follows_cd = false;
+    let mut named = BTreeSet::new();
+    for word in words {
+        // Resolving takes a call for each folder, and most words name nothing.
+        let path = if word.starts_with(['/', '~']) { workspace.resolve(word) } else { folder.join(word) };
+        if std::mem::replace(&mut follows_cd, word == "cd") {
+            folder = path;
+            continue;
+        }
+        let files = matches(path).into_iter().filter(|path| path.is_file());
+        named.extend(files.filter_map(|path| path.canonicalize().ok()).take(MOST_NAMED - named.len()));
+    }
+    named
+}
+
+/// Expands a `*` in the last step of a path.
+fn matches(path: PathBuf) -> Vec<PathBuf> {
+    let pattern = path.file_name().and_then(|name| name.to_str()).filter(|name| name.contains('*'));
+    let Some(glob) = pattern.and_then(|pattern| Glob::new(pattern).ok()) else { return vec![path] };
+    let glob = glob.compile_matcher();
+    let entries = path.with_file_name("").read_dir().into_iter().flatten().flatten();
+    let matching = entries.filter(|entry| glob.is_match(entry.file_name()));
+    let mut paths: Vec<_> = matching.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_print_counts_only_if_it_has_every_line() {
+        let cases = [
+            ("one\n\ntwo\n", true),
+            ("==> f <==\n\u{feff}one\r\n\r\ntwo\r\nmore\n", true),
+            ("     1\tone\n     2\t\n     3\ttwo\n", true),
+            ("1:one\n2:\n3:two\n", true),
+            ("one\n\n", false),
+            ("one\ntwo\n", false),
+            ("none\n\ntwo\n", false),
+            ("", false),
+        ];
+        for (printed, is_whole) in cases {
+            assert_eq!(holds_whole(printed, "one\n\ntwo\n"), is_whole, "{printed:?}");
+        }
+    }
+}
