@@ -9,8 +9,9 @@ use snaga_shared::{Seq, Source, ToolStatus};
 use tokio::task::spawn_blocking;
 
 use super::approvals::{self, Asking, Judgement};
+use super::checkpoints::{Findings, WatchedCall};
 use super::view::Step;
-use super::{checkpoints, delegation, limits};
+use super::{delegation, limits};
 use crate::context::clip;
 use crate::record::{Entry, Origin, Pause, Record, ToolCall};
 use crate::state::{CallStage, OpenCall, State};
@@ -44,6 +45,18 @@ struct JudgedPlan {
     judgement: Judgement,
 }
 
+/// A call that has come to its output.
+struct Outcome {
+    output: ToolOutput,
+    watched: WatchedCall,
+}
+
+impl From<ToolOutput> for Outcome {
+    fn from(output: ToolOutput) -> Self {
+        Self { output, watched: WatchedCall::default() }
+    }
+}
+
 /// Takes the next open calls one move further. Those that only read run side by side, and the others one at
 /// a time, in the model's order.
 pub async fn settle_next(step: Step<'_>) -> Result<Settled> {
@@ -52,14 +65,15 @@ pub async fn settle_next(step: Step<'_>) -> Result<Settled> {
     let mut settled = Settled { only_looked: true, touched: Vec::new(), pause: None };
     for (call, output) in batch.into_iter().zip(outputs) {
         settled.only_looked &= call.only_looks();
-        let Some(output) = output? else { continue };
+        let Some(Outcome { output, watched }) = output? else { continue };
         if output.lost_its_holder {
             settled.pause = Some(Pause { reason: HOLDER_LOST.into(), at_limit: false });
         }
         if let Some(planned) = call.planned().filter(|_| output.status != ToolStatus::Refused) {
             settled.touched.extend_from_slice(&planned.touches);
         }
-        log_result(step, &call, output).await?;
+        let log = |findings| log_result(step, &call, output, findings);
+        watched.end(step.turn, log).await?;
     }
     Ok(settled)
 }
@@ -152,23 +166,19 @@ fn call_context(step: Step, call: Seq, state: &Arc<State>) -> CallContext {
 /// Returns `None` for a call that has waited for a person, and must now be planned and judged again.
 ///
 /// An error here is the store's. What goes wrong with a tool is an output for the model.
-async fn carry_out(step: Step<'_>, call: &JudgedCall) -> Result<Option<ToolOutput>> {
+async fn carry_out(step: Step<'_>, call: &JudgedCall) -> Result<Option<Outcome>> {
     let seq = call.open.seq;
     let JudgedPlan { planned, judgement } = match &call.plan {
         Ok(plan) => plan,
-        Err(error) => return Ok(Some(failure(error))),
+        Err(error) => return Ok(Some(failure(error).into())),
     };
     match judgement {
-        Judgement::Tell(status, text) => return Ok(Some(ToolOutput::new(*status, text))),
+        Judgement::Tell(status, text) => return Ok(Some(ToolOutput::new(*status, text).into())),
         Judgement::Run => return run(step, &call.open, planned).await.map(Some),
         Judgement::Ask(why) => match approvals::prepare_to_ask(step, seq, planned, why).await? {
             Asking::AlwaysAllowed => return run(step, &call.open, planned).await.map(Some),
-            Asking::Pointless(status, text) => return Ok(Some(ToolOutput::new(status, text))),
-            Asking::Needed(approval) => {
-                // What a person edits while they decide must not be taken for the agent's.
-                checkpoints::close_span(step.turn).await?;
-                step.turn.commit(Record::ApprovalAsked(approval)).await?;
-            }
+            Asking::Pointless(status, text) => return Ok(Some(ToolOutput::new(status, text).into())),
+            Asking::Needed(approval) => step.turn.commit(Record::ApprovalAsked(approval)).await?,
         },
         Judgement::Wait => {}
     }
@@ -176,14 +186,16 @@ async fn carry_out(step: Step<'_>, call: &JudgedCall) -> Result<Option<ToolOutpu
     Ok(None)
 }
 
-async fn run(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result<ToolOutput> {
-    let ran = if matches!(open.stage, CallStage::Started) {
-        planned.recover().await
+async fn run(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result<Outcome> {
+    let is_started = matches!(open.stage, CallStage::Started);
+    // A command that still has its ticket never ran, so its changes are all still to come.
+    let watched = if is_started && !step.session().holder().has_ticket(open.seq) {
+        WatchedCall::resume(step.turn, open.seq, matches!(planned.effect, Effect::Command { .. })).await?
     } else {
-        start(step, open, planned).await?;
-        planned.run().await
+        start(step, open, planned).await?
     };
-    Ok(ran.unwrap_or_else(|error| failure(&error)))
+    let ran = if is_started { planned.recover().await } else { planned.run().await };
+    Ok(Outcome { output: ran.unwrap_or_else(|error| failure(&error)), watched })
 }
 
 fn failure(error: &anyhow::Error) -> ToolOutput {
@@ -191,23 +203,32 @@ fn failure(error: &anyhow::Error) -> ToolOutput {
 }
 
 /// Logs a call that changes something as started, so that it never runs twice.
-async fn start(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result<()> {
-    planned.prepare()?;
+async fn start(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result<WatchedCall> {
+    let is_new = !matches!(open.stage, CallStage::Started);
+    if is_new {
+        planned.prepare()?;
+    }
     if planned.effect.is_harmless() {
-        return Ok(());
+        return Ok(WatchedCall::default());
     }
-    match open.origin {
-        Origin::User => checkpoints::close_span(step.turn).await?,
-        Origin::Model | Origin::Check => checkpoints::open_span(step, &planned.effect).await?,
-    }
-    step.turn.commit(Record::ToolStarted { call: open.seq }).await
+    let (watched, mut records) = WatchedCall::begin(step, open.origin, &planned.effect).await?;
+    records.extend(is_new.then_some(Record::ToolStarted { call: open.seq }));
+    step.turn.commit(records).await?;
+    Ok(watched)
 }
 
-async fn log_result(step: Step<'_>, call: &JudgedCall, mut output: ToolOutput) -> Result<()> {
+async fn log_result(
+    step: Step<'_>,
+    call: &JudgedCall,
+    mut output: ToolOutput,
+    findings: Findings,
+) -> Result<()> {
     let further = std::mem::take(&mut output.records);
     let mut result = output.into_result(&call.context).await?;
+    result.changes = findings.files;
     limits::flag_repeat(&*step.turn.state().await, &mut result);
-    let mut records = vec![Record::ToolResult(result)];
+    let mut records = findings.records;
+    records.push(Record::ToolResult(result));
     records.extend_from_slice(&further);
     step.turn.commit(records).await?;
 

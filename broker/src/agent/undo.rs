@@ -6,11 +6,10 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, bail};
 use snaga_shared::{Seq, Todo, Usage};
 
-use super::checkpoints;
 use super::contexts::{RequestPlan, read_epoch};
 use super::view::Step;
 use crate::checkpoints::Reverted;
-use crate::knowledge::turns::{spans, turns};
+use crate::knowledge::turns::{changes, turns};
 use crate::record::{Carry, Record, RecordKind, Span};
 use crate::session::{Commit, Session};
 use crate::state::State;
@@ -42,7 +41,8 @@ pub async fn undo(step: Step<'_>, plan: RequestPlan, first: Seq, overwrite: bool
     let mut undone = turns(session.store(), session.id, |seq| state.is_undone(seq)).await?;
     undone.retain(|turn| turn.records.start >= first);
     let request = &undone.first().context("that turn is already undone")?.request;
-    let FilesReverted { report, span } = revert(step, spans(&undone, &state.workspace), overwrite).await?;
+    let changed = changes(session.store(), session.id, &undone, &state.workspace).await?;
+    let FilesReverted { report, span } = revert(step, changed.spans, overwrite).await?;
     let count = text::counted(undone.len(), "turn");
     let text = format!("Undid {count}, from “{request}”. {report} /redo reverses this.");
     let gap = first..state.chore.as_ref().map_or(state.seq, |asked| asked.seq);
@@ -101,9 +101,10 @@ async fn revert(step: Step<'_>, spans: Vec<Span>, overwrite: bool) -> Result<Fil
     }
     let services = &step.session().services;
     let compared = spans.clone();
-    let changes = services.blocking(move |services| services.checkpoints.changes(&compared)).await?;
+    let folder = step.view.workspace.folder.clone();
+    let changes = services.blocking(move |services| services.checkpoints.changes(&folder, &compared)).await?;
     let paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
-    let before = checkpoints::snapshot(step.turn, paths.clone()).await?;
+    let before = snapshot(step, paths.clone()).await;
     let folder = step.view.workspace.folder.clone();
     match services.blocking(move |services| services.checkpoints.revert(&folder, &spans, overwrite)).await? {
         Reverted::Conflicts(paths) => bail!(
@@ -118,10 +119,19 @@ async fn revert(step: Step<'_>, spans: Vec<Span>, overwrite: bool) -> Result<Fil
             if !skipped.is_empty() {
                 sentences.push(format!("Could not restore {}.", named(&skipped)));
             }
-            let after = checkpoints::snapshot(step.turn, paths).await?;
+            let after = snapshot(step, paths).await;
             Ok(FilesReverted { report: sentences.join(" "), span: before.zip(after) })
         }
     }
+}
+
+async fn snapshot(step: Step<'_>, also: Vec<PathBuf>) -> Option<crate::record::Digest> {
+    let folder = step.view.workspace.folder.clone();
+    step.session()
+        .services
+        .blocking(move |it| it.checkpoints.take(&folder, &also, &Default::default()))
+        .await
+        .ok()
 }
 
 fn named(paths: &[PathBuf]) -> String {

@@ -1,5 +1,8 @@
-//! The SQLite file that holds the snapshots of all workspaces. It is open only during a call.
+//! The SQLite file that holds the snapshots of one workspace. It is open only during a call.
+//!
+//! Earlier versions kept those of all workspaces in one file, in the folder above. It is still read.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -8,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
 use rustc_hash::FxHashMap;
 
 use super::scan::Stamp;
@@ -16,12 +19,13 @@ use super::tree::{ObjectId, Tree};
 use crate::record::Digest;
 
 pub const DATABASE: &str = "checkpoints.db";
+pub const LOCK: &str = "lock";
 const FORMAT: u32 = 1;
 
 /// A writer holds the database for one batch, so only a stalled disk takes this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Pruning and reverting run alone: no call loses an object that it counts on, or sees half an undo.
+/// Pruning runs alone, so that no call loses an object that it counts on.
 pub enum LockMode {
     Shared,
     Exclusive,
@@ -37,6 +41,8 @@ pub struct Stamped {
 
 pub struct SnapshotDatabase {
     db: Connection,
+    released: OnceCell<Option<Connection>>,
+    folder: PathBuf,
     _lock: File,
 }
 
@@ -59,12 +65,13 @@ impl SnapshotDatabase {
     fn open(folder: &Path, access: LockMode) -> Result<Self> {
         // Snapshots hold whatever secrets the workspaces do.
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let lock = File::create(folder.join("lock"))?;
+        let lock = File::create(folder.join(LOCK))?;
         match access {
             LockMode::Shared => lock.lock_shared()?,
             LockMode::Exclusive => lock.lock()?,
         }
-        let database = Self { db: Connection::open(folder.join(DATABASE))?, _lock: lock };
+        let db = Connection::open(folder.join(DATABASE))?;
+        let database = Self { db, released: OnceCell::new(), folder: folder.to_owned(), _lock: lock };
         database.prepare()?;
         Ok(database)
     }
@@ -95,10 +102,22 @@ impl SnapshotDatabase {
         Ok(format)
     }
 
-    pub fn atomically(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn atomically<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
         let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
-        write()?;
-        Ok(transaction.commit()?)
+        let written = write()?;
+        transaction.commit()?;
+        Ok(written)
+    }
+
+    /// Returns the first value that a query finds, here or else in the file of an earlier version.
+    fn find(&self, sql: &str, id: ObjectId) -> Result<Option<Vec<u8>>> {
+        let query = |db: &Connection| db.prepare_cached(sql)?.query_row([id.0], |row| row.get(0)).optional();
+        if let Some(found) = query(&self.db)? {
+            return Ok(Some(found));
+        }
+        let path = self.folder.with_file_name(DATABASE);
+        let open = || Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE).ok();
+        Ok(self.released.get_or_init(open).as_ref().and_then(|released| query(released).ok()?))
     }
 
     pub fn bytes_on_disk(folder: &Path) -> u64 {
@@ -125,9 +144,7 @@ impl SnapshotDatabase {
     }
 
     fn object(&self, id: ObjectId, hash: fn(&[u8]) -> ObjectId) -> Result<Option<Vec<u8>>> {
-        let mut select = self.db.prepare_cached("SELECT bytes FROM objects WHERE id = ?")?;
-        let bytes: Option<Vec<u8>> = select.query_row([id.0], |row| row.get(0)).optional()?;
-        Ok(bytes.filter(|bytes| hash(bytes) == id))
+        Ok(self.find("SELECT bytes FROM objects WHERE id = ?", id)?.filter(|bytes| hash(bytes) == id))
     }
 
     pub fn objects(&self) -> Result<Vec<ObjectId>> {
@@ -148,7 +165,7 @@ impl SnapshotDatabase {
     /// Returns the top tree of a snapshot.
     pub fn snapshot(&self, digest: &Digest) -> Result<ObjectId> {
         let id = ObjectId::named(digest)?;
-        let is_kept = self.db.prepare_cached("SELECT 1 FROM snapshots WHERE tree = ?")?.exists([id.0])?;
+        let is_kept = self.find("SELECT tree FROM snapshots WHERE tree = ?", id)?.is_some();
         ensure!(is_kept, "checkpoint {} is no longer kept; old ones are pruned", digest.as_str());
         Ok(id)
     }

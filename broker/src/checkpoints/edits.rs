@@ -28,13 +28,17 @@ pub enum ChangeKind {
 }
 
 /// One path before and after a span. `None` means that it did not exist, and folders are bare.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Edit {
     pub before: Option<Node>,
     pub after: Option<Node>,
 }
 
 impl Edit {
+    pub fn is_of_a_folder(&self) -> bool {
+        [&self.before, &self.after].into_iter().flatten().all(Node::is_folder)
+    }
+
     pub fn skip(&self) -> Option<Skip> {
         [&self.after, &self.before].into_iter().flatten().find_map(Node::skip)
     }
@@ -45,13 +49,18 @@ impl Edit {
 pub struct PathHistory {
     earlier: Vec<Edit>,
     latest: Edit,
+    /// The states that `latest` has passed through.
+    passed: Vec<Option<Node>>,
 }
 
 impl PathHistory {
     fn push(&mut self, edit: Edit) {
-        if self.latest.after == edit.before {
+        // Calls that ran side by side each saw the same change, or a part of it.
+        if self.latest.after == edit.before || self.passed.contains(&edit.before) {
             self.latest.after = edit.after;
+            self.passed.push(edit.before);
         } else {
+            self.passed = vec![edit.before.clone()];
             self.earlier.push(std::mem::replace(&mut self.latest, edit));
         }
     }
@@ -87,6 +96,7 @@ impl PathHistory {
 }
 
 /// The histories of all changed paths. They are in order, so a folder comes just before what it holds.
+#[derive(Default)]
 pub struct Edits(BTreeMap<PathBuf, PathHistory>);
 
 impl Edits {
@@ -141,7 +151,8 @@ impl Edits {
         match self.0.get_mut(&path) {
             Some(history) => history.push(edit),
             None => {
-                self.0.insert(path, PathHistory { earlier: Vec::new(), latest: edit });
+                let passed = vec![edit.before.clone()];
+                self.0.insert(path, PathHistory { earlier: Vec::new(), latest: edit, passed });
             }
         }
     }

@@ -85,6 +85,14 @@ impl OpenFolder {
         fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)
     }
 
+    /// Returns what `path` is now, or `None` if there is no such entry.
+    pub fn look_below(&self, path: &Path, file_limit: u64) -> Option<NodeContents> {
+        match self.below(path.parent()?) {
+            Ok(folder) => folder?.look(path.file_name()?, file_limit),
+            Err(_) => Some(Node::UNREADABLE.into()),
+        }
+    }
+
     /// Returns what `name` is now, or `None` if there is no such entry.
     pub fn look(&self, name: &OsStr, file_limit: u64) -> Option<NodeContents> {
         let stat = match self.stat(name) {

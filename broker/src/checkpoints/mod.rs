@@ -1,7 +1,10 @@
-//! Snapshots of a workspace, in a store of snaga's own, and the undoing of what lies between two.
+//! Snapshots of a workspace, whose work lies between two of them, and the undoing of it.
 //!
-//! Every call blocks. Any number may run at once, in any number of processes.
+//! Each workspace has a store of its own, so none waits for another. Every call that is not async blocks,
+//! and any number may run at once.
 
+mod activity;
+mod attribution;
 mod capture;
 mod database;
 mod diff;
@@ -12,16 +15,24 @@ mod limits;
 mod prune;
 mod revert;
 mod scan;
+mod sparse;
 #[cfg(test)]
 mod tests;
 mod tree;
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use snaga_shared::SessionId;
 use tokio_util::sync::CancellationToken;
 
 use crate::record::{Digest, Span};
+use activity::{Activity, Company};
+pub use activity::{Actor, FileClaim, RunningCommand};
+use attribution::Evidence;
 use database::{LockMode, SnapshotDatabase};
 use edits::Edits;
 pub use edits::{Change, ChangeKind};
@@ -35,12 +46,120 @@ pub struct Checkpoints {
     excluded: Vec<PathBuf>,
     limits: SnapshotLimits,
     refusals: Refusals,
+    activity: Arc<Activity>,
+}
+
+/// What is known of a call that has ended.
+pub struct EndedCall<'a> {
+    pub by: Actor,
+    pub workspace: &'a Path,
+    pub span: Span,
+    /// The snapshots hold these ignored files.
+    pub also: &'a [PathBuf],
+    /// This is set if the call may have ended long before the second snapshot.
+    pub ended_by: Option<SystemTime>,
+}
+
+/// What a call has changed.
+#[derive(Default)]
+pub struct Attributed {
+    pub own: Option<Span>,
+    /// Either the call made these changes, or one beside it in the same team.
+    pub team: Option<Span>,
+    /// Someone else may have changed these.
+    pub unknown: Vec<PathBuf>,
 }
 
 impl Checkpoints {
     /// No snapshot holds `folder` or one of `excluded`, should they lie inside a workspace.
     pub fn new(folder: PathBuf, excluded: Vec<PathBuf>) -> Self {
-        Self { folder, excluded, limits: SnapshotLimits::default(), refusals: Refusals::default() }
+        let activity = Arc::new(Activity::new(folder.join("running")));
+        Self { folder, excluded, limits: SnapshotLimits::default(), refusals: Refusals::default(), activity }
+    }
+
+    /// Waits until nobody else in the broker writes these real paths, and keeps it so.
+    pub async fn claim_files(&self, paths: Vec<PathBuf>, by: Actor) -> FileClaim {
+        self.activity.claim(paths, Some(by.team)).await
+    }
+
+    /// Declares that something other than an agent's call changes files in `folder`, until the guard is
+    /// dropped. What changes there meanwhile is taken for no session's work.
+    pub fn outside_command(&self, folder: &Path) -> RunningCommand {
+        self.activity.begin_command(&real_or_given(folder), None).unseen()
+    }
+
+    /// Declares a command of which no snapshots are taken.
+    pub fn unwatched_command(&self, workspace: &Path, by: Actor) -> RunningCommand {
+        self.activity.begin_command(&real_or_given(workspace), Some(by)).unseen()
+    }
+
+    /// Declares a command, and takes the snapshot before it.
+    pub fn begin_command(
+        &self,
+        workspace: &Path,
+        by: Actor,
+        also: &[PathBuf],
+    ) -> (RunningCommand, Result<Digest>) {
+        let command = self.activity.begin_command(&real_or_given(workspace), Some(by));
+        self.activity.watch(by.session, &command, Company::default());
+        let before = self.take(workspace, also, &CancellationToken::new());
+        command.footprint.before.get_or_init(|| before.as_ref().ok().cloned());
+        (command, before)
+    }
+
+    /// Declares a command that began before this broker or this turn did.
+    pub fn resume_command(&self, workspace: &Path, by: Actor, before: &Digest) -> RunningCommand {
+        let command = self.activity.begin_command(&real_or_given(workspace), Some(by));
+        command.footprint.before.get_or_init(|| Some(before.clone()));
+        if let Some(known) = self.activity.company_of(by.session) {
+            self.activity.watch(by.session, &command, known);
+        }
+        command
+    }
+
+    /// A command's changes can be attributed once the writes that went on beside it have ended.
+    pub async fn await_writes_beside(&self, session: SessionId) {
+        self.activity.await_writes_beside(session).await;
+    }
+
+    /// Returns what a command has changed, less what others have meanwhile.
+    pub fn attribute_command(&self, command: &RunningCommand, call: &EndedCall) -> Result<Attributed> {
+        command.footprint.after.get_or_init(|| call.span.1.clone());
+        self.attribute(call, self.activity.company_of(call.by.session), command.footprint.number)
+    }
+
+    /// Returns what a write has changed, and tells the commands that run around it.
+    pub fn attribute_write(&self, claim: &FileClaim, call: &EndedCall) -> Result<Attributed> {
+        if call.ended_by.is_some() {
+            return self.attribute(call, Some(Company::default()), 0);
+        }
+        let root = real(call.workspace)?;
+        let edits = self.edits(&root, std::slice::from_ref(&call.span))?;
+        for (path, history) in edits.all() {
+            history.edits().for_each(|edit| claim.explain(&root.join(path), edit));
+        }
+        let own = edits.all().next().map(|_| call.span.clone());
+        Ok(Attributed { own, ..Attributed::default() })
+    }
+
+    fn attribute(&self, call: &EndedCall, company: Option<Company>, number: u64) -> Result<Attributed> {
+        let EndedCall { by, workspace, span, also, ended_by } = call;
+        if span.0 == span.1 {
+            return Ok(Attributed::default());
+        }
+        let root = &real(workspace)?;
+        let evidence = Evidence { root, span, team: by.team, company, number, also, ended_by: *ended_by };
+        self.with_database(root, LockMode::Shared, |database| {
+            let shares = evidence.divide(database, &Edits::of(database, std::slice::from_ref(span))?);
+            let own = sparse::span(database, &shares.own)?;
+            let team = sparse::span(database, &shares.team)?;
+            Ok(Attributed { own, team, unknown: shares.unknown })
+        })
+    }
+
+    /// Stops collecting what goes on beside the session's command, once its changes are in the log.
+    pub fn forget_command(&self, session: SessionId) {
+        self.activity.unwatch(session);
     }
 
     /// Takes a snapshot of `workspace`.
@@ -55,7 +174,7 @@ impl Checkpoints {
             wanted.extend(destination(&path));
             wanted.push(path);
         }
-        SnapshotDatabase::with(&self.folder, LockMode::Shared, |database| {
+        self.with_database(&root, LockMode::Shared, |database| {
             let excluded = self.excluded.iter().chain([&self.folder]).flat_map(|path| path.canonicalize());
             let scan = Scan::new(&root, &wanted, excluded.collect(), self.limits, stop);
             let listing = self.refusals.remembering(&root, || scan.run())?;
@@ -63,39 +182,69 @@ impl Checkpoints {
         })
     }
 
+    /// Takes a snapshot of one file, whose path is relative to the workspace.
+    pub fn take_file(&self, workspace: &Path, path: &Path) -> Result<Digest> {
+        let root = real(workspace)?;
+        self.with_database(&root, LockMode::Shared, |database| {
+            sparse::take_file(database, &root, path, self.limits.file_bytes)
+        })
+    }
+
     /// Returns what the spans changed, in order of path. What happened between them does not count.
-    pub fn changes(&self, spans: &[Span]) -> Result<Vec<Change>> {
-        let edits =
-            SnapshotDatabase::with(&self.folder, LockMode::Shared, |database| Edits::of(database, spans))?;
+    pub fn changes(&self, workspace: &Path, spans: &[Span]) -> Result<Vec<Change>> {
+        let edits = self.edits(&real_or_given(workspace), spans)?;
         Ok(edits.notable().map(|(path, history)| history.change(path)).collect())
     }
 
     /// Returns what the spans changed as a unified diff, of at most `limit_bytes`.
-    pub fn diff(&self, spans: &[Span], limit_bytes: usize) -> Result<String> {
-        SnapshotDatabase::with(&self.folder, LockMode::Shared, |database| {
+    pub fn diff(&self, workspace: &Path, spans: &[Span], limit_bytes: usize) -> Result<String> {
+        if spans.is_empty() {
+            return Ok(String::new());
+        }
+        self.with_database(&real_or_given(workspace), LockMode::Shared, |database| {
             diff::unified(database, &Edits::of(database, spans)?, limit_bytes)
         })
     }
 
-    /// Puts every path that the spans changed back as it was before them. If it is cut short,
-    /// calling it again finishes the job.
-    ///
-    /// To be able to redo, take a snapshot on either side, with the paths of `changes` as `also`.
+    /// Puts every path that the spans changed back as it was before them.
     pub fn revert(&self, workspace: &Path, spans: &[Span], overwrite: bool) -> Result<Reverted> {
         let root = real(workspace)?;
-        SnapshotDatabase::with(&self.folder, LockMode::Exclusive, |database| {
+        self.with_database(&root, LockMode::Shared, |database| {
             revert::revert(database, &root, &Edits::of(database, spans)?, self.limits, overwrite)
         })
     }
 
-    /// Drops the least recently taken snapshots, of any workspace, until the store fits.
-    pub fn prune(&self, limit_bytes: u64) -> Result<()> {
-        if SnapshotDatabase::bytes_on_disk(&self.folder) <= limit_bytes {
-            return Ok(());
+    /// Drops the workspace's oldest snapshots until its store fits into `limit_bytes`. If all stores together
+    /// are larger than that, those go that have long been unused.
+    pub fn prune(&self, workspace: &Path, limit_bytes: u64) -> Result<()> {
+        let root = real_or_given(workspace);
+        let store = self.store_of(&root);
+        if SnapshotDatabase::bytes_on_disk(&store) > limit_bytes {
+            self.with_database(&root, LockMode::Exclusive, |database| {
+                prune::prune(database, &root, &self.activity.snapshots_in_use(&root), limit_bytes)
+            })?;
         }
-        SnapshotDatabase::with(&self.folder, LockMode::Exclusive, |database| {
-            prune::prune(database, limit_bytes)
-        })
+        prune::drop_unused_stores(&self.folder, limit_bytes)
+    }
+
+    fn edits(&self, root: &Path, spans: &[Span]) -> Result<Edits> {
+        if spans.is_empty() {
+            return Ok(Edits::default());
+        }
+        self.with_database(root, LockMode::Shared, |database| Edits::of(database, spans))
+    }
+
+    fn store_of(&self, root: &Path) -> PathBuf {
+        self.folder.join(Digest::of(root.as_os_str().as_bytes()).as_str())
+    }
+
+    fn with_database<T>(
+        &self,
+        root: &Path,
+        access: LockMode,
+        work: impl FnOnce(&SnapshotDatabase) -> Result<T>,
+    ) -> Result<T> {
+        SnapshotDatabase::with(&self.store_of(root), access, work)
     }
 }
 
@@ -119,4 +268,8 @@ fn destination(path: &Path) -> Option<PathBuf> {
 
 fn real(workspace: &Path) -> Result<PathBuf> {
     workspace.canonicalize().with_context(|| format!("cannot open {}", workspace.display()))
+}
+
+fn real_or_given(workspace: &Path) -> PathBuf {
+    real(workspace).unwrap_or_else(|_| workspace.to_owned())
 }

@@ -1,20 +1,34 @@
-//! Drops the oldest snapshots, and the objects that no newer one uses.
+//! Drops the oldest snapshots of a workspace, and the stores that have long been unused.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::database::SnapshotDatabase;
+use super::database::{DATABASE, LOCK, SnapshotDatabase};
 use super::tree::{Node, ObjectId};
+use crate::record::Digest;
 
-/// This many snapshots, the two ends of the latest turn, go only if they must.
+/// This many snapshots, the two ends of the latest call, go only if they must.
 const LATEST: usize = 2;
 
-pub fn prune(database: &SnapshotDatabase, limit: u64) -> Result<()> {
+/// A store that was used within this time is never dropped to make room for another.
+const IN_USE: Duration = Duration::from_hours(7 * 24);
+
+/// The snapshots `in_use` stay whatever their size, and so does the one that the next will build on.
+pub fn prune(database: &SnapshotDatabase, root: &Path, in_use: &[Digest], limit: u64) -> Result<()> {
     // It leaves room to spare, so that the next turns need not do all this again.
     let roomy = limit / 4 * 3;
+    let mut needed = in_use.iter().map(ObjectId::named).collect::<Result<Vec<_>>>()?;
+    needed.extend(database.stamps(root)?.get(Path::new("")).map(|top| top.tree));
     let mut unclaimed = FxHashSet::from_iter(database.objects()?);
+    for &snapshot in &needed {
+        claim(database, snapshot, &mut unclaimed)?;
+    }
     let mut claims = Vec::new();
-    for snapshot in database.snapshots_newest_first()? {
+    for snapshot in database.snapshots_newest_first()?.into_iter().filter(|it| !needed.contains(it)) {
         claims.push((snapshot, claim(database, snapshot, &mut unclaimed)?));
     }
     database.atomically(|| {
@@ -34,6 +48,31 @@ pub fn prune(database: &SnapshotDatabase, limit: u64) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Drops the stores below `folder` that have long been unused, oldest first, while all take more than `limit`.
+pub fn drop_unused_stores(folder: &Path, limit: u64) -> Result<()> {
+    let folders = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).chain([folder.to_owned()]);
+    let mut stores = Vec::new();
+    for store in folders {
+        if let Ok(found) = store.join(DATABASE).metadata() {
+            stores.push((found.modified()?, found.len(), store));
+        }
+    }
+    stores.sort();
+    let mut total: u64 = stores.iter().map(|(_, bytes, _)| bytes).sum();
+    for (written, bytes, store) in stores {
+        if total <= limit || written.elapsed().unwrap_or_default() < IN_USE {
+            break;
+        }
+        // The lock's file stays, since someone may be about to wait for it.
+        let lock = File::create(store.join(LOCK))?;
+        if lock.try_lock().is_ok() {
+            fs::remove_file(store.join(DATABASE))?;
+            total -= bytes;
+        }
+    }
+    Ok(())
 }
 
 /// Takes what `top` uses out of `unclaimed`, and returns it.

@@ -99,11 +99,7 @@ impl<'a> RevertPlan<'a> {
     }
 
     fn look(&self, path: &Path) -> Option<Node> {
-        let (parent, name) = split(path);
-        match self.root.below(parent) {
-            Ok(folder) => Some(folder?.look(name, self.limits.file_bytes)?.node),
-            Err(_) => Some(Node::UNREADABLE),
-        }
+        Some(self.root.look_below(path, self.limits.file_bytes)?.node)
     }
 
     /// Skips the steps that are blocked. Not even an overwrite harms a path that the spans did not change.

@@ -1,13 +1,11 @@
 //! Seeing and taking back what turns have changed.
 
 use anyhow::{Context, Result};
-use snaga_shared::Seq;
 
 use super::{Choice, CommandContext, CommandEffect, SlashCommand, Values, flag, invalid};
 use crate::checkpoints::{Change, ChangeKind};
-use crate::knowledge::turns::{PastTurn, spans};
+use crate::knowledge::turns::{self, PastTurn};
 use crate::record::Chore;
-use crate::state::OpenSpan;
 use crate::text;
 
 const DIFF_BYTES: usize = 512 << 10;
@@ -98,20 +96,11 @@ fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
         "all" => &turns[..],
         number => std::slice::from_ref(&turns[index(number, &turns)?]),
     };
-    let mut spans = spans(chosen, &context.state.workspace);
+    let workspace = &context.state.workspace;
+    let spans =
+        context.wait(turns::changes(&context.services.store, context.session.id, chosen, workspace))?.spans;
     let checkpoints = &context.services.checkpoints;
-    // What the open turn has changed so far.
-    if let Some(OpenSpan { before, also }) = context
-        .state
-        .undo
-        .open_span
-        .clone()
-        .filter(|_| chosen.iter().any(|turn| turn.records.end == Seq::END))
-    {
-        let also: Vec<_> = also.into_iter().map(Into::into).collect();
-        spans.push((before, checkpoints.take(&context.state.workspace, &also, &Default::default())?));
-    }
-    let changes = checkpoints.changes(&spans).context("cannot read the checkpoints")?;
+    let changes = checkpoints.changes(workspace, &spans).context("cannot read the checkpoints")?;
     if changes.is_empty() {
         return Ok(CommandEffect::Say("No checkpoint holds a change to a file.".into()));
     }
@@ -125,6 +114,6 @@ fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
         format!("- {kind} `{}`{skipped}\n", path.display())
     };
     let files: String = changes.iter().take(FILES_LISTED).map(line).collect();
-    let diff = text::fenced("diff", &checkpoints.diff(&spans, DIFF_BYTES)?);
+    let diff = text::fenced("diff", &checkpoints.diff(workspace, &spans, DIFF_BYTES)?);
     Ok(CommandEffect::Say(format!("**{}**\n\n{files}\n{diff}", text::counted(changes.len(), "file"))))
 }

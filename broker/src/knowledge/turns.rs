@@ -1,28 +1,49 @@
-//! A session's turns, as `/undo`, `/diff` and `/fork` count them.
+//! A session's turns, as `/undo`, `/diff` and `/fork` count them, and what they have changed.
 
-use std::ops::Range;
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+use std::path::Path;
 
 use anyhow::Result;
-use snaga_shared::{Seq, SessionId};
+use snaga_shared::{Seq, SessionId, Timestamp};
 
-use crate::record::{Entry, Record, RecordKind, Span};
-use crate::store::Store;
+use crate::record::{CallChanges, Entry, Record, RecordKind, Span, UndoRecord};
+use crate::store::{Page, RecordFilter, Store};
 use crate::text;
 
 /// This many records of each kind are read, so earlier turns cannot be named.
 const LATEST: usize = 10_000;
 
+const END_OF_TIME: Timestamp = Timestamp(u64::MAX);
+
+#[derive(Clone)]
 pub struct PastTurn {
     /// These go from its first message to its end.
     pub records: Range<Seq>,
     pub request: String,
-    changes: Vec<WorkspaceSpan>,
+    period: RangeInclusive<Timestamp>,
 }
 
-/// Changes, with the workspace that they were made in.
-struct WorkspaceSpan {
-    workspace: String,
-    span: Span,
+impl PastTurn {
+    /// Returns the part of the turn from `entry` on, if there is any.
+    pub fn since(mut self, entry: &Entry) -> Option<Self> {
+        self.records.start = self.records.start.max(entry.seq);
+        self.period = entry.at.max(*self.period.start())..=*self.period.end();
+        (!self.records.is_empty()).then_some(self)
+    }
+}
+
+/// What some turns have done to a workspace, with the help of their sub-agents.
+#[derive(Default)]
+pub struct TurnChanges {
+    /// These are in the order in which they were made.
+    pub spans: Vec<Span>,
+    /// These changed during a call, and someone else may have done it.
+    pub unattributed: BTreeSet<String>,
+    /// Git's `HEAD` moved to these.
+    pub commits: Vec<String>,
+    /// A sub-agent shares these changes with the rest of its team, so only its lead can take them back.
+    pub shared: Vec<Span>,
 }
 
 /// Returns the turns that are not undone, oldest first.
@@ -31,27 +52,89 @@ pub async fn turns(
     session: SessionId,
     is_undone: impl Fn(Seq) -> bool,
 ) -> Result<Vec<PastTurn>> {
-    let kinds = [RecordKind::User, RecordKind::Checkpoint, RecordKind::TurnEnded];
+    let kinds = [RecordKind::User, RecordKind::TurnEnded];
     let entries = store.latest(session, Seq(0)..Seq::END, &kinds, LATEST).await?;
     let mut turns = Vec::<PastTurn>::new();
-    for Entry { seq, record, .. } in entries.into_iter().filter(|entry| !is_undone(entry.seq)) {
-        let is_open = turns.last().is_some_and(|last| last.records.end == Seq::END);
-        if !is_open && let Record::User(message) = &record {
-            let request = text::preview(&message.text, 80);
-            turns.push(PastTurn { records: seq..Seq::END, request, changes: Vec::new() });
-        }
-        let Some(last) = turns.last_mut() else { continue };
-        if let Record::Checkpoint { workspace, span: Some(span) } = record {
-            last.changes.push(WorkspaceSpan { workspace, span });
-        } else if is_open && matches!(record, Record::TurnEnded { .. }) {
-            last.records.end = seq.next();
+    for Entry { seq, at, record } in entries.into_iter().filter(|entry| !is_undone(entry.seq)) {
+        match (turns.last_mut().filter(|last| last.records.end == Seq::END), record) {
+            (None, Record::User(message)) => {
+                let request = text::preview(&message.text, 80);
+                turns.push(PastTurn { records: seq..Seq::END, request, period: at..=END_OF_TIME });
+            }
+            (Some(open), Record::TurnEnded { .. }) => {
+                open.records.end = seq.next();
+                open.period = *open.period.start()..=at;
+            }
+            _ => {}
         }
     }
     Ok(turns)
 }
 
-/// Returns what these turns changed in `workspace`.
-pub fn spans(turns: &[PastTurn], workspace: &std::path::Path) -> Vec<Span> {
-    let all = turns.iter().flat_map(|turn| &turn.changes);
-    all.filter(|change| workspace == &change.workspace).map(|change| change.span.clone()).collect()
+/// Returns what these turns of `session` have changed in `workspace`.
+pub async fn changes(
+    store: &Store,
+    session: SessionId,
+    turns: &[PastTurn],
+    workspace: &Path,
+) -> Result<TurnChanges> {
+    let Some(first) = turns.first() else { return Ok(TurnChanges::default()) };
+    let own = kept_calls(store, session, first.records.start).await?.into_iter();
+    let is_within = |seq: &Seq| turns.iter().any(|turn| turn.records.contains(seq));
+    let mut calls: Vec<_> = own.filter(|(seq, _)| is_within(seq)).map(|(_, call)| call).collect();
+
+    let team = all_of(store, session, Seq(0), &[RecordKind::Led, RecordKind::Delegated]).await?;
+    let has_lead = team.iter().any(|entry| matches!(entry.record, Record::Led { .. }));
+    let agents = team.iter().filter_map(|entry| match entry.record {
+        Record::Delegated { agent, .. } => Some(agent),
+        _ => None,
+    });
+    for agent in BTreeSet::from_iter(agents) {
+        let theirs = kept_calls(store, agent, Seq(0)).await?.into_iter().map(|(_, call)| call);
+        calls.extend(theirs.filter(|call| turns.iter().any(|turn| turn.period.contains(&call.began))));
+        calls.sort_by_key(|call| call.order);
+    }
+
+    let mut changes = TurnChanges::default();
+    for call in calls.into_iter().filter(|call| workspace == &call.workspace) {
+        changes.spans.extend(call.own);
+        if has_lead { &mut changes.shared } else { &mut changes.spans }.extend(call.team);
+        changes.unattributed.extend(call.unattributed);
+        changes.commits.extend(call.commit.filter(|commit| !changes.commits.contains(commit)));
+    }
+    Ok(changes)
+}
+
+/// Returns what the calls of a session have changed from `from` on, less what it has undone.
+async fn kept_calls(store: &Store, session: SessionId, from: Seq) -> Result<Vec<(Seq, CallChanges)>> {
+    let kinds = [RecordKind::Undo, RecordKind::Checkpoint, RecordKind::Rewound, RecordKind::Redone];
+    let mut calls = Vec::new();
+    let mut gaps = Vec::new();
+    for Entry { seq, at, record } in all_of(store, session, from, &kinds).await? {
+        match record {
+            Record::Undo(UndoRecord::CallEnded(call)) => calls.push((seq, call)),
+            Record::Checkpoint { workspace, span } => {
+                let order = at.0.saturating_mul(1000);
+                calls.push((
+                    seq,
+                    CallChanges { workspace, began: at, order, own: span, ..Default::default() },
+                ));
+            }
+            Record::Rewound { gap, .. } => gaps.push(gap),
+            Record::Redone => gaps.truncate(gaps.len().saturating_sub(1)),
+            _ => {}
+        }
+    }
+    calls.retain(|(seq, _)| !gaps.iter().any(|gap| gap.contains(seq)));
+    Ok(calls)
+}
+
+/// Returns every record of these kinds from `from` on, oldest first. An undo must miss none.
+async fn all_of(store: &Store, session: SessionId, from: Seq, kinds: &[RecordKind]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for &kind in kinds {
+        entries.extend(store.latest_first(session, from..Seq::END, RecordFilter::Of(kind), Page::ALL).await?);
+    }
+    entries.sort_by_key(|entry| entry.seq);
+    Ok(entries)
 }

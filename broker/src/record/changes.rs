@@ -1,7 +1,9 @@
 //! What a call has changed in the workspace, and what has been taken back.
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::EventKind;
+use snaga_shared::{EventKind, Timestamp};
+
+use super::digest::{Digest, Span};
 
 /// A file that one call has changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,14 +24,81 @@ pub enum HowChanged {
 /// A step in keeping changes, or in taking them back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
-pub enum UndoRecord {}
+pub enum UndoRecord {
+    /// This is on disk before the call changes anything.
+    CallBegun(BeforeCall),
+    CallEnded(CallChanges),
+    /// This is on disk before an undo or a redo changes a file. `Rewound` or `Redone` follows.
+    RevertBegun(Revert),
+    /// The files are again as they were before the latest `RevertBegun`.
+    RevertAbandoned,
+}
+
+/// The files as they were before a call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BeforeCall {
+    pub at: Timestamp,
+    pub snapshot: Digest,
+    pub scope: SnapshotScope,
+}
+
+/// What the snapshots around a call hold. Paths are relative to the workspace.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SnapshotScope {
+    File {
+        path: String,
+        is_ignored: bool,
+    },
+    Workspace {
+        /// These files are held although they are ignored.
+        also: Vec<String>,
+        /// The commit that git had checked out.
+        head: Option<String>,
+    },
+}
+
+/// What one call has changed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallChanges {
+    pub workspace: String,
+    pub began: Timestamp,
+    /// The microseconds since 1970 at its end put the calls of several sessions in order.
+    pub order: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own: Option<Span>,
+    /// Either this call made these changes, or one beside it by the same lead or its sub-agents.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub team: Option<Span>,
+    /// These changed during the call, and someone else may have done it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unattributed: Vec<String>,
+    /// The commit that git's `HEAD` moved to during the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// What an undo or a redo does to the files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Revert {
+    /// `/undo --recover` takes this number.
+    pub number: u64,
+    pub workspace: String,
+    pub span: Span,
+    /// These sentences tell people what it merges, and what it leaves.
+    pub remarks: Vec<String>,
+}
 
 impl UndoRecord {
     pub fn needs_fsync(&self) -> bool {
-        match *self {}
+        match self {
+            Self::CallBegun(_) | Self::RevertBegun(_) => true,
+            Self::CallEnded(_) | Self::RevertAbandoned => false,
+        }
     }
 
     pub(super) fn into_event(self) -> EventKind {
-        match self {}
+        EventKind::Remark { about: "checkpoint".into(), text: String::new() }
     }
 }

@@ -5,10 +5,24 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use snaga_shared::{Seq, Todo};
 
-use crate::record::{Digest, Span, ToolResult, UndoRecord};
+use crate::record::{BeforeCall, Digest, Revert, SnapshotScope, Span, ToolResult, UndoRecord};
+
+/// So many ignored files are followed through the commands of one turn.
+const IGNORED_FILES: usize = 100;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct UndoHistory {
+    /// What the files were before the call that is running.
+    pub call_under_way: Option<BeforeCall>,
+    /// The undo or redo that may have changed some of its files, and not yet all.
+    pub revert_under_way: Option<Revert>,
+    /// How many undos and redos have begun to change files.
+    pub reverts: u64,
+    /// The ignored files that this turn has written. The snapshots around its commands hold them too.
+    pub ignored_files: Vec<String>,
+    /// A snapshot has been taken since the latest message.
+    pub has_new_snapshots: bool,
     pub open_span: Option<OpenSpan>,
     /// The records that `/undo` has taken out of the conversation.
     gaps: Vec<Range<Seq>>,
@@ -16,7 +30,7 @@ pub struct UndoHistory {
     redos: Vec<Redo>,
 }
 
-/// The start of the changes that are under way.
+/// The start of the changes that were under way in an earlier version, which watched whole turns.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OpenSpan {
     /// The snapshot of the workspace before them.
@@ -43,10 +57,30 @@ impl UndoHistory {
     }
 
     pub(super) fn fold(&mut self, _seq: Seq, record: &UndoRecord) {
-        match *record {}
+        match record {
+            UndoRecord::CallBegun(before) => {
+                if let SnapshotScope::File { path, is_ignored: true } = &before.scope
+                    && !self.ignored_files.contains(path)
+                    && self.ignored_files.len() < IGNORED_FILES
+                {
+                    self.ignored_files.push(path.clone());
+                }
+                self.call_under_way = Some(before.clone());
+                self.has_new_snapshots = true;
+            }
+            UndoRecord::CallEnded(_) => self.call_under_way = None,
+            UndoRecord::RevertBegun(revert) => {
+                self.reverts = revert.number;
+                self.revert_under_way = Some(revert.clone());
+            }
+            UndoRecord::RevertAbandoned => self.revert_under_way = None,
+        }
     }
 
-    pub(super) fn note_result(&mut self, _result: &ToolResult) {}
+    /// A call that a failed turn has abandoned gets a result and no `CallEnded`.
+    pub(super) fn note_result(&mut self, _result: &ToolResult) {
+        self.call_under_way = None;
+    }
 
     pub(super) fn begin_span(&mut self, before: &Digest, also: &[String]) {
         self.open_span = Some(OpenSpan { before: before.clone(), also: also.to_vec() });
@@ -58,16 +92,20 @@ impl UndoHistory {
 
     /// `epoch` and `todos` are those from just before the undo.
     pub(super) fn undo(&mut self, gap: &Range<Seq>, span: Option<&Span>, epoch: Option<Seq>, todos: &[Todo]) {
+        self.revert_under_way = None;
         self.gaps.push(gap.clone());
         self.redos.push(Redo { epoch, span: span.cloned(), todos: todos.to_vec() });
     }
 
     pub(super) fn redo(&mut self) {
+        self.revert_under_way = None;
         self.gaps.pop();
         self.redos.pop();
     }
 
     pub(super) fn note_message(&mut self) {
+        self.ignored_files.clear();
+        self.has_new_snapshots = false;
         self.redos.clear();
     }
 
@@ -76,6 +114,8 @@ impl UndoHistory {
     }
 
     pub(super) fn start_anew(&mut self) {
+        self.call_under_way = None;
+        self.revert_under_way = None;
         self.open_span = None;
         self.redos.clear();
     }

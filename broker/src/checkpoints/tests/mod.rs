@@ -83,7 +83,7 @@ impl Project {
     }
 
     fn changed(&self, spans: &[Span]) -> Vec<PathBuf> {
-        self.checkpoints.changes(spans).unwrap().into_iter().map(|change| change.path).collect()
+        self.checkpoints.changes(&self.root, spans).unwrap().into_iter().map(|change| change.path).collect()
     }
 
     fn revert(&self, spans: &[Span], overwrite: bool) -> Reverted {
@@ -120,8 +120,12 @@ impl Project {
         state
     }
 
+    fn store(&self) -> PathBuf {
+        self.checkpoints.store_of(&real(&self.root).unwrap())
+    }
+
     fn database(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.checkpoints.folder.join(database::DATABASE)).unwrap()
+        rusqlite::Connection::open(self.store().join(database::DATABASE)).unwrap()
     }
 }
 

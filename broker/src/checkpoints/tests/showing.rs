@@ -17,7 +17,8 @@ fn each_kind_of_change_is_listed_and_shown() {
         project.set_mode("script", 0o755);
         project.write("text", "one\n2\n");
     });
-    let kinds = project.checkpoints.changes(&span).unwrap().into_iter().map(|change| change.kind);
+    let kinds =
+        project.checkpoints.changes(&project.root, &span).unwrap().into_iter().map(|change| change.kind);
     use ChangeKind::*;
     assert_eq!(Vec::from_iter(kinds), [Modified, Removed, Added, Added, Modified, Modified]);
     let expected = r#"[binary: binary, 1 bytes, now 2]
@@ -40,14 +41,14 @@ fn each_kind_of_change_is_listed_and_shown() {
 -two
 +2
 "#;
-    assert_eq!(project.checkpoints.diff(&span, expected.len()).unwrap(), expected);
+    assert_eq!(project.checkpoints.diff(&project.root, &span, expected.len()).unwrap(), expected);
 }
 
 #[test]
 fn a_long_diff_is_cut_at_a_line_and_says_so() {
     let project = Project::new();
     let span = project.turn(|| project.write("long", "ред\n".repeat(1000)));
-    let diff = project.checkpoints.diff(&span, 300).unwrap();
+    let diff = project.checkpoints.diff(&project.root, &span, 300).unwrap();
     assert!(diff.len() <= 300);
     assert!(diff.ends_with("+ред\n[the rest of this diff is too long to show]\n"), "{diff}");
 }

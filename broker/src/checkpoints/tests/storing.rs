@@ -5,7 +5,7 @@ use super::*;
 const FILE_BYTES: u64 = 100_000;
 
 fn size(project: &Project) -> u64 {
-    SnapshotDatabase::bytes_on_disk(&project.checkpoints.folder)
+    SnapshotDatabase::bytes_on_disk(&project.store())
 }
 
 #[test]
@@ -17,7 +17,7 @@ fn pruning_drops_the_oldest_snapshots_and_keeps_what_newer_ones_share() {
     let [last] = project.turn(|| project.remove("folder"));
     assert!(size(&project) > 10 * FILE_BYTES);
 
-    project.checkpoints.prune(5 * FILE_BYTES).unwrap();
+    project.checkpoints.prune(&project.root, 5 * FILE_BYTES).unwrap();
     assert!(size(&project) <= 5 * FILE_BYTES);
     assert!(message(project.checkpoints.revert(&project.root, &spans, true)).contains("no longer kept"));
     project.undo(&[spans[9].clone(), last]);
@@ -31,7 +31,7 @@ fn the_stat_cache_does_not_vouch_for_what_was_pruned() {
     project.checkpoints.limits.tick = Duration::ZERO;
     project.write("folder/file", "old");
     project.take();
-    project.checkpoints.prune(0).unwrap();
+    project.checkpoints.prune(&project.root, 0).unwrap();
     project.undo(&project.turn(|| project.remove("folder")));
     assert_eq!(project.read("folder/file"), "old");
 }
@@ -59,7 +59,7 @@ fn a_damaged_or_newer_store_says_what_to_do() {
     project.take();
     project.database().pragma_update(None, "user_version", 99).unwrap();
     assert!(message(project.try_take(&[])).contains("upgrade snaga"));
-    fs::write(project.checkpoints.folder.join(database::DATABASE), [7; 8192]).unwrap();
+    fs::write(project.store().join(database::DATABASE), [7; 8192]).unwrap();
     assert!(message(project.try_take(&[])).starts_with("the checkpoints are damaged; delete "));
     fs::remove_dir_all(&project.checkpoints.folder).unwrap();
     assert_eq!(project.changed(&project.turn(|| project.write("file", ""))), paths(&["file"]));

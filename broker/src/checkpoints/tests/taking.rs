@@ -77,12 +77,13 @@ fn what_cannot_be_kept_is_reported_and_left_alone() {
         project.write("grows", "12345");
         UnixListener::bind(project.root.join("socket")).unwrap();
     });
-    let skips = project.checkpoints.changes(&span).unwrap().into_iter().map(|change| change.skipped);
+    let skips =
+        project.checkpoints.changes(&project.root, &span).unwrap().into_iter().map(|change| change.skipped);
     assert_eq!(Vec::from_iter(skips), [None, Some(Skip::Large), Some(Skip::Special)]);
     assert!(
         project
             .checkpoints
-            .diff(&span, 999)
+            .diff(&project.root, &span, 999)
             .unwrap()
             .contains("[grows: changed, but not kept: it is too large]")
     );
@@ -97,7 +98,7 @@ fn folders_past_the_greatest_depth_are_skipped() {
     let path = "d/".repeat(101).into();
     let skipped = Some(Skip::Unreadable);
     assert_eq!(
-        project.checkpoints.changes(&span).unwrap(),
+        project.checkpoints.changes(&project.root, &span).unwrap(),
         [Change { path, kind: ChangeKind::Added, skipped }]
     );
 }
