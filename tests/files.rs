@@ -140,3 +140,44 @@ fn a_write_through_a_dangling_link_is_judged_by_where_the_link_points() {
     world.run(&["send", "--wait", "go"]).fails(3);
     assert_eq!(world.info()["pending"]["subject"], world.root.join("planted").to_str().unwrap());
 }
+
+#[test]
+fn the_files_that_commands_change_count_unless_they_are_undone() {
+    let world = World::with_session(&[]);
+    world.write("kept", "old");
+    world.write("gone", "old");
+    world.turn("first", [shell("echo new > kept; rm gone; touch made")]);
+    world.turn("second", [shell("touch regretted"), write("written", "x")]);
+    assert_has(world.run(&["history"]).ok(), "regretted");
+    world.ask("/undo");
+
+    let files = json!([
+        {"path": "gone", "how": "removed"},
+        {"path": "kept", "how": "modified"},
+        {"path": "made", "how": "added"},
+    ]);
+    assert_eq!(world.events_of("tool_result")[0]["changes"], json!({"files": files, "total": 3}));
+    assert_has(world.run(&["log"]).ok(), "> Changed gone (removed), kept, made (new)\n");
+    assert_has(world.run(&["history"]).ok(), "Changed: gone, kept, made\n");
+    world.model.play(ramble);
+    assert_has(world.ask("/review"), "## Changes\n\n- `gone`\n- `kept`\n- `made`\n\n");
+
+    world.model.script([shell("mkdir many; cd many; touch $(seq 900)"), say("done")]);
+    let report = world.run(&["-p", "--json", "go"]).json();
+    assert_eq!(report["files_changed"].as_array().unwrap().len(), 900);
+    assert_has(world.run(&["history"]).ok(), ", and 895 more\n");
+}
+
+#[test]
+fn a_compaction_lists_the_files_that_commands_changed_with_the_bulk_last() {
+    let world = World::with_session(&["context.window=64000"]);
+    world.model.play(ramble);
+    world.turn("first", [shell("touch by-hand"), shell("touch $(seq 150)")]);
+    for turn in 0..6 {
+        world.ask(&filler(turn, 2000));
+    }
+    world.ask("/compact");
+    let request = world.turn("go on", []).text();
+    assert_has(&request, "Files that you changed:\n- by-hand\n- 1\n");
+    assert_has(&request, "- and 51 more");
+}

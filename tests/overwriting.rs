@@ -98,7 +98,9 @@ fn ordinary_work_costs_no_step() {
     world.write("attached", "\u{feff}no end");
     world.turn("see @attached", []);
     world.write("AGENTS.md", "Be brief.\n");
-    for path in ["counted", "own", "empty", "AGENTS.md"] {
+    world.write("make.sh", "echo made > generated");
+    world.result(shell("sh make.sh"));
+    for path in ["counted", "generated", "own", "empty", "AGENTS.md"] {
         assert_may_write(&world, path);
     }
     assert_has(world.result(write("attached", "new")), "Changed attached");
@@ -245,6 +247,25 @@ fn a_session_is_told_once_of_anothers_change_to_its_files() {
 
     result_in(&world, "idle", read("f"));
     assert_lacks(world.model.last().text(), NEWS);
+
+    result_in(&world, "b", shell("echo more >> f"));
+    for (times, message) in [(2, None), (3, Some("/undo")), (4, Some("/redo"))] {
+        if let Some(message) = message {
+            world.run(&["send", "-t", "b", "--wait", message]).ok();
+        }
+        assert_eq!(world.turn("go on", []).text().matches(NEWS).count(), times, "{message:?}");
+    }
+}
+
+#[test]
+fn guests_do_not_learn_the_name_of_another_session() {
+    let world = with_file();
+    world.create("secret-plan", &[]);
+    world.run(&["share", "-t", "s", "--user", "65534", "--role", "watch"]).ok();
+    world.result(read("f"));
+    result_in(&world, "secret-plan", edit("f", "two", "2"));
+    assert_has(refusal(&world, "f"), "changed by another session");
+    assert_lacks(json!(world.events()).to_string(), "secret-plan");
 }
 
 #[test]

@@ -182,6 +182,16 @@ fn released_checkpoints_undo_and_redo_their_turns() {
 }
 
 #[test]
+fn what_a_released_session_wrote_counts_as_seen() {
+    let world = upgraded(&folder().join(FULL_RELEASE));
+    world.model.play(|exchange| exchange.reply(say("done")));
+    world.model.script([write("added.txt", "again"), write("sub/notes.txt", "blind")]);
+    world.run(&["send", "-t", "edits", "--wait", "go on"]).ok();
+    assert_eq!(world.read("added.txt"), "again");
+    assert_ne!(world.read("sub/notes.txt"), "blind");
+}
+
+#[test]
 fn a_released_export_imports_whole() {
     let release = folder().join(FULL_RELEASE);
     let world = World::new();

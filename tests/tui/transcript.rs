@@ -152,3 +152,14 @@ fn the_gauge_opens_the_usage_by_a_key_a_click_or_hovering() {
     tui.hover("›");
     tui.shows("Last request");
 }
+
+#[test]
+fn the_files_that_a_command_changed_are_shown_below_it_and_in_the_greeting() {
+    let world = World::with_session(&[]);
+    world.model.script([shell("touch $(seq 10 29)"), say("finished")]);
+    world.send("go");
+    world.wait().ok();
+    let tui = world.tui(&["attach"]);
+    tui.shows("changed 10, 11, 12, 13, 14, 15 and 14 others");
+    assert_has(tui.shows("± Changed 10 (new), 11 (new)"), "17 (new), and 12");
+}

@@ -1,11 +1,13 @@
 //! The changes that a session has yet to be told of, because another made them to files that it works on.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use rusqlite::{Connection, Row, params};
-use snaga_shared::{Seq, SessionId};
+use snaga_shared::{Seq, SessionId, Timestamp};
 
-use super::{Store, rows};
-use crate::record::Entry;
+use super::{Store, file_uses, rows};
+use crate::record::{Entry, Record};
 
 /// A session is working on a file for this long after it has used it.
 const WORKING_MILLISECONDS: u64 = 3_600_000;
@@ -21,15 +23,31 @@ pub struct FileNews {
     pub author: Option<String>,
 }
 
-/// Leaves word of the changes in a record, which is indexed already, for the sessions that they concern.
-pub fn post(db: &Connection, author: SessionId, entry: &Entry) -> Result<()> {
+/// Leaves word of the changes in a result, which is indexed already, for the sessions that they concern.
+pub fn post_result(db: &Connection, author: SessionId, result: &Entry) -> Result<()> {
+    post(db, author, result.seq..result.seq.next(), result.at)
+}
+
+/// Does the same for the changes that an undo takes back, or that a redo makes again.
+pub fn post_reversal(db: &Connection, author: SessionId, reversal: &Entry) -> Result<()> {
+    let reversed = match &reversal.record {
+        Record::Rewound { gap, .. } => Some(gap.clone()),
+        _ => file_uses::undone(db, author, reversal.seq)?.pop(),
+    };
+    reversed.map_or(Ok(()), |records| post(db, author, records, reversal.at))
+}
+
+fn post(db: &Connection, author: SessionId, records: Range<Seq>, at: Timestamp) -> Result<()> {
     let sql = "REPLACE INTO file_news
                SELECT theirs.session, theirs.name, max(theirs.seq), ?1
-               FROM file_uses ours CROSS JOIN file_uses theirs INDEXED BY file_uses_by_real
-               WHERE ours.session = ?1 AND ours.seq = ?2 AND ours.kind != 'read'
-                 AND theirs.real = ours.real AND theirs.at > ours.at - ?3 AND theirs.session != ?1
+               FROM (
+                   SELECT DISTINCT real FROM file_uses
+                   WHERE session = ?1 AND seq >= ?2 AND seq < ?3 AND kind != 'read'
+               ) ours CROSS JOIN file_uses theirs INDEXED BY file_uses_by_real
+               WHERE theirs.real = ours.real AND theirs.at > ?4 AND theirs.session != ?1
                GROUP BY theirs.session, theirs.name";
-    rows::execute(db, sql, params![author.0, entry.seq.0, WORKING_MILLISECONDS])
+    let working_since = at.0.saturating_sub(WORKING_MILLISECONDS);
+    rows::execute(db, sql, [author.0, records.start.0, records.end.0, working_since])
 }
 
 pub fn mark_told(db: &Connection, session: SessionId, names: &[String]) -> Result<()> {

@@ -104,19 +104,13 @@ pub fn index(db: &Connection, session: SessionId, entry: &Entry, provenance: Pro
     Ok(())
 }
 
-/// Returns the records of a session that `/undo` has taken back, without a fold of its log.
-fn undone(db: &Connection, session: SessionId) -> Result<Vec<Range<Seq>>> {
+/// Returns the records of a session that were undone just ahead of `before`, without a fold of its log.
+pub fn undone(db: &Connection, session: SessionId, before: Seq) -> Result<Vec<Range<Seq>>> {
     let mut entries = Vec::new();
     for kind in [RecordKind::Rewound, RecordKind::Redone] {
         let filter = RecordFilter::Of(kind);
-        entries.extend(lineage::read(
-            db,
-            session,
-            Seq(0)..Seq::END,
-            filter,
-            Direction::OldestFirst,
-            Page::ALL,
-        )?);
+        let range = Seq(0)..before;
+        entries.extend(lineage::read(db, session, range, filter, Direction::OldestFirst, Page::ALL)?);
     }
     entries.sort_by_key(|entry| entry.seq);
     let mut gaps = Vec::new();
@@ -158,7 +152,7 @@ fn read(
         let parameters = (owner.0, name, range.start.0, range.end.0, count - uses.len());
         uses.extend(rows::select(db, &sql, parameters, read_use)?);
     }
-    let gaps = undone(db, session)?;
+    let gaps = undone(db, session, Seq::END)?;
     uses.retain(|used| !gaps.iter().any(|gap| gap.contains(&used.seq)));
     Ok(uses)
 }

@@ -62,7 +62,8 @@ fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Re
             db.execute(sql, params![workspace, project, session.0])?;
         }
         Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, session)?,
-        Record::ToolResult(_) => file_news::post(db, session, entry)?,
+        Record::ToolResult(_) => file_news::post_result(db, session, entry)?,
+        Record::Rewound { .. } | Record::Redone => file_news::post_reversal(db, session, entry)?,
         Record::FilesChanged { paths, .. } => file_news::mark_told(db, session, paths)?,
         Record::Acknowledged
         | Record::Landing(_)
@@ -88,11 +89,9 @@ fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Re
         | Record::Note(_)
         | Record::Notice { .. }
         | Record::Queued(_)
-        | Record::Redone
         | Record::Reopened
         | Record::Reported { .. }
         | Record::Resumed { .. }
-        | Record::Rewound { .. }
         | Record::RulesDropped { .. }
         | Record::Snapshot { .. }
         | Record::StageBegun { .. }

@@ -84,3 +84,20 @@ pub fn commands(items: Vec<MenuItem>) -> SessionUpdate {
     let commands = items.into_iter().map(command).collect();
     SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_editor_is_shown_the_files_that_a_command_changed() {
+        let event = json!({
+            "seq": 3, "at": 0, "type": "tool_result", "call": 1, "status": "ok", "text": "", "clipped": false,
+            "changes": {"files": [{"path": "a.rs", "how": "added"}], "total": 3},
+        });
+        let update = json!(of(&serde_json::from_value(event).unwrap()));
+        assert_eq!(update["content"][1]["content"]["text"], "Changed a.rs (new), and 2 more");
+    }
+}

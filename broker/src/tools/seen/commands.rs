@@ -1,10 +1,11 @@
 //! What a shell command shows the model of files, and which of their changes are the model's own.
 //!
 //! The user can save a file while a command runs. So a change counts as seen only if the command names the
-//! file, or if only the layout is new, as after a formatter.
+//! file and makes it promptly, or if only the layout is new, as after a formatter.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use globset::Glob;
@@ -21,6 +22,9 @@ const MOST_RECENT: usize = 16;
 
 /// A larger file is not worth reading around every command.
 const WATCHED_BYTES: u64 = 256 << 10;
+
+/// A later change to a file that the command names may as well be the user's, as during a run of its tests.
+const PROMPTLY: Duration = Duration::from_secs(5);
 
 /// The files that matter to a command, as they were before it began.
 pub struct Before {
@@ -59,9 +63,10 @@ impl Before {
     /// Says whether the model knows what its command has made of a file.
     fn accounts_for(&self, file: &TextFile, command: &str, is_named: bool) -> bool {
         let is_new = is_named && !self.named.contains(&file.real);
+        let is_prompt = is_named && file.changed_at.since(self.at) < PROMPTLY;
         match self.seen.get(&file.real) {
             Some(old) if old.version == file.version => false,
-            Some(old) => is_named || without_layout(&old.text).eq(without_layout(&file.text)),
+            Some(old) => is_prompt || without_layout(&old.text).eq(without_layout(&file.text)),
             None => is_new || (!file.text.trim().is_empty() && command.contains(file.text.trim())),
         }
     }
@@ -122,11 +127,13 @@ fn holds_whole(printed: &str, text: &str) -> bool {
     printed.windows(lines.len()).any(|run| run.iter().zip(&lines).all(is_numbered))
 }
 
-/// Returns the real paths of the files that words of a command name, also after a `cd` or with a `*`.
+/// Returns the real paths of the files that a command names, also after a `cd`, with a `*` or in a patch.
 fn files_named(command: &str, workspace: &Workspace) -> BTreeSet<PathBuf> {
     let bare = command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
     let quoted = command.split(['\'', '"']).skip(1).step_by(2).filter(|text| text.contains(' '));
-    let words = bare.filter(|word| !word.is_empty()).take(MOST_WORDS).chain(quoted.take(MOST_NAMED));
+    let patched = command.lines().filter_map(|line| line.strip_prefix("+++ b/"));
+    let others = quoted.chain(patched).take(MOST_NAMED);
+    let words = bare.filter(|word| !word.is_empty()).take(MOST_WORDS).chain(others);
 
     let mut folder = workspace.folder.clone();
     let mut follows_cd = false;
