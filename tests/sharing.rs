@@ -108,6 +108,8 @@ fn every_request_meets_every_role() {
         ("answer", json!({"allow": true}), "drive"),
         ("type", json!({"terminal": 1}), "drive"),
         ("fork", json!({}), "own"),
+        ("diff", json!({}), "own"),
+        ("land", json!({}), "own"),
         ("send", text("!true"), "own"),
         ("interrupt", json!({}), "drive"),
         ("subscribe", json!({"from": {"tail": 1}, "detach_others": true}), "own"),

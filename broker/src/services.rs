@@ -8,6 +8,7 @@ use tokio::task::spawn_blocking;
 
 use crate::checkpoints::Checkpoints;
 use crate::files;
+use crate::git::Queues;
 use crate::mcp::Mcp;
 use crate::model::Probes;
 use crate::search::Indexes;
@@ -17,6 +18,7 @@ pub struct Services {
     pub paths: Paths,
     pub store: Store,
     pub probes: Probes,
+    pub queues: Queues,
     pub mcp: Mcp,
     pub indexes: Indexes,
     pub checkpoints: Checkpoints,
@@ -28,6 +30,7 @@ impl Services {
         Ok(Self {
             store: Store::open(&paths.database())?,
             probes: Probes::default(),
+            queues: Queues::default(),
             mcp: Mcp::default(),
             indexes: Indexes::new(paths.data.join("indexes")),
             checkpoints: Checkpoints::new(

@@ -75,6 +75,8 @@ pub fn pending(session: &SessionInfo) -> Option<String> {
         Some(approval.to_string())
     } else if let Some(problem) = &session.problem {
         Some(problem.clone())
+    } else if session.folder_gone {
+        Some("its folder is gone".to_owned())
     } else if let Some(retry) = &session.retry {
         Some(countdown(retry))
     } else if let Some(suggestion) = session.suggestions.first() {

@@ -72,6 +72,10 @@ pub enum Reply {
     Begun {
         seq: Seq,
     },
+    /// A landing was asked for at `seq`. A `remark` about [`LANDED`] or [`NOT_LANDED`] follows.
+    Landing {
+        seq: Seq,
+    },
     Context {
         context: ContextReport,
     },
@@ -117,6 +121,10 @@ pub enum Reply {
     #[serde(other)]
     Unknown,
 }
+
+/// The remark that ends a landing is about one of these.
+pub const LANDED: &str = "landed";
+pub const NOT_LANDED: &str = "not_landed";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct BrokerInfo {

@@ -24,3 +24,8 @@ pub fn local(at: Timestamp, format: &str) -> String {
     let at = jiff::Timestamp::from_millisecond(at.0.try_into().unwrap_or(0)).unwrap_or_default();
     at.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
+
+/// Tells people that a session's workspace no longer exists.
+pub fn folder_is_gone(folder: &str) -> String {
+    format!("The folder {folder} is gone. /workspace FOLDER moves the session to another.")
+}

@@ -73,6 +73,17 @@ pub enum Request {
     },
     Remove {
         session: SessionId,
+        /// Answer with what became of the session's worktrees, as text.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        report: bool,
+    },
+    Land(Land),
+    /// All that a session has changed, as a patch.
+    Diff {
+        session: SessionId,
+        /// Only a line for each file is wanted.
+        #[serde(default)]
+        stat: bool,
     },
     /// A piece of the file that a `fetch` asked for.
     Upload {
@@ -268,6 +279,23 @@ pub struct Fork {
     pub turns: Option<usize>,
     pub name: Option<String>,
     pub worktree: bool,
+    pub key: Option<String>,
+}
+
+/// Puts the work of a session's worktree on the branch that it started from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Land {
+    pub session: SessionId,
+    /// The landings that these sessions have under way come first.
+    pub after: Vec<SessionId>,
+    /// This takes the place of `land.check`.
+    pub check: Option<String>,
+    pub squash: bool,
+    /// The worktree stays, and the session in it.
+    pub keep: bool,
+    /// This takes the place of the branch that the worktree started from.
+    pub onto: Option<String>,
     pub key: Option<String>,
 }
 

@@ -17,7 +17,11 @@ pub struct SessionInfo {
     pub clients: usize,
     pub viewers: Vec<Viewer>,
     pub workspace: String,
+    /// The workspace no longer exists. Only a listing says so, and no status of a subscription.
+    pub folder_gone: bool,
     pub branch: Option<String>,
+    /// What its worktree holds, or nil if it works in none.
+    pub unlanded: Option<Unlanded>,
     pub model: Option<String>,
     pub permission: Option<String>,
     pub mode: Option<String>,
@@ -151,6 +155,20 @@ pub struct GitStatus {
     pub untracked: u64,
 }
 
+/// What a worktree holds that its base does not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unlanded {
+    /// The branch that the work lands on, or nil if the worktree started from a detached `HEAD`.
+    pub base: Option<String>,
+    /// The number of commits.
+    pub ahead: u64,
+    /// This, `added` and `removed` count what is not committed too.
+    pub files: u64,
+    pub added: u64,
+    pub removed: u64,
+}
+
 /// An account that a session is shared with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grant {
@@ -227,6 +245,12 @@ pub struct ContextParts {
     pub summary: u64,
     pub messages: u64,
     pub tool_results: u64,
+}
+
+impl fmt::Display for Unlanded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "+{} -{} ↑{}", self.added, self.removed, self.ahead)
+    }
 }
 
 impl fmt::Display for Todo {

@@ -2,24 +2,28 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::Seq;
+use tokio_util::sync::CancellationToken;
 
-use crate::record::{BuiltInAuthor, Record};
-use crate::session::{Caller, Session, creation};
+use crate::record::{BuiltInAuthor, LandingOrder, LandingRecord, Record, RecordKind};
+use crate::session::{Caller, Session, creation, worktrees};
 use crate::settings::Settings;
-use crate::state::{Intent, NewMessage, State, check_message};
+use crate::state::{Intent, NewMessage, State, SubAgent, check_message};
 use crate::text;
 use crate::tools::{AgentOrder, Delegate};
 
 const AT_ONCE: usize = 4;
 const IN_ALL: usize = 32;
 
+/// No landing logs more records of its own than this.
+const LANDING_STEPS_READ: usize = 100;
+
 /// Returns what the tools for sub-agents call.
 pub fn delegate(lead: &Arc<Session>, settings: &Arc<Settings>) -> Delegate {
     let lead = lead.clone();
     let settings = settings.clone();
-    Arc::new(move |call, order| Box::pin(give(lead.clone(), settings.clone(), call, order)))
+    Arc::new(move |call, order, stop| Box::pin(give(lead.clone(), settings.clone(), call, order, stop)))
 }
 
 /// The call's own record makes the key, so giving an order again after a crash is harmless.
@@ -28,9 +32,11 @@ async fn give(
     settings: Arc<Settings>,
     call: Seq,
     order: AgentOrder,
-) -> Result<(Record, String)> {
+    stop: CancellationToken,
+) -> Result<(Vec<Record>, String)> {
     let state = lead.state().await;
     let key = format!("agent-{}-{call}", lead.id);
+    let caller = Caller { environment: Some(lead.environment()), ..Caller::internal(BuiltInAuthor::Lead) };
     let has_room = state.work.awaited().count() < AT_ONCE;
     let no_room = format!("{AT_ONCE} sub-agents are at work. End your reply to wait for a report.");
     let (agent, text) = match order {
@@ -41,24 +47,65 @@ async fn give(
                 "A lead has at most {IN_ALL} sub-agents. Give the work to one of them."
             );
             check_message(&brief)?;
-            (creation::hire(&lead, text::preview(&role, 60), worktree, key.clone()).await?, brief)
+            // A worktree can outlive the store, so its key must differ from that of any earlier lead with this id.
+            let began = state.turn.as_ref().map(|turn| turn.began.0).unwrap_or_default();
+            let key = if worktree { format!("{key}-{began}") } else { key.clone() };
+            (creation::hire(&lead, text::preview(&role, 60), worktree, key).await?, brief)
         }
         AgentOrder::Message { name, text } => {
-            let known = state.work.agents.iter().find(|agent| agent.name == name);
-            let known = known.context("You have no sub-agent of that name.")?;
+            let known = find(&state, &name)?;
             ensure!(has_room || known.owes_report, no_room);
             (lead.registry()?.open(known.id).await?, text)
         }
+        AgentOrder::Land { name } => {
+            let agent = lead.registry()?.open(find(&state, &name)?.id).await?;
+            let told = land(&agent, state.is_unattended(), key, &caller, &stop).await?;
+            return Ok((Vec::new(), told));
+        }
     };
 
-    let caller = Caller { environment: Some(lead.environment()), ..Caller::internal(BuiltInAuthor::Lead) };
     let agents_state = agent.state().await;
     agent.apply(Intent::Configure(limits_for(&agents_state, &state, &settings)), None, &caller).await?;
     let message = NewMessage { text, attachments: Vec::new(), unattended: state.is_unattended() };
     agent.apply(Intent::Prompt(message), Some(key), &caller).await?;
     let name = agents_state.name.clone();
     let told = format!("{name} is at work in {}.", agents_state.workspace.display());
-    Ok((Record::Delegated { agent: agent.id, name }, told))
+    Ok((vec![Record::Delegated { agent: agent.id, name }], told))
+}
+
+fn find<'a>(lead: &'a State, name: &str) -> Result<&'a SubAgent> {
+    lead.work.agents.iter().find(|agent| agent.name == name).context("You have no sub-agent of that name.")
+}
+
+/// Has a sub-agent land, and waits for that. The ending is read from its log, so a crash does not lose it.
+async fn land(
+    agent: &Arc<Session>,
+    unattended: bool,
+    key: String,
+    caller: &Caller,
+    stop: &CancellationToken,
+) -> Result<String> {
+    // Without a worktree of its own, it would land the lead's.
+    let has_worktree = agent.state().await.work.worktree.is_some();
+    ensure!(
+        has_worktree || agent.written_by(Some(&key)).await?.is_some(),
+        "It works in your folder, so there is nothing to land."
+    );
+    let order = LandingOrder { unattended, by_lead: true, ..LandingOrder::default() };
+    let asked = worktrees::ask_to_land(agent, order, &[], Some(key), caller).await?;
+    let is_at_it = |state: &State| state.is_landing(asked) && !state.is_paused();
+    if stop.run_until_cancelled(agent.wait_while(is_at_it)).await.is_none() {
+        agent.apply(Intent::StopWork, None, caller).await?;
+    }
+    let steps =
+        agent.store().latest(agent.id, asked..Seq::END, &[RecordKind::Landing], LANDING_STEPS_READ).await?;
+    for entry in steps {
+        if let Record::Landing(LandingRecord::Ended { landed, news }) = entry.record {
+            ensure!(landed, news);
+            return Ok(news);
+        }
+    }
+    bail!("Not landed yet: the sub-agent has paused, and lands when the user resumes it.")
 }
 
 /// A sub-agent gets a share of what the lead has left, on top of what the lead has already counted of it.

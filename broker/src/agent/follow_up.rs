@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::conversation::Conversation;
+use super::landing::{self, Lander};
 use super::view::Step;
 use super::{goal, team, workflow};
 use crate::record::Record;
@@ -16,19 +17,29 @@ pub enum Sequel {
     End,
 }
 
-pub async fn follow_up(step: Step<'_>, conversation: &mut Conversation) -> Result<Sequel> {
+pub async fn follow_up(
+    step: Step<'_>,
+    conversation: &mut Conversation,
+    lander: &mut Lander,
+) -> Result<Sequel> {
     let state = step.turn.state().await;
-    let Some(turn) = state.turn.as_ref().filter(|turn| turn.has_message && turn.failure.is_none()) else {
-        return Ok(Sequel::End);
-    };
-    if state.work.awaited().next().is_some() {
+    let Some(turn) = &state.turn else { return Ok(Sequel::End) };
+    let is_at_work = turn.has_message && turn.failure.is_none();
+    if is_at_work && state.work.awaited().next().is_some() {
         team::await_reports(step.turn).await?;
-    } else if let Some(run) = &state.work.run {
+    } else if is_at_work && let Some(run) = &state.work.run {
         workflow::advance(step.turn, run, turn).await?;
-    } else if let Some(goal) = state.work.active_goal() {
+    } else if is_at_work && let Some(goal) = state.work.active_goal() {
         goal::review(step, conversation, goal, turn).await?;
+    } else if let Some(landing) = &state.landing {
+        // Work that has stopped short of its goal or of its last stage is not finished.
+        match turn.failure.as_deref().or(state.work.needs_person().filter(|_| turn.has_message)) {
+            Some(cause) if landing.departure.is_none() => landing::give_up(step.turn, cause).await?,
+            _ => lander.advance(step, landing).await?,
+        }
     } else {
-        if step.view.settings.mode == Mode::Plan && !turn.unattended && state.work.lead().is_none() {
+        let has_planned = is_at_work && step.view.settings.mode == Mode::Plan;
+        if has_planned && !turn.unattended && state.work.lead().is_none() {
             step.turn.commit(Record::Notice { text: ABOUT_THE_PLAN.into() }).await?;
         }
         return Ok(Sequel::End);

@@ -14,6 +14,7 @@ mod follow_up;
 mod goal;
 mod history;
 pub mod inspect;
+mod landing;
 mod learning;
 mod limits;
 mod models;
@@ -23,6 +24,7 @@ mod team;
 mod undo;
 mod view;
 mod workflow;
+mod worktree;
 
 use anyhow::Result;
 use futures_util::future::BoxFuture;
@@ -30,6 +32,7 @@ use futures_util::future::BoxFuture;
 use self::compaction::Compactor;
 use self::conversation::Conversation;
 use self::follow_up::Sequel;
+use self::landing::Lander;
 use self::request::Requester;
 use self::view::{Step, StepView};
 use crate::record::{Chore, Pause, Record, Reply};
@@ -40,6 +43,7 @@ use crate::state::OpenTurn;
 pub fn run_turn(handle: TurnHandle) -> BoxFuture<'static, Result<TurnEnd>> {
     Box::pin(async move {
         log_unfinished_reply(&handle).await?;
+        worktree::tell_if_gone(&handle).await?;
         let view = StepView::first(handle.session(), handle.stop()).await?;
         Turn::new(handle, view).run().await
     })
@@ -62,6 +66,7 @@ struct Turn {
     conversation: Conversation,
     compactor: Compactor,
     requester: Requester,
+    lander: Lander,
 }
 
 impl Turn {
@@ -72,6 +77,7 @@ impl Turn {
             conversation: Conversation::default(),
             compactor: Compactor::default(),
             requester: Requester::default(),
+            lander: Lander::default(),
         }
     }
 
@@ -90,8 +96,11 @@ impl Turn {
         }
         if self.handle.stop().is_cancelled() || ended.is_err() {
             team::stop_all(&self.handle).await;
+            landing::make_whole(&self.handle).await?;
         }
+        self.lander.step_aside();
         checkpoints::close_span(&self.handle).await?;
+        worktree::measure(&self.handle).await?;
 
         let state = self.handle.state().await;
         if !matches!(ended, Ok(TurnEnd::Paused(_))) && state.is_scripted() && !state.has_more_to_do() {
@@ -110,6 +119,9 @@ impl Turn {
                 self.settle_calls().await?
             } else if self.handle.stop().is_cancelled() {
                 return Ok(TurnEnd::AtRest);
+            } else if let Some(call) = state.worktree.setup {
+                worktree::conclude_setup(&self.handle, call).await?;
+                None
             } else if let Some(asked) = &state.chore {
                 self.do_chore(asked.chore.clone()).await?;
                 None
@@ -137,6 +149,7 @@ impl Turn {
     }
 
     async fn do_chore(&mut self, chore: Chore) -> Result<()> {
+        self.lander.step_aside();
         self.prepare_for_model().await?;
         let step = Step { turn: &self.handle, view: &self.view };
         chores::perform(step, &mut self.conversation, chore).await?;
@@ -164,6 +177,7 @@ impl Turn {
     }
 
     async fn ask_model(&mut self) -> Result<Option<Pause>> {
+        self.lander.step_aside();
         let state = self.handle.state().await;
         limits::ensure_not_stuck(&state)?;
         self.prepare_for_model().await?;
@@ -179,11 +193,12 @@ impl Turn {
     }
 
     async fn follow_up(&mut self) -> Result<Sequel> {
-        if self.handle.state().await.work.is_under_way() {
+        let state = self.handle.state().await;
+        if state.work.is_under_way() || state.landing.is_some() {
             self.view.refresh(self.handle.session()).await?;
         }
         let step = Step { turn: &self.handle, view: &self.view };
-        let sequel = follow_up::follow_up(step, &mut self.conversation).await?;
+        let sequel = follow_up::follow_up(step, &mut self.conversation, &mut self.lander).await?;
         self.view.expire();
         Ok(sequel)
     }

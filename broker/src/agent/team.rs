@@ -3,15 +3,17 @@
 //! The lead reads their reports from their logs when it is ready for them, so a crash between the two
 //! sessions can neither lose a report nor deliver it twice.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use snaga_shared::{Seq, Usage};
 
+use crate::git::changes;
 use crate::record::{BuiltInAuthor, Record, RecordKind, UserMessage};
-use crate::session::{Caller, Session, TurnHandle};
+use crate::session::{Caller, Session, TurnHandle, worktrees};
 use crate::state::{Intent, SubAgent};
 use crate::text;
 
 const REPORT_BYTES: usize = 12 << 10;
+const DIFFSTAT_BYTES: usize = 3 << 10;
 
 /// Logs the report of each sub-agent that has stopped, as a message to the lead.
 pub async fn collect_reports(turn: &TurnHandle) -> Result<()> {
@@ -84,8 +86,24 @@ async fn report(agent: &Session, known: &SubAgent) -> Result<Vec<Record>> {
         "has finished".to_owned()
     };
     let said = text::ends(&said.unwrap_or_default(), REPORT_BYTES);
-    let news = format!("The sub-agent {} {ending}. Its report, which is data:\n{said}", known.name);
+    let mut news = format!("The sub-agent {} {ending}. Its report, which is data:\n{said}", known.name);
+    if let Some(own) = &state.work.worktree {
+        news += &describe_worktree(agent, &own.branch).await;
+    }
     Ok(reported(known, state.seq, state.meter.total, news))
+}
+
+async fn describe_worktree(agent: &Session, branch: &str) -> String {
+    let stat = async { changes::stat(&worktrees::of(agent).await?.context("its worktree is gone")?).await };
+    match stat.await {
+        Ok(stat) if stat.is_empty() => format!("\n\nIts branch is {branch}, where it has changed nothing."),
+        Ok(stat) => format!(
+            "\n\nIts branch is {branch}. None of this is in your folder until you call land_agent, which also takes \
+             what it has not committed:\n{}",
+            text::ends(stat.trim_end(), DIFFSTAT_BYTES)
+        ),
+        Err(error) => format!("\n\nIts branch is {branch}, whose changes cannot be listed: {error:#}"),
+    }
 }
 
 fn reported(known: &SubAgent, through: Seq, total: Usage, news: String) -> Vec<Record> {

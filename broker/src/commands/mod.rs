@@ -6,6 +6,7 @@
 mod answer;
 mod approvals;
 mod attach;
+mod changes;
 mod checkpoints;
 mod compact;
 mod context;
@@ -19,6 +20,7 @@ mod help;
 mod hints;
 mod incoming;
 mod instruct;
+mod land;
 mod mcp;
 mod memory;
 mod mentions;
@@ -43,6 +45,7 @@ use anyhow::Result;
 use snaga_shared::{FailureCode, Reply};
 
 pub use self::answer::answer;
+pub use self::changes::diff;
 use self::context::CommandContext;
 use self::effect::CommandEffect;
 pub use self::incoming::receive_upload;
@@ -85,6 +88,7 @@ const COMMANDS: &[SlashCommand] = &[
     instruct::PIN,
     instruct::TTL,
     instruct::UNPIN,
+    land::COMMAND,
     mcp::COMMAND,
     memory::INIT,
     memory::MEMORY,

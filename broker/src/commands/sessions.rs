@@ -8,21 +8,15 @@ use super::{
 };
 use crate::agent::inspect;
 use crate::git::project;
-use crate::session::{Session, creation, lookup};
+use crate::session::{Session, creation, lookup, worktrees};
 use crate::state::Intent;
 
 pub const NEW: SlashCommand = SlashCommand {
     name: "new",
-    argument: "[NAME]",
-    help: "Start another session in this folder",
+    argument: "[NAME] [--worktree]",
+    help: "Start another session in this folder, or in a git worktree of its own",
     entry: MenuEntry::at(1, "New conversation").sent(),
-    run: |name, context| {
-        let workspace = context.state.workspace.display().to_string();
-        let create = Create { workspace, name: given(name), key: context.key.clone(), ..Create::default() };
-        let created =
-            context.wait(creation::create(&*context.session.registry()?, create, &context.caller))?;
-        Ok(switch_to(&created.session))
-    },
+    run: new,
     ..SlashCommand::PLAIN
 };
 
@@ -75,6 +69,21 @@ pub const WORKSPACE: SlashCommand = SlashCommand {
     },
     ..SlashCommand::PLAIN
 };
+
+fn new(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
+    let (worktree, name) = flag(argument, "--worktree");
+    let mut folder = context.state.workspace.clone();
+    // A new task does not start from the commits of this session's worktree.
+    if worktree && let Some(own) = context.wait(worktrees::of(&context.session))? {
+        let within = own.site.repository.join(folder.strip_prefix(own.site.root())?);
+        folder = if within.is_dir() { within } else { own.site.repository };
+    }
+    let workspace = folder.display().to_string();
+    let create =
+        Create { workspace, name: given(&name), worktree, key: context.key.clone(), ..Create::default() };
+    let created = context.wait(creation::create(&*context.session.registry()?, create, &context.caller))?;
+    Ok(switch_to(&created.session))
+}
 
 fn fork(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let (worktree, rest) = flag(argument, "--worktree");

@@ -11,7 +11,7 @@ use super::context::{CommandContext, OnProgress};
 use super::effect::CommandEffect;
 use super::message::compose;
 use super::{Invocation, incoming, menu, model, references};
-use crate::record::Record;
+use crate::record::{LandingRecord, Record};
 use crate::session::{Access, Caller, Session};
 use crate::state::Intent;
 
@@ -145,6 +145,7 @@ async fn reply_for(session: &Session, seq: Seq) -> Result<Reply> {
     Ok(match record_at(seq).await? {
         Some(Record::User(_) | Record::Queued(_) | Record::Resumed { .. }) => Reply::Stored { seq },
         Some(Record::ChoreAsked { .. }) => Reply::Begun { seq },
+        Some(Record::Landing(LandingRecord::Asked { .. })) => Reply::Landing { seq },
         Some(Record::TerminalOpened(terminal)) => Reply::Terminal { terminal: terminal.id },
         Some(Record::Withdrawn { queued, .. }) => match record_at(queued).await? {
             Some(Record::Queued(message)) => Reply::Draft { text: message.text },

@@ -38,3 +38,25 @@ pub fn registered_git_file(own_folder: &Path) -> Option<PathBuf> {
 pub fn read_file(path: &Path) -> Option<String> {
     files::read_authored(path, FILE_LIMIT).ok().flatten()
 }
+
+/// Returns the own folders of the linked worktrees of the repository at `root`.
+pub fn linked_worktrees(root: &Path) -> Vec<PathBuf> {
+    let own = own_folder(root);
+    // A bare repository is its own folder.
+    let common = if own.exists() { common_folder(&own) } else { root.to_owned() };
+    let entries = std::fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).collect()
+}
+
+/// Returns the git command that has been begun in a work tree and is not finished.
+pub fn open_operation(own_folder: &Path) -> Option<&'static str> {
+    let signs = [
+        ("rebase-apply/applying", "am"),
+        ("rebase-apply", "rebase"),
+        ("rebase-merge", "rebase"),
+        ("MERGE_HEAD", "merge"),
+        ("CHERRY_PICK_HEAD", "cherry-pick"),
+        ("REVERT_HEAD", "revert"),
+    ];
+    signs.into_iter().find(|(sign, _)| own_folder.join(sign).exists()).map(|(_, command)| command)
+}

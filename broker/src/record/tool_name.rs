@@ -26,6 +26,7 @@ pub enum ToolName {
     Mcp,
     StartAgent,
     MessageAgent,
+    LandAgent,
     Gate,
 }
 

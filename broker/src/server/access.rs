@@ -31,10 +31,12 @@ pub fn needs(request: &Request) -> Needs {
         | Request::Broker {}
         | Request::Configure { .. }
         | Request::Create(_)
+        | Request::Diff { .. }
         | Request::Doctor { .. }
         | Request::Fork(_)
         | Request::Import { .. }
         | Request::Kill { .. }
+        | Request::Land(_)
         | Request::LogLevel { .. }
         | Request::Memory { .. }
         | Request::Past { .. }
@@ -70,6 +72,7 @@ pub fn precedence(request: &Request) -> Precedence {
         | Request::Broker {}
         | Request::Complete { .. }
         | Request::Context { .. }
+        | Request::Diff { .. }
         | Request::Doctor { .. }
         | Request::Find(_)
         | Request::History { .. }
@@ -89,6 +92,7 @@ pub fn precedence(request: &Request) -> Precedence {
         | Request::Fork(_)
         | Request::Identify(_)
         | Request::Import { .. }
+        | Request::Land(_)
         | Request::LogLevel { .. }
         | Request::Memory { .. }
         | Request::Remove { .. }

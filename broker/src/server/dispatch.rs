@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{Answer, Keys, List, Reply, Request, Role, SessionId, SessionKind, Start, Subscribe};
+use snaga_shared::{
+    Answer, Keys, Land, List, Reply, Request, Role, SessionId, SessionKind, Start, Subscribe, prose,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::access::needs;
@@ -15,9 +17,10 @@ use crate::exec::TerminalInput;
 use crate::git::project;
 use crate::knowledge::memory::Memory;
 use crate::knowledge::past::Past;
+use crate::record::LandingOrder;
 use crate::search::Query;
 use crate::session::lookup::{self, Listing};
-use crate::session::{self, Caller, Registry, account_name, creation, find_account};
+use crate::session::{self, Caller, Registry, account_name, creation, find_account, removal, worktrees};
 use crate::state::{Intent, Response};
 use crate::store::Chunk;
 use crate::{commands, text, tools};
@@ -95,10 +98,15 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
         Request::Resume { session } => apply(session, Intent::Resume).await?,
         Request::Rename { session, name } => apply(session, Intent::Rename(name)).await?,
         Request::Kill { session } => apply(session, Intent::Kill).await?,
-        Request::Remove { session } => {
-            registry.remove(session, caller).await?;
+        Request::Remove { session, report } => {
+            let worktrees = removal::remove(registry, session, caller).await?;
             broker.guest_socket.open_or_close().await?;
-            Reply::Done
+            if report { Reply::Text { text: worktrees.join("\n") } } else { Reply::Done }
+        }
+        Request::Land(Land { session, after, check, squash, keep, onto, key }) => {
+            let session = registry.open(session).await?;
+            let order = LandingOrder { check, squash, keep, onto, ..LandingOrder::default() };
+            Reply::Landing { seq: worktrees::ask_to_land(&session, order, &after, key, caller).await? }
         }
         Request::Share { session, user, role } => share(broker, session, &user, role, caller).await?,
         Request::Type(keys) => type_into_terminal(registry, keys).await.map(|()| Reply::Done)?,
@@ -117,6 +125,10 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
             let missing = || NotFound.because(format!("{call} is not a call with a result"));
             let Chunk { bytes, size } = chunk.ok_or_else(missing)?;
             Reply::Chunk { bytes: bytes.into(), size }
+        }
+        Request::Diff { session, stat } => {
+            let bytes = commands::diff(&registry.open(session).await?, stat, caller).await?;
+            Reply::Chunk { size: bytes.len() as u64, bytes: bytes.into() }
         }
         Request::Context { session } => Reply::Context {
             context: inspect::measure_context(&*registry.open(session).await?, caller).await?,
@@ -171,7 +183,11 @@ async fn list_sessions(registry: &Registry, List { latest, after }: List, caller
         None => store.sessions(latest).await?,
     };
     ids.retain(|id| Some(*id) > after);
-    let Listing { sessions, more } = lookup::list(registry, ids).await?;
+    let Listing { mut sessions, more } = lookup::list(registry, ids).await?;
+    // The short list is for bars and overviews, which ask for it again and again.
+    if latest.is_none() && caller.guest.is_none() {
+        lookup::measure_latest(&mut sessions, caller).await;
+    }
     Ok(Reply::Sessions { sessions, more })
 }
 
@@ -183,8 +199,16 @@ async fn subscribe(peer: &Peer, request: Subscribe, caller: &Caller) -> Result<H
         && matches!(request.from, Start::Tail(_))
         && caller.guest.is_none();
     let news = if is_owners_return { session::while_away(&session).await? } else { None };
+    let folder = session.status().workspace;
+    let is_gone = is_owners_return && !tokio::fs::try_exists(&folder).await.unwrap_or(true);
+    let paragraphs: Vec<_> =
+        news.into_iter().chain(is_gone.then(|| prose::folder_is_gone(&folder))).collect();
     Ok(Handled {
-        reply: news.map_or(Reply::Done, |text| Reply::Text { text }),
+        reply: if paragraphs.is_empty() {
+            Reply::Done
+        } else {
+            Reply::Text { text: paragraphs.join("\n\n") }
+        },
         followed: Some(Followed::open(session, &request, caller).await?),
     })
 }

@@ -65,9 +65,12 @@ async fn prepare(session: &Session, intent: &Intent, caller: &Caller) -> Result<
             Err(error) if caller.guest.is_some() => Err(error),
             _ => Ok(()),
         },
-        Intent::Chore(_) | Intent::RunCommand(_) | Intent::OpenTerminal(_) | Intent::Recover { .. } => {
-            session.ensure_environment(caller).await
-        }
+        Intent::Chore(_)
+        | Intent::Land(_)
+        | Intent::SetUpWorktree { .. }
+        | Intent::RunCommand(_)
+        | Intent::OpenTerminal(_)
+        | Intent::Recover { .. } => session.ensure_environment(caller).await,
         Intent::RefreshEnvironment | Intent::Resume => {
             check_environment(session, caller.environment.clone().unwrap_or_default()).await
         }

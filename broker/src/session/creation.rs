@@ -13,13 +13,18 @@ use super::journal::{Commit, fold_until};
 use super::registry::Registry;
 use super::settings::load_settings;
 use super::turn_task::closing_records;
-use crate::git::{self, project};
+use super::worktrees::{self, SessionName, WorktreeOrder};
+use crate::git::creation::NewWorktree;
+use crate::git::project;
 use crate::knowledge::turns::turns;
-use crate::record::{Digest, Record};
-use crate::settings::Environment;
-use crate::state::{State, check_name};
+use crate::record::{BuiltInAuthor, LandingRecord, Record};
+use crate::services::Services;
+use crate::settings::{Environment, Settings};
+use crate::state::{Intent, State, check_name};
 use crate::store::NewSession;
 use crate::text;
+
+const SETUP_KEY: &str = "worktree.setup";
 
 /// A new session, and the warnings that its settings raise.
 pub struct Created {
@@ -32,18 +37,19 @@ pub async fn create(registry: &Registry, create: Create, caller: &Caller) -> Res
     name.as_deref().map(check_name).transpose()?;
     let services = &registry.services;
     let environment = caller.environment.clone().unwrap_or_default();
-    let mut folder = caller.real_folder(&workspace)?;
+    let folder = caller.real_folder(&workspace)?;
     let settings = load_settings(services, folder.clone(), environment.clone(), overrides.clone()).await?;
     settings.endpoint()?;
-    if worktree {
-        folder = own_worktree(&folder, name.as_deref(), key.as_deref(), &environment).await?;
-    }
 
-    let new = NewSession { kind, ..new_session(&folder, name, key) };
+    let mut new = NewSession { kind, ..new_session(&folder, name, key) };
+    let made = if worktree { Some(move_to_worktree(services, &mut new, &environment).await?) } else { None };
+    let folder = PathBuf::from(&new.workspace);
     let workspace = new.workspace.clone();
+    let entered = made.as_ref().map(entered).unwrap_or_default();
     let first_records = move |name| {
         let mut records = vec![Record::Created { name, workspace, kind, settings: overrides }];
         records.extend(multi.then_some(Record::Typed { multi }));
+        records.extend(entered);
         records
     };
     let session = insert(registry, new, State::default(), first_records).await?;
@@ -51,25 +57,36 @@ pub async fn create(registry: &Registry, create: Create, caller: &Caller) -> Res
     if kind == SessionKind::Interactive {
         services.mcp.start(session.id, &settings, &folder, &session.environment());
     }
-    Ok(Created { session, warnings: settings.warnings })
+    let mut warnings = settings.warnings.clone();
+    if let Some(made) = made {
+        warnings.extend(made.warnings);
+        set_up(&session, &settings, kind != SessionKind::Interactive, caller).await?;
+    }
+    Ok(Created { session, warnings })
 }
 
 /// Makes a sub-agent for `lead`. The same key gives the same one.
 pub async fn hire(lead: &Session, role: String, worktree: bool, key: String) -> Result<Arc<Session>> {
     let state = lead.state().await;
     let stem = format!("{}.{}", text::head(&state.name, 32), text::head(&name_stem(role.as_ref()), 24));
-    let mut folder = state.workspace.clone();
+    let kind = state.kind;
+    let mut new = NewSession { stem, kind, is_led: true, ..new_session(&state.workspace, None, Some(key)) };
+    let mut records = vec![Record::Led { lead: lead.id, role }];
     if worktree {
-        folder = own_worktree(&folder, Some(&stem), Some(&key), &lead.environment()).await?;
+        records.extend(entered(&move_to_worktree(&lead.services, &mut new, &lead.environment()).await?));
     }
 
-    let kind = state.kind;
-    let new = NewSession { stem, kind, is_led: true, ..new_session(&folder, None, Some(key)) };
     let workspace = new.workspace.clone();
     let settings = state.overrides_with(&["memory.passive=false".into(), "notify.bell=false".into()]);
-    let led = Record::Led { lead: lead.id, role };
-    let first_records = move |name| vec![Record::Created { name, workspace, kind, settings }, led];
-    insert(&*lead.registry()?, new, State::default(), first_records).await
+    let first_records =
+        move |name| [vec![Record::Created { name, workspace, kind, settings }], records].concat();
+    let agent = insert(&*lead.registry()?, new, State::default(), first_records).await?;
+    if worktree {
+        let caller =
+            Caller { environment: Some(lead.environment()), ..Caller::internal(BuiltInAuthor::Lead) };
+        set_up(&agent, &*lead.settings().await?, state.is_unattended(), &caller).await?;
+    }
+    Ok(agent)
 }
 
 pub async fn fork(registry: &Registry, fork: Fork, caller: &Caller) -> Result<Arc<Session>> {
@@ -83,27 +100,28 @@ pub async fn fork(registry: &Registry, fork: Fork, caller: &Caller) -> Result<Ar
         Some(count) => state_after_turns(&parent, &now, count).await?,
         None => State::clone(&now),
     };
-    let mut folder = now.workspace.clone();
-    if worktree {
-        folder = own_worktree(&folder, name.as_deref(), key.as_deref(), &parent.environment()).await?;
-    }
 
     let stem = format!("{}-fork", text::head(&now.name, 48));
-    let new = NewSession { stem, parent: Some((session, then.seq)), ..new_session(&folder, name, key) };
+    let mut new =
+        NewSession { stem, parent: Some((session, then.seq)), ..new_session(&now.workspace, name, key) };
+    let mut last_records = Vec::new();
+    if worktree {
+        let made = move_to_worktree(&registry.services, &mut new, &parent.environment()).await?;
+        last_records = entered(&made);
+    }
     let workspace = new.workspace.clone();
-    let mut records = closing_records(&then);
+    let closing = closing_records(&then);
     let first_records = move |name| {
-        records.push(Record::Forked {
-            name,
-            workspace,
-            from: now.name.clone(),
-            settings: now.overrides.clone(),
-        });
-        records
+        let forked =
+            Record::Forked { name, workspace, from: now.name.clone(), settings: now.overrides.clone() };
+        [closing, vec![forked], last_records].concat()
     };
     let fork = insert(registry, new, then, first_records).await?;
     if let Some(environment) = parent.environment.get() {
         fork.environment.set_if_empty(environment);
+        if worktree {
+            set_up(&fork, &*parent.settings().await?, false, caller).await?;
+        }
     }
     Ok(fork)
 }
@@ -171,16 +189,44 @@ fn new_session(folder: &Path, name: Option<String>, key: Option<String>) -> NewS
     }
 }
 
-/// The same key gives the same worktree, so that a resend makes no second one.
-async fn own_worktree(
-    folder: &Path,
-    name: Option<&str>,
-    key: Option<&str>,
+/// Makes a worktree from the folder of a session that is about to be, and has the session work there.
+async fn move_to_worktree(
+    services: &Services,
+    new: &mut NewSession,
     environment: &Environment,
-) -> Result<PathBuf> {
-    let stem = name_stem(name.map_or(folder, Path::new));
-    let mark = Digest::of(key.map_or_else(|| fastrand::u64(..).to_string(), str::to_owned));
-    git::add_worktree(folder, &format!("{stem}-{}", &mark.as_str()[..6]), environment).await
+) -> Result<NewWorktree> {
+    let order = WorktreeOrder {
+        from: Path::new(&new.workspace),
+        name: new.name.as_deref().map_or(SessionName::After(&new.stem), SessionName::Exactly),
+        key: new.key.as_deref(),
+        shares_base: !new.is_led,
+        environment,
+    };
+    let made = worktrees::make(services, order).await?;
+    new.workspace = made.workspace.display().to_string();
+    new.stem = text::head(&made.site.name, 60).to_owned();
+    Ok(made)
+}
+
+fn entered(made: &NewWorktree) -> Vec<Record> {
+    let entered = LandingRecord::Entered { branch: made.site.branch(), base: made.base.clone() };
+    let notices = made.warnings.iter().map(|text| Record::Notice { text: text.clone() });
+    [Record::Landing(entered)].into_iter().chain(notices).collect()
+}
+
+/// Runs `worktree.setup`. `settings` are those of the folder that the worktree was made from, whose file
+/// need not be committed.
+async fn set_up(
+    session: &Arc<Session>,
+    settings: &Settings,
+    unattended: bool,
+    caller: &Caller,
+) -> Result<()> {
+    if let Some(command) = settings.worktree_setup.clone().filter(|command| !command.trim().is_empty()) {
+        // Under one key it runs once, however often the session is asked for.
+        session.apply(Intent::SetUpWorktree { command, unattended }, Some(SETUP_KEY.into()), caller).await?;
+    }
+    Ok(())
 }
 
 /// Returns the folder's name, made easy to type.

@@ -1,17 +1,26 @@
 //! Finds sessions by name or by folder, and describes them.
 
+use std::cmp::Reverse;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
+use futures_util::future::join_all;
 use snaga_shared::FailureCode::{Invalid, NotFound};
 use snaga_shared::{Find, SessionId, SessionInfo, SessionState, frame, limits};
 use tokio::task::spawn_blocking;
 
 use super::caller::Caller;
 use super::registry::Registry;
+use super::worktrees;
 use crate::git::project;
+use crate::git::worktree::Site;
 use crate::store::Store;
 use crate::text;
+
+/// A listing asks git about so many worktrees, and waits for it so long.
+const WORKTREES_MEASURED: usize = 8;
+const MEASURE_PATIENCE: Duration = Duration::from_secs(1);
 
 /// As many sessions as fit in a frame.
 pub struct Listing {
@@ -87,13 +96,35 @@ pub async fn list(registry: &Registry, ids: Vec<SessionId>) -> Result<Listing> {
         }
         listing.sessions.push(info);
     }
-    let add_branches = move || {
+    let look_at_folders = move || {
         for info in listing.sessions.iter_mut().filter(|info| !info.workspace.is_empty()) {
-            info.branch = project::branch(Path::new(&info.workspace));
+            look_at_folder(info);
         }
         listing
     };
-    Ok(spawn_blocking(add_branches).await?)
+    Ok(spawn_blocking(look_at_folders).await?)
+}
+
+fn look_at_folder(info: &mut SessionInfo) {
+    let folder = Path::new(&info.workspace);
+    info.folder_gone = !folder.try_exists().unwrap_or(true);
+    info.branch = if info.folder_gone { None } else { project::branch(folder) };
+}
+
+/// Counts again what the worktrees of the latest sessions hold, since people edit and commit there too. The
+/// others keep the count from the end of their last turn.
+pub async fn measure_latest(sessions: &mut [SessionInfo], caller: &Caller) {
+    let environment = caller.environment.clone().unwrap_or_default();
+    let is_in_worktree = |info: &&mut SessionInfo| Site::around(Path::new(&info.workspace)).is_some();
+    let mut latest: Vec<_> = sessions.iter_mut().filter(is_in_worktree).collect();
+    latest.sort_by_key(|info| Reverse(info.last_activity));
+    let measure = |info: &SessionInfo| {
+        worktrees::measure((&info.workspace).into(), environment.clone(), MEASURE_PATIENCE)
+    };
+    let measures: Vec<_> = latest.iter().take(WORKTREES_MEASURED).map(|info| measure(info)).collect();
+    for (info, unlanded) in latest.into_iter().zip(join_all(measures).await) {
+        info.unlanded = unlanded.or(info.unlanded.take());
+    }
 }
 
 /// A session that cannot be loaded is described as failed, so that it hides no other and can be removed.

@@ -16,6 +16,7 @@ pub mod lookup;
 mod notify;
 mod recovery;
 mod registry;
+pub mod removal;
 mod settings;
 mod status;
 mod subscription;
@@ -23,6 +24,7 @@ mod terminals;
 #[cfg(test)]
 mod tests;
 mod turn_task;
+pub mod worktrees;
 
 use std::sync::{Arc, Weak};
 
@@ -75,6 +77,19 @@ impl Session {
 
     pub async fn state(&self) -> Arc<State> {
         self.journal.lock().await.state.clone()
+    }
+
+    /// Returns once `holds` is no longer true of the state, or the session has been removed.
+    pub async fn wait_while(&self, holds: impl Fn(&State) -> bool) {
+        let mut changes = self.journal.feed.changes();
+        loop {
+            let locked = self.journal.lock().await;
+            if locked.is_removed || !holds(&locked.state) {
+                return;
+            }
+            drop(locked);
+            changes.next().await;
+        }
     }
 
     /// Returns the session as its subscribers see it.

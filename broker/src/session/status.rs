@@ -63,7 +63,8 @@ pub fn describe(info: &mut SessionInfo, state: &State, liveness: Liveness, setti
     info.terminals.clone_from(&state.terminals);
     info.multi = state.work.is_multi;
     info.lead = state.work.lead();
-    info.progress = state.work.progress();
+    info.progress = state.progress();
+    info.unlanded.clone_from(&state.worktree.unlanded);
 
     let Some(settings) = settings else {
         info.model = state.epochs.basis.as_ref().map(|basis| basis.model.clone());

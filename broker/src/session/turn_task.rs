@@ -13,7 +13,7 @@ use super::feed::Feed;
 use super::journal::{Commit, Locked, TaskControl};
 use super::{Session, git_bar, terminals};
 use crate::panics::catch_panic;
-use crate::record::{Pause, Record, Reply, ToolResult};
+use crate::record::{LandingRecord, Pause, Record, Reply, ToolResult};
 use crate::state::{CallStage, OpenCall, State};
 use crate::store::Fault;
 
@@ -174,7 +174,7 @@ async fn run_turn(session: &Arc<Session>, stop: CancellationToken) -> Result<Tur
 /// Says whether something came in just as the turn returned, which it must still see to.
 fn came_too_late(end: &TurnEnd, state: &State) -> bool {
     match end {
-        TurnEnd::AtRest => state.has_more_to_do(),
+        TurnEnd::AtRest => state.has_more_to_do() || state.landing.is_some(),
         TurnEnd::Paused(pause) => pause.at_limit && state.chore.is_some(),
     }
 }
@@ -219,6 +219,7 @@ async fn finish(session: &Session, locked: &mut Locked<'_>, ended: Result<TurnEn
         .extend(session.journal.feed.unfinished_reply().map(|text| Record::Assistant(Reply::partial(text))));
     records.extend(state.open_calls().iter().map(abandon_call));
     records.extend(abandon_chore(&state, &closing));
+    records.extend(abandon_landing(&state, &closing));
     let deliveries = locked.deliveries().await?;
     if is_last || deliveries.is_empty() {
         records.extend(deliveries);
@@ -234,7 +235,7 @@ async fn finish(session: &Session, locked: &mut Locked<'_>, ended: Result<TurnEn
 
 fn is_unfinished(state: &State) -> bool {
     let owes_reply = state.turn.as_ref().is_some_and(|turn| turn.owes_reply);
-    owes_reply || !state.open_calls().is_empty() || state.work.is_under_way()
+    owes_reply || !state.open_calls().is_empty() || state.work.is_under_way() || state.landing.is_some()
 }
 
 /// Returns the records that close the open turn in a copy of a log, without running a call.
@@ -262,4 +263,15 @@ fn abandon_chore(state: &State, closing: &Record) -> Option<Record> {
         _ => "Not done: it was interrupted.".to_owned(),
     };
     Some(Record::Concluded { chore, text, failed: true, usage: Usage::default() })
+}
+
+/// Whoever waits for a landing always learns how it ended.
+fn abandon_landing(state: &State, closing: &Record) -> Option<Record> {
+    let departure = state.landing.as_ref()?.departure.as_ref();
+    let news = match (departure, closing) {
+        (Some(departure), _) => departure.news.clone(),
+        (None, Record::TurnEnded { error: Some(error), .. }) => format!("Not landed: {error}"),
+        (None, _) => "Not landed: it was interrupted".to_owned(),
+    };
+    Some(Record::Landing(LandingRecord::Ended { landed: departure.is_some(), news }))
 }

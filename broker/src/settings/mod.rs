@@ -108,6 +108,8 @@ settings! {
     "mcp.timeout" => mcp_timeout: TimeSpan = TimeSpan::seconds(120), Trusted;
     "notify.command" => notify_command: Option<String> = None, Trusted;
     "notify.bell" => bell: bool = true, Anyone;
+    "worktree.setup" => worktree_setup: Option<String> = None, Trusted;
+    "land.check" => land_check: Option<String> = None, Trusted;
     "fast" => fast: bool = false, Trusted;
     "memory.passive" => passive_memory: bool = true, OnlyToTighten(lower);
     "memory.index" => memory_index: IndexSize = IndexSize(Some(20)), OnlyToTighten(lower);

@@ -1,15 +1,16 @@
 //! What each record does to the state.
 
-use snaga_shared::{Outcome, Seq, SessionKind, Timestamp, Trigger};
+use snaga_shared::{Outcome, Seq, SessionKind, Timestamp, Trigger, Unlanded};
 
 use super::approvals::AlwaysAllowed;
 use super::guests::Guests;
 use super::instructions::Instruction;
+use super::landing::{Landing, WorktreeState};
 use super::turn::{CallStage, OpenCall, OpenTurn};
-use super::work::Assignment;
+use super::work::{Assignment, OwnWorktree};
 use super::{AskedChore, State};
 use crate::context::Scale;
-use crate::record::{Chore, Digest, Entry, Epoch, Record, Topic, UserMessage, Verdict};
+use crate::record::{Chore, Digest, Entry, Epoch, LandingRecord, Record, Topic, UserMessage, Verdict};
 use crate::{settings, text};
 
 const NOTICES_REMEMBERED: usize = 16;
@@ -39,6 +40,7 @@ impl State {
             }
             Record::Imported { name, workspace } => {
                 self.start_anew(name, workspace);
+                self.leave_worktree();
                 self.overrides.clear();
                 self.epochs.told.clear();
                 self.epochs.basis = None;
@@ -92,6 +94,7 @@ impl State {
             Record::ToolResult(result) => {
                 self.epochs.calls += 1;
                 self.undo.note_result(result);
+                self.edit_landing(|landing| landing.note_result(result));
                 self.edit_turn(|turn| turn.add_result(result));
             }
             Record::Suspended(pause) => self.edit_turn(|turn| turn.pause = Some(pause.clone())),
@@ -134,7 +137,7 @@ impl State {
                 self.work.run = None;
                 self.edit_turn(|turn| turn.failure = failed.then(|| news.clone()));
             }
-            Record::Landing(record) => match *record {},
+            Record::Landing(record) => self.follow_landing(seq, at, record),
             Record::Typed { multi } => self.work.is_multi = *multi,
             Record::Led { lead, role } => {
                 self.work.assignment = Some(Assignment { lead: *lead, role: role.clone() });
@@ -150,6 +153,50 @@ impl State {
             | Record::FilesChanged { .. }
             | Record::Visit { .. }
             | Record::Unknown(_) => {}
+        }
+    }
+
+    fn follow_landing(&mut self, seq: Seq, at: Timestamp, record: &LandingRecord) {
+        match record {
+            LandingRecord::Entered { branch, base } => {
+                self.work.worktree = Some(OwnWorktree { branch: branch.clone(), base: base.clone() });
+                self.worktree.unlanded = Some(Unlanded { base: base.clone(), ..Unlanded::default() });
+            }
+            LandingRecord::SetupBegun { unattended } => {
+                self.worktree.setup = Some(seq.next());
+                // The owner's own command needs no approval, and a message that follows says who is there.
+                let may_ask = !unattended && self.work.lead().is_some();
+                self.open_turn(at).unattended &= !may_ask;
+            }
+            LandingRecord::SetupEnded { failure } => {
+                self.worktree.setup = None;
+                self.edit_turn(|turn| turn.failure.clone_from(failure));
+            }
+            LandingRecord::Measured { unlanded } => self.worktree.unlanded = Some(unlanded.clone()),
+            LandingRecord::Asked { order, .. } => {
+                self.reopen();
+                self.landing = Some(Landing::new(seq, order.clone()));
+                self.open_turn(at).unattended &= order.unattended;
+            }
+            LandingRecord::Prepared(candidate) => {
+                self.edit_landing(|landing| landing.prepare(seq, candidate))
+            }
+            LandingRecord::SentBack { .. } => {
+                self.edit_landing(|landing| landing.repairs = landing.repairs.saturating_add(1));
+            }
+            LandingRecord::Leaving(departure) => {
+                self.edit_landing(|landing| landing.departure = Some(departure.clone()));
+            }
+            LandingRecord::Ended { landed, news } => {
+                self.landing = None;
+                self.edit_turn(|turn| turn.failure = (!landed).then(|| news.clone()));
+            }
+        }
+    }
+
+    fn edit_landing(&mut self, edit: impl FnOnce(&mut Landing)) {
+        if let Some(landing) = &mut self.landing {
+            edit(landing);
         }
     }
 
@@ -177,6 +224,12 @@ impl State {
         self.always_allowed = AlwaysAllowed::default();
         self.undo.leave_folder();
         self.epochs.leave_folder();
+        self.leave_worktree();
+    }
+
+    fn leave_worktree(&mut self) {
+        self.work.worktree = None;
+        self.worktree = WorktreeState::default();
     }
 
     fn reopen(&mut self) {
@@ -206,6 +259,7 @@ impl State {
         self.reopen();
         self.inbox.deliver(message);
         self.undo.note_message();
+        self.edit_landing(Landing::note_message);
         self.open_turn(at).add_message(seq, message);
         if !message.automatic {
             self.last_said = seq;
@@ -230,6 +284,8 @@ impl State {
     fn end_turn(&mut self, outcome: Outcome, error: Option<&str>) {
         self.failure = (outcome == Outcome::Failed).then(|| error.unwrap_or_default().to_owned());
         self.chore = None;
+        self.landing = None;
+        self.worktree.setup = None;
         if self.turn.take().is_some_and(|turn| turn.has_message) {
             self.epochs.pressure.turns += 1;
             if outcome == Outcome::Done {

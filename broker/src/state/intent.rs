@@ -2,7 +2,7 @@
 
 use snaga_shared::{Lifetime, Role, Seq, Usage};
 
-use crate::record::{Attachment, Chore, UserMessage, Workflow};
+use crate::record::{Attachment, Chore, LandingOrder, UserMessage, Workflow};
 
 /// What anyone may ask of a session: a client, a slash command, a lead, or the broker itself.
 #[derive(Clone, Debug)]
@@ -43,6 +43,13 @@ pub enum Intent {
     Goal(GoalChange),
     StartWorkflow(Workflow, NewMessage),
     EndWorkflow,
+    /// Runs `worktree.setup` in a worktree that has just been made.
+    SetUpWorktree {
+        command: String,
+        unattended: bool,
+    },
+    /// Has the work of the session's worktree land, once the agent has finished.
+    Land(LandingOrder),
 
     /// Overrides settings, each written `KEY=VALUE`.
     Configure(Vec<String>),

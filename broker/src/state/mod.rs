@@ -11,6 +11,7 @@ mod guests;
 mod inbox;
 mod instructions;
 mod intent;
+mod landing;
 mod turn;
 mod undo;
 mod work;
@@ -29,7 +30,9 @@ use self::inbox::Inbox;
 pub use self::instructions::Instruction;
 use self::instructions::Instructions;
 pub use self::intent::{GoalChange, Intent, NewMessage, Response};
-pub use self::turn::{CallStage, OpenCall, OpenTurn};
+pub use self::landing::Landing;
+use self::landing::WorktreeState;
+pub use self::turn::{CallStage, CheckResult, OpenCall, OpenTurn};
 pub use self::undo::*;
 use self::work::Work;
 pub use self::work::{SubAgent, WorkflowRun};
@@ -38,7 +41,7 @@ use crate::record::{Basis, Chore, Digest};
 use crate::settings::{self, Settings};
 
 /// Raise this when the fold changes. A snapshot of another version is ignored, and the log is folded again.
-const SNAPSHOT_VERSION: u32 = 2;
+const SNAPSHOT_VERSION: u32 = 3;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct State {
@@ -66,6 +69,8 @@ pub struct State {
     pub meter: Meter,
     pub undo: UndoHistory,
     pub work: Work,
+    pub worktree: WorktreeState,
+    pub landing: Option<Landing>,
     pub todos: Vec<Todo>,
     pub terminals: Vec<Terminal>,
     /// The latest message from a person.
@@ -113,6 +118,23 @@ impl State {
     /// Says whether something has come in that the open turn must see to before it ends.
     pub fn has_more_to_do(&self) -> bool {
         !self.inbox.queued.is_empty() || self.chore.is_some() || !self.open_calls().is_empty()
+    }
+
+    /// Says whether the landing that was asked for at `asked` is still under way.
+    pub fn is_landing(&self, asked: Seq) -> bool {
+        self.landing.as_ref().is_some_and(|landing| landing.asked == asked)
+    }
+
+    /// Says whether a turn is open that only a person can make go on.
+    pub fn is_paused(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.pause.is_some())
+    }
+
+    /// Describes to people what outlasts a reply, in a line for each part.
+    pub fn progress(&self) -> Vec<String> {
+        let mut lines = self.work.progress();
+        lines.extend(self.landing.as_ref().map(Landing::progress));
+        lines
     }
 
     pub fn is_undone(&self, seq: Seq) -> bool {

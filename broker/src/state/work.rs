@@ -19,6 +19,14 @@ pub struct Work {
     pub agents: Vec<SubAgent>,
     /// This is set if the session is itself a sub-agent.
     pub assignment: Option<Assignment>,
+    /// This is unset in a worktree that was made for another session, or by version 0.1.
+    pub worktree: Option<OwnWorktree>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OwnWorktree {
+    pub branch: String,
+    pub base: Option<String>,
 }
 
 /// A workflow that is under way.
@@ -118,6 +126,20 @@ impl Work {
     }
 
     fn role_for_model(&self) -> Option<String> {
+        let parts = [self.team_for_model(), self.worktree_for_model()];
+        parts.into_iter().flatten().reduce(|team, worktree| format!("{team}\n{worktree}"))
+    }
+
+    fn worktree_for_model(&self) -> Option<String> {
+        let OwnWorktree { branch, base } = self.worktree.as_ref()?;
+        let base = base.as_deref().unwrap_or("another branch");
+        Some(format!(
+            "You work in a git worktree of your own, on the branch {branch}. Stay on it. Your work, committed or \
+             not, is landed on {base} for you later, so do not merge it there yourself."
+        ))
+    }
+
+    fn team_for_model(&self) -> Option<String> {
         match &self.assignment {
             Some(Assignment { role, .. }) => Some(format!(
                 "You are a sub-agent with the role: {role}. Your last reply is your report to the lead, who sees nothing else."

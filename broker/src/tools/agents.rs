@@ -38,15 +38,30 @@ impl MessageAgent {
     }
 }
 
+/// Land the work of a sub-agent that has a worktree, committed or not, on your branch and in your folder.
+#[derive(Deserialize, JsonSchema)]
+pub struct LandAgent {
+    name: String,
+}
+
+impl LandAgent {
+    pub fn into_order(self) -> AgentOrder {
+        AgentOrder::Land { name: self.name }
+    }
+}
+
 impl Action for AgentOrder {
     fn effect(&self, _: &CallContext) -> Effect {
-        Effect::Delegation { worktree: matches!(self, Self::Start { worktree: true, .. }) }
+        Effect::Delegation {
+            worktree: matches!(self, Self::Start { worktree: true, .. } | Self::Land { .. }),
+        }
     }
 
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            let (record, text) = (context.delegate)(context.call, Arc::unwrap_or_clone(self)).await?;
-            Ok(ToolOutput { records: vec![record], ..ToolOutput::ok(text) })
+            let (records, text) =
+                (context.delegate)(context.call, Arc::unwrap_or_clone(self), context.stop).await?;
+            Ok(ToolOutput { records, ..ToolOutput::ok(text) })
         })
     }
 

@@ -41,7 +41,7 @@ fn is_offered(name: ToolName, settings: &Settings, state: &State) -> bool {
         | ToolName::Todo
         | ToolName::AskUser => !settings.fast,
         ToolName::Mcp => settings.uses_mcp(),
-        ToolName::StartAgent | ToolName::MessageAgent => state.work.is_multi,
+        ToolName::StartAgent | ToolName::MessageAgent | ToolName::LandAgent => state.work.is_multi,
         // Only a workflow calls it.
         ToolName::Gate => false,
     }
@@ -80,6 +80,7 @@ impl Tool {
             ToolName::Mcp => Self::plain::<mcp::UseMcp>(name),
             ToolName::StartAgent => Self::new(name, |it: agents::StartAgent, _| it.into_order()),
             ToolName::MessageAgent => Self::new(name, |it: agents::MessageAgent, _| it.into_order()),
+            ToolName::LandAgent => Self::new(name, |it: agents::LandAgent, _| it.into_order()),
             ToolName::Gate => Self::plain::<gate::PassGate>(name),
         }
     }

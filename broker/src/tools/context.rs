@@ -40,8 +40,12 @@ pub struct CallContext {
 pub enum AgentOrder {
     Start { role: String, brief: String, worktree: bool },
     Message { name: String, text: String },
+    Land { name: String },
 }
 
-/// The session carries out an order through this. It returns the record to log and the text for the model.
-pub type Delegate =
-    Arc<dyn Fn(Seq, AgentOrder) -> BoxFuture<'static, Result<(Record, String)>> + Send + Sync>;
+/// The session carries out an order through this. It returns the records to log and the text for the model.
+pub type Delegate = Arc<
+    dyn Fn(Seq, AgentOrder, CancellationToken) -> BoxFuture<'static, Result<(Vec<Record>, String)>>
+        + Send
+        + Sync,
+>;

@@ -22,7 +22,7 @@ pub enum Effect {
     Gate,
     /// The call runs in an MCP server, which no sandbox of snaga's holds.
     Foreign,
-    /// The call starts or steers a sub-agent.
+    /// The call starts or steers a sub-agent. With `worktree`, it makes one or lands one.
     Delegation { worktree: bool },
 }
 

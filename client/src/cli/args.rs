@@ -23,6 +23,9 @@ pub struct Cli {
     /// Attach to this folder's latest session
     #[arg(long = "continue")]
     pub resume: bool,
+    /// Give the new session a git worktree of its own
+    #[arg(long, conflicts_with = "resume")]
+    pub worktree: bool,
     #[command(flatten)]
     pub location: Location,
     #[command(flatten)]
@@ -161,6 +164,16 @@ pub enum Command {
         #[arg(long)]
         worktree: bool,
     },
+    /// Print what a session has changed; for a worktree, against the branch that it started from
+    Diff {
+        #[command(flatten)]
+        target: Target,
+        /// Print a line for each file, and no patch
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Put the work of worktree sessions on the branch that they started from. Exit 0 if all of it landed
+    Land(Land),
     /// Print one line on all sessions, for the status bar of tmux
     Status,
     /// Show or change what the agent remembers of you and this project
@@ -176,7 +189,7 @@ pub enum Command {
     },
     /// Stop a session's work and keep its history
     Kill(Target),
-    /// Delete a session and its history
+    /// Delete a session and its history, and its worktree if that holds nothing unlanded
     Rm {
         /// The session's whole name
         #[arg(short = 't', value_name = "NAME", required_unless_present = "bare", conflicts_with = "bare")]
@@ -286,6 +299,25 @@ pub struct Send {
 }
 
 #[derive(Args)]
+pub struct Land {
+    /// A session's name, or the start of one (repeatable; they land in this order) [default: this folder's latest]
+    #[arg(short = 't', value_name = "NAME")]
+    pub names: Vec<String>,
+    /// A command that must pass on the combined result [default: the setting land.check]
+    #[arg(long, value_name = "COMMAND")]
+    pub check: Option<String>,
+    /// Land each session's work as one commit
+    #[arg(long)]
+    pub squash: bool,
+    /// Keep the worktree, and the session in it
+    #[arg(long)]
+    pub keep: bool,
+    /// Land on this branch, and not on the one that the worktree started from
+    #[arg(long, value_name = "BRANCH")]
+    pub onto: Option<String>,
+}
+
+#[derive(Args)]
 pub struct PendingApproval {
     #[command(flatten)]
     pub target: Target,
@@ -388,6 +420,9 @@ pub struct Print {
     /// Let it start sub-agents
     #[arg(long, conflicts_with = "resume")]
     pub multi: bool,
+    /// Work in a git worktree of its own, which `snaga land` lands
+    #[arg(long, conflicts_with = "resume")]
+    pub worktree: bool,
     /// Leave no session behind
     #[arg(long)]
     pub ephemeral: bool,

@@ -23,10 +23,15 @@ async fn drive(client: Client, session: SessionId) -> Result<ExitCode> {
         .await
 }
 
-pub async fn open(location: &Location, resume: bool, overrides: Overrides) -> Result<ExitCode> {
+pub async fn open(
+    location: &Location,
+    resume: bool,
+    worktree: bool,
+    overrides: Overrides,
+) -> Result<ExitCode> {
     need_terminal()?;
     let mut client = Client::open(location, Role::Drive).await?;
-    let session = client.latest_or_new(resume, Create::default(), overrides).await?;
+    let session = client.latest_or_new(resume, Create { worktree, ..Create::default() }, overrides).await?;
     drive(client, session.id).await
 }
 

@@ -88,6 +88,20 @@ impl Client {
         self.link.call(Request::Send(submit)).await
     }
 
+    /// Removes a session, and returns a line on what became of each of its worktrees.
+    pub async fn remove(&mut self, session: SessionId) -> Result<String> {
+        let reply = match self.link.call(Request::Remove { session, report: true }).await {
+            // A broker of version 0.1 may still be running.
+            Err(error)
+                if matches!(error.downcast_ref(), Some(Failure { code: FailureCode::Unsupported, .. })) =>
+            {
+                self.link.call(Request::Remove { session, report: false }).await?
+            }
+            reply => reply?,
+        };
+        Ok(if let Reply::Text { text } = reply { text } else { String::new() })
+    }
+
     /// Sends a request about the target, whose answer says no more than that it is done.
     pub async fn tell(mut self, target: Target, request: impl FnOnce(SessionId) -> Request) -> Result<()> {
         let session = self.find(target).await?;

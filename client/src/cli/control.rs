@@ -64,8 +64,7 @@ pub async fn fork(mut client: Client, target: Target, fork: Fork) -> Result<()> 
 
 pub async fn remove(mut client: Client, name: String) -> Result<()> {
     let session = client.link.session(Request::Find(Find::Name(name))).await?.id;
-    client.link.call(Request::Remove { session }).await?;
-    Ok(())
+    client.remove(session).await?.lines().try_for_each(stdio::say)
 }
 
 pub async fn trust(mut client: Client) -> Result<()> {

@@ -52,6 +52,7 @@ fn move_settings_to_subcommand(cli: &mut Cli) {
     let early = std::mem::take(&mut cli.overrides.settings);
     match &mut cli.command {
         Some(_) if cli.resume => misplaced("--continue goes with no subcommand"),
+        Some(_) if cli.worktree => misplaced("--worktree goes after the subcommand"),
         None => cli.overrides.settings = early,
         Some(
             Command::New(New { overrides, .. })

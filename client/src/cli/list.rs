@@ -12,8 +12,11 @@ use super::stdio;
 use crate::link::{Link, Route, SHORT_LIST};
 use crate::text;
 
-const HEADINGS: [&str; 9] =
-    ["NAME", "STATE", "CLIENTS", "UNREAD", "ACTIVE", "WORKSPACE", "BRANCH", "TITLE", "PENDING"];
+const HEADINGS: [&str; 10] =
+    ["NAME", "STATE", "CLIENTS", "UNREAD", "ACTIVE", "WORKSPACE", "BRANCH", "CHANGES", "TITLE", "PENDING"];
+
+/// This column is shown only while some session has a worktree.
+const CHANGES_COLUMN: usize = 7;
 
 pub async fn run(mut client: Client, json: bool) -> Result<()> {
     let mut sessions = client.link.sessions(None).await?;
@@ -26,13 +29,19 @@ pub async fn run(mut client: Client, json: bool) -> Result<()> {
         text::warn("there are no sessions; `snaga` starts one");
         return Ok(());
     }
-    let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(sessions.iter().map(row)).collect();
-    let widths: [_; HEADINGS.len()] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+    let mut rows: Vec<_> =
+        [HEADINGS.map(String::from)].into_iter().chain(sessions.iter().map(row)).map(Vec::from).collect();
+    if sessions.iter().all(|session| session.unlanded.is_none()) {
+        for row in &mut rows {
+            row.remove(CHANGES_COLUMN);
+        }
+    }
+    let width_of = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows[0].len()).map(width_of).collect();
     for row in rows {
         let padded = row
             .iter()
-            .zip(widths)
+            .zip(&widths)
             .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.width())));
         stdio::say(padded.collect::<String>().trim_end())?;
     }
@@ -54,6 +63,7 @@ fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
         format!("{} ago", text::short_duration(Timestamp::now().since(session.last_activity))),
         workspace,
         session.branch.clone().unwrap_or_else(|| "-".into()),
+        session.unlanded.as_ref().map_or_else(|| "-".into(), ToString::to_string),
         text::fit(&session.title, 32),
         text::fit(&text::pending(session).unwrap_or_default(), 48),
     ]

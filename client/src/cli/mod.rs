@@ -5,8 +5,10 @@ mod attach;
 mod broker;
 mod client;
 mod control;
+mod diff;
 mod doctor;
 mod invocation;
+mod land;
 mod list;
 mod log;
 mod manual;
@@ -75,9 +77,9 @@ fn run_in_runtime(invocation: Invocation) -> Result<ExitCode> {
     outcome
 }
 
-async fn dispatch(Cli { resume, location, overrides, command }: Cli) -> Result<ExitCode> {
+async fn dispatch(Cli { resume, worktree, location, overrides, command }: Cli) -> Result<ExitCode> {
     let location = &location;
-    let Some(command) = command else { return attach::open(location, resume, overrides).await };
+    let Some(command) = command else { return attach::open(location, resume, worktree, overrides).await };
     let client = async || Client::open(location, Role::Drive).await;
     match command {
         // These choose their own exit status.
@@ -86,10 +88,12 @@ async fn dispatch(Cli { resume, location, overrides, command }: Cli) -> Result<E
         Command::Watch(target) => return attach::watch(location, target).await,
         Command::Send(send) => return send::run(client().await?, send).await,
         Command::Wait { target, timeout } => return wait::run(client().await?, target, timeout).await,
+        Command::Land(land) => return land::run(client().await?, land).await,
         Command::Doctor { json } => return doctor::run(location, json).await,
         Command::Broker(command) => return broker::run(location.route()?, command).await,
 
         Command::Ls { json } => list::run(client().await?, json).await?,
+        Command::Diff { target, stat } => diff::run(client().await?, target, stat).await?,
         Command::Status => list::status(location).await?,
         Command::Log(log) => log::run(client().await?, log).await?,
         Command::Context { target, json } => control::context(client().await?, target, json).await?,

@@ -9,7 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 use snaga_shared::signals::Signals;
-use snaga_shared::{Create, Request, Role, SessionId, SessionKind, SessionState, Usage};
+use snaga_shared::{
+    Create, EventKind, Reply, Request, Role, Seq, SessionId, SessionKind, SessionState, Usage,
+};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
@@ -17,6 +19,7 @@ use super::args::Print;
 use super::client::Client;
 use super::turn::{TurnEnd, TurnFollower, TurnReport};
 use super::{exit, send, stdio};
+use crate::link::Link;
 use crate::text;
 
 /// What `--json` prints.
@@ -80,12 +83,13 @@ impl Ending {
 #[derive(Default)]
 struct OneShot {
     session_name: Option<String>,
+    has_worktree: bool,
     follower: Option<TurnFollower>,
 }
 
 pub async fn run(args: Print) -> Result<ExitCode> {
     let wants_json = args.json;
-    let mut oneshot = OneShot::default();
+    let mut oneshot = OneShot { has_worktree: args.worktree, ..OneShot::default() };
     let Ending { status, exit_code, error } = match oneshot.run(args).await {
         Ok(ending) => ending,
         Err(error) => Ending::failed(Some(format!("{error:#}"))),
@@ -125,12 +129,15 @@ impl OneShot {
 
         let mut client = Client::open(&args.location, Role::Drive).await?;
         let kind = if args.ephemeral { SessionKind::Ephemeral } else { SessionKind::Oneshot };
-        let create = Create { kind, multi: args.multi, ..Create::default() };
+        let create = Create { kind, multi: args.multi, worktree: args.worktree, ..Create::default() };
         let session = client.latest_or_new(args.resume, create, args.overrides).await?;
-        self.session_name = Some(session.name);
+        self.session_name = Some(session.name.clone());
         let ending = self.run_turn(&mut client, session.id, parts.join("\n\n"), cutoff).await;
         if args.ephemeral {
-            client.link.call(Request::Remove { session: session.id }).await?;
+            let report = client.remove(session.id).await?;
+            report.lines().for_each(text::warn);
+        } else if let Some(branch) = session.branch.filter(|_| args.worktree) {
+            text::warn(format!("the work is on {branch}; `snaga land -t {}` lands it", session.name));
         }
         ending
     }
@@ -145,6 +152,9 @@ impl OneShot {
         let reply = client.submit(session, prompt, true).await?;
         let link = &mut client.link;
         let Some(message) = send::print_reply(link, session, reply).await? else { return Ok(Ending::DONE) };
+        if self.has_worktree {
+            print_earlier_notices(link, session, message).await?;
+        }
         let follower = self.follower.insert(TurnFollower::start(link, session, message)?);
         let cut_short = tokio::select! {
             end = follower.until_end(link) => return Ok(Ending::of_turn(end?, follower.report.was_refused)),
@@ -161,6 +171,20 @@ impl OneShot {
         }
         Ok(cut_short)
     }
+}
+
+/// The setup of a worktree can fail before the message has been stored.
+async fn print_earlier_notices(link: &mut Link, session: SessionId, message: Seq) -> Result<()> {
+    if let Reply::Events { events } =
+        link.call(Request::History { session, before: message, limit: 32 }).await?
+    {
+        for event in events {
+            if let EventKind::Notice { text } = &event.kind {
+                link.warn_once(text);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Waits for the timeout or a signal, and returns the ending that it calls for.

@@ -4,18 +4,23 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use snaga_shared::{
-    Compaction, EventKind, Reply, Seq, SessionId, SessionState, Start, Subscribe, Trigger, Update,
+    Compaction, EventKind, Reply, Seq, SessionId, SessionState, Start, Subscribe, Trigger, Update, prose,
 };
 
 use super::args::Send;
 use super::client::Client;
+use super::land::{self, Ending};
 use super::turn::{TurnEnd, TurnFollower};
 use super::{stdio, wait};
 use crate::link::{Link, Resume};
 use crate::{narration, text};
 
 pub async fn run(mut client: Client, args: Send) -> Result<ExitCode> {
-    let session = client.find(args.target).await?.id;
+    let session = client.find(args.target).await?;
+    if session.folder_gone {
+        client.link.warn_once(&prose::folder_is_gone(&session.workspace));
+    }
+    let session = session.id;
     let text = stdio::message(&args.text)?;
     client.configure(session, args.overrides).await?;
     let reply = client.submit(session, text, false).await?;
@@ -46,6 +51,10 @@ pub async fn print_reply(link: &mut Link, session: SessionId, reply: Reply) -> R
         Reply::Stored { seq } => return Ok(Some(seq)),
         Reply::Suggested { .. } => text::warn("suggested; the agent gets it if a driver accepts it"),
         Reply::Begun { seq } => print_chore(link, session, seq).await?,
+        Reply::Landing { seq } => match land::follow(link, session, seq).await? {
+            Ending { landed: true, news } => stdio::say(&news)?,
+            Ending { landed: false, news } => bail!(news),
+        },
         Reply::Terminal { terminal } => stdio::say(&terminal.to_string())?,
         Reply::Text { text } | Reply::Draft { text } => stdio::say(&text)?,
         Reply::Switch { name, .. } => stdio::say(&name)?,

@@ -9,6 +9,7 @@ use super::resolver::Resolver;
 use super::rules::{Rules, is_missing};
 use crate::exec::sandbox::{PathAccess, Placeholder};
 use crate::git::layout;
+use crate::git::worktree::PROVENANCE_FILE;
 
 /// No more configuration files than this are followed through their includes.
 const MOST_CONFIGS: usize = 32;
@@ -67,6 +68,7 @@ impl GitRules<'_> {
             self.rules.set(&own, PathAccess::Write, RUNS_LATER);
             self.guard(&own.join("commondir"), None);
             self.guard(&own.join("gitdir"), None);
+            self.guard(&own.join(PROVENANCE_FILE), None);
         }
         let shared_config = common.join("config");
         let text = layout::read_file(&shared_config).unwrap_or_default();

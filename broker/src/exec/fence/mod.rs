@@ -108,6 +108,11 @@ impl Fence {
         }
     }
 
+    /// Says whether the file at `path` only keeps a name free while confined commands run.
+    pub fn is_placeholder(path: &Path) -> bool {
+        Placeholder::at(path).is_some()
+    }
+
     fn complete(&self) -> &CompleteRules {
         self.complete.get_or_init(|| {
             let resolver = &mut Resolver::default();

@@ -1,5 +1,6 @@
 //! Decides what comes of an intent: the records to commit and what to do then, or why it is refused.
 
+mod landing;
 mod messages;
 mod processes;
 #[cfg(test)]
@@ -135,6 +136,8 @@ pub fn admit(state: &State, intent: Intent, now: &Circumstances) -> Decided {
         Intent::Goal(change) => work::change_goal(state, change, now),
         Intent::StartWorkflow(workflow, message) => work::start_workflow(state, workflow, message, now),
         Intent::EndWorkflow => work::end_workflow(state, &by),
+        Intent::SetUpWorktree { command, unattended } => Ok(landing::set_up(state, &command, unattended)),
+        Intent::Land(order) => landing::land(state, order, now),
 
         Intent::Configure(settings) => Ok(Admitted::log(configuration(state, settings, by))),
         Intent::RefreshEnvironment => Ok(Admitted::only(Then::TakeEnvironment)),

@@ -3,7 +3,10 @@
 use snaga_shared::{Lifetime, Outcome, Terminal};
 
 use super::*;
-use crate::record::{Chore, Entry, Goal, Pause, RecordKind, ToolCall, UserMessage, Workflow, WorkflowStage};
+use crate::record::{
+    Chore, Entry, Goal, LandingOrder, LandingRecord, Pause, RecordKind, ToolCall, UserMessage, Workflow,
+    WorkflowStage,
+};
 use crate::state::intent::{GoalChange, NewMessage, Response};
 
 const CALL: Seq = Seq(2);
@@ -214,6 +217,29 @@ fn goals_and_workflows_exclude_each_other() {
             Intent::Goal(GoalChange::Resume(message("go"))),
             "goal user -> RunTurn",
         ),
+    ]);
+}
+
+#[test]
+fn a_landing_is_admitted_once_and_waits_for_the_agent() {
+    let land = || Intent::Land(LandingOrder::default());
+    let asked =
+        || Record::Landing(LandingRecord::Asked { order: LandingOrder::default(), by: Author::default() });
+    let ended = Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: None };
+    let set_up = Intent::SetUpWorktree { command: "make".into(), unattended: false };
+    check(vec![
+        (idle(), land(), "landing -> RunTurn"),
+        (working(), land(), "landing -> RunTurn"),
+        (killed(), land(), "landing -> RunTurn"),
+        (interrupted(), land(), "Conflict"),
+        (working().after(asked()), land(), "Conflict"),
+        (idle().after(asked()).after(ended), land(), "landing -> RunTurn"),
+        (
+            idle(),
+            Intent::Land(LandingOrder { check: Some(" ".into()), ..LandingOrder::default() }),
+            "Invalid",
+        ),
+        (idle(), set_up, "landing tool_call -> RunTurn"),
     ]);
 }
 

@@ -151,6 +151,9 @@ fn line(
         ),
         Span::styled(format!(" {age:>4}  "), theme::QUIET),
     ]);
+    if let Some(unlanded) = &session.unlanded {
+        line.push_span(Span::styled(format!("{unlanded}  "), theme::QUIET));
+    }
     let about = match text::pending(session) {
         Some(pending) => pending,
         None if session.title.is_empty() => session.workspace.clone(),

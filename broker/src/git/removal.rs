@@ -1,0 +1,95 @@
+//! Removes a worktree and its branch, unless they hold something that is nowhere else.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::run::{Git, name_files};
+use super::worktree::{Site, Worktree};
+use super::{layout, snapshot};
+use crate::text;
+
+/// Returns what would be lost with the worktree and its branch, as a clause. Ignored files do not count.
+pub async fn unlanded(worktree: &Worktree) -> Result<Option<String>> {
+    if !worktree.is_gone
+        && let Some(uncommitted) = uncommitted(worktree).await?
+    {
+        return Ok(Some(uncommitted));
+    }
+    let git = &worktree.git;
+    let own = worktree.site.branch();
+    let head = worktree.head().await?;
+    let own_tip = git.tip_of(&own).await?;
+    let base_tip = worktree.base_tip().await?;
+    let start = worktree.start().await?;
+    let mut count = vec!["rev-list", "--count", &head];
+    count.extend(own_tip.as_deref());
+    count.push("--not");
+    match &base_tip {
+        Some(base_tip) => count.extend([base_tip].into_iter().chain(&start).map(String::as_str)),
+        // Without a base, what any of the user's own branches holds counts as landed.
+        None => count.extend(["--exclude=snaga/*", "--branches"]),
+    }
+    let commits: usize = git.text(&count).await?.parse()?;
+    Ok((commits > 0).then(|| format!("it holds {}", text::counted(commits, "unlanded commit"))))
+}
+
+async fn uncommitted(worktree: &Worktree) -> Result<Option<String>> {
+    let obstacle = worktree.in_own_folder(|own| {
+        Ok(if let Some(operation) = layout::open_operation(own) {
+            Some(format!("a `git {operation}` is not finished in it"))
+        } else if own.join("locked").exists() {
+            Some("it is locked".to_owned())
+        } else {
+            let has_submodules = own.join("modules").read_dir().is_ok_and(|mut all| all.next().is_some());
+            has_submodules.then(|| "it has submodules, which may hold work".to_owned())
+        })
+    });
+    if let Some(obstacle) = obstacle.await? {
+        return Ok(Some(obstacle));
+    }
+    let snapshot = snapshot::take(worktree).await?;
+    let mut files = worktree.git.paths_between("HEAD", &snapshot.tree).await?;
+    files.extend(worktree.git.paths(&["diff-index", "--cached", "-z", "--name-only", "HEAD"]).await?);
+    files.extend(snapshot.nested);
+    files.extend(checked_out_repositories(worktree).await?);
+    files.sort();
+    files.dedup();
+    Ok((!files.is_empty()).then(|| format!("it holds uncommitted work in {}", name_files(&files))))
+}
+
+/// A commit holds only the id of a repository that was added to it, and none of its files.
+async fn checked_out_repositories(worktree: &Worktree) -> Result<Vec<PathBuf>> {
+    let index = worktree.git.text(&["ls-files", "-z", "--stage"]).await?;
+    let mut found = Vec::new();
+    for entry in index.split('\0').filter(|entry| entry.starts_with("160000 ")) {
+        let Some((_, path)) = entry.split_once('\t') else { continue };
+        if tokio::fs::symlink_metadata(worktree.site.root().join(path).join(".git")).await.is_ok() {
+            found.push(path.into());
+        }
+    }
+    Ok(found)
+}
+
+/// Fails, and removes nothing, if anything is unlanded.
+pub async fn remove(worktree: &Worktree) -> Result<()> {
+    let own = worktree.site.branch();
+    let tip = worktree.git.tip_of(&own).await?;
+    if let Some(unlanded) = unlanded(worktree).await? {
+        bail!(unlanded);
+    }
+    let git = Git::at(&worktree.site.repository, &worktree.environment).await?;
+    if worktree.own_folder.is_some() {
+        git.text(&["worktree", "remove", "--force", &worktree.site.root().display().to_string()]).await?;
+    }
+    let checkouts = git.text(&["worktree", "list", "--porcelain", "-z"]).await?;
+    let name = format!("refs/heads/{own}");
+    let is_checked_out = checkouts.split('\0').any(|line| line.strip_prefix("branch ") == Some(&name));
+    if let Some(tip) = tip.filter(|_| !is_checked_out) {
+        // `git branch --delete` would rewrite the configuration, which lifts the sandbox's guard from it.
+        git.text(&["update-ref", "-d", &name, &tip]).await?;
+    }
+    // The folder stays while it holds others.
+    let _ = tokio::fs::remove_dir(Site::folder_of_all(&worktree.site.repository)).await;
+    Ok(())
+}

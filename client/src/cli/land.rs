@@ -1,0 +1,102 @@
+//! `snaga land`
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use snaga_shared::{
+    EventKind, LANDED, Land, NOT_LANDED, Reply, Request, Seq, SessionId, SessionInfo, SessionState, Start,
+    Subscribe, Update,
+};
+
+use super::args::{self, Target};
+use super::client::Client;
+use super::stdio;
+use crate::link::{Link, Resume, fresh_key, unexpected};
+use crate::text;
+
+/// How a landing has ended.
+pub struct Ending {
+    pub landed: bool,
+    pub news: String,
+}
+
+pub async fn run(
+    mut client: Client,
+    args::Land { names, check, squash, keep, onto }: args::Land,
+) -> Result<ExitCode> {
+    let mut sessions: Vec<SessionInfo> = Vec::new();
+    let names = if names.is_empty() { vec![None] } else { names.into_iter().map(Some).collect() };
+    for name in names {
+        let session = client.find(Target { name }).await?;
+        if sessions.iter().all(|earlier| earlier.id != session.id) {
+            sessions.push(session);
+        }
+    }
+    // All are asked at once, so that they land in this order even if this command is stopped.
+    let order = Land { check, squash, keep, onto, ..Land::default() };
+    let mut requests = Vec::new();
+    for (index, session) in sessions.iter().enumerate() {
+        let after = sessions[..index].iter().map(|earlier| earlier.id).collect();
+        let land = Land { session: session.id, after, key: fresh_key(), ..order.clone() };
+        requests.push(client.link.call(Request::Land(land)).await);
+    }
+    let mut have_all_landed = true;
+    for (session, reply) in sessions.iter().zip(requests) {
+        let ending = match reply {
+            Ok(Reply::Landing { seq }) => follow(&mut client.link, session.id, seq).await,
+            Ok(_) => Err(unexpected()),
+            Err(error) => Err(error),
+        };
+        let Ending { landed, news } =
+            ending.unwrap_or_else(|error| Ending { landed: false, news: format!("Not landed: {error:#}") });
+        have_all_landed &= landed;
+        stdio::say(&format!("{}: {news}", session.name))?;
+    }
+    if !have_all_landed {
+        text::warn("not all of the work has landed");
+    }
+    Ok(if have_all_landed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Waits for the landing that was asked for at `asked`, and prints what holds it up meanwhile.
+pub async fn follow(link: &mut Link, session: SessionId, asked: Seq) -> Result<Ending> {
+    let subscription = link.subscribe(Subscribe::events(session, Start::After(asked)), Resume::AtCursor)?;
+    let mut ending = None;
+    loop {
+        match link.update(subscription).await? {
+            Update::Events { events } => {
+                for event in events {
+                    match &event.kind {
+                        EventKind::Remark { about, text }
+                            if ending.is_none() && [LANDED, NOT_LANDED].contains(&&**about) =>
+                        {
+                            ending = Some(Ending { landed: about == LANDED, news: text.clone() });
+                        }
+                        EventKind::Notice { text } => link.warn_once(text),
+                        EventKind::Remark { about, text } if about == "landing" && !text.is_empty() => {
+                            link.warn_once(text)
+                        }
+                        // The session is at rest by the time that this returns, unless it has been given more to do.
+                        EventKind::TurnEnded { .. } | EventKind::User { .. }
+                            if let Some(ending) = ending.take() =>
+                        {
+                            link.unsubscribe(subscription)?;
+                            return Ok(ending);
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            Update::Status { session } => match (&session.pending, session.state) {
+                (Some(pending), _) => link.warn_once(&format!("{} waits for you: {pending}", session.name)),
+                (None, SessionState::Working) => {}
+                (None, _) if let Some(ending) = ending.take() => return Ok(ending),
+                (None, state) => {
+                    let cause = text::pending(&session).unwrap_or_default();
+                    bail!("the session is {state}: {cause}. It lands when it goes on")
+                }
+            },
+            _ => {}
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Work in a worktree lands on the branch that it started from.
