@@ -103,7 +103,7 @@ fn what_changed_while_two_commands_ran_is_left_and_named() {
     finish_the_command(&world);
 
     for session in ["s", "b"] {
-        tell(&world, session, "/undo");
+        assert_has(tell(&world, session, "/undo"), "Left `during`");
     }
     assert_eq!(["early", "late", "during"].map(|path| has(&world, path)), [false, false, true]);
 }
@@ -117,7 +117,7 @@ fn a_command_in_a_nested_folder_casts_doubt_only_there() {
     work(&world, "b", [shell("echo b > during")]);
     finish_the_command(&world);
 
-    tell(&world, "s", "/undo");
+    assert_has(tell(&world, "s", "/undo"), "Left `inner/during`");
     assert_eq!(["early", "late", "inner/during"].map(|path| has(&world, path)), [false, false, true]);
 }
 
@@ -129,7 +129,7 @@ fn a_persons_command_is_not_the_agents() {
     finish_the_command(&world);
     tell(&world, "s", "!echo person > later");
 
-    tell(&world, "s", "/undo");
+    assert_has(tell(&world, "s", "/undo"), "`typed`");
     assert!(has(&world, "typed") && has(&world, "later"));
 }
 
@@ -171,7 +171,7 @@ fn what_is_saved_after_a_command_and_before_the_next_broker_stays() {
     world.model.script([say("done")]);
     world.wait().ok();
 
-    world.send("/undo");
+    assert_has(world.send("/undo"), "Left `saved`");
     assert_eq!(["early", "late", "saved"].map(|path| has(&world, path)), [false, false, true]);
 }
 

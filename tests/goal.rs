@@ -72,3 +72,22 @@ fn a_goal_pauses_without_progress_or_for_a_person_and_can_be_resumed_and_turned_
     world.wait().ok();
     assert_has(world.run(&["send", "/goal pause"]).fails(1), "there is no goal");
 }
+
+#[test]
+fn the_reviewer_sees_what_the_work_on_the_goal_has_changed() {
+    let world = World::with_session(&[]);
+    world.turn("earlier", [shell("echo unrelated > earlier")]);
+    world.model.script([shell("echo $((6 * 7)) > answer"), say("done")]);
+    world.send("/goal find the answer");
+    let first = next(&world, "review");
+    world.model.script([shell("seq 100000 > long"), say("done")]);
+    first.reply(verdict("continue", "more"));
+
+    let second = next(&world, "review");
+    assert_has(second.request.text(), "+++ b/answer\n@@ -0,0 +1 @@\n+42\n");
+    assert_has(second.request.text(), "+++ b/long");
+    assert_lacks(second.request.text(), "+unrelated");
+    assert!(second.request.text().len() < 32_000);
+    second.reply(verdict("met", "it is there"));
+    world.wait().ok();
+}

@@ -1,5 +1,7 @@
 //! Checkpoints: /diff, /undo, /redo and /rewind.
 
+use std::fs;
+
 use crate::support::*;
 
 #[test]
@@ -63,7 +65,7 @@ fn what_the_user_edits_while_the_agent_waits_is_not_the_agents() {
         world.run(&["approve"]).ok();
     }
     world.wait().ok();
-    assert_has(world.send("/undo"), "Restored `one`, `two`.");
+    assert_has(world.send("/undo"), "Removed `one`, `two`.");
 }
 
 #[test]
@@ -98,4 +100,145 @@ fn the_diff_of_an_open_turn_is_what_it_has_changed_so_far() {
     world.send("go");
     let _thinking = world.model.next();
     assert_has(world.send("/diff"), "+so far");
+}
+
+#[test]
+fn undo_says_what_it_restored_what_it_removed_and_that_a_commit_stays() {
+    let world = World::unrestricted();
+    world.write("old", "old\n");
+    world.commit_all();
+    let commit = "git add -A; git -c user.name=a -c user.email=a@example.com commit -qm work";
+    let command = format!("echo new > old; echo new > new; {commit}");
+    world.turn("go", [call("shell", json!({"command": command, "unconfined": true}))]);
+    let said = world.send("/undo");
+    assert_has(&said, "Restored `old`. Removed `new`. A commit cannot be taken back");
+    assert_has(&said, &world.git("rev-parse HEAD")[..8]);
+}
+
+#[test]
+fn only_the_sessions_own_lines_are_taken_back() {
+    let world = World::with_session(&[]);
+    let edit = |old, new| call("edit_file", json!({"path": "file", "old": old, "new": new}));
+    world.write("file", "one\ntwo\nthree\n");
+    world.model.script([edit("one", "ONE")]);
+    world.send("go");
+    let thinking = world.model.next();
+    world.write("file", "ONE\nmine\nthree\n");
+    world.model.script([say("done")]);
+    thinking.reply(edit("three", "THREE"));
+    world.wait().ok();
+    world.write("file", "ONE\nmine\nTHREE\nmine too\n");
+
+    assert_has(world.send("/undo"), "Kept what others have changed in `file`.");
+    assert_eq!(world.read("file"), "one\nmine\nthree\nmine too\n");
+    world.send("/redo");
+    assert_eq!(world.read("file"), "ONE\nmine\nTHREE\nmine too\n");
+}
+
+#[test]
+fn what_undo_removed_or_overwrote_can_be_had_back_after_a_message_and_a_compaction() {
+    let world = World::with_session(&[]);
+    world.write("both", "old\n");
+    world.turn("go", [write("deep/new", "agent\n"), shell("echo agent > both")]);
+    world.write("both", "mine\n");
+    assert_has(world.send("/undo --force"), "`/undo --recover 1`");
+    world.turn("something else", [write("other", "")]);
+    world.model.play(|exchange| exchange.reply(say("Things happened.")));
+    world.run(&["send", "/compact"]);
+    world.crash_broker();
+
+    let said = world.send("/undo --recover 1");
+    assert_has(&said, "Put back `deep/new`.");
+    let copies = said.split("Copied `both` to `").nth(1).unwrap().split('`').next().unwrap();
+    let files = ["deep/new", "both", &format!("{copies}/both")].map(|path| world.read(path));
+    assert_eq!(files, ["agent\n", "old\n", "mine\n"]);
+    assert_has(world.run(&["send", "/undo --recover 2"]).fails(1), "no such undo");
+    assert_has(world.send("/undo"), "Removed `other`.");
+}
+
+#[test]
+fn a_crash_in_the_middle_of_an_undo_or_a_redo_costs_nothing() {
+    const FILES: usize = 300;
+    let world = World::with_session(&[]);
+    (1..=FILES).for_each(|file| world.write(file.to_string(), "old\n"));
+    world.turn("go", [shell("for file in *; do echo new > $file; done")]);
+    for (command, text) in [("/undo", "old\n"), ("/redo", "new\n")] {
+        let broker = world.broker_pid();
+        let client = world.spawn(&["send", command]);
+        eventually("the first file has changed", || world.read("1") == text);
+        kill(broker);
+        Ran::after(client);
+        world.wait().ok();
+        assert_eq!((1..=FILES).filter(|file| world.read(&file.to_string()) == text).count(), FILES);
+        assert_eq!(fs::read_dir(&world.project).unwrap().count(), FILES);
+    }
+}
+
+#[test]
+fn a_full_disk_stops_an_undo_before_its_first_change() {
+    struct Mounted<'a>(&'a World);
+    impl Drop for Mounted<'_> {
+        fn drop(&mut self) {
+            Ran::of(self.0.program("umount").arg("--lazy").arg(&self.0.project));
+        }
+    }
+    let world = World::new();
+    let mount = ["-t", "tmpfs", "-o", "size=1m", "snaga-test"];
+    if !can_run(Ran::of(world.program("mount").args(mount).arg(&world.project)).code == 0, "mounting a tmpfs")
+    {
+        return;
+    }
+    let _mounted = Mounted(&world);
+    world.create("s", &[]);
+    ["a", "b"].iter().for_each(|name| world.write(name, name.repeat(300_000)));
+    world.turn("go", [shell("echo > a; echo > b")]);
+    world.write("ballast", [0; 600_000]);
+
+    assert_has(world.run(&["send", "/undo"]).fails(1), "No space left");
+    assert_eq!([world.read("a"), world.read("b")], ["\n"; 2]);
+    assert_eq!(fs::read_dir(&world.project).unwrap().count(), 3);
+    fs::remove_file(world.project.join("ballast")).unwrap();
+    assert_has(world.send("/undo"), "Restored `a`, `b`.");
+}
+
+/// A repository with one large file, of which the session has taken a snapshot.
+fn with_a_large_commit() -> (World, String) {
+    let world = World::unrestricted();
+    let large = filler("large", 500_000);
+    world.write("large", &large);
+    world.write(".gitattributes", "*.bat text eol=crlf\n");
+    world.write("run.bat", "echo\r\n");
+    world.commit_all();
+    world.turn("look", [shell("true")]);
+    (world, large)
+}
+
+#[test]
+fn what_git_holds_is_not_stored_until_a_call_changes_it() {
+    let (world, large) = with_a_large_commit();
+    let stores = fs::read_dir(world.home.join("data/checkpoints")).unwrap();
+    let sizes = stores.filter_map(|store| store.unwrap().path().join("checkpoints.db").metadata().ok());
+    assert!(sizes.map(|found| found.len() as usize).sum::<usize>() < large.len() / 4);
+
+    world.turn("go", [shell("rm large run.bat")]);
+    fs::remove_dir_all(world.project.join(".git")).unwrap();
+    world.send("/undo");
+    assert!(world.read("large") == large);
+    assert_eq!(world.read("run.bat"), "echo\r\n");
+}
+
+#[test]
+fn a_file_that_git_drops_is_stored_by_the_next_snapshot() {
+    let (world, large) = with_a_large_commit();
+    fs::remove_dir_all(world.project.join(".git")).unwrap();
+    world.turn("go", [shell("rm large")]);
+    world.send("/undo");
+    assert!(world.read("large") == large);
+}
+
+#[test]
+fn a_file_that_goes_together_with_its_repository_is_named() {
+    let (world, _) = with_a_large_commit();
+    world.turn("go", [call("shell", json!({"command": "rm -rf .git large", "unconfined": true}))]);
+    assert_has(world.send("/undo"), "Left `large`: only git held its contents");
 }

@@ -124,3 +124,39 @@ pub fn watchers() {
     report(&world, followers);
     println!("  the stalled one then caught up with {} deltas", follow(stalled, epoch).join().unwrap().len());
 }
+
+/// Turns with one command each, in three projects of 750 MB outside git and in an empty one beside them.
+pub fn projects() {
+    const HEAVY: [&str; 3] = ["x", "y", "z"];
+    let world = World::new();
+    let noise = Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(10_000_000));
+    for name in HEAVY {
+        for file in 0..75 {
+            world.write(format!("{name}/{file}"), [format!("{name}{file}").as_bytes(), &noise].concat());
+        }
+    }
+    world.write("empty/probe", "");
+    world.model.play(|exchange| {
+        let has_run = exchange.request.messages().last().unwrap()["role"] == "tool";
+        exchange.reply(if has_run { say("done") } else { shell("echo more >> probe") });
+    });
+    let turn = |name: &str| timed(|| drop(world.run(&["send", "-t", name, "--wait", "go"]).ok()));
+    for name in HEAVY.into_iter().chain(["empty"]) {
+        world.run(&["new", "-d", "-s", name, "-C", name]).ok();
+    }
+    for name in HEAVY {
+        std::thread::scope(|scope| {
+            let first = scope.spawn(|| turn(name));
+            let mut slowest = turn("empty");
+            while !first.is_finished() {
+                slowest = slowest.max(turn("empty"));
+            }
+            println!(
+                "  the first in {name}: {:.0} ms; beside it at most {slowest:.0} ms",
+                first.join().unwrap()
+            );
+        });
+    }
+    let later = HEAVY.repeat(5).into_iter().map(turn).fold(0.0, f64::max);
+    println!("  a later one: at most {later:.0} ms");
+}

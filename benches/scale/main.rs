@@ -16,7 +16,7 @@ mod timing;
 use support::*;
 use timing::{milliseconds, quantile, timed};
 
-const CASES: [(&str, fn()); 7] = [
+const CASES: [(&str, fn()); 8] = [
     ("attach", single::attach),
     ("idle", crowd::idle),
     ("streams", crowd::streams),
@@ -24,6 +24,7 @@ const CASES: [(&str, fn()); 7] = [
     ("soak", single::soak),
     ("huge", single::huge),
     ("checkpoint", single::checkpoint),
+    ("projects", crowd::projects),
 ];
 
 fn main() {

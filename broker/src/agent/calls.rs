@@ -9,7 +9,7 @@ use snaga_shared::{Seq, Source, ToolStatus};
 use tokio::task::spawn_blocking;
 
 use super::approvals::{self, Asking, Judgement};
-use super::checkpoints::{Findings, WatchedCall};
+use super::checkpoints::{self, Findings, WatchedCall};
 use super::view::Step;
 use super::{delegation, limits};
 use crate::context::clip;
@@ -211,6 +211,7 @@ async fn start(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result
     if planned.effect.is_harmless() {
         return Ok(WatchedCall::default());
     }
+    checkpoints::close_released_span(step.turn).await?;
     let (watched, mut records) = WatchedCall::begin(step, open.origin, &planned.effect).await?;
     records.extend(is_new.then_some(Record::ToolStarted { call: open.seq }));
     step.turn.commit(records).await?;

@@ -5,7 +5,7 @@ use snaga_shared::Usage;
 
 use super::conversation::Conversation;
 use super::view::Step;
-use super::{briefing, compaction, review, undo};
+use super::{briefing, checkpoints, compaction, review, undo};
 use crate::record::{Chore, Record};
 
 /// Each chore ends with a record that says how it went, unless the turn is stopped first.
@@ -22,6 +22,7 @@ pub async fn perform(step: Step<'_>, conversation: &mut Conversation, chore: Cho
         Chore::Review { save } => review::review(step, &plan, save.clone()).await,
     };
     let Err(error) = done else { return Ok(()) };
+    checkpoints::abandon_revert(step.turn).await?;
     let text = format!("Not done: {error:#}.");
     step.turn.commit(Record::Concluded { chore, text, failed: true, usage: Usage::default() }).await
 }

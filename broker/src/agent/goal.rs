@@ -2,18 +2,27 @@
 
 use anyhow::{Context, Result};
 use serde_json::json;
+use snaga_shared::Seq;
 
 use super::contexts::RequestPlan;
 use super::conversation::Conversation;
 use super::models;
 use super::view::Step;
-use crate::record::{Goal, Origin, Record, ToolCall, ToolName, UserMessage};
+use crate::knowledge::turns;
+use crate::record::{Entry, Goal, Origin, Record, RecordKind, ToolCall, ToolName, UserMessage};
+use crate::session::Session;
 use crate::side_calls::goal_review::{self, Finding, GoalReview};
-use crate::state::OpenTurn;
+use crate::state::{OpenTurn, State};
 use crate::text;
 
 /// After this many rounds in a row without progress, the goal pauses.
 const STALLS: u64 = 3;
+
+/// No review has room for a longer diff.
+const DIFF_BYTES: usize = 20_000;
+
+/// So many changes to the goal are searched for the one that set it.
+const LOOKBACK: usize = 10_000;
 
 /// Runs the goal's check if that is still to do, and else has the round reviewed.
 pub async fn review(
@@ -30,9 +39,16 @@ pub async fn review(
     let plan = RequestPlan::new(session, step.view).await?;
     let context = conversation.take_context(session, &plan).await?;
     let ask = async {
+        let diff = diff_of(goal, session, &plan.state).await;
+        let diff = diff.unwrap_or_else(|error| format!("[the changes cannot be shown: {error:#}]\n"));
         let retries = models::essential_retries(step, &plan.state);
-        goal_review::review(&models::side_model(session, &plan.settings, retries).await?, goal, &context)
-            .await
+        goal_review::review(
+            &models::side_model(session, &plan.settings, retries).await?,
+            goal,
+            &context,
+            &diff,
+        )
+        .await
     };
     let Some(reviewed) = step.turn.stop().run_until_cancelled(ask).await else { return Ok(()) };
     conversation.keep(context);
@@ -53,6 +69,20 @@ pub async fn review(
         locked.commit(records).await?;
     }
     Ok(())
+}
+
+/// Returns what the session and its sub-agents have changed since the goal was set.
+async fn diff_of(goal: &Goal, session: &Session, state: &State) -> Result<String> {
+    let store = session.store();
+    let rounds = store.latest(session.id, Seq(0)..Seq::END, &[RecordKind::Goal], LOOKBACK).await?;
+    let is_this_goal =
+        |entry: &&Entry| matches!(&entry.record, Record::Goal { goal: Some(it), .. } if it.text == goal.text);
+    let Some(set) = rounds.iter().rev().take_while(is_this_goal).last() else { return Ok(String::new()) };
+    let all = turns::turns(store, session.id, |seq| state.is_undone(seq)).await?;
+    let since: Vec<_> = all.into_iter().filter_map(|turn| turn.since(set)).collect();
+    let spans = turns::changes(store, session.id, &since, &state.workspace).await?.spans;
+    let folder = state.workspace.clone();
+    session.services.blocking(move |it| it.checkpoints.diff(&folder, &spans, DIFF_BYTES)).await
 }
 
 fn end_round(goal: &Goal, review: GoalReview, round_limit: u64) -> Vec<Record> {

@@ -1,21 +1,22 @@
 //! `/undo`, `/rewind` and `/redo`: the files go back, and turns leave the context and stay in the log.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
 use snaga_shared::{Seq, Todo, Usage};
 
+use super::checkpoints::{FilesReverted, revert_files};
 use super::contexts::{RequestPlan, read_epoch};
 use super::view::Step;
-use crate::checkpoints::Reverted;
-use crate::knowledge::turns::{changes, turns};
-use crate::record::{Carry, Record, RecordKind, Span};
+use crate::checkpoints::named;
+use crate::knowledge::turns::{TurnChanges, changes, turns};
+use crate::record::{Carry, Record, RecordKind};
 use crate::session::{Commit, Session};
 use crate::state::State;
 use crate::text;
 
-const PATHS_NAMED: usize = 12;
+/// A commit is named by so many digits.
+const COMMIT_DIGITS: usize = 8;
 
 /// So many epochs and to-do lists are searched for one that is not undone.
 const LOOKBACK: usize = 2000;
@@ -27,13 +28,6 @@ struct Moment {
     todos: Vec<Todo>,
 }
 
-/// What has been done to the files.
-struct FilesReverted {
-    report: String,
-    /// Reverting this span brings them back.
-    span: Option<Span>,
-}
-
 /// Takes back the turn that began at `first`, and all after it.
 pub async fn undo(step: Step<'_>, plan: RequestPlan, first: Seq, overwrite: bool) -> Result<()> {
     let session = step.session();
@@ -42,19 +36,25 @@ pub async fn undo(step: Step<'_>, plan: RequestPlan, first: Seq, overwrite: bool
     undone.retain(|turn| turn.records.start >= first);
     let request = &undone.first().context("that turn is already undone")?.request;
     let changed = changes(session.store(), session.id, &undone, &state.workspace).await?;
-    let FilesReverted { report, span } = revert(step, changed.spans, overwrite).await?;
+    let mut reverted = revert_files(step.turn, changed.spans.clone(), overwrite).await?;
+    reverted.sentences.extend(beyond_reach(step, changed).await?);
     let count = text::counted(undone.len(), "turn");
-    let text = format!("Undid {count}, from “{request}”. {report} /redo reverses this.");
+    let text = format!(
+        "Undid {count}, from “{request}”. {} /redo reverses this.{}",
+        report(&reverted),
+        recovery(&reverted)
+    );
     let gap = first..state.chore.as_ref().map_or(state.seq, |asked| asked.seq);
     let moment = moment_before(session, &state, first).await?;
-    go_to(step, plan, moment, Record::Rewound { gap, span }, text).await
+    go_to(step, plan, moment, Record::Rewound { gap, span: reverted.span }, text).await
 }
 
 pub async fn redo(step: Step<'_>, plan: RequestPlan, overwrite: bool) -> Result<()> {
     let redo = plan.state.undo.next_redo().cloned().context("there is nothing to redo")?;
-    let reverted = revert(step, Vec::from_iter(redo.span), overwrite).await?;
+    let reverted = revert_files(step.turn, Vec::from_iter(redo.span), overwrite).await?;
     let moment = Moment { epoch: redo.epoch, todos: redo.todos };
-    go_to(step, plan, moment, Record::Redone, format!("Redone. {}", reverted.report)).await
+    go_to(step, plan, moment, Record::Redone, format!("Redone. {}{}", report(&reverted), recovery(&reverted)))
+        .await
 }
 
 async fn moment_before(session: &Session, state: &State, seq: Seq) -> Result<Moment> {
@@ -95,50 +95,36 @@ async fn go_to(
     step.turn.commit(commit).await
 }
 
-async fn revert(step: Step<'_>, spans: Vec<Span>, overwrite: bool) -> Result<FilesReverted> {
-    if spans.is_empty() {
-        return Ok(FilesReverted { report: "No checkpoint holds a change to a file.".into(), span: None });
-    }
-    let services = &step.session().services;
-    let compared = spans.clone();
+/// Returns sentences on what the turns have done that no undo takes back.
+async fn beyond_reach(step: Step<'_>, changed: TurnChanges) -> Result<Vec<String>> {
+    let TurnChanges { mut unattributed, commits, shared, .. } = changed;
     let folder = step.view.workspace.folder.clone();
-    let changes = services.blocking(move |services| services.checkpoints.changes(&folder, &compared)).await?;
-    let paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
-    let before = snapshot(step, paths.clone()).await;
-    let folder = step.view.workspace.folder.clone();
-    match services.blocking(move |services| services.checkpoints.revert(&folder, &spans, overwrite)).await? {
-        Reverted::Conflicts(paths) => bail!(
-            "these have been edited since: {}. To overwrite them, give the command again with --force",
-            named(&paths)
-        ),
-        Reverted::Done { restored, skipped } => {
-            let mut sentences = Vec::new();
-            if !restored.is_empty() {
-                sentences.push(format!("Restored {}.", named(&restored)));
-            }
-            if !skipped.is_empty() {
-                sentences.push(format!("Could not restore {}.", named(&skipped)));
-            }
-            let after = snapshot(step, paths).await;
-            Ok(FilesReverted { report: sentences.join(" "), span: before.zip(after) })
-        }
+    let shared = step.session().services.blocking(move |it| it.checkpoints.changes(&folder, &shared)).await?;
+    unattributed.extend(shared.iter().map(|change| change.path.display().to_string()));
+    let mut sentences = Vec::new();
+    if !unattributed.is_empty() {
+        let paths = named(unattributed);
+        sentences.push(format!("Left {paths}: changed during a call, but possibly by someone else."));
     }
+    if !commits.is_empty() {
+        let commits = named(commits.iter().map(|commit| text::head(commit, COMMIT_DIGITS)));
+        sentences.push(format!(
+            "A commit cannot be taken back: git's HEAD moved to {commits}, and was not moved back."
+        ));
+    }
+    Ok(sentences)
 }
 
-async fn snapshot(step: Step<'_>, also: Vec<PathBuf>) -> Option<crate::record::Digest> {
-    let folder = step.view.workspace.folder.clone();
-    step.session()
-        .services
-        .blocking(move |it| it.checkpoints.take(&folder, &also, &Default::default()))
-        .await
-        .ok()
+fn report(reverted: &FilesReverted) -> String {
+    if reverted.sentences.is_empty() {
+        return "No checkpoint holds a change to a file.".into();
+    }
+    reverted.sentences.join(" ")
 }
 
-fn named(paths: &[PathBuf]) -> String {
-    let mut names: Vec<_> =
-        paths.iter().take(PATHS_NAMED).map(|path| format!("`{}`", path.display())).collect();
-    if paths.len() > PATHS_NAMED {
-        names.push(format!("and {} more", paths.len() - PATHS_NAMED));
-    }
-    names.join(", ")
+fn recovery(reverted: &FilesReverted) -> String {
+    let hint = |number| {
+        format!(" `/undo --recover {number}` brings back what was removed or overwritten, also later.")
+    };
+    reverted.recovery.map(hint).unwrap_or_default()
 }

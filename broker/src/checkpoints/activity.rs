@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use snaga_shared::SessionId;
 use tokio::sync::Notify;
 
-use super::edits::Edit;
+use super::edits::{Edit, Edits};
 use crate::record::Digest;
 
 /// No command runs this long, so an older note belongs to a call that nobody will take up.
@@ -228,11 +228,13 @@ impl FileClaim {
         }
     }
 
-    /// Tells them what the write has done to `path`.
-    pub(super) fn explain(&self, path: &Path, edit: &Edit) {
+    /// Tells them what the write has done in the workspace `root`.
+    pub(super) fn explain(&self, root: &Path, edits: &Edits) {
         for watched in self.activity.board().watched.values_mut() {
-            if let Some(writes) = watched.company.writes.get_mut(path) {
-                writes.edits.push(edit.clone());
+            for (path, history) in edits.all() {
+                if let Some(writes) = watched.company.writes.get_mut(&root.join(path)) {
+                    writes.edits.extend(history.edits().cloned());
+                }
             }
         }
     }

@@ -11,14 +11,12 @@ use snaga_shared::SessionId;
 use super::activity::{Company, Footprint, Writes};
 use super::database::SnapshotDatabase;
 use super::edits::{Edit, Edits};
+use super::folder::TEMPORARY_PREFIX;
 use super::tree::Node;
 use crate::record::Span;
 
-/// The temporary files of writes and of undo begin with this.
-pub const TEMPORARY_PREFIX: &str = ".snaga-";
-
-/// While a command runs, the sandbox keeps an empty folder with this mode at each path that it may not create.
-const PLACEHOLDER_MODE: u32 = 0o1755;
+/// While a command runs, the sandbox keeps a folder with this bit at each path that it may not create.
+const STICKY: u32 = 0o1000;
 
 /// Whose work a difference is. Where several apply, the later one holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,9 +124,13 @@ impl Evidence<'_> {
 
 /// Returns whether it is a temporary file of a write, or a folder that holds a place for the sandbox.
 fn is_snagas_own(path: &Path, edit: &Edit) -> bool {
-    let placeholder = Some(Node::bare_folder(PLACEHOLDER_MODE));
-    [(&placeholder, &None), (&None, &placeholder)].contains(&(&edit.before, &edit.after))
-        || path.iter().any(|name| name.as_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()))
+    let is_placeholder = match (&edit.before, &edit.after) {
+        (Some(Node::Folder { mode, .. }), None) | (None, Some(Node::Folder { mode, .. })) => {
+            mode & STICKY != 0
+        }
+        _ => false,
+    };
+    is_placeholder || path.iter().any(|name| name.as_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()))
 }
 
 /// Returns whether the writes alone lead from the one end of `edit` to the other.

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 use tokio_util::sync::CancellationToken;
 
+use super::borrowing::{self, ReadFile};
 use super::database::{SnapshotDatabase, Stamped};
 use super::folder::{NodeContents, OpenFolder};
 use super::limits::SnapshotLimits;
@@ -25,6 +26,7 @@ struct ListedNode {
 
 struct Capture<'a> {
     database: &'a SnapshotDatabase,
+    workspace: &'a Path,
     root: OpenFolder,
     limits: SnapshotLimits,
     stop: &'a CancellationToken,
@@ -32,8 +34,15 @@ struct Capture<'a> {
     cached: FxHashMap<PathBuf, Stamped>,
     restamped: Vec<(PathBuf, Stamped)>,
     /// A tree comes after all that it names, so the store is whole after any batch.
-    batch: Vec<(ObjectId, Vec<u8>)>,
-    batch_bytes: usize,
+    batch: Batch,
+}
+
+/// The objects that are still to be stored.
+#[derive(Default)]
+struct Batch {
+    files: Vec<ReadFile>,
+    trees: Vec<(ObjectId, Vec<u8>)>,
+    bytes: usize,
 }
 
 /// Stores a snapshot, and returns its top tree.
@@ -45,13 +54,13 @@ pub fn capture(
     stop: &CancellationToken,
 ) -> Result<ObjectId> {
     let root = OpenFolder::open(workspace)?;
+    borrowing::forget_dropped_blobs(database, workspace)?;
     let cached = database.stamps(workspace)?;
     let restamped = Vec::new();
-    let batch = Vec::new();
-    let mut capture = Capture { database, root, limits, stop, cached, restamped, batch, batch_bytes: 0 };
+    let mut capture =
+        Capture { database, workspace, root, limits, stop, cached, restamped, batch: Batch::default() };
     let top = capture.folder(PathBuf::new(), listing)?;
-    database.atomically(|| {
-        capture.write_batch()?;
+    capture.batch.write(database, workspace, || {
         for folder in capture.cached.keys() {
             database.remove_stamps(workspace, folder)?;
         }
@@ -78,7 +87,8 @@ impl Capture<'_> {
         let (tree, stamps) = self.complete(&path, entries, self.vouched_for(cached.as_ref())?)?;
         let bytes = rmp_serde::to_vec(&tree)?;
         let tree = ObjectId::of_tree(&bytes);
-        self.add(tree, bytes)?;
+        self.batch.bytes += bytes.len();
+        self.batch.trees.push((tree, bytes));
         let seen = Stamped { tree, stamps };
         if cached.as_ref() != Some(&seen) {
             self.restamped.push((path, seen));
@@ -119,7 +129,7 @@ impl Capture<'_> {
             let mut node = node.or_else(|| known.remove(&stamp));
             if node.is_none() {
                 node = match &folder {
-                    Ok(Some(folder)) => self.read(folder, &name)?,
+                    Ok(Some(folder)) => self.read(folder, path, &name)?,
                     Ok(None) => None,
                     Err(_) => Some(Node::UNREADABLE),
                 };
@@ -132,33 +142,44 @@ impl Capture<'_> {
         Ok((tree, stamps))
     }
 
-    fn read(&mut self, folder: &OpenFolder, name: &FileName) -> Result<Option<Node>> {
+    fn read(&mut self, folder: &OpenFolder, parent: &Path, name: &FileName) -> Result<Option<Node>> {
         ensure!(!self.stop.is_cancelled(), "the checkpoint was stopped");
         let Some(NodeContents { node, contents }) = folder.look(name.as_os_str(), self.limits.file_bytes)
         else {
             return Ok(None);
         };
         if let Node::File { bytes, .. } = node {
-            self.add(bytes, contents)?;
+            self.batch.bytes += contents.len();
+            self.batch.files.push(ReadFile { path: parent.join(name.as_os_str()), id: bytes, contents });
+        }
+        if self.batch.bytes >= BATCH_BYTES {
+            std::mem::take(&mut self.batch).write(self.database, self.workspace, || Ok(()))?;
         }
         // It became a folder after it was listed, so nothing is known of what it holds.
         Ok(Some(if node.is_folder() { Node::UNREADABLE } else { node }))
     }
+}
 
-    fn add(&mut self, id: ObjectId, bytes: Vec<u8>) -> Result<()> {
-        self.batch_bytes += bytes.len();
-        self.batch.push((id, bytes));
-        if self.batch_bytes < BATCH_BYTES {
-            return Ok(());
-        }
-        self.database.atomically(|| self.write_batch())
-    }
-
-    fn write_batch(&mut self) -> Result<()> {
-        self.batch_bytes = 0;
-        for (id, bytes) in self.batch.drain(..) {
-            self.database.add_object(id, &bytes)?;
-        }
-        Ok(())
+impl Batch {
+    /// Stores the batch, and has `finish` write in the same transaction.
+    fn write(
+        self,
+        database: &SnapshotDatabase,
+        workspace: &Path,
+        finish: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let blobs = borrowing::equal_blobs(workspace, &self.files);
+        database.atomically(|| {
+            for ReadFile { id, contents, .. } in self.files {
+                match blobs.get(&id) {
+                    Some(blob) => database.add_borrowed(id, blob)?,
+                    None => database.add_object(id, &contents)?,
+                }
+            }
+            for (id, bytes) in self.trees {
+                database.add_object(id, &bytes)?;
+            }
+            finish()
+        })
     }
 }

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
 use rustc_hash::FxHashMap;
 
+use super::blobs::Blob;
 use super::scan::Stamp;
 use super::tree::{ObjectId, Tree};
 use crate::record::Digest;
@@ -148,17 +149,54 @@ impl SnapshotDatabase {
     }
 
     pub fn objects(&self) -> Result<Vec<ObjectId>> {
-        self.ids("SELECT id FROM objects")
+        self.ids("SELECT id FROM objects UNION ALL SELECT id FROM borrowed")
     }
 
     /// Adds an object, or replaces a damaged copy of it.
     pub fn add_object(&self, id: ObjectId, bytes: &[u8]) -> Result<()> {
         let sql =
             "INSERT INTO objects VALUES (?1, ?2) ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes != ?2";
-        self.execute(sql, (id.0, bytes))
+        self.execute(sql, (id.0, bytes))?;
+        self.remove_borrowed(id)
+    }
+
+    pub fn has_object(&self, id: ObjectId) -> Result<bool> {
+        Ok(self.find("SELECT id FROM objects WHERE id = ?", id)?.is_some())
+    }
+
+    /// Notes that git holds a file, unless the store does.
+    pub fn add_borrowed(&self, id: ObjectId, blob: &Blob) -> Result<()> {
+        let sql =
+            "REPLACE INTO borrowed SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM objects WHERE id = ?1)";
+        self.execute(sql, (id.0, &blob.name, blob.size))
+    }
+
+    pub fn borrowed(&self, id: ObjectId) -> Result<Option<Blob>> {
+        let mut select = self.db.prepare_cached("SELECT blob, size FROM borrowed WHERE id = ?")?;
+        Ok(select.query_row([id.0], blob).optional()?)
+    }
+
+    pub fn all_borrowed(&self) -> Result<Vec<(ObjectId, Blob)>> {
+        let mut select = self.db.prepare("SELECT blob, size, id FROM borrowed")?;
+        let rows = select.query_map([], |row| Ok((ObjectId(row.get(2)?), blob(row)?)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    pub fn remove_borrowed(&self, id: ObjectId) -> Result<()> {
+        self.execute("DELETE FROM borrowed WHERE id = ?", [id.0])
+    }
+
+    pub fn repository_stamp(&self) -> Result<Option<Stamp>> {
+        Ok(self.db.query_row("SELECT stamp FROM repository", [], |row| row.get(0).map(Stamp)).optional()?)
+    }
+
+    pub fn set_repository_stamp(&self, stamp: Option<Stamp>) -> Result<()> {
+        self.execute("DELETE FROM repository", [])?;
+        stamp.map_or(Ok(()), |stamp| self.execute("INSERT INTO repository VALUES (?)", [stamp.0]))
     }
 
     pub fn remove_object(&self, id: ObjectId) -> Result<()> {
+        self.remove_borrowed(id)?;
         self.execute("DELETE FROM objects WHERE id = ?", [id.0])
     }
 
@@ -205,6 +243,10 @@ impl SnapshotDatabase {
         self.execute("DELETE FROM stamps WHERE workspace = ? AND folder = ?", [raw(workspace), raw(folder)])
     }
 
+    pub fn remove_all_stamps(&self) -> Result<()> {
+        self.execute("DELETE FROM stamps", [])
+    }
+
     fn ids(&self, sql: &str) -> Result<Vec<ObjectId>> {
         Ok(self.db.prepare(sql)?.query_map([], |row| row.get(0).map(ObjectId))?.collect::<Result<_, _>>()?)
     }
@@ -213,6 +255,10 @@ impl SnapshotDatabase {
         self.db.prepare_cached(sql)?.execute(values)?;
         Ok(())
     }
+}
+
+fn blob(row: &rusqlite::Row) -> rusqlite::Result<Blob> {
+    Ok(Blob { name: row.get(0)?, size: row.get(1)? })
 }
 
 fn raw(path: &Path) -> &[u8] {

@@ -2,7 +2,7 @@
 //! one that a running command puts in place meanwhile.
 
 use std::ffi::OsStr;
-use std::fs::{File, Permissions};
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
@@ -16,6 +16,9 @@ use crate::record::Digest;
 
 /// This bit is added to a read-only folder for as long as an entry of it is being changed.
 pub const OWNER_WRITES: u32 = 0o200;
+
+/// The temporary files of writes and of undo begin with this.
+pub const TEMPORARY_PREFIX: &str = ".snaga-";
 
 /// A folder that is held by its descriptor.
 pub struct OpenFolder(File);
@@ -129,16 +132,38 @@ impl OpenFolder {
     }
 
     pub fn put_file(&self, name: &OsStr, mode: u32, contents: &[u8]) -> io::Result<()> {
-        self.replace(name, |temporary| {
-            let mut file = self.open_entry(temporary, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
-            file.write_all(contents)?;
-            if let Ok(old) = self.stat(name) {
-                // Only root may give a file away; for anyone else it is already theirs or becomes so.
-                let _ = fchown(&file, Some(old.st_uid), Some(old.st_gid));
-                file.sync_data()?;
-            }
-            file.set_permissions(Permissions::from_mode(mode))
-        })
+        let replaced = self.open_entry(name, OFlags::NONBLOCK).ok().and_then(|old| old.metadata().ok());
+        self.replace(name, |temporary| self.create_file(temporary, mode, contents, replaced.as_ref()))
+    }
+
+    /// Writes a new file. If it is to replace another, it gets that one's owner and is made durable.
+    pub fn create_file(
+        &self,
+        name: &OsStr,
+        mode: u32,
+        contents: &[u8],
+        replaced: Option<&Metadata>,
+    ) -> io::Result<()> {
+        let mut file = self.open_entry(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        file.write_all(contents)?;
+        if let Some(old) = replaced {
+            // Only root may give a file away; for anyone else it is already theirs or becomes so.
+            let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+            file.sync_data()?;
+        }
+        file.set_permissions(Permissions::from_mode(mode))
+    }
+
+    /// Renames the entry `theirs` of the folder `from` to `name` in this one.
+    pub fn move_in(&self, from: &Self, theirs: &OsStr, name: &OsStr) -> io::Result<()> {
+        self.unlocked(|| Ok(fs::renameat(&from.0, theirs, &self.0, name)?))
+    }
+
+    pub fn shares_a_mount_with(&self, other: &Self) -> io::Result<bool> {
+        // One device can be mounted twice. Linux says so before it finds that there is no such file.
+        let missing = format!("{TEMPORARY_PREFIX}missing");
+        let is_apart = fs::renameat(&self.0, &missing, &other.0, &missing) == Err(Errno::XDEV);
+        Ok(!is_apart && self.0.metadata()?.dev() == other.0.metadata()?.dev())
     }
 
     pub fn put_link(&self, name: &OsStr, target: &OsStr) -> io::Result<()> {
@@ -158,7 +183,7 @@ impl OpenFolder {
     /// Has `make` create an entry under a temporary name, which then replaces `name` in one step.
     fn replace(&self, name: &OsStr, make: impl FnOnce(&OsStr) -> io::Result<()>) -> io::Result<()> {
         // The name is the same every time, so that a second attempt clears away what a crash left.
-        let temporary = format!(".snaga-{}", Digest::of(name.as_bytes()).as_str());
+        let temporary = format!("{TEMPORARY_PREFIX}{}", Digest::of(name.as_bytes()).as_str());
         let temporary = OsStr::new(&temporary);
         self.unlocked(|| {
             self.remove(temporary)?;

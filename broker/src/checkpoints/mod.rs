@@ -5,6 +5,8 @@
 
 mod activity;
 mod attribution;
+mod blobs;
+mod borrowing;
 mod capture;
 mod database;
 mod diff;
@@ -12,14 +14,18 @@ mod edits;
 mod folder;
 mod ignore_rules;
 mod limits;
+mod merge;
 mod prune;
+mod recover;
 mod revert;
 mod scan;
 mod sparse;
+mod staging;
 #[cfg(test)]
 mod tests;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -30,6 +36,7 @@ use snaga_shared::SessionId;
 use tokio_util::sync::CancellationToken;
 
 use crate::record::{Digest, Span};
+use crate::text;
 use activity::{Activity, Company};
 pub use activity::{Actor, FileClaim, RunningCommand};
 use attribution::Evidence;
@@ -37,8 +44,12 @@ use database::{LockMode, SnapshotDatabase};
 use edits::Edits;
 pub use edits::{Change, ChangeKind};
 use limits::{Refusals, SnapshotLimits};
-pub use revert::Reverted;
+pub use recover::Recovered;
+pub use revert::{PlannedRevert, WhyLeft};
 use scan::Scan;
+use staging::Staging;
+
+const PATHS_NAMED: usize = 12;
 
 /// The snapshots of all workspaces. Spans are always given oldest first.
 pub struct Checkpoints {
@@ -82,15 +93,10 @@ impl Checkpoints {
         self.activity.claim(paths, Some(by.team)).await
     }
 
-    /// Declares that something other than an agent's call changes files in `folder`, until the guard is
+    /// Declares that something other than a watched call changes files in `folder`, until the guard is
     /// dropped. What changes there meanwhile is taken for no session's work.
     pub fn outside_command(&self, folder: &Path) -> RunningCommand {
         self.activity.begin_command(&real_or_given(folder), None).unseen()
-    }
-
-    /// Declares a command of which no snapshots are taken.
-    pub fn unwatched_command(&self, workspace: &Path, by: Actor) -> RunningCommand {
-        self.activity.begin_command(&real_or_given(workspace), Some(by)).unseen()
     }
 
     /// Declares a command, and takes the snapshot before it.
@@ -131,15 +137,18 @@ impl Checkpoints {
     /// Returns what a write has changed, and tells the commands that run around it.
     pub fn attribute_write(&self, claim: &FileClaim, call: &EndedCall) -> Result<Attributed> {
         if call.ended_by.is_some() {
-            return self.attribute(call, Some(Company::default()), 0);
+            return self.attribute_alone(call);
         }
         let root = real(call.workspace)?;
         let edits = self.edits(&root, std::slice::from_ref(&call.span))?;
-        for (path, history) in edits.all() {
-            history.edits().for_each(|edit| claim.explain(&root.join(path), edit));
-        }
+        claim.explain(&root, &edits);
         let own = edits.all().next().map(|_| call.span.clone());
         Ok(Attributed { own, ..Attributed::default() })
+    }
+
+    /// Returns what a call has changed, given that nobody else was at work beside it.
+    pub fn attribute_alone(&self, call: &EndedCall) -> Result<Attributed> {
+        self.attribute(call, Some(Company::default()), 0)
     }
 
     fn attribute(&self, call: &EndedCall, company: Option<Company>, number: u64) -> Result<Attributed> {
@@ -150,7 +159,9 @@ impl Checkpoints {
         let root = &real(workspace)?;
         let evidence = Evidence { root, span, team: by.team, company, number, also, ended_by: *ended_by };
         self.with_database(root, LockMode::Shared, |database| {
-            let shares = evidence.divide(database, &Edits::of(database, std::slice::from_ref(span))?);
+            let mut shares = evidence.divide(database, &Edits::of(database, std::slice::from_ref(span))?);
+            borrowing::copy_out(database, root, &mut shares.own)?;
+            borrowing::copy_out(database, root, &mut shares.team)?;
             let own = sparse::span(database, &shares.own)?;
             let team = sparse::span(database, &shares.team)?;
             Ok(Attributed { own, team, unknown: shares.unknown })
@@ -206,12 +217,52 @@ impl Checkpoints {
         })
     }
 
-    /// Puts every path that the spans changed back as it was before them.
-    pub fn revert(&self, workspace: &Path, spans: &[Span], overwrite: bool) -> Result<Reverted> {
+    /// Returns the real path of all that the spans changed.
+    pub fn real_paths(&self, workspace: &Path, spans: &[Span]) -> Result<Vec<PathBuf>> {
+        let root = real(workspace)?;
+        Ok(self.edits(&root, spans)?.all().map(|(path, _)| root.join(path)).collect())
+    }
+
+    /// Plans to put every path that the spans changed back as it was before them. It changes no file.
+    pub fn plan_revert(&self, workspace: &Path, spans: &[Span], overwrite: bool) -> Result<PlannedRevert> {
         let root = real(workspace)?;
         self.with_database(&root, LockMode::Shared, |database| {
-            revert::revert(database, &root, &Edits::of(database, spans)?, self.limits, overwrite)
+            revert::plan(database, &root, &Edits::of(database, spans)?, self.limits.file_bytes, overwrite)
         })
+    }
+
+    /// Carries a planned span out, and returns the paths that it had to leave. If it is cut short, calling it
+    /// again finishes the job, and calling it with the reverse span rolls it back.
+    pub fn apply(
+        &self,
+        workspace: &Path,
+        span: &Span,
+        claim: &FileClaim,
+    ) -> Result<BTreeMap<PathBuf, WhyLeft>> {
+        let root = real(workspace)?;
+        claim.announce();
+        self.with_database(&root, LockMode::Shared, |database| {
+            let edits = Edits::of(database, std::slice::from_ref(span))?;
+            let staging = Staging::new(&self.store_of(&root), &root, span)?;
+            let left = revert::apply(database, &root, &edits, self.limits.file_bytes, &staging)?;
+            claim.explain(&root, &edits);
+            Ok(left)
+        })
+    }
+
+    /// Brings back the files that `span` removed or overwrote. Where something else stands, the file goes
+    /// below the folder that [`Self::copies_of`] names.
+    pub fn recover(&self, workspace: &Path, span: &Span) -> Result<Recovered> {
+        let root = real(workspace)?;
+        let _running = self.outside_command(&root);
+        self.with_database(&root, LockMode::Shared, |database| {
+            let edits = Edits::of(database, std::slice::from_ref(span))?;
+            recover::recover(database, &root, &edits, &self.copies_of(span), self.limits.file_bytes)
+        })
+    }
+
+    pub fn copies_of(&self, span: &Span) -> PathBuf {
+        self.folder.join("recovered").join(text::head(span.0.as_str(), 12))
     }
 
     /// Drops the workspace's oldest snapshots until its store fits into `limit_bytes`. If all stores together
@@ -259,6 +310,18 @@ pub fn is_ignored(workspace: &Path, path: &Path) -> bool {
         }
     }
     false
+}
+
+/// Returns the first few of these paths, for a sentence.
+pub fn named(paths: impl IntoIterator<Item: AsRef<Path>>) -> String {
+    let mut paths = paths.into_iter();
+    let first = paths.by_ref().take(PATHS_NAMED);
+    let mut names: Vec<_> = first.map(|path| format!("`{}`", path.as_ref().display())).collect();
+    let more = paths.count();
+    if more > 0 {
+        names.push(format!("and {} more", text::grouped(more)));
+    }
+    names.join(", ")
 }
 
 /// Returns where a write to `path` would land, as far as that exists yet.

@@ -2,118 +2,228 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 
 use super::database::SnapshotDatabase;
-use super::edits::{Edits, PathHistory};
-use super::folder::{OWNER_WRITES, OpenFolder, Removal};
-use super::limits::SnapshotLimits;
-use super::tree::Node;
+use super::edits::{Edit, Edits, PathHistory};
+use super::folder::{NodeContents, OWNER_WRITES, OpenFolder, Removal};
+use super::merge::merge;
+use super::sparse;
+use super::staging::Staging;
+use super::tree::{Node, ObjectId, Skip};
+use crate::record::Span;
 
-/// How an undo ended. Paths are relative to the workspace, and in order.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Reverted {
-    Done {
-        restored: Vec<PathBuf>,
-        /// These are left as they are: no snapshot holds them, or something not to be undone is in their way.
-        skipped: Vec<PathBuf>,
-    },
-    /// Someone else changed these paths, so nothing was touched.
-    Conflicts(Vec<PathBuf>),
+/// What an undo is going to do. Paths are relative to the workspace, and in order.
+#[derive(Debug, Default)]
+pub struct PlannedRevert {
+    /// This leads from the files as they are to what they will be. There is none if nothing is to be done.
+    pub span: Option<Span>,
+    /// Someone else has changed these too. Unless they may be overwritten, nothing is planned.
+    pub conflicts: Vec<PathBuf>,
+    /// Someone else has changed other lines of these, which stay.
+    pub merged: Vec<PathBuf>,
+    pub left: BTreeMap<PathBuf, WhyLeft>,
+}
+
+/// Why an undo leaves a path as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WhyLeft {
+    #[error(transparent)]
+    NotKept(Skip),
+    #[error("the folder holds other files")]
+    NotEmpty,
+    #[error("something else is in the way")]
+    Blocked,
+    #[error("someone else has just changed it")]
+    JustChanged,
 }
 
 /// What one path is, and is to become. `None` means that it does not exist.
-struct RevertStep<'a> {
+struct RevertStep {
     now: Option<Node>,
-    goal: Option<&'a Node>,
+    goal: Option<Node>,
 }
 
-impl RevertStep<'_> {
+impl RevertStep {
     /// A rename replaces a file or a link, but cannot trade either for a folder.
     fn removes_first(&self) -> bool {
-        self.now.as_ref().is_some_and(|now| self.goal.is_none_or(|goal| goal.is_folder() != now.is_folder()))
+        self.now
+            .as_ref()
+            .is_some_and(|now| self.goal.as_ref().is_none_or(|goal| goal.is_folder() != now.is_folder()))
     }
 }
 
 struct RevertPlan<'a> {
+    database: &'a SnapshotDatabase,
     workspace: &'a Path,
     root: OpenFolder,
-    limits: SnapshotLimits,
-    steps: BTreeMap<&'a Path, RevertStep<'a>>,
+    file_limit: u64,
+    steps: BTreeMap<&'a Path, RevertStep>,
     conflicts: BTreeSet<&'a Path>,
-    skipped: BTreeSet<&'a Path>,
+    merged: BTreeSet<&'a Path>,
+    left: BTreeMap<PathBuf, WhyLeft>,
 }
 
-pub fn revert(
+/// Works out how to take `edits` back, and stores all that it takes to go there and to return.
+pub fn plan(
     database: &SnapshotDatabase,
     workspace: &Path,
     edits: &Edits,
-    limits: SnapshotLimits,
+    file_limit: u64,
     overwrite: bool,
-) -> Result<Reverted> {
-    let mut plan = RevertPlan {
-        workspace,
-        root: OpenFolder::open(workspace)?,
-        limits,
-        steps: BTreeMap::new(),
-        conflicts: BTreeSet::new(),
-        skipped: BTreeSet::new(),
-    };
+) -> Result<PlannedRevert> {
+    let mut plan = RevertPlan::new(database, workspace, file_limit)?;
+    database.atomically(|| {
+        edits.all().try_for_each(|(path, history)| {
+            plan.consider(path, history).with_context(|| cannot_restore(path))
+        })
+    })?;
+    plan.give_up_what_is_blocked();
+    let conflicts = owned(plan.conflicts);
+    if !overwrite && !conflicts.is_empty() {
+        return Ok(PlannedRevert { conflicts, ..PlannedRevert::default() });
+    }
+    let changing = plan.steps.into_iter().filter(|(_, step)| step.now != step.goal);
+    let edits = changing.map(|(path, step)| (path.to_owned(), Edit { before: step.now, after: step.goal }));
+    let span = sparse::span(database, &edits.collect())?;
+    Ok(PlannedRevert { span, conflicts, merged: owned(plan.merged), left: plan.left })
+}
+
+/// Makes the edits of a planned span, and returns the paths that it had to leave. If it is cut short, calling it
+/// again finishes the job, and calling it with the reverse span rolls it back.
+pub fn apply(
+    database: &SnapshotDatabase,
+    workspace: &Path,
+    edits: &Edits,
+    file_limit: u64,
+    staging: &Staging,
+) -> Result<BTreeMap<PathBuf, WhyLeft>> {
+    let mut plan = RevertPlan::new(database, workspace, file_limit)?;
     for (path, history) in edits.all() {
-        plan.consider(path, history);
-    }
-    plan.give_up_where(RevertPlan::would_lose_a_folder);
-    plan.give_up_where(RevertPlan::has_no_way_there);
-    if !overwrite && !plan.conflicts.is_empty() {
-        return Ok(Reverted::Conflicts(owned(plan.conflicts)));
-    }
-    // Damage is found before anything is touched.
-    for (path, step) in &plan.steps {
-        if let Some(Node::File { bytes, .. }) = step.goal {
-            database.file(*bytes).with_context(|| cannot_restore(path))?;
+        let now = plan.look(path);
+        if [history.before(), history.after()].contains(&now.as_ref())
+            || is_half_undone(now.as_ref(), history)
+        {
+            plan.steps.insert(path, RevertStep { now, goal: history.after().cloned() });
+        } else {
+            plan.left.insert(path.to_owned(), WhyLeft::JustChanged);
         }
     }
-    plan.carry_out(database)
+    plan.give_up_what_is_blocked();
+    for (path, step) in plan.steps.iter().filter(|(_, step)| step.now != step.goal) {
+        if let Some(Node::File { mode, bytes }) = step.goal {
+            let staged =
+                database.file(bytes).and_then(|it| Ok(staging.stage(&workspace.join(path), mode, &it)?));
+            staged.with_context(|| cannot_restore(path))?;
+        }
+    }
+    plan.carry_out(staging)
 }
 
 impl<'a> RevertPlan<'a> {
-    fn consider(&mut self, path: &'a Path, history: &'a PathHistory) {
-        if history.skip().is_some() {
-            self.skipped.insert(path);
-            return;
+    fn new(database: &'a SnapshotDatabase, workspace: &'a Path, file_limit: u64) -> Result<Self> {
+        Ok(Self {
+            database,
+            workspace,
+            root: OpenFolder::open(workspace)?,
+            file_limit,
+            steps: BTreeMap::new(),
+            conflicts: BTreeSet::new(),
+            merged: BTreeSet::new(),
+            left: BTreeMap::new(),
+        })
+    }
+
+    fn consider(&mut self, path: &'a Path, history: &PathHistory) -> Result<()> {
+        if let Some(why) = history.skip() {
+            self.left.insert(path.to_owned(), WhyLeft::NotKept(why));
+            return Ok(());
         }
-        let now = self.look(path);
-        let goal = history.before();
+        let found = self.root.look_below(path, self.file_limit);
+        if let Some(NodeContents { node: Node::File { bytes, .. }, contents }) = &found {
+            self.database.add_object(*bytes, contents)?;
+        }
+        let now = found.map(|found| found.node);
+        let mut goal = history.before().cloned();
         let is_untouched = now.as_ref() == history.after() && !history.was_interrupted();
-        if !is_untouched && now.as_ref() != goal && !is_half_undone(now.as_ref(), history) {
-            self.conflicts.insert(path);
+        if !is_untouched && now != goal {
+            match self.without_own_lines(now.as_ref(), history)? {
+                Some(merged) => {
+                    goal = Some(merged);
+                    self.merged.insert(path);
+                }
+                None => {
+                    self.conflicts.insert(path);
+                }
+            }
         }
-        if now.as_ref().and_then(Node::skip).is_some() {
-            self.skipped.insert(path);
-        } else {
-            self.steps.insert(path, RevertStep { now, goal });
+        if let Some(why) = now.as_ref().and_then(Node::skip) {
+            self.left.insert(path.to_owned(), WhyLeft::NotKept(why));
+            return Ok(());
         }
+        // This finds damage before anything is touched, and takes over what an earlier version has stored.
+        if let Some(Node::File { bytes, .. }) = goal {
+            self.database.add_object(bytes, &self.database.file(bytes)?)?;
+        }
+        self.steps.insert(path, RevertStep { now, goal });
+        Ok(())
+    }
+
+    /// Returns the file as it is `now` less the edits, if others have changed only other lines.
+    fn without_own_lines(&self, now: Option<&Node>, history: &PathHistory) -> Result<Option<Node>> {
+        let Some(&Node::File { mut mode, bytes }) = now else { return Ok(None) };
+        let mut text = self.database.file(bytes)?;
+        for edit in Vec::from_iter(history.edits()).into_iter().rev() {
+            let Some(Node::File { mode: old_mode, bytes: old }) = edit.before else { return Ok(None) };
+            let Some(Node::File { mode: new_mode, bytes: new }) = edit.after else { return Ok(None) };
+            let Some(merged) = merge(&self.database.file(new)?, &text, &self.database.file(old)?) else {
+                return Ok(None);
+            };
+            text = merged;
+            if mode == new_mode {
+                mode = old_mode;
+            }
+        }
+        let bytes = ObjectId::of_file(&text);
+        self.database.add_object(bytes, &text)?;
+        Ok(Some(Node::File { mode, bytes }))
     }
 
     fn look(&self, path: &Path) -> Option<Node> {
-        Some(self.root.look_below(path, self.limits.file_bytes)?.node)
+        Some(self.root.look_below(path, self.file_limit)?.node)
     }
 
-    /// Skips the steps that are blocked. Not even an overwrite harms a path that the spans did not change.
-    fn give_up_where(&mut self, is_blocked: fn(&Self, &Path, &RevertStep) -> bool) {
-        let blocked = self.steps.iter().filter(|(path, step)| is_blocked(self, path, step));
-        for path in blocked.map(|(path, _)| *path).collect::<Vec<_>>() {
-            self.steps.remove(path);
-            self.conflicts.insert(path);
-            self.skipped.insert(path);
+    /// Not even an overwrite harms a path that the spans did not change.
+    fn give_up_what_is_blocked(&mut self) {
+        for is_blocked in [Self::would_lose_a_folder, Self::has_no_way_there] {
+            let blocked = self.give_up_where(is_blocked, WhyLeft::Blocked);
+            self.conflicts.extend(blocked);
         }
+        self.give_up_where(
+            |plan, path, step| step.goal.is_none() && !plan.is_emptied(path, step),
+            WhyLeft::NotEmpty,
+        );
+    }
+
+    fn give_up_where(
+        &mut self,
+        applies: fn(&Self, &Path, &RevertStep) -> bool,
+        why: WhyLeft,
+    ) -> Vec<&'a Path> {
+        let given_up = self.steps.iter().filter(|(path, step)| applies(self, path, step));
+        let paths: Vec<_> = given_up.map(|(path, _)| *path).collect();
+        for &path in &paths {
+            self.steps.remove(path);
+            self.left.insert(path.to_owned(), why);
+        }
+        paths
     }
 
     fn would_lose_a_folder(&self, path: &Path, step: &RevertStep) -> bool {
-        step.goal.is_some_and(|goal| !goal.is_folder()) && !self.is_emptied(path, step)
+        step.goal.as_ref().is_some_and(|goal| !goal.is_folder()) && !self.is_emptied(path, step)
     }
 
     /// Returns whether the plan removes all that lies below `path`.
@@ -133,27 +243,24 @@ impl<'a> RevertPlan<'a> {
         step.goal.is_some()
             && parents.any(|parent| {
                 let planned =
-                    self.steps.get(parent).map_or_else(|| self.look(parent), |step| step.goal.cloned());
+                    self.steps.get(parent).map_or_else(|| self.look(parent), |step| step.goal.clone());
                 planned.is_some_and(|node| !node.is_folder())
             })
     }
 
-    fn carry_out(mut self, database: &SnapshotDatabase) -> Result<Reverted> {
-        let mut restored = BTreeSet::new();
+    fn carry_out(mut self, staging: &Staging) -> Result<BTreeMap<PathBuf, WhyLeft>> {
         for (path, _) in self.steps.iter().rev().filter(|(_, step)| step.removes_first()) {
-            match self.remove(path).with_context(|| cannot_restore(path))? {
-                Removal::Gone => restored.insert(*path),
-                Removal::NotEmpty => self.skipped.insert(*path),
-            };
+            if let Removal::NotEmpty = self.remove(path).with_context(|| cannot_restore(path))? {
+                self.left.insert(path.to_path_buf(), WhyLeft::NotEmpty);
+            }
         }
         for (path, step) in &self.steps {
             // It takes a fresh look, because where case does not count, removing `A` also removed `a`.
-            if let Some(goal) = step.goal.filter(|&goal| self.look(path).as_ref() != Some(goal)) {
-                self.put(database, path, goal).with_context(|| cannot_restore(path))?;
-                restored.insert(*path);
+            if let Some(goal) = step.goal.as_ref().filter(|&goal| self.look(path).as_ref() != Some(goal)) {
+                self.put(staging, path, goal).with_context(|| cannot_restore(path))?;
             }
         }
-        Ok(Reverted::Done { restored: owned(restored), skipped: owned(self.skipped) })
+        Ok(self.left)
     }
 
     fn remove(&self, path: &Path) -> Result<Removal> {
@@ -162,11 +269,19 @@ impl<'a> RevertPlan<'a> {
         Ok(folder.remove(name)?)
     }
 
-    fn put(&self, database: &SnapshotDatabase, path: &Path, goal: &Node) -> Result<()> {
+    fn put(&self, staging: &Staging, path: &Path, goal: &Node) -> Result<()> {
         let (parent, name) = split(path);
         let folder = self.root.make_below(parent)?;
         match goal {
-            Node::File { mode, bytes } => folder.put_file(name, *mode, &database.file(*bytes)?)?,
+            Node::File { mode, bytes } => match staging.deliver(&self.workspace.join(path), &folder, name) {
+                // Another file system is mounted here, or the file was not expected to change.
+                Err(error)
+                    if matches!(error.kind(), io::ErrorKind::CrossesDevices | io::ErrorKind::NotFound) =>
+                {
+                    folder.put_file(name, *mode, &self.database.file(*bytes)?)?;
+                }
+                delivered => delivered?,
+            },
             Node::Link { target } => folder.put_link(name, target.as_os_str())?,
             Node::Folder { mode, .. } => folder.put_folder(name, *mode)?,
             Node::Skipped { .. } | Node::Ignored => {}

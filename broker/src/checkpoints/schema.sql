@@ -1,4 +1,4 @@
--- The bytes of files, and trees. A tree is here only if all that it names is.
+-- The bytes of files, and trees. A tree is here only if all that it names is, or was borrowed.
 CREATE TABLE objects (id BLOB NOT NULL UNIQUE, bytes BLOB NOT NULL) STRICT;
 
 -- Taking a snapshot again moves it to the end.
@@ -13,3 +13,9 @@ CREATE TABLE stamps (
     PRIMARY KEY (workspace, folder)
 ) STRICT;
 CREATE INDEX stamps_by_tree ON stamps (tree);
+
+-- Files whose bytes are not in `objects`, because git holds them in this blob.
+CREATE TABLE borrowed (id BLOB PRIMARY KEY, blob TEXT NOT NULL, size INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+-- At most one row: how git's store looked when all those blobs were last found in it.
+CREATE TABLE repository (stamp BLOB NOT NULL) STRICT;

@@ -80,6 +80,8 @@ pub enum Skip {
     Unreadable,
     #[error("it is a socket, a pipe or a device")]
     Special,
+    #[error("only git held its contents, and has dropped them")]
+    Dropped,
 }
 
 impl Node {

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::{Choice, CommandContext, CommandEffect, SlashCommand, Values, flag, invalid};
-use crate::checkpoints::{Change, ChangeKind};
-use crate::knowledge::turns::{self, PastTurn};
+use crate::checkpoints::{Change, ChangeKind, Recovered, named};
+use crate::knowledge::turns::{self, PastTurn, TurnChanges};
 use crate::record::Chore;
 use crate::text;
 
@@ -25,9 +25,12 @@ pub const DIFF: SlashCommand = SlashCommand {
 
 pub const UNDO: SlashCommand = SlashCommand {
     name: "undo",
-    argument: "[--force]",
+    argument: "[--force|--recover [N]]",
     help: "Take back the last turn, its files and its part of the conversation",
     run: |argument, context| {
+        if let (true, number) = flag(argument, "--recover") {
+            return recover(&number, context);
+        }
         let overwrite = forced(&UNDO, argument)?;
         let turns = context.turns()?;
         let last = turns.last().ok_or_else(|| invalid("there is no turn to undo"))?;
@@ -89,6 +92,34 @@ fn index(number: &str, turns: &[PastTurn]) -> Result<usize> {
     })
 }
 
+/// Brings back the files that an undo or a redo has removed or overwritten. Without a number, it is the latest.
+fn recover(number: &str, context: &CommandContext) -> Result<CommandEffect> {
+    let latest = context.state.undo.reverts;
+    let number = if number.is_empty() { latest } else { number.parse().map_err(|_| UNDO.misused())? };
+    let revert = context.wait(turns::revert(&context.services.store, context.session.id, number))?;
+    let revert =
+        revert.ok_or_else(|| invalid(format!("there is no such undo; {latest} have changed files")))?;
+    // An imported log may name any folder.
+    if context.state.workspace != revert.workspace {
+        return Err(invalid(format!("that undo was in {}; /workspace leads there", revert.workspace)));
+    }
+    let checkpoints = &context.services.checkpoints;
+    let Recovered { in_place, copied } = checkpoints.recover(&context.state.workspace, &revert.span)?;
+    let mut lines = Vec::new();
+    if !in_place.is_empty() {
+        lines.push(format!("Put back {}.", named(in_place)));
+    }
+    if !copied.is_empty() {
+        let folder = checkpoints.copies_of(&revert.span);
+        lines.push(format!(
+            "Copied {} to `{}`, so as to overwrite nothing.",
+            named(copied),
+            folder.display()
+        ));
+    }
+    Ok(CommandEffect::list(lines.into_iter(), "Nothing that it removed or overwrote is missing."))
+}
+
 fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
     let turns = context.turns()?;
     let chosen = match which {
@@ -97,12 +128,17 @@ fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
         number => std::slice::from_ref(&turns[index(number, &turns)?]),
     };
     let workspace = &context.state.workspace;
-    let spans =
-        context.wait(turns::changes(&context.services.store, context.session.id, chosen, workspace))?.spans;
+    let TurnChanges { spans, unattributed, .. } =
+        context.wait(turns::changes(&context.services.store, context.session.id, chosen, workspace))?;
+    let doubt = if unattributed.is_empty() {
+        String::new()
+    } else {
+        format!("\n\nNot shown, because someone else may have changed them: {}.", named(unattributed))
+    };
     let checkpoints = &context.services.checkpoints;
     let changes = checkpoints.changes(workspace, &spans).context("cannot read the checkpoints")?;
     if changes.is_empty() {
-        return Ok(CommandEffect::Say("No checkpoint holds a change to a file.".into()));
+        return Ok(CommandEffect::Say(format!("No checkpoint holds a change to a file.{doubt}")));
     }
     let line = |Change { path, kind, skipped }: &Change| {
         let kind = match kind {
@@ -115,5 +151,5 @@ fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
     };
     let files: String = changes.iter().take(FILES_LISTED).map(line).collect();
     let diff = text::fenced("diff", &checkpoints.diff(workspace, &spans, DIFF_BYTES)?);
-    Ok(CommandEffect::Say(format!("**{}**\n\n{files}\n{diff}", text::counted(changes.len(), "file"))))
+    Ok(CommandEffect::Say(format!("**{}**\n\n{files}\n{diff}{doubt}", text::counted(changes.len(), "file"))))
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use crate::record::{CallChanges, Entry, Record, RecordKind, Span, UndoRecord};
+use crate::record::{CallChanges, Entry, Record, RecordKind, Revert, Span, UndoRecord};
 use crate::store::{Page, RecordFilter, Store};
 use crate::text;
 
@@ -103,6 +103,15 @@ pub async fn changes(
         changes.commits.extend(call.commit.filter(|commit| !changes.commits.contains(commit)));
     }
     Ok(changes)
+}
+
+/// Returns what the session's undo or redo with this number did to the files.
+pub async fn revert(store: &Store, session: SessionId, number: u64) -> Result<Option<Revert>> {
+    let entries = all_of(store, session, Seq(0), &[RecordKind::Undo]).await?;
+    Ok(entries.into_iter().find_map(|entry| match entry.record {
+        Record::Undo(UndoRecord::RevertBegun(revert)) if revert.number == number => Some(revert),
+        _ => None,
+    }))
 }
 
 /// Returns what the calls of a session have changed from `from` on, less what it has undone.

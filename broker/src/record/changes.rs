@@ -1,7 +1,7 @@
 //! What a call has changed in the workspace, and what has been taken back.
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::{EventKind, Timestamp};
+use snaga_shared::{EventKind, Seq, Timestamp};
 
 use super::digest::{Digest, Span};
 
@@ -84,6 +84,8 @@ pub struct CallChanges {
 pub struct Revert {
     /// `/undo --recover` takes this number.
     pub number: u64,
+    /// The record that asked for it.
+    pub asked: Seq,
     pub workspace: String,
     pub span: Span,
     /// These sentences tell people what it merges, and what it leaves.

@@ -9,6 +9,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tempfile::TempDir;
 
 use super::*;
@@ -27,6 +28,15 @@ enum Seen {
     Link(PathBuf),
     Folder(u32),
 }
+
+/// How an undo ended.
+#[derive(Debug, PartialEq)]
+enum Reverted {
+    Done { restored: Vec<PathBuf>, skipped: Vec<PathBuf> },
+    Conflicts(Vec<PathBuf>),
+}
+
+const ACTOR: Actor = Actor { session: SessionId(1), team: SessionId(1) };
 
 impl Project {
     fn new() -> Self {
@@ -87,18 +97,29 @@ impl Project {
     }
 
     fn revert(&self, spans: &[Span], overwrite: bool) -> Reverted {
-        self.checkpoints.revert(&self.root, spans, overwrite).unwrap()
+        let plan = self.checkpoints.plan_revert(&self.root, spans, overwrite).unwrap();
+        if !overwrite && !plan.conflicts.is_empty() {
+            return Reverted::Conflicts(plan.conflicts);
+        }
+        plan.span.iter().for_each(|span| self.apply(span));
+        Reverted::Done {
+            restored: self.changed(plan.span.as_slice()),
+            skipped: plan.left.into_keys().collect(),
+        }
+    }
+
+    fn apply(&self, span: &Span) {
+        let claim = self.checkpoints.claim_files(Vec::new(), ACTOR).now_or_never().unwrap();
+        assert_eq!(self.checkpoints.apply(&self.root, span, &claim).unwrap(), BTreeMap::new());
     }
 
     /// Returns the span whose undoing is the redo.
     fn undo(&self, spans: &[Span]) -> [Span; 1] {
-        self.turn_with(&self.changed(spans), || {
-            let reverted = self.revert(spans, false);
-            assert!(
-                matches!(&reverted, Reverted::Done { skipped, .. } if skipped.is_empty()),
-                "{reverted:?}"
-            );
-        })
+        let plan = self.checkpoints.plan_revert(&self.root, spans, false).unwrap();
+        assert!(plan.conflicts.is_empty() && plan.left.is_empty(), "{plan:?}");
+        let span = plan.span.unwrap_or_else(|| (self.take(), self.take()));
+        self.apply(&span);
+        [span]
     }
 
     /// Returns all that is in the workspace and in `outside`.

@@ -75,7 +75,7 @@ fn nothing_is_written_or_removed_through_a_link() {
 }
 
 #[test]
-fn an_undo_that_was_cut_short_is_finished_by_the_next() {
+fn an_undo_that_was_cut_short_can_be_rolled_back_or_finished() {
     let project = Project::new();
     ["done", "halfway", "swapped"].iter().for_each(|name| project.write(name, "old"));
     let state = project.state();
@@ -83,11 +83,18 @@ fn an_undo_that_was_cut_short_is_finished_by_the_next() {
         project.remove("swapped");
         ["done", "halfway", "swapped/inner"].iter().for_each(|name| project.write(name, "agent"));
     });
-    project.remove("swapped");
-    project.write("done", "old");
-    project.write(&format!(".snaga-{}", Digest::of("halfway").as_str()), "ol");
+    let before_undo = project.state();
+    let (from, to) = project.checkpoints.plan_revert(&project.root, &span, false).unwrap().span.unwrap();
+    let cut_short = || {
+        project.remove("swapped");
+        project.write("done", "old");
+    };
 
-    assert_eq!(project.revert(&span, false), done(&["halfway", "swapped"], &[]));
+    cut_short();
+    project.apply(&(to.clone(), from.clone()));
+    assert_eq!(project.state(), before_undo);
+    cut_short();
+    project.apply(&(from, to));
     assert_eq!(project.state(), state);
 }
 

@@ -19,7 +19,7 @@ fn pruning_drops_the_oldest_snapshots_and_keeps_what_newer_ones_share() {
 
     project.checkpoints.prune(&project.root, 5 * FILE_BYTES).unwrap();
     assert!(size(&project) <= 5 * FILE_BYTES);
-    assert!(message(project.checkpoints.revert(&project.root, &spans, true)).contains("no longer kept"));
+    assert!(message(project.checkpoints.plan_revert(&project.root, &spans, true)).contains("no longer kept"));
     project.undo(&[spans[9].clone(), last]);
     assert_eq!(project.read("folder/shared"), "from the start");
     assert_eq!(project.read("big").as_bytes(), [8; FILE_BYTES as usize]);
@@ -44,7 +44,7 @@ fn a_damaged_file_is_named_before_anything_is_touched() {
     project.database().execute("UPDATE objects SET bytes = x'00' WHERE bytes = ?", [b"precious"]).unwrap();
     let state = project.state();
     assert_eq!(
-        message(project.checkpoints.revert(&project.root, &span, true)),
+        message(project.checkpoints.plan_revert(&project.root, &span, true)),
         "cannot restore z: a file in this checkpoint is missing or damaged"
     );
     assert_eq!(project.state(), state);

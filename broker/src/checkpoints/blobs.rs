@@ -1,0 +1,98 @@
+//! Asks git for the files that it holds.
+
+use std::io::{Read, Seek, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, thread};
+
+use anyhow::{Context, Result, ensure};
+
+use super::scan::Stamp;
+use crate::git::{layout, project};
+
+/// One request reads no more than a batch of a snapshot.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A file in git's store.
+#[derive(Clone)]
+pub struct Blob {
+    pub name: String,
+    pub size: usize,
+}
+
+/// The repository that a workspace lies in.
+pub struct Repository<'a> {
+    pub workspace: &'a Path,
+}
+
+impl Repository<'_> {
+    /// Returns a stamp that changes when git collects its garbage, or the repository is replaced. Returns
+    /// `None` if there is no repository.
+    pub fn stamp(&self) -> Option<Stamp> {
+        let objects =
+            layout::common_folder(&layout::own_folder(project::root(self.workspace))).join("objects");
+        let packs = objects.join("pack").metadata().ok()?;
+        Some(Stamp::of((packs.ino(), packs.ctime(), packs.ctime_nsec())))
+    }
+
+    /// Returns the blob that each name stands for, if git has it. A name holds no line break.
+    pub fn find(&self, names: &[&str]) -> Result<Vec<Option<Blob>>> {
+        let answer = self.cat_file("--batch-check", names)?;
+        let found: Vec<_> = String::from_utf8_lossy(&answer).lines().map(header).collect();
+        ensure!(found.len() == names.len(), "git gave an answer of the wrong length");
+        Ok(found)
+    }
+
+    /// Returns the bytes of each blob that git still has, as they are stored and through no filter.
+    pub fn read(&self, blobs: &[&Blob]) -> Result<Vec<Option<Vec<u8>>>> {
+        let answer =
+            self.cat_file("--batch", &Vec::from_iter(blobs.iter().map(|blob| blob.name.as_str())))?;
+        let mut rest = &answer[..];
+        let mut next = || {
+            let (line, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+            rest = after;
+            let (bytes, after) = rest.split_at_checked(header(str::from_utf8(line).ok()?)?.size)?;
+            rest = after.get(1..)?;
+            Some(bytes.to_vec())
+        };
+        Ok(blobs.iter().map(|_| next()).collect())
+    }
+
+    /// Git runs outside the sandbox here. It applies no filter, and may not fetch what a partial clone lacks,
+    /// so it starts none of the programs that a repository can name.
+    fn cat_file(&self, mode: &str, names: &[&str]) -> Result<Vec<u8>> {
+        let mut input = tempfile::tempfile()?;
+        input.write_all(String::from_iter(names.iter().flat_map(|name| [*name, "\n"])).as_bytes())?;
+        input.rewind()?;
+        let mut git = Command::new("git");
+        git.current_dir(self.workspace).env_clear();
+        // A relative folder on the path would lie in the workspace.
+        let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+        git.env("PATH", env::join_paths(env::split_paths(&path).filter(|folder| folder.is_absolute()))?);
+        git.envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", ""), ("GIT_NO_REPLACE_OBJECTS", "1")]);
+        git.args(["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]);
+        git.args(["cat-file", "--buffer", mode]).stdin(input).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = git.spawn().context("cannot run git")?;
+        let mut printed = child.stdout.take().context("git has no output")?;
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new().name("git".into()).spawn(move || {
+            let mut answer = Vec::new();
+            sender.send(printed.read_to_end(&mut answer).map(|_| answer))
+        })?;
+        let answer = receiver.recv_timeout(PATIENCE);
+        // It has either said all, or had its time.
+        let _ = child.kill();
+        child.wait()?;
+        Ok(answer.context("git took too long")??)
+    }
+}
+
+/// Reads a line such as `NAME blob SIZE`.
+fn header(line: &str) -> Option<Blob> {
+    let (name, size) = line.trim_end().split_once(" blob ")?;
+    let size = size.parse().ok().filter(|_| name.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+    Some(Blob { name: name.to_owned(), size })
+}

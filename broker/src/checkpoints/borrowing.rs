@@ -1,0 +1,114 @@
+//! Spares the store the files that git holds already.
+//!
+//! A snapshot refers to a blob only if its bytes are the file's, so no filter or line-end setting can mislead
+//! it. Git may drop a blob, so a file is copied into the store as soon as a call has changed it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use super::blobs::{Blob, Repository};
+use super::database::SnapshotDatabase;
+use super::edits::Edit;
+use super::tree::{Node, ObjectId, Skip};
+
+/// Storing less than this is quicker than asking git.
+const WORTH_ASKING: usize = 256 << 10;
+
+/// So many bytes are read from git at a time.
+const BATCH_BYTES: usize = 16 << 20;
+
+/// A file that a snapshot has read.
+pub struct ReadFile {
+    pub path: PathBuf,
+    pub id: ObjectId,
+    pub contents: Vec<u8>,
+}
+
+/// Returns the blobs of the last commit that equal these files. There are none if git cannot be asked.
+pub fn equal_blobs(workspace: &Path, files: &[ReadFile]) -> FxHashMap<ObjectId, Blob> {
+    let repository = Repository { workspace };
+    let bytes: usize = files.iter().map(|file| file.contents.len()).sum();
+    if bytes < WORTH_ASKING || repository.stamp().is_none() {
+        return FxHashMap::default();
+    }
+    let name = |file: &ReadFile| {
+        let path = file.path.to_str().filter(|path| !path.contains(char::is_control));
+        format!("HEAD:./{}", path.unwrap_or_default())
+    };
+    let names: Vec<_> = files.iter().map(name).collect();
+    let found = repository.find(&Vec::from_iter(names.iter().map(String::as_str))).unwrap_or_default();
+    let alike = files.iter().zip(&found).filter_map(|(file, blob)| {
+        Some((file, blob.as_ref().filter(|blob| blob.size == file.contents.len())?))
+    });
+    let alike: Vec<_> = alike.collect();
+    let stored = repository.read(&Vec::from_iter(alike.iter().map(|(_, blob)| *blob))).unwrap_or_default();
+    let equal =
+        alike.into_iter().zip(stored).filter(|((file, _), bytes)| bytes.as_ref() == Some(&file.contents));
+    equal.map(|((file, blob), _)| (file.id, blob.clone())).collect()
+}
+
+/// Has the next snapshot read the files again whose blobs git has dropped.
+pub fn forget_dropped_blobs(database: &SnapshotDatabase, workspace: &Path) -> Result<()> {
+    let repository = Repository { workspace };
+    let stamp = repository.stamp();
+    if database.repository_stamp()? == stamp {
+        return Ok(());
+    }
+    let borrowed = database.all_borrowed()?;
+    let names: Vec<_> = borrowed.iter().map(|(_, blob)| blob.name.as_str()).collect();
+    let found = if names.is_empty() { Vec::new() } else { repository.find(&names).unwrap_or_default() };
+    database.atomically(|| {
+        for (index, (id, _)) in borrowed.iter().enumerate() {
+            if found.get(index).is_none_or(Option::is_none) {
+                database.remove_borrowed(*id)?;
+                database.remove_all_stamps()?;
+            }
+        }
+        database.set_repository_stamp(stamp)
+    })
+}
+
+/// Copies the files of these edits out of git. One that git has dropped is marked as not kept.
+pub fn copy_out(
+    database: &SnapshotDatabase,
+    workspace: &Path,
+    edits: &mut BTreeMap<PathBuf, Edit>,
+) -> Result<()> {
+    let mut files = Vec::new();
+    for node in edits.values_mut().flat_map(|edit| [&mut edit.before, &mut edit.after]).flatten() {
+        if let Node::File { bytes, .. } = *node {
+            files.push((bytes, node));
+        }
+    }
+    let mut batch = Vec::new();
+    let mut batch_bytes = 0;
+    for (id, _) in &files {
+        let Some(blob) = database.borrowed(*id)? else { continue };
+        batch_bytes += blob.size;
+        batch.push(blob);
+        if batch_bytes >= BATCH_BYTES {
+            copy_batch(database, workspace, &std::mem::take(&mut batch))?;
+            batch_bytes = 0;
+        }
+    }
+    copy_batch(database, workspace, &batch)?;
+    for (id, node) in files {
+        if !database.has_object(id)? {
+            *node = Node::Skipped { why: Skip::Dropped, size: 0, written: (0, 0) };
+        }
+    }
+    Ok(())
+}
+
+fn copy_batch(database: &SnapshotDatabase, workspace: &Path, blobs: &[Blob]) -> Result<()> {
+    if blobs.is_empty() {
+        return Ok(());
+    }
+    let stored = Repository { workspace }.read(&Vec::from_iter(blobs)).unwrap_or_default();
+    database.atomically(|| {
+        stored.iter().flatten().try_for_each(|bytes| database.add_object(ObjectId::of_file(bytes), bytes))
+    })
+}
