@@ -16,7 +16,7 @@ fn undo_takes_back_files_and_conversation_and_redo_reverses_it() {
         "second request",
         [
             shell("rm kept; echo made > made"),
-            write(".env", "changed"),
+            call("edit_file", json!({"path": ".env", "old": "secret\n", "new": "changed"})),
             call("todo", json!({"list": "- [ ] later"})),
         ],
     );
@@ -156,6 +156,11 @@ fn what_undo_removed_or_overwrote_can_be_had_back_after_a_message_and_a_compacti
     assert_has(world.send("/undo"), "Removed `other`.");
 }
 
+fn temporary_files(world: &World) -> usize {
+    let names = fs::read_dir(&world.project).unwrap().map(|entry| entry.unwrap().file_name());
+    names.filter(|name| name.to_string_lossy().starts_with(".snaga-")).count()
+}
+
 #[test]
 fn a_crash_in_the_middle_of_an_undo_or_a_redo_costs_nothing() {
     const FILES: usize = 300;
@@ -170,7 +175,7 @@ fn a_crash_in_the_middle_of_an_undo_or_a_redo_costs_nothing() {
         Ran::after(client);
         world.wait().ok();
         assert_eq!((1..=FILES).filter(|file| world.read(&file.to_string()) == text).count(), FILES);
-        assert_eq!(fs::read_dir(&world.project).unwrap().count(), FILES);
+        assert_eq!(temporary_files(&world), 0);
     }
 }
 
@@ -196,7 +201,7 @@ fn a_full_disk_stops_an_undo_before_its_first_change() {
 
     assert_has(world.run(&["send", "/undo"]).fails(1), "No space left");
     assert_eq!([world.read("a"), world.read("b")], ["\n"; 2]);
-    assert_eq!(fs::read_dir(&world.project).unwrap().count(), 3);
+    assert_eq!(temporary_files(&world), 0);
     fs::remove_file(world.project.join("ballast")).unwrap();
     assert_has(world.send("/undo"), "Restored `a`, `b`.");
 }

@@ -9,7 +9,7 @@ use snaga_shared::{Seq, Source, ToolStatus};
 use tokio::task::spawn_blocking;
 
 use super::approvals::{self, Asking, Judgement};
-use super::checkpoints::{self, Findings, WatchedCall};
+use super::checkpoints::{self, WatchedCall};
 use super::view::Step;
 use super::{delegation, limits};
 use crate::context::clip;
@@ -72,8 +72,7 @@ pub async fn settle_next(step: Step<'_>) -> Result<Settled> {
         if let Some(planned) = call.planned().filter(|_| output.status != ToolStatus::Refused) {
             settled.touched.extend_from_slice(&planned.touches);
         }
-        let log = |findings| log_result(step, &call, output, findings);
-        watched.end(step.turn, log).await?;
+        watched.end(step.turn, log_result(step, &call, output)).await?;
     }
     Ok(settled)
 }
@@ -212,24 +211,19 @@ async fn start(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result
         return Ok(WatchedCall::default());
     }
     checkpoints::close_released_span(step.turn).await?;
-    let (watched, mut records) = WatchedCall::begin(step, open.origin, &planned.effect).await?;
-    records.extend(is_new.then_some(Record::ToolStarted { call: open.seq }));
-    step.turn.commit(records).await?;
+    let watched = WatchedCall::begin(step, open.origin, &planned.effect).await?;
+    if is_new {
+        step.turn.commit(Record::ToolStarted { call: open.seq }).await?;
+    }
     Ok(watched)
 }
 
-async fn log_result(
-    step: Step<'_>,
-    call: &JudgedCall,
-    mut output: ToolOutput,
-    findings: Findings,
-) -> Result<()> {
+async fn log_result(step: Step<'_>, call: &JudgedCall, mut output: ToolOutput) -> Result<()> {
     let further = std::mem::take(&mut output.records);
     let mut result = output.into_result(&call.context).await?;
-    result.changes = findings.files;
+    result.changes = checkpoints::changed_files(step.turn).await;
     limits::flag_repeat(&*step.turn.state().await, &mut result);
-    let mut records = findings.records;
-    records.push(Record::ToolResult(result));
+    let mut records = vec![Record::ToolResult(result)];
     records.extend_from_slice(&further);
     step.turn.commit(records).await?;
 

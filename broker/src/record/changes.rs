@@ -95,8 +95,9 @@ pub struct Revert {
 impl UndoRecord {
     pub fn needs_fsync(&self) -> bool {
         match self {
-            Self::CallBegun(_) | Self::RevertBegun(_) => true,
-            Self::CallEnded(_) | Self::RevertAbandoned => false,
+            Self::RevertBegun(_) => true,
+            // The `ToolStarted` that follows a `CallBegun` takes it to the disk.
+            Self::CallBegun(_) | Self::CallEnded(_) | Self::RevertAbandoned => false,
         }
     }
 

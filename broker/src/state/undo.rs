@@ -15,6 +15,8 @@ const IGNORED_FILES: usize = 100;
 pub struct UndoHistory {
     /// What the files were before the call that is running.
     pub call_under_way: Option<BeforeCall>,
+    /// What the command has changed whose result is still to be logged.
+    pub unreported: Vec<Span>,
     /// The undo or redo that may have changed some of its files, and not yet all.
     pub revert_under_way: Option<Revert>,
     /// How many undos and redos have begun to change files.
@@ -68,7 +70,13 @@ impl UndoHistory {
                 self.call_under_way = Some(before.clone());
                 self.has_new_snapshots = true;
             }
-            UndoRecord::CallEnded(_) => self.call_under_way = None,
+            UndoRecord::CallEnded(changes) => {
+                if let Some(SnapshotScope::Workspace { .. }) =
+                    self.call_under_way.take().map(|before| before.scope)
+                {
+                    self.unreported = changes.own.iter().chain(&changes.team).cloned().collect();
+                }
+            }
             UndoRecord::RevertBegun(revert) => {
                 self.reverts = revert.number;
                 self.revert_under_way = Some(revert.clone());
@@ -79,6 +87,7 @@ impl UndoHistory {
 
     /// A call that a failed turn has abandoned gets a result and no `CallEnded`.
     pub(super) fn note_result(&mut self, _result: &ToolResult) {
+        self.unreported.clear();
         self.call_under_way = None;
     }
 

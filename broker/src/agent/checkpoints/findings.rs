@@ -12,6 +12,7 @@ use crate::checkpoints::{
     Actor, Attributed, Change, ChangeKind, Checkpoints, EndedCall, FileClaim, RunningCommand,
 };
 use crate::record::{BeforeCall, CallChanges, ChangedFile, HowChanged, Record, SnapshotScope, UndoRecord};
+use crate::session::TurnHandle;
 use crate::state::State;
 
 /// A record names at most so many files, though its checkpoint holds all.
@@ -21,14 +22,6 @@ const FILES_NAMED: usize = 1000;
 pub enum Presence {
     Write(FileClaim),
     Command(RunningCommand),
-}
-
-/// What a call has changed, ready for the log.
-#[derive(Default)]
-pub struct Findings {
-    pub records: Vec<Record>,
-    /// A write names its file by itself, so this is empty for one.
-    pub files: Vec<ChangedFile>,
 }
 
 /// Compares the files after a call with those before it.
@@ -42,22 +35,21 @@ pub struct Comparison<'a> {
 
 impl Comparison<'_> {
     /// This blocks. If the changes cannot be kept, people are told and work goes on.
-    pub fn findings(&self, presence: &Presence, before: &BeforeCall) -> Findings {
+    pub fn findings(&self, presence: &Presence, before: &BeforeCall) -> Vec<Record> {
         let workspace = &self.state.workspace;
-        let mut findings = Findings::default();
+        let mut records = Vec::new();
         let attributed = self.attribute(presence, before).unwrap_or_else(|error| {
-            findings.records.extend(notice(self.state, &error));
+            records.extend(notice(self.state, &error));
             Attributed::default()
         });
-        let mut commit = None;
-        if let SnapshotScope::Workspace { head, .. } = &before.scope {
-            commit = checked_out_commit(workspace).filter(|now| Some(now) != head.as_ref());
-            let spans: Vec<_> = attributed.own.iter().chain(&attributed.team).cloned().collect();
-            let changes = self.checkpoints.changes(workspace, &spans).unwrap_or_default();
-            findings.files = changes.iter().take(FILES_NAMED).map(changed_file).collect();
-        }
+        let commit = match &before.scope {
+            SnapshotScope::File { .. } => None,
+            SnapshotScope::Workspace { head, .. } => {
+                checked_out_commit(workspace).filter(|now| Some(now) != head.as_ref())
+            }
+        };
         let unattributed = attributed.unknown.iter().take(FILES_NAMED).map(|path| path.display().to_string());
-        findings.records.push(Record::Undo(UndoRecord::CallEnded(CallChanges {
+        records.push(Record::Undo(UndoRecord::CallEnded(CallChanges {
             workspace: workspace.display().to_string(),
             began: before.at,
             order: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64,
@@ -66,7 +58,7 @@ impl Comparison<'_> {
             unattributed: unattributed.collect(),
             commit,
         })));
-        findings
+        records
     }
 
     fn attribute(&self, presence: &Presence, before: &BeforeCall) -> Result<Attributed> {
@@ -91,6 +83,19 @@ impl Comparison<'_> {
             }
         }
     }
+}
+
+/// Returns the files that the command which has just ended has changed. A write names its file by itself.
+pub async fn changed_files(turn: &TurnHandle) -> Vec<ChangedFile> {
+    let state = turn.state().await;
+    if state.undo.unreported.is_empty() {
+        return Vec::new();
+    }
+    let services = &turn.session().services;
+    let changes =
+        services.blocking(move |it| it.checkpoints.changes(&state.workspace, &state.undo.unreported)).await;
+    // A store that has failed since must not keep the result from the log.
+    changes.unwrap_or_default().iter().take(FILES_NAMED).map(changed_file).collect()
 }
 
 fn changed_file(change: &Change) -> ChangedFile {

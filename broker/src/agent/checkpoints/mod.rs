@@ -10,7 +10,7 @@ mod watch;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-pub use self::findings::Findings;
+pub use self::findings::changed_files;
 use self::findings::{as_paths, notice};
 pub use self::revert::{FilesReverted, abandon_revert, revert_files};
 pub use self::watch::WatchedCall;
@@ -29,8 +29,7 @@ pub async fn close_span(turn: &TurnHandle) -> Result<()> {
     abandon_revert(turn).await?;
     let state = turn.state().await;
     if let Some(open) = state.open_calls().first().filter(|_| state.undo.call_under_way.is_some()) {
-        let log = |findings: Findings| turn.commit(findings.records);
-        WatchedCall::resume(turn, open.seq, false).await?.end(turn, log).await?;
+        WatchedCall::resume(turn, open.seq, false).await?.end(turn, async { Ok(()) }).await?;
     }
     if state.undo.has_new_snapshots {
         let services = turn.session().services.clone();

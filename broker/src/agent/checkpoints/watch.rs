@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use snaga_shared::{Seq, Timestamp};
 
-use super::findings::{Comparison, Findings, Presence, as_paths, notice};
+use super::findings::{Comparison, Presence, as_paths, notice};
 use super::head::checked_out_commit;
 use crate::agent::view::Step;
 use crate::checkpoints::{Actor, Checkpoints, FileClaim, is_ignored};
@@ -41,9 +41,8 @@ pub fn actor(turn: &TurnHandle, state: &State) -> Actor {
 }
 
 impl WatchedCall {
-    /// Makes the call known to other sessions, and keeps what it is about to change. The records that this
-    /// returns must be on disk before the call starts.
-    pub async fn begin(step: Step<'_>, origin: Origin, effect: &Effect) -> Result<(Self, Vec<Record>)> {
+    /// Makes the call known to other sessions, and keeps what it is about to change.
+    pub async fn begin(step: Step<'_>, origin: Origin, effect: &Effect) -> Result<Self> {
         let settings = &step.view.settings;
         let services = &step.session().services;
         let state = step.turn.state().await;
@@ -62,7 +61,7 @@ impl WatchedCall {
                     .await?
             }
             Effect::Command { unconfined: false } if is_read_only && origin != Origin::User => {
-                return Ok(Default::default());
+                return Ok(Self::default());
             }
             Effect::Command { .. } | Effect::Foreign if is_wanted && origin != Origin::User => {
                 let also = state.undo.ignored_files.clone();
@@ -73,14 +72,16 @@ impl WatchedCall {
                     services.blocking(move |it| Ok(it.checkpoints.outside_command(&folder))).await?;
                 Announced { presence: Presence::Command(command), kept: None }
             }
-            _ => return Ok(Default::default()),
+            _ => return Ok(Self::default()),
         };
         let record = kept.as_ref().and_then(|kept| match kept {
             Ok(before) => Some(Record::Undo(UndoRecord::CallBegun(before.clone()))),
             Err(error) => notice(&state, error),
         });
-        let watched = Self { presence: Some(presence), before: kept.and_then(Result::ok), resumed: None };
-        Ok((watched, Vec::from_iter(record)))
+        if let Some(record) = record {
+            step.turn.commit(record).await?;
+        }
+        Ok(Self { presence: Some(presence), before: kept.and_then(Result::ok), resumed: None })
     }
 
     /// Takes up the watch over a call that the log shows as started.
@@ -107,12 +108,9 @@ impl WatchedCall {
         Ok(Self { presence: Some(presence), before, resumed: Some(call) })
     }
 
-    /// Finds out what the call has changed, and has `log` commit that with the call's result.
-    pub async fn end<F>(self, turn: &TurnHandle, log: impl FnOnce(Findings) -> F) -> Result<()>
-    where
-        F: Future<Output = Result<()>>,
-    {
-        let Some(presence) = self.presence else { return log(Findings::default()).await };
+    /// Logs what the call has changed, and then has `log_result` run.
+    pub async fn end(self, turn: &TurnHandle, log_result: impl Future<Output = Result<()>>) -> Result<()> {
+        let Some(presence) = self.presence else { return log_result.await };
         let session = turn.session().clone();
         let state = turn.state().await;
         let by = actor(turn, &state);
@@ -125,12 +123,15 @@ impl WatchedCall {
         };
         let services = &turn.session().services;
         let (presence, findings) = services.blocking(compare).await?;
+        if !findings.is_empty() {
+            turn.commit(findings).await?;
+        }
         match presence {
             // The file stays claimed until its change is in the log, so that the next writer finds it there.
-            Presence::Write(_claim) => log(findings).await,
+            Presence::Write(_claim) => log_result.await,
             Presence::Command(command) => {
                 drop(command);
-                log(findings).await?;
+                log_result.await?;
                 let forget = move |services: &Services| {
                     services.checkpoints.forget_command(by.session);
                     Ok(())
