@@ -57,7 +57,7 @@ fn the_git_bar_and_the_to_do_list_follow_the_work() {
     tui.shows("on main");
     let question = call("ask_user", json!({"question": "Which port?"}));
     world.model.script([
-        write("file", "two\nthree\n"),
+        call("edit_file", json!({"path": "file", "old": "one", "new": "two\nthree"})),
         call("todo", json!({"list": "- [x] edit\n- [ ] ask"})),
         question,
         say("Noted."),
