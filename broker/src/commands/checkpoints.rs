@@ -117,7 +117,7 @@ fn recover(number: &str, context: &CommandContext) -> Result<CommandEffect> {
             folder.display()
         ));
     }
-    Ok(CommandEffect::list(lines.into_iter(), "Nothing that it removed or overwrote is missing."))
+    Ok(CommandEffect::list(lines, "Nothing that it removed or overwrote is missing."))
 }
 
 fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
