@@ -103,3 +103,36 @@ fn what_the_user_took_out_of_the_base_does_not_come_back() {
         assert!(!world.project.join("secret").exists());
     }
 }
+
+#[test]
+fn the_repository_may_be_bare_or_a_submodule() {
+    for (layout, checkout) in [
+        ("git clone -q --bare . ../bare.git; git -C ../bare.git worktree add -q ../main main", "../main"),
+        (
+            "git init -q ../outer; cd ../outer; git -c protocol.file.allow=always submodule add -q ../project",
+            "../outer/project",
+        ),
+    ] {
+        let world = repository();
+        world.as_user(layout);
+        world.run(&["-C", checkout, "new", "-d", "-s", "s", "--worktree"]).ok();
+        world.write(format!("{}/HEAD", world.info()["workspace"].as_str().unwrap()), "a file\n");
+        assert_has(world.land(&["-t", "s"]).ok(), "The worktree is removed");
+        assert_eq!(world.as_user(&format!("cd {checkout}; git status --short; cat HEAD")), "a file\n");
+    }
+}
+
+#[test]
+fn an_undo_in_the_main_checkout_leaves_what_landed_during_its_command() {
+    let world = repository();
+    world.create("s", &[]);
+    world.start_work("b", "echo landed > one");
+    world.model.script([shell(&format!("touch begun; {}", world.gate())), say("done")]);
+    world.send("go");
+    eventually("the command runs", || world.project.join("begun").exists());
+    world.land(&["-t", "b"]).ok();
+    world.open_gate();
+    world.wait().ok();
+    assert_has(world.send("/undo"), "one");
+    assert_eq!(world.read("one"), "landed\n");
+}

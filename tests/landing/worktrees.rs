@@ -142,3 +142,26 @@ fn a_session_whose_folder_is_gone_says_so() {
     assert_has(world.run(&["diff", "-t", "s"]).ok(), "+a");
     assert_has(world.refusal(&["-t", "s"]), "what was committed is on snaga/s");
 }
+
+#[test]
+fn an_ignored_file_that_the_agent_wrote_keeps_the_worktree() {
+    let world = repository();
+    world.start_work("s", "");
+    world.turn("go", [write("notes.local", "mine"), shell("mkdir build; echo out > build/out; echo a > a")]);
+    let why = "it holds ignored files that the agent wrote: notes.local.";
+    assert_has(world.land(&["-t", "s"]).ok(), why);
+    assert_has(world.run(&["rm", "s"]).ok(), why);
+    assert_eq!(world.read("a") + &world.in_worktree("s", "cat notes.local"), "a\nmine");
+}
+
+#[test]
+fn the_overview_follows_what_a_worktree_holds() {
+    let world = repository();
+    world.create("here", &[]);
+    world.start_work("s", "");
+    let mut tui = world.tui(&["attach", "-t", "here"]);
+    tui.press("\x18s");
+    tui.shows("+0 -0 ↑0");
+    world.turn("go", [shell("seq 3 > one")]);
+    tui.shows("+2 -0 ↑0");
+}

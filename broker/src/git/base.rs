@@ -46,8 +46,14 @@ impl Base {
             entry.split('\0').any(|line| line == wanted)
                 && !entry.split('\0').any(|line| line.starts_with("prunable"))
         };
-        let entry = listing.split("\0\0").find(has_it);
-        Ok(entry.and_then(|entry| Some(entry.split('\0').next()?.strip_prefix("worktree ")?.into())))
+        Ok(match listing.split("\0\0").enumerate().find(|(_, entry)| has_it(entry)) {
+            // Of a submodule, git names the git folder in place of the main checkout.
+            Some((0, _)) => Some(worktree.site.repository.clone()),
+            Some((_, entry)) => {
+                entry.split('\0').find_map(|line| line.strip_prefix("worktree ")).map(Into::into)
+            }
+            None => None,
+        })
     }
 
     /// Moves the branch from the candidate's `onto` to its commit, or changes nothing and fails.

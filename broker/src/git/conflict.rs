@@ -72,7 +72,7 @@ pub(super) async fn lay_out(worktree: &Worktree, merged: &Merged, onto: &str) ->
     git.text_with_input(&["update-index", "-z", "--index-info"], &entries).await?;
     worktree.in_own_folder(|own| Ok(std::fs::remove_file(own.join(LAYING_OUT))?)).await?;
 
-    let hunks = git.text(&["diff-tree", "-r", "--patch", "-G", MARKER, "HEAD", &merged.tree]).await?;
+    let hunks = git.text(&["diff-tree", "-r", "--patch", "-G", MARKER, "HEAD", &merged.tree, "--"]).await?;
     Ok(text::ends(&(merged.messages.concat() + &hunks), HUNK_BYTES))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio::task::spawn_blocking;
 
 use super::run::Git;
@@ -75,6 +75,9 @@ impl Source {
 
     /// The lock carries the mark from the first moment, so that a resend after a crash finds the worktree.
     pub async fn check_out(&self, site: &Site, mark: &str) -> Result<()> {
+        let folder = Site::folder_of_all(&self.repository);
+        let is_link = tokio::fs::symlink_metadata(&folder).await.is_ok_and(|found| found.is_symlink());
+        ensure!(!is_link, "cannot make a worktree, since {} is a link", folder.display());
         let root = site.root().display().to_string();
         let branch = site.branch();
         let add =

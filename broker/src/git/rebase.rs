@@ -15,7 +15,8 @@ use super::{include, layout, snapshot};
 use crate::record::Candidate;
 
 const HOW_TO_RESOLVE: &str = "Edit each file so that it keeps what both sides meant, with no conflict marker left. \
-    To keep a file that has no markers as it is, `git add` it. You need not commit.";
+    To keep a file that has no markers as it is, `git add` it. You need not commit. Paths start at the top of \
+    the worktree.";
 
 pub enum Rebased {
     Ready(Candidate),

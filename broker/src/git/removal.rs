@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use tokio::task::spawn_blocking;
 
-use super::run::{Git, name_files};
+use super::run::{join_paths, name_files, split_paths};
 use super::worktree::{Site, Worktree};
 use super::{layout, snapshot};
 use crate::text;
@@ -34,6 +35,25 @@ pub async fn unlanded(worktree: &Worktree) -> Result<Option<String>> {
     Ok((commits > 0).then(|| format!("it holds {}", text::counted(commits, "unlanded commit"))))
 }
 
+/// Fails if git ignores any of these files, which an agent has written. Each is given by its whole path.
+pub async fn ensure_none_ignored(worktree: &Worktree, mut written: Vec<PathBuf>) -> Result<()> {
+    let root = worktree.site.root();
+    let keep_present = move || {
+        written.retain(|path| path.is_file());
+        join_paths(
+            &written
+                .iter()
+                .filter_map(|path| Some(path.strip_prefix(&root).ok()?.to_owned()))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let present = spawn_blocking(keep_present).await?;
+    let ignored =
+        split_paths(&worktree.git.output(&["check-ignore", "-z", "--stdin"], &present).await?.stdout);
+    ensure!(ignored.is_empty(), "it holds ignored files that the agent wrote: {}", name_files(&ignored));
+    Ok(())
+}
+
 async fn uncommitted(worktree: &Worktree) -> Result<Option<String>> {
     let obstacle = worktree.in_own_folder(|own| {
         Ok(if let Some(operation) = layout::open_operation(own) {
@@ -50,7 +70,7 @@ async fn uncommitted(worktree: &Worktree) -> Result<Option<String>> {
     }
     let snapshot = snapshot::take(worktree).await?;
     let mut files = worktree.git.paths_between("HEAD", &snapshot.tree).await?;
-    files.extend(worktree.git.paths(&["diff-index", "--cached", "-z", "--name-only", "HEAD"]).await?);
+    files.extend(worktree.git.paths(&["diff-index", "--cached", "-z", "--name-only", "HEAD", "--"]).await?);
     files.extend(snapshot.nested);
     files.extend(checked_out_repositories(worktree).await?);
     files.sort();
@@ -78,7 +98,7 @@ pub async fn remove(worktree: &Worktree) -> Result<()> {
     if let Some(unlanded) = unlanded(worktree).await? {
         bail!(unlanded);
     }
-    let git = Git::at(&worktree.site.repository, &worktree.environment).await?;
+    let git = worktree.site.git_in_repository(&worktree.environment).await?;
     if worktree.own_folder.is_some() {
         git.text(&["worktree", "remove", "--force", &worktree.site.root().display().to_string()]).await?;
     }

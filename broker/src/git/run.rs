@@ -37,7 +37,7 @@ const INHERITED: [&str; 9] = [
     "GIT_COMMITTER_EMAIL",
 ];
 
-const ALWAYS: [&str; 8] = [
+const ALWAYS: [&str; 9] = [
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",
     "core.quotePath=false",
@@ -46,6 +46,7 @@ const ALWAYS: [&str; 8] = [
     "maintenance.auto=false",
     "safe.bareRepository=explicit",
     "submodule.recurse=false",
+    "worktree.useRelativePaths=false",
 ];
 
 /// These keys have a part that their writer chooses, or a value that matters only where it is missing.
@@ -144,7 +145,7 @@ impl Git {
     }
 
     pub async fn paths_between(&self, from: &str, to: &str) -> Result<Vec<PathBuf>> {
-        self.paths(&["diff-tree", "-r", "-z", "--name-only", from, to]).await
+        self.paths(&["diff-tree", "-r", "-z", "--name-only", from, to, "--"]).await
     }
 
     /// Makes a commit that no branch holds yet, and returns its id.

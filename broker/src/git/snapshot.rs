@@ -30,7 +30,7 @@ pub async fn take(worktree: &Worktree) -> Result<Snapshot> {
     let git = worktree.git.with_variable("GIT_INDEX_FILE", scratch.path().join("index"));
     let (modified, unmerged, untracked) = tokio::try_join!(
         git.paths(&["ls-files", "-z", "--modified"]),
-        git.paths(&["diff-index", "--cached", "-z", "--name-only", "--diff-filter=U", "HEAD"]),
+        git.paths(&["diff-index", "--cached", "-z", "--name-only", "--diff-filter=U", "HEAD", "--"]),
         git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]),
     )?;
     let is_folder = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b"/");

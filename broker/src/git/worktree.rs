@@ -52,6 +52,12 @@ impl Site {
         format!("snaga/{}", self.name)
     }
 
+    pub(super) async fn git_in_repository(&self, environment: &Environment) -> Result<Git> {
+        let git = Git::at(&self.repository, environment).await?;
+        let is_bare = !tokio::fs::try_exists(self.repository.join(".git")).await?;
+        Ok(if is_bare { git.with_variable("GIT_DIR", &self.repository) } else { git })
+    }
+
     /// Returns the folder with the worktree's `HEAD` and index, as the repository has it on record.
     pub(super) fn own_folder(&self) -> Option<PathBuf> {
         let root = self.root();
@@ -133,7 +139,7 @@ impl Worktree {
             Some(provenance) => provenance,
             None if git.tip_of(&site.branch()).await?.is_none() => return Ok(None),
             None => {
-                let base = Git::at(&site.repository, environment).await?.current_branch().await?;
+                let base = site.git_in_repository(environment).await?.current_branch().await?;
                 Provenance { base, ..Provenance::default() }
             }
         };
@@ -200,15 +206,15 @@ impl Worktree {
 fn look(site: &Site) -> Option<Found> {
     let root = site.root();
     let is_gone = root.symlink_metadata().is_err();
+    let own_folder = site.own_folder();
     let is_of_the_repository = if is_gone {
         site.repository.join(".git").exists()
     } else {
-        project::main_root(&root) == site.repository
+        own_folder.as_ref()?.canonicalize().ok()? == layout::linked_folder(&root)?.canonicalize().ok()?
     };
     if !is_of_the_repository {
         return None;
     }
-    let own_folder = site.own_folder();
     Some(Found { provenance: own_folder.as_deref().and_then(Provenance::read), own_folder, is_gone })
 }
 

@@ -11,40 +11,50 @@ use super::worktrees;
 use crate::git::removal;
 use crate::git::worktree::{Site, Worktree};
 
+/// What is known of a session's worktree while its log still exists.
+struct Leftover {
+    root: PathBuf,
+    written: Vec<PathBuf>,
+}
+
 /// Returns a sentence on each worktree of the session and of its sub-agents.
 pub async fn remove(registry: &Registry, id: SessionId, caller: &Caller) -> Result<Vec<String>> {
-    let folders = worktree_folders(registry, id).await;
+    let leftovers = leftovers(registry, id).await;
     registry.remove(id, caller).await?;
     let environment = caller.environment.clone().unwrap_or_default();
     let mut report = Vec::new();
-    for folder in folders {
-        match worktrees::around(&folder, &environment).await {
-            Ok(Some(worktree)) => report.push(clear_away(registry, &worktree).await?),
+    for Leftover { root, written } in leftovers {
+        match worktrees::around(&root, &environment).await {
+            Ok(Some(worktree)) => report.push(clear_away(registry, &worktree, written).await?),
             Ok(None) => {}
-            Err(error) => report.push(format!("Left the worktree {}: {error:#}.", folder.display())),
+            Err(error) => report.push(format!("Left the worktree {}: {error:#}.", root.display())),
         }
     }
     Ok(report)
 }
 
-/// The sub-agents' come first, since their work may stand on the lead's branch.
-async fn worktree_folders(registry: &Registry, id: SessionId) -> Vec<PathBuf> {
+async fn leftovers(registry: &Registry, id: SessionId) -> Vec<Leftover> {
     let Ok(session) = registry.open(id).await else { return Vec::new() };
     let state = session.state().await;
-    let root_of = |workspace| Site::around(workspace).map(|site| site.root());
-    let own = root_of(&state.workspace);
-    let mut folders = Vec::new();
-    for known in &state.work.agents {
-        if let Ok(agent) = registry.open(known.id).await {
-            let root = Site::around(&agent.state().await.workspace).map(|site| site.root());
-            folders.extend(root.filter(|root| Some(root) != own.as_ref()));
+    let mut leftovers: Vec<Leftover> = Vec::new();
+    for id in [id].into_iter().chain(state.work.agents.iter().map(|agent| agent.id)) {
+        let Ok(member) = registry.open(id).await else { continue };
+        let Some(root) = Site::around(&member.state().await.workspace).map(|site| site.root()) else {
+            continue;
+        };
+        // A damaged log must not keep its session from being removed, but its worktree then stays.
+        let Ok(written) = worktrees::files_written(&member).await else { continue };
+        match leftovers.iter_mut().find(|leftover| leftover.root == root) {
+            Some(shared) => shared.written.extend(written),
+            None => leftovers.push(Leftover { root, written }),
         }
     }
-    folders.extend(own);
-    folders
+    // The sub-agents' go first, since their base may be the lead's branch.
+    leftovers.reverse();
+    leftovers
 }
 
-async fn clear_away(registry: &Registry, worktree: &Worktree) -> Result<String> {
+async fn clear_away(registry: &Registry, worktree: &Worktree, written: Vec<PathBuf>) -> Result<String> {
     let branch = worktree.site.branch();
     let what = if worktree.is_gone {
         format!("the branch {branch}")
@@ -54,7 +64,11 @@ async fn clear_away(registry: &Registry, worktree: &Worktree) -> Result<String> 
     if let Some(other) = worktrees::sessions_in(registry, &worktree.site).await?.first() {
         return Ok(format!("Left {what}: the session {} works there.", other.status().name));
     }
-    Ok(match removal::remove(worktree).await {
+    let removed = async {
+        removal::ensure_none_ignored(worktree, written).await?;
+        removal::remove(worktree).await
+    };
+    Ok(match removed.await {
         Ok(()) => format!("Removed {what}, which held nothing unlanded."),
         Err(error) => format!("Left {what}: {error:#}."),
     })

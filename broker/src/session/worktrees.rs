@@ -118,6 +118,13 @@ pub async fn sessions_in(registry: &Registry, site: &Site) -> Result<Vec<Arc<Ses
     Ok(found)
 }
 
+/// Returns the whole paths of the files that a session's agent has changed.
+pub async fn files_written(session: &Session) -> Result<Vec<PathBuf>> {
+    let state = session.state().await;
+    let changed = session.store().files_changed(session.id).await?;
+    Ok(changed.iter().map(|path| state.workspace.join(path)).collect())
+}
+
 /// Returns `None` if the folder is no worktree, or if git cannot tell within `patience`.
 pub async fn measure(
     workspace: PathBuf,

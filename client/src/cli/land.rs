@@ -42,13 +42,15 @@ pub async fn run(
     }
     let mut have_all_landed = true;
     for (session, reply) in sessions.iter().zip(requests) {
-        let ending = match reply {
-            Ok(Reply::Landing { seq }) => follow(&mut client.link, session.id, seq).await,
-            Ok(_) => Err(unexpected()),
-            Err(error) => Err(error),
+        let failed = |news| Ending { landed: false, news };
+        let Ending { landed, news } = match reply {
+            Ok(Reply::Landing { seq }) => {
+                let ending = follow(&mut client.link, session.id, seq).await;
+                ending.unwrap_or_else(|error| failed(format!("Not landed yet: {error:#}")))
+            }
+            Ok(_) => return Err(unexpected()),
+            Err(error) => failed(format!("Not landed: {error:#}")),
         };
-        let Ending { landed, news } =
-            ending.unwrap_or_else(|error| Ending { landed: false, news: format!("Not landed: {error:#}") });
         have_all_landed &= landed;
         stdio::say(&format!("{}: {news}", session.name))?;
     }

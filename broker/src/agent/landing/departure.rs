@@ -34,6 +34,7 @@ pub async fn conclude(
     let destination = async {
         rebase::move_to(worktree, &candidate.tip, &candidate.commit).await?;
         ensure!(!landing.order.keep, "--keep was given");
+        removal::ensure_none_ignored(worktree, worktrees::files_written(turn.session()).await?).await?;
         destination(&state, worktree, base).await
     };
     let folder = match destination.await {

@@ -23,7 +23,7 @@ impl Situation {
         self
     }
 
-    fn as_guest(mut self) -> Self {
+    fn for_guest(mut self) -> Self {
         self.now.is_guest = true;
         self
     }
@@ -126,7 +126,7 @@ fn a_message_starts_a_turn_or_joins_the_open_one() {
         (working(), say(), "queued -> RunTurn"),
         (interrupted(), say(), "queued resumed -> RunTurn"),
         (killed(), say(), "user -> RunTurn"),
-        (killed().as_guest(), say(), "Conflict"),
+        (killed().for_guest(), say(), "Conflict"),
         (idle(), Intent::Say(message(" \n")), "Invalid"),
         (crowded, say(), "Conflict"),
         (laden, Intent::Stage(vec![text_attachment()]), "Invalid"),
@@ -172,7 +172,7 @@ fn a_suggestion_is_decided_once() {
     let accept = || Intent::Accept { suggestion: Seq(1), message: UserMessage::default() };
     let decided = Record::Decided { suggestion: Seq(1), accepted: false, by: Author::default() };
     check(vec![
-        (idle().as_guest(), Intent::Suggest("try this".into()), "suggested -> Nothing"),
+        (idle().for_guest(), Intent::Suggest("try this".into()), "suggested -> Nothing"),
         (suggested(), accept(), "decided user -> RunTurn"),
         (suggested(), Intent::Reject { suggestion: Seq(1) }, "decided -> Nothing"),
         (suggested().after(decided), accept(), "NotFound"),
