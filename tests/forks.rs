@@ -66,7 +66,7 @@ fn a_worktree_keeps_parallel_agents_apart() {
     world.write("file", "committed");
     world.commit_all();
     world.run(&["new", "-d", "-s", "s", "--worktree"]).ok();
-    world.turn("go", [write("file", "changed")]);
+    world.turn("go", [shell("cat file"), write("file", "changed")]);
     world.run(&["fork", "-t", "s", "--worktree"]).ok();
     let texts = world.sessions().into_iter().map(|session| {
         assert_has(session["branch"].as_str().unwrap(), "snaga/");
