@@ -14,7 +14,7 @@ use crate::state::Intent;
 pub const NEW: SlashCommand = SlashCommand {
     name: "new",
     argument: "[NAME] [--worktree]",
-    help: "Start another session in this folder, or in a git worktree of its own",
+    help: "Start another session in this folder",
     entry: MenuEntry::at(1, "New conversation").sent(),
     run: new,
     ..SlashCommand::PLAIN
