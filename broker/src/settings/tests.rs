@@ -61,6 +61,8 @@ const CLOSED: &[Row] = &[
     ("limits.rounds", "1", "2"),
     ("mcp.timeout", "1", "2"),
     ("notify.command", "'a'", "'b'"),
+    ("worktree.setup", "'a'", "'b'"),
+    ("land.check", "'a'", "'b'"),
     ("fast", "true", "false"),
     ("workdocs", "[]", "['.env']"),
     ("context.window", "8000", "9000"),
