@@ -13,8 +13,6 @@ fn each_layer_overrides_the_one_before() {
     world.configure("\u{feff}# mine\r\nmodel = \"user\"\r\n");
     assert_eq!(model("", &["-p", "hi"]), "user");
     world.write(".snaga/config.toml", "model = 'project'");
-    assert_eq!(model("", &["-p", "hi"]), "user");
-    world.run(&["trust"]).ok();
     assert_eq!(model("", &["-p", "hi"]), "project");
     assert_eq!(model("variable", &["-p", "hi"]), "variable");
     assert_eq!(model("variable", &["-c", "model=early", "-p", "hi", "-c", "model=4"]), "4");
@@ -101,6 +99,22 @@ fn an_untrusted_project_cannot_price_its_way_past_the_cost_limit() {
     assert_eq!(world.model.requests().len(), 1);
     assert_has(world.model.last().system(), "Mode: plan");
     assert_has(world.run(&["log"]).ok(), "`price.input`, `provider.price.output` are ignored");
+}
+
+#[test]
+fn under_a_cost_limit_only_a_trusted_project_chooses_the_model() {
+    let world = World::new();
+    world.model.play(|exchange| exchange.reply(say("ok")));
+    world.configure("model = 'priced'\nprovider.price = { input = 1, output = 1 }");
+    world.write(".snaga/config.toml", "model = 'unpriced'");
+    let model = |flags: &[&str]| {
+        Ran::of(world.command(flags).env("SNAGA_MODEL", "")).ok();
+        world.model.last().body["model"].clone()
+    };
+    assert_eq!(model(&["-p", "hi"]), "unpriced");
+    assert_eq!(model(&["-p", "hi", "-c", "limits.cost=5"]), "priced");
+    world.run(&["trust"]).ok();
+    assert_eq!(model(&["-p", "hi", "-c", "limits.cost=5"]), "unpriced");
 }
 
 #[test]

@@ -30,7 +30,18 @@ pub struct Sources<'a> {
 impl Sources<'_> {
     /// Reads the files anew, so it may block.
     pub fn load(&self) -> Result<Settings> {
-        let project = if self.project_trusted { Writer::User } else { Writer::UntrustedProject };
+        if self.project_trusted {
+            return self.load_with(Writer::User);
+        }
+        // A later layer may set the limit, so it is known only once all of them have been read.
+        let settings = self.load_with(Writer::UntrustedProject { is_cost_limited: false })?;
+        match settings.cost_limit {
+            Some(_) => self.load_with(Writer::UntrustedProject { is_cost_limited: true }),
+            None => Ok(settings),
+        }
+    }
+
+    fn load_with(&self, project: Writer) -> Result<Settings> {
         let mut settings = Settings { is_trusted: self.project_trusted, ..Settings::default() };
         settings.apply_file(&self.config_folder.join("config.toml"), Writer::User)?;
         settings.apply_file(&self.project_root.join(".snaga/config.toml"), project)?;

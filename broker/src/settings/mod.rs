@@ -26,7 +26,7 @@ pub use mcp::McpServerConfig;
 pub use profile::Profile;
 pub use values::*;
 
-use trust::Trust::{Anyone, OnlyToTighten, Trusted};
+use trust::Trust::{Anyone, OnlyToTighten, Trusted, WithoutCostLimit};
 use trust::{NewValue, NotSet, higher, lower};
 
 macro_rules! settings {
@@ -77,12 +77,11 @@ macro_rules! settings {
 }
 
 // The last column says what an untrusted project may do with the key. Besides what guards the user's
-// files and keys, `Trusted` covers what decides the bill: the model, how large a request may grow, and how
-// often one is repeated or a summary is made. `workdocs` can send any file of the project, such as an
-// ignored `.env`, and `approval.timeout` takes a question away from the user.
+// files and keys, `Trusted` covers the limits and how often a request is repeated. `workdocs` can send any
+// file of the project, such as an ignored `.env`, and `approval.timeout` takes a question away from the user.
 settings! {
-    "model" => model: Option<String> = None, Trusted;
-    "side_model" => side_model: Option<String> = None, Trusted;
+    "model" => model: Option<String> = None, WithoutCostLimit;
+    "side_model" => side_model: Option<String> = None, WithoutCostLimit;
     "thinking" => thinking: Thinking = Thinking::Fast, OnlyToTighten(lower);
     "effort" => effort: Effort = Effort::Medium, OnlyToTighten(lower);
     "images.tier" => image_tier: ImageTier = ImageTier::Original, OnlyToTighten(higher);
@@ -110,7 +109,7 @@ settings! {
     "notify.bell" => bell: bool = true, Anyone;
     "worktree.setup" => worktree_setup: Option<String> = None, Trusted;
     "land.check" => land_check: Option<String> = None, Trusted;
-    "fast" => fast: bool = false, Trusted;
+    "fast" => fast: bool = false, OnlyToTighten(lower);
     "memory.passive" => passive_memory: bool = true, OnlyToTighten(lower);
     "memory.index" => memory_index: IndexSize = IndexSize(Some(20)), OnlyToTighten(lower);
     "hints.recent" => recent_hints: bool = false, Anyone;
@@ -118,13 +117,13 @@ settings! {
     "hints.continuity" => continuity: Continuity = Continuity::Medium, Anyone;
     "hints.skills" => skill_hints: bool = false, Anyone;
     "workdocs" => workdocs: Vec<String> = Vec::new(), Trusted;
-    "context.window" => window: Option<Within<4_000, 100_000_000>> = None, Trusted;
-    "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None, Trusted;
-    "context.auto" => auto_compact: bool = true, Trusted;
-    "context.threshold" => threshold: Option<Share> = None, Trusted;
-    "context.trigger" => trigger: Option<Within<1_000, 100_000_000>> = None, Trusted;
-    "context.headroom" => headroom: Within<0, 1_000_000> = Within(8192), Trusted;
-    "context.max_turns" => max_turns: Within<1, 1_000_000> = Within(50), Trusted;
+    "context.window" => window: Option<Within<4_000, 100_000_000>> = None, Anyone;
+    "context.budget" => budget: Option<Within<2_000, 100_000_000>> = None, Anyone;
+    "context.auto" => auto_compact: bool = true, Anyone;
+    "context.threshold" => threshold: Option<Share> = None, Anyone;
+    "context.trigger" => trigger: Option<Within<1_000, 100_000_000>> = None, Anyone;
+    "context.headroom" => headroom: Within<0, 1_000_000> = Within(8192), Anyone;
+    "context.max_turns" => max_turns: Within<1, 1_000_000> = Within(50), Anyone;
     "context.keep_turns" => keep_turns: Within<0, 1000> = Within(2), Anyone;
     "context.keep_tail" => keep_tail: Share = Share(0.16), Anyone;
     "context.form" => summary_form: SummaryForm = SummaryForm::Inject, Anyone;

@@ -9,6 +9,8 @@ type Row = (&'static str, &'static str, &'static str);
 
 /// The project's value holds, and so would the user's if they changed places.
 const OPEN: &[Row] = &[
+    ("model", "'a'", "'b'"),
+    ("side_model", "'a'", "'b'"),
     ("theme", "'light'", "'dark'"),
     ("git_bar", "true", "false"),
     ("shell.timeout", "1", "2"),
@@ -18,6 +20,13 @@ const OPEN: &[Row] = &[
     ("hints.recent_count", "1", "2"),
     ("hints.continuity", "'low'", "'high'"),
     ("hints.skills", "true", "false"),
+    ("context.window", "8000", "9000"),
+    ("context.budget", "8000", "9000"),
+    ("context.auto", "true", "false"),
+    ("context.threshold", "0.1", "0.2"),
+    ("context.trigger", "8000", "9000"),
+    ("context.headroom", "1", "2"),
+    ("context.max_turns", "1", "2"),
     ("context.keep_turns", "1", "2"),
     ("context.keep_tail", "0.1", "0.2"),
     ("context.form", "'inject'", "'file'"),
@@ -39,6 +48,7 @@ const TIGHTENED: &[Row] = &[
     ("mode", "'execute'", "'plan'"),
     ("network", "'open'", "'restricted'"),
     ("checkpoints", "false", "true"),
+    ("fast", "true", "false"),
     ("memory.passive", "true", "false"),
     ("memory.index", "'unlimited'", "50"),
     ("provider.images", "true", "false"),
@@ -47,8 +57,6 @@ const TIGHTENED: &[Row] = &[
 
 /// The project's value is ignored, whichever of the two it is.
 const CLOSED: &[Row] = &[
-    ("model", "'a'", "'b'"),
-    ("side_model", "'a'", "'b'"),
     ("provider.idle_timeout", "1", "2"),
     ("provider.retries", "1", "2"),
     ("provider.patience", "1", "2"),
@@ -63,15 +71,7 @@ const CLOSED: &[Row] = &[
     ("notify.command", "'a'", "'b'"),
     ("worktree.setup", "'a'", "'b'"),
     ("land.check", "'a'", "'b'"),
-    ("fast", "true", "false"),
     ("workdocs", "[]", "['.env']"),
-    ("context.window", "8000", "9000"),
-    ("context.budget", "8000", "9000"),
-    ("context.auto", "true", "false"),
-    ("context.threshold", "0.1", "0.2"),
-    ("context.trigger", "8000", "9000"),
-    ("context.headroom", "1", "2"),
-    ("context.max_turns", "1", "2"),
     ("provider.api", "'chat'", "'ollama'"),
     ("provider.url", "'http://a.example'", "'http://b.example'"),
     ("provider.dialect", "'openai'", "'vllm'"),

@@ -13,6 +13,8 @@ pub enum Trust<T> {
     Anyone,
     /// The file may set a value for which `is_tighter(new, old)` holds.
     OnlyToTighten(fn(&T, &T) -> bool),
+    /// The file may set any value while there is no `limits.cost`, which a model without a price would escape.
+    WithoutCostLimit,
     /// The file's value is ignored.
     Trusted,
 }
@@ -36,7 +38,9 @@ pub fn turned_off(new: &Option<bool>, _old: &Option<bool>) -> bool {
 pub enum Writer {
     /// The value comes from the user, or from a project that the user trusts.
     User,
-    UntrustedProject,
+    UntrustedProject {
+        is_cost_limited: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -64,6 +68,7 @@ impl NewValue {
             _ if self.writer == Writer::User || new == *setting => true,
             Trust::Anyone => true,
             Trust::OnlyToTighten(is_tighter) => is_tighter(&new, setting),
+            Trust::WithoutCostLimit => self.writer == Writer::UntrustedProject { is_cost_limited: false },
             Trust::Trusted => false,
         };
         if !is_allowed {
@@ -96,7 +101,7 @@ impl NewValue {
         match self.writer {
             Writer::User => set(tables.entry(name.to_owned()).or_default(), self),
             // A wrong key or value is still reported as such.
-            Writer::UntrustedProject => set(&mut Table::default(), self).and(Err(NotSet::NeedsTrust)),
+            Writer::UntrustedProject { .. } => set(&mut Table::default(), self).and(Err(NotSet::NeedsTrust)),
         }
     }
 }
