@@ -11,7 +11,6 @@ use super::caller::Caller;
 use super::journal::{Commit, Locked};
 use super::settings::{check_environment, load_settings};
 use super::{Session, git_bar, terminals, turn_task};
-use crate::exec::TerminalInput;
 use crate::record::{Attachment, Entry, Record};
 use crate::settings::key_of;
 use crate::state::{Admitted, Circumstances, GoalChange, Intent, Then, admit};
@@ -201,7 +200,7 @@ async fn act(session: &Arc<Session>, mut locked: Locked<'_>, then: Then, caller:
         }
         Then::CloseTerminal(id) => {
             drop(locked);
-            session.holder().control_terminal(id, TerminalInput::Close).await?;
+            terminals::close(session, id).await?;
         }
         Then::Halt => halt(session, locked, caller).await?,
         Then::Delete => delete(session, locked, caller).await?,

@@ -7,7 +7,7 @@ use snaga_shared::{Screen, Seq};
 
 use super::Session;
 use super::caller::Caller;
-use crate::exec::Launch;
+use crate::exec::{Launch, TerminalInput};
 use crate::record::BuiltInAuthor;
 use crate::services::Services;
 use crate::state::Intent;
@@ -19,10 +19,21 @@ const OWN_SHELL: &str = r#"exec "${SHELL:-bash}""#;
 pub async fn open(session: &Arc<Session>, id: Seq, command: Option<String>, caller: &Caller) -> Result<()> {
     let opened = start(session, id, command, caller.guest.is_some()).await;
     match &opened {
-        Ok(()) => log_end_of(session, id),
+        Ok(()) if is_listed(session, id).await => log_end_of(session, id),
+        // The session was killed or removed while the terminal started, and nothing else knows of it.
+        Ok(()) => close(session, id).await?,
         Err(error) => end(session, id, format!("{error:#}"), String::new()).await?,
     }
     opened
+}
+
+async fn is_listed(session: &Session, id: Seq) -> bool {
+    let locked = session.journal.lock().await;
+    !locked.is_removed && locked.state.terminals.iter().any(|terminal| terminal.id == id)
+}
+
+pub async fn close(session: &Session, id: Seq) -> Result<()> {
+    session.holder().control_terminal(id, TerminalInput::Close).await
 }
 
 /// A guest's terminal is confined as the agent's are.
