@@ -11,12 +11,9 @@ use snaga_shared::SessionId;
 use super::activity::{Company, Footprint, Writes};
 use super::database::SnapshotDatabase;
 use super::edits::{Edit, Edits};
-use super::folder::TEMPORARY_PREFIX;
 use super::tree::Node;
+use crate::files::{DRAFT_PREFIX, PLACEHOLDER_MARK};
 use crate::record::Span;
-
-/// While a command runs, the sandbox keeps a folder with this bit at each path that it may not create.
-const STICKY: u32 = 0o1000;
 
 /// Whose work a difference is. Where several apply, the later one holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,11 +123,11 @@ impl Evidence<'_> {
 fn is_snagas_own(path: &Path, edit: &Edit) -> bool {
     let is_placeholder = match (&edit.before, &edit.after) {
         (Some(Node::Folder { mode, .. }), None) | (None, Some(Node::Folder { mode, .. })) => {
-            mode & STICKY != 0
+            mode & PLACEHOLDER_MARK != 0
         }
         _ => false,
     };
-    is_placeholder || path.iter().any(|name| name.as_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()))
+    is_placeholder || path.iter().any(|name| name.as_bytes().starts_with(DRAFT_PREFIX.as_bytes()))
 }
 
 /// Returns whether the writes alone lead from the one end of `edit` to the other.

@@ -12,13 +12,11 @@ use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::tree::{FileName, Node, ObjectId, Skip};
+use crate::files::DRAFT_PREFIX;
 use crate::record::Digest;
 
 /// This bit is added to a read-only folder for as long as an entry of it is being changed.
 pub const OWNER_WRITES: u32 = 0o200;
-
-/// The temporary files of writes and of undo begin with this.
-pub const TEMPORARY_PREFIX: &str = ".snaga-";
 
 /// A folder that is held by its descriptor.
 pub struct OpenFolder(File);
@@ -161,7 +159,7 @@ impl OpenFolder {
 
     pub fn shares_a_mount_with(&self, other: &Self) -> io::Result<bool> {
         // One device can be mounted twice. Linux says so before it finds that there is no such file.
-        let missing = format!("{TEMPORARY_PREFIX}missing");
+        let missing = format!("{DRAFT_PREFIX}missing");
         let is_apart = fs::renameat(&self.0, &missing, &other.0, &missing) == Err(Errno::XDEV);
         Ok(!is_apart && self.0.metadata()?.dev() == other.0.metadata()?.dev())
     }
@@ -183,7 +181,7 @@ impl OpenFolder {
     /// Has `make` create an entry under a temporary name, which then replaces `name` in one step.
     fn replace(&self, name: &OsStr, make: impl FnOnce(&OsStr) -> io::Result<()>) -> io::Result<()> {
         // The name is the same every time, so that a second attempt clears away what a crash left.
-        let temporary = format!("{TEMPORARY_PREFIX}{}", Digest::of(name.as_bytes()).as_str());
+        let temporary = format!("{DRAFT_PREFIX}{}", Digest::of(name.as_bytes()).as_str());
         let temporary = OsStr::new(&temporary);
         self.unlocked(|| {
             self.remove(temporary)?;

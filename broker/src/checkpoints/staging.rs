@@ -7,7 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use super::folder::{OpenFolder, TEMPORARY_PREFIX};
+use super::folder::OpenFolder;
+use crate::files::DRAFT_PREFIX;
 use crate::record::{Digest, Span};
 
 /// A folder that goes when this is dropped.
@@ -22,7 +23,7 @@ impl Staging {
     /// It has the same name for a span and its reverse, so whichever follows a crash clears away what that left.
     pub fn new(store: &Path, workspace: &Path, span: &Span) -> io::Result<Self> {
         let ends = [span.0.as_str().min(span.1.as_str()), span.0.as_str().max(span.1.as_str())];
-        let name = format!("{TEMPORARY_PREFIX}{}", Digest::of(ends.concat()).as_str());
+        let name = format!("{DRAFT_PREFIX}{}", Digest::of(ends.concat()).as_str());
         let is_near = OpenFolder::open(store)?.shares_a_mount_with(&OpenFolder::open(workspace)?)?;
         let path = if is_near { store } else { workspace }.join(name);
         match fs::remove_dir_all(&path) {

@@ -22,7 +22,10 @@ const ORDINARY: u32 = 0o666;
 pub const PRIVATE: u32 = 0o600;
 
 /// The next contents of a file are written beside it under such a name.
-const DRAFT_PREFIX: &str = ".snaga-";
+pub const DRAFT_PREFIX: &str = ".snaga-";
+
+/// The sticky bit tells what holds a place for the sandbox from what the user made.
+pub const PLACEHOLDER_MARK: u32 = 0o1000;
 
 /// Puts `home` in place of a leading `~`.
 pub fn with_home(path: &str, home: &Path) -> PathBuf {

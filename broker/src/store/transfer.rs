@@ -19,6 +19,7 @@ use super::rows::{self, Page};
 use super::sessions::{self, NewSession};
 use super::threads::Durability;
 use super::{Store, schema};
+use crate::files::DRAFT_PREFIX;
 use crate::record::{Digest, Entry, Record};
 
 const PAGE: Page = Page { entries: 1024, bytes: 4 << 20 };
@@ -55,7 +56,7 @@ impl Store {
     fn write_copy(&self, target: &Path, only: Option<SessionId>) -> Result<()> {
         ensure!(target.symlink_metadata().is_err(), "it exists already");
         let temporary =
-            NamedTempFile::with_prefix_in(".snaga-", target.parent().context("it is not a file")?)?;
+            NamedTempFile::with_prefix_in(DRAFT_PREFIX, target.parent().context("it is not a file")?)?;
         let live = schema::open_for_reading(&self.path)?;
         if only.is_none() {
             live.execute("VACUUM INTO ?", [text_of(temporary.path())?])?;

@@ -16,7 +16,7 @@ use crate::session::TurnHandle;
 use crate::state::State;
 
 /// A record names at most so many files, though its checkpoint holds all.
-const FILES_NAMED: usize = 1000;
+const FILES_NAMED: usize = 10_000;
 
 /// How other sessions know of a call.
 pub enum Presence {

@@ -142,12 +142,9 @@ impl WatchedCall {
     }
 }
 
-/// Returns when a call ended: by the file that a command's holder wrote then, or else by its last output.
 fn end_of(session: &Session, call: Seq, before: &BeforeCall) -> SystemTime {
-    let spool = session.services.paths.data.join("spool").join(session.id.to_string());
-    let written = |kind| spool.join(format!("{call}.{kind}")).metadata().ok()?.modified().ok();
     let began = SystemTime::UNIX_EPOCH + Duration::from_millis(before.at.0);
-    written("exit").or_else(|| written("out")).unwrap_or(began + BRIEF_CALL)
+    session.holder().ended_at(call).unwrap_or(began + BRIEF_CALL)
 }
 
 /// The file is kept if its path `within` the workspace is given.

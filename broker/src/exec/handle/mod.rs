@@ -6,7 +6,7 @@ mod tests;
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::paths::{self, Paths};
@@ -129,6 +129,12 @@ impl Holder {
             Err(silence) => Err(silence),
         };
         Ok(self.conclude(call, outcome, stop))
+    }
+
+    /// Returns when a command ended: by the file that its holder wrote then, or else by its last output.
+    pub fn ended_at(&self, call: Seq) -> Option<SystemTime> {
+        let modified = |path: PathBuf| path.metadata().ok()?.modified().ok();
+        modified(self.spool.exit(call)).or_else(|| modified(self.spool.output(call)))
     }
 
     pub async fn open_terminal(&self, id: Seq, launch: Launch) -> Result<()> {

@@ -14,9 +14,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Confinement, PathAccess};
+use crate::files::PLACEHOLDER_MARK;
 
-/// The sticky bit tells a placeholder from what the user made.
-const MARK: u32 = 0o1000;
 const NOWHERE: &str = "/proc/snaga-placeholder";
 const THIS_FOLDER: &[u8] = b"./\n";
 
@@ -40,7 +39,7 @@ impl Placeholder {
         let found = fs::symlink_metadata(path).ok()?;
         if found.is_symlink() {
             (fs::read_link(path).ok()? == Path::new(NOWHERE)).then_some(Self::Link)
-        } else if found.mode() & (MARK | 0o002) != MARK {
+        } else if found.mode() & (PLACEHOLDER_MARK | 0o002) != PLACEHOLDER_MARK {
             None
         } else if found.is_dir() {
             fs::read_dir(path).ok()?.next().is_none().then_some(Self::Folder)
@@ -54,7 +53,7 @@ impl Placeholder {
 
     fn create(self, path: &Path) -> io::Result<()> {
         match self {
-            Self::Folder => DirBuilder::new().mode(MARK | 0o755).create(path),
+            Self::Folder => DirBuilder::new().mode(PLACEHOLDER_MARK | 0o755).create(path),
             Self::Link => symlink(NOWHERE, path),
             Self::File => {
                 create_marked_file(path)?;
@@ -72,7 +71,7 @@ impl Placeholder {
 }
 
 fn create_marked_file(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(MARK | 0o644).open(path)
+    File::options().write(true).create_new(true).mode(PLACEHOLDER_MARK | 0o644).open(path)
 }
 
 /// The placeholders that one holder relies on. To remove one would lift the mounts of other holders
