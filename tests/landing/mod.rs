@@ -2,6 +2,7 @@
 
 mod checkout;
 mod crashes;
+mod crowd;
 mod property;
 mod queue;
 mod repairs;
@@ -22,7 +23,34 @@ fn repository() -> World {
     world
 }
 
+/// An agent that is sent `Call TOOL ARGUMENTS` does so. In a conflict, it keeps both sides.
+fn play_agents(world: &World) {
+    world.model.play(|exchange| {
+        let last = exchange.request.messages().last().unwrap().clone();
+        let said = exchange.request.said().last().unwrap().to_string();
+        let order = said.lines().find_map(|line| line.strip_prefix("Call ")?.split_once(' '));
+        exchange.reply(match order {
+            _ if last["role"] == "tool" => say("done"),
+            Some((tool, arguments)) => call(tool, serde_json::from_str(arguments).unwrap()),
+            None => shell(r"sed -i '/^[<=>]\{7\}/d' $(git ls-files | grep -v '^\.')"),
+        });
+    });
+}
+
 impl World {
+    /// Runs a command, and kills the broker once the log has grown by so many records.
+    fn run_through_crash(&self, arguments: &[&str], records_before_crash: Option<u64>) -> Ran {
+        let count = "SELECT count(*) FROM records";
+        let records = || self.database().query_one(count, [], |row| row.get::<_, u64>(0)).unwrap();
+        let before = records();
+        let command = self.spawn(arguments);
+        if let Some(more) = records_before_crash {
+            eventually("the command has begun", || records() >= before + more);
+            self.crash_broker();
+        }
+        Ran::after(command)
+    }
+
     fn worktree(&self, name: &str) -> PathBuf {
         self.root.join("project.worktrees").join(name)
     }

@@ -6,19 +6,6 @@ const SESSIONS: [&str; 3] = ["a", "b", "c"];
 const FILES: [&str; 4] = ["one", "two", "three", "four"];
 const MOVES: usize = 24;
 
-/// An agent runs the command that it is sent, and keeps both sides of each conflict.
-fn play_agents(world: &World) {
-    world.model.play(|exchange| {
-        let last = exchange.request.messages().last().unwrap().clone();
-        let said = exchange.request.said().last().unwrap().to_string();
-        exchange.reply(match said.strip_prefix("Run: ") {
-            _ if last["role"] == "tool" => say("done"),
-            Some(command) => shell(command),
-            None => shell(r"sed -i '/^[<=>]\{7\}/d' $(git ls-files | grep -v '^\.')"),
-        });
-    });
-}
-
 #[test]
 fn every_line_that_anyone_added_lands_exactly_once() {
     for seed in seeds(2) {
@@ -36,8 +23,9 @@ fn every_line_that_anyone_added_lands_exactly_once() {
             if random.bool() {
                 script += &format!("; git add -A; git -c user.name=n -c user.email=n@n commit -qm {line}");
             }
+            let message = format!("Call shell {}", json!({"command": script}));
             match random.u8(..10) {
-                0..4 => drop(world.run(&["send", "-t", name, "--wait", &format!("Run: {script}")]).ok()),
+                0..4 => drop(world.run(&["send", "-t", name, "--wait", &message]).ok()),
                 4..6 => drop(world.as_user(&script)),
                 _ => {
                     land_two(&world, &mut random);
@@ -64,17 +52,8 @@ fn land_two(world: &World, random: &mut fastrand::Rng) {
     arguments.extend(random.choose_multiple(SESSIONS, 2).into_iter().flat_map(|name| ["-t", name]));
     arguments.extend(random.bool().then_some("--squash"));
     arguments.extend(random.bool().then_some("--check=true"));
-    let events_before_crash = random.bool().then(|| random.u64(1..4));
-    let progress = || {
-        world.database().query_one("SELECT count(*) FROM records", [], |row| row.get::<_, u64>(0)).unwrap()
-    };
-    let before = progress();
-    let landing = world.spawn(&arguments);
-    if let Some(events) = events_before_crash {
-        eventually("the landing has begun", || progress() >= before + events);
-        world.crash_broker();
-    }
-    for line in Ran::after(landing).out.lines() {
+    let records_before_crash = random.bool().then(|| random.u64(1..4));
+    for line in world.run_through_crash(&arguments, records_before_crash).out.lines() {
         assert!(!line.contains("Not landed") || line.contains("in the way"), "{line}");
     }
 }
