@@ -98,9 +98,8 @@ fn ordinary_work_costs_no_step() {
     world.write("attached", "\u{feff}no end");
     world.turn("see @attached", []);
     world.write("AGENTS.md", "Be brief.\n");
-    world.write("make.sh", "echo made > generated");
-    world.result(shell("sh make.sh"));
-    for path in ["counted", "generated", "own", "empty", "AGENTS.md"] {
+    world.result(shell("cp own copied"));
+    for path in ["counted", "copied", "own", "empty", "AGENTS.md"] {
         assert_may_write(&world, path);
     }
     assert_has(world.result(write("attached", "new")), "Changed attached");
@@ -146,6 +145,24 @@ fn an_edit_or_a_command_does_not_hide_what_the_user_has_saved() {
     world.open_gate();
     world.wait().ok();
     assert_has(refusal(&world, "f"), "+saved meanwhile");
+}
+
+#[test]
+fn what_a_command_brings_in_from_elsewhere_is_not_seen() {
+    let world = with_file();
+    world.result(read("f"));
+    for name in ["first", "second", "third"] {
+        world.write(name, "a colleague's\n");
+    }
+    let commands = [
+        ("moved", "mv first moved", UNREAD),
+        ("unnamed", "cp second $(echo un)named", UNREAD),
+        ("f", "cp third f", CHANGED),
+    ];
+    for (path, command, cause) in commands {
+        world.result(shell(command));
+        assert_has(refusal(&world, path), cause);
+    }
 }
 
 #[test]

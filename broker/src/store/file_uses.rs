@@ -11,7 +11,7 @@ use snaga_shared::{Seq, SessionId, Timestamp};
 use super::Store;
 use super::lineage::{self, Direction, RecordFilter, Stretch};
 use super::rows::{self, Page};
-use crate::record::{Entry, HowChanged, Parts, Record, RecordKind, Sighting};
+use crate::record::{Entry, Parts, Record, RecordKind, Sighting};
 
 /// One record adds no more rows, so that it does not hold up other sessions' writes.
 const MOST_OF_A_RECORD: usize = 10_000;
@@ -27,8 +27,6 @@ pub enum UseKind {
     #[default]
     Read,
     Changed,
-    /// A command has created the file.
-    Added,
 }
 
 /// What one record says of one file.
@@ -63,8 +61,7 @@ fn uses_in(record: &Record) -> BTreeMap<&str, NewUse> {
     }
     if let Record::ToolResult(result) = record {
         for change in result.changes.iter().take(MOST_OF_A_RECORD) {
-            let kind = if change.how == HowChanged::Added { UseKind::Added } else { UseKind::Changed };
-            uses.entry(&change.path).or_default().kind = kind;
+            uses.entry(&change.path).or_default().kind = UseKind::Changed;
         }
         if let Some(file) = &result.file {
             uses.entry(&file.path).or_default().kind =

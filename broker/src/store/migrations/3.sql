@@ -7,7 +7,7 @@ CREATE TABLE file_uses (
     -- The path by which other sessions know the same file. It is null for what was done elsewhere.
     real      TEXT,
     at        INTEGER NOT NULL,
-    -- `read`, `changed`, or `added` by a command.
+    -- `read` or `changed`.
     kind      TEXT NOT NULL,
     -- What the model saw of the file, as JSON, where the record says.
     sighting  TEXT,

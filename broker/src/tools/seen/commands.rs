@@ -1,7 +1,7 @@
 //! What a shell command shows the model of files, and which of their changes are the model's own.
 //!
-//! The user can save a file while a command runs. So a change counts as seen only if the command names the
-//! file and makes it promptly, or if only the layout is new, as after a formatter.
+//! The user can save a file while a command runs, and a command such as `git merge` brings in what others wrote.
+//! So a change counts as seen only if the command's own text explains it, or if only the layout is new.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -62,12 +62,16 @@ impl Before {
 
     /// Says whether the model knows what its command has made of a file.
     fn accounts_for(&self, file: &TextFile, command: &str, is_named: bool) -> bool {
-        let is_new = is_named && !self.named.contains(&file.real);
         let is_prompt = is_named && file.changed_at.since(self.at) < PROMPTLY;
         match self.seen.get(&file.real) {
             Some(old) if old.version == file.version => false,
-            Some(old) => is_prompt || without_layout(&old.text).eq(without_layout(&file.text)),
-            None => is_new || (!file.text.trim().is_empty() && command.contains(file.text.trim())),
+            Some(old) if without_layout(&old.text).eq(without_layout(&file.text)) => true,
+            Some(old) => is_prompt && spells_out(command, &old.text, &file.text),
+            None if is_named && !self.named.contains(&file.real) => {
+                let is_copy = self.seen.values().any(|old| old.version == file.version);
+                is_copy || sends_output_to(command, &file.real) || spells_out(command, "", &file.text)
+            }
+            None => !file.text.trim().is_empty() && command.contains(file.text.trim()),
         }
     }
 }
@@ -103,6 +107,34 @@ fn watched(real: &Path, workspace: &Workspace) -> Option<TextFile> {
     TextFile::read(real, WATCHED_BYTES, workspace).ok()
 }
 
+/// Says whether each word of the lines that only `new` has comes from the command, or from a line that went.
+fn spells_out(command: &str, old: &str, new: &str) -> bool {
+    let old_lines: BTreeSet<_> = old.lines().collect();
+    let new_lines: BTreeSet<_> = new.lines().collect();
+    // The letter of an escape would otherwise be taken for the start of the next word.
+    let command = command.replace("\\n", " ").replace("\\t", " ").replace("\\b", " ");
+    let gone = old_lines.difference(&new_lines).copied();
+    let known: BTreeSet<_> = gone.chain([command.as_str()]).flat_map(words).collect();
+    new_lines.difference(&old_lines).copied().flat_map(words).all(|word| known.contains(word))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// Says whether the name of the file follows a `>` or a `tee`.
+fn sends_output_to(command: &str, real: &Path) -> bool {
+    let mut after_sign = command.split('>').skip(1).chain(command.split("tee ").skip(1));
+    after_sign.any(|rest| {
+        let target = rest.split(is_between_words).find(|word| !word.is_empty());
+        target.is_some_and(|target| Path::new(target).file_name() == real.file_name())
+    })
+}
+
+fn is_between_words(c: char) -> bool {
+    c.is_whitespace() || ";&|<>()'\"=".contains(c)
+}
+
 /// Leaves out what formatters add and remove.
 fn without_layout(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|&c| !c.is_whitespace() && !",;'\"(){}".contains(c))
@@ -129,7 +161,7 @@ fn holds_whole(printed: &str, text: &str) -> bool {
 
 /// Returns the real paths of the files that a command names, also after a `cd`, with a `*` or in a patch.
 fn files_named(command: &str, workspace: &Workspace) -> BTreeSet<PathBuf> {
-    let bare = command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
+    let bare = command.split(is_between_words);
     let quoted = command.split(['\'', '"']).skip(1).step_by(2).filter(|text| text.contains(' '));
     let patched = command.lines().filter_map(|line| line.strip_prefix("+++ b/"));
     let others = quoted.chain(patched).take(MOST_NAMED);
@@ -166,6 +198,21 @@ fn matches(path: PathBuf) -> Vec<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_command_explains_a_change_only_if_it_has_its_new_words() {
+        let cases = [
+            ("sed -i s/two/2/ f", "one\nlet 2\n", true),
+            ("sed -i 2d f", "one\n", true),
+            (r"printf 'three\nfour\n' >> f", "one\nlet two\nthree\nfour\n", true),
+            ("sed -i s/two/2/ f", "one\nlet 2\nsaved\n", false),
+            ("wc -l f", "one\nlet two\ntwo\n", false),
+            ("git checkout other -- f", "one\nlet theirs\n", false),
+        ];
+        for (command, new, is_explained) in cases {
+            assert_eq!(spells_out(command, "one\nlet two\n", new), is_explained, "{command}");
+        }
+    }
 
     #[test]
     fn a_print_counts_only_if_it_has_every_line() {

@@ -47,7 +47,6 @@ impl<'a> Recollection<'a> {
         let of_this_version = sightings.take_while(|sighting| sighting.version == file.version);
         let parts: Parts = of_this_version.flat_map(|sighting| sighting.parts.ranges()).collect();
         let is_whole = parts.first_gap(&file.text).is_none()
-            || is_own_creation(file, uses)
             || self.is_in_briefing(file)
             || self.is_in_working_set(file, uses)?
             || self.is_in_unindexed_use(file, uses)?;
@@ -111,11 +110,6 @@ impl<'a> Recollection<'a> {
         }
         Ok(texts.into_iter().find(|text| Sighting::version_of(text) == *version))
     }
-}
-
-/// Says whether a command of the model's has created the file, and nothing has changed it since.
-fn is_own_creation(file: &TextFile, uses: &[StoredUse]) -> bool {
-    uses.iter().any(|used| used.kind == UseKind::Added && file.changed_at <= used.at)
 }
 
 fn record(context: &CallContext, seq: Seq) -> Result<Option<Record>> {

@@ -53,7 +53,7 @@ fn was_last_changed_by_itself(uses: &[StoredUse]) -> bool {
 
 fn explain_change(recollection: &Recollection, file: &TextFile, uses: &[StoredUse]) -> Result<String> {
     let author = last_author(recollection, file, uses)?.unwrap_or_else(|| {
-        " No other session is known to have done it, so the user or a command did.".into()
+        " No other session is known to have done it, so the user or a command did, or work has landed.".into()
     });
     let may_read = recollection.context.workspace.fence.may_read_real(&file.real).is_ok();
     let what = match recollection.last_whole_text(uses)?.filter(|old| may_read && *old != file.text) {
