@@ -136,3 +136,20 @@ fn an_undo_in_the_main_checkout_leaves_what_landed_during_its_command() {
     assert_has(world.send("/undo"), "one");
     assert_eq!(world.read("one"), "landed\n");
 }
+
+#[test]
+fn a_session_in_the_checkout_is_told_of_a_landing_and_no_undo_claims_to_reverse_it() {
+    let world = repository();
+    world.create("s", &[]);
+    world.result(call("read_file", json!({"path": "one"})));
+    world.start_work("b", "");
+    world.model.script([shell("echo landed > one"), say("done")]);
+    world.run(&["send", "-t", "b", "--wait", "go"]).ok();
+    assert_has(world.land(&["-t", "b"]).ok(), "with no check");
+    world.model.script([say("done")]);
+    world.run(&["send", "-t", "s", "--wait", "go on"]).ok();
+    assert_has(world.model.last().text(), "`one` by the session `b`");
+
+    assert_has(world.run(&["send", "-t", "b", "--wait", "/undo"]).ok(), "What has landed stays");
+    assert_eq!(world.read("one"), "landed\n");
+}

@@ -115,3 +115,13 @@ fn a_check_that_never_passes_lands_nothing() {
     assert_eq!((world.history().len(), world.model.requests().len()), (1, 3));
     assert_eq!(world.in_worktree("s", "cat a"), "a\n");
 }
+
+#[test]
+fn the_agent_is_told_what_a_failed_check_has_left_behind() {
+    let world = repository();
+    world.start_work("s", "echo a > a");
+    world.model.script([shell("rm report.xml; touch mended"), say("done")]);
+    world.land(&["-t", "s", "--check", "test -e mended || { touch report.xml; false; }"]).ok();
+    assert_has(world.model.last().text(), "It has changed report.xml");
+    assert!(!world.project.join("report.xml").exists());
+}

@@ -63,3 +63,21 @@ fn a_lead_cannot_land_what_it_may_not_write() {
     assert_has(world.ask("go"), "only the user can land a change to .snaga/config.toml");
     assert_eq!(world.read(".snaga/config.toml"), "");
 }
+
+#[test]
+fn a_sub_agent_whose_lead_has_landed_lands_where_the_lead_did() {
+    let world = repository();
+    world.run(&["new", "-d", "-s", "s", "--worktree", "--multi"]).ok();
+    world.in_worktree("s", "echo lead > two; save Lead");
+    world.model.play(|exchange| {
+        let is_first =
+            exchange.request.system().contains("You lead") && exchange.request.results().is_empty();
+        let start = call("start_agent", json!({"role": "w", "brief": "Wait", "worktree": true}));
+        exchange.reply(if is_first { start } else { say("done") });
+    });
+    world.ask("go");
+    world.in_worktree("s.w", "echo agent > one; save Agent");
+    assert_has(world.land(&["-t", "s"]).ok(), "The worktree is removed");
+    assert_has(world.land(&["-t", "s.w"]).ok(), "Landed 1 commit on main");
+    assert_eq!(world.history(), ["first", "Lead", "Agent"]);
+}

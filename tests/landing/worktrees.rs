@@ -26,7 +26,7 @@ fn the_branch_has_the_sessions_name_where_git_allows_that() {
 fn a_one_shot_and_the_terminal_ui_can_have_a_worktree() {
     let world = repository();
     world.model.script([write("new", "a\nb\n"), say("done")]);
-    assert_has(world.run(&["-p", "--worktree", "Add it"]).err, "`snaga land -t project` lands it");
+    assert_has(world.run(&["-p", "--worktree", "Add it"]).err, "`snaga land -t project` lands that");
     let tui = world.tui(&["--worktree"]);
     tui.shows("snaga/project-2");
     drop(tui);
@@ -152,6 +152,30 @@ fn an_ignored_file_that_the_agent_wrote_keeps_the_worktree() {
     assert_has(world.land(&["-t", "s"]).ok(), why);
     assert_has(world.run(&["rm", "s"]).ok(), why);
     assert_eq!(world.read("a") + &world.in_worktree("s", "cat notes.local"), "a\nmine");
+}
+
+#[test]
+fn an_edited_copy_keeps_the_worktree_and_an_edited_original_does_not() {
+    let world = repository();
+    world.as_user("echo '*.local' > .worktreeinclude; echo old > keys.local");
+    world.start_work("edited", "echo new >> keys.local; echo a > a");
+    world.start_work("untouched", "");
+    world.write("keys.local", "newer");
+    let why = "have been edited: keys.local";
+    assert_has(world.land(&["-t", "edited"]).ok(), why);
+    assert_has(world.run(&["rm", "edited"]).ok(), why);
+    assert_eq!(world.in_worktree("edited", "cat keys.local"), "old\nnew\n");
+    assert_has(world.run(&["rm", "untouched"]).ok(), "Removed the worktree");
+}
+
+#[test]
+fn rm_names_a_worktree_that_the_session_has_moved_out_of() {
+    let world = repository();
+    world.start_work("s", "");
+    world.turn("go", [write("a", "work")]);
+    world.send(&format!("/workspace {}", world.project.display()));
+    assert_has(world.ask("/undo"), "project.worktrees/s`, which is not this folder");
+    assert_has(world.run(&["rm", "s"]).ok(), "it holds uncommitted work in a");
 }
 
 #[test]

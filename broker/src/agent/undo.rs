@@ -97,7 +97,7 @@ async fn go_to(
 
 /// Returns sentences on what the turns have done that no undo takes back.
 async fn beyond_reach(step: Step<'_>, changed: TurnChanges) -> Result<Vec<String>> {
-    let TurnChanges { mut unattributed, commits, shared, .. } = changed;
+    let TurnChanges { mut unattributed, commits, shared, elsewhere, has_landed, .. } = changed;
     let folder = step.view.workspace.folder.clone();
     let shared = step.session().services.blocking(move |it| it.checkpoints.changes(&folder, &shared)).await?;
     unattributed.extend(shared.iter().map(|change| change.path.display().to_string()));
@@ -105,6 +105,11 @@ async fn beyond_reach(step: Step<'_>, changed: TurnChanges) -> Result<Vec<String
     if !unattributed.is_empty() {
         let paths = named(unattributed);
         sentences.push(format!("Left {paths}: changed during a call, but possibly by someone else."));
+    }
+    if has_landed {
+        sentences.push("What has landed stays on its branch: a commit cannot be taken back.".into());
+    } else if !elsewhere.is_empty() {
+        sentences.push(format!("Left what was changed in {}, which is not this folder.", named(elsewhere)));
     }
     if !commits.is_empty() {
         let commits = named(commits.iter().map(|commit| text::head(commit, COMMIT_DIGITS)));

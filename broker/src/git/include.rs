@@ -42,7 +42,21 @@ pub fn copies(own_folder: &Path) -> Vec<PathBuf> {
     split_paths(&files::read_bytes(&own_folder.join(COPIES_FILE), COPIES_FILE_LIMIT).unwrap_or_default())
 }
 
-/// Follows no link on either side, and replaces nothing.
+/// Returns the copies in the worktree at `root` that were edited there, and now differ from those in `source`.
+pub fn edited_copies(own_folder: &Path, root: &Path, source: &Path) -> Vec<PathBuf> {
+    let modified = |path: &Path| path.symlink_metadata().and_then(|found| found.modified()).ok();
+    let read = |path: &Path| files::read_bytes(path, COPIES_FILE_LIMIT).ok();
+    let listed_at = modified(&own_folder.join(COPIES_FILE));
+    let mut edited = copies(own_folder);
+    edited.retain(|path| {
+        let copy = root.join(path);
+        let is_as_original = || read(&copy).is_some_and(|bytes| Some(bytes) == read(&source.join(path)));
+        modified(&copy) >= listed_at && !is_as_original()
+    });
+    edited
+}
+
+/// Follows no link on either side, and replaces nothing. The copy keeps the original's time, so an edit shows.
 fn copy_file(from: &Path, to: &Path, path: &Path) -> io::Result<()> {
     let is_link = |root: &Path| path.ancestors().any(|part| root.join(part).is_symlink());
     if is_link(from) || is_link(to) {
@@ -51,8 +65,12 @@ fn copy_file(from: &Path, to: &Path, path: &Path) -> io::Result<()> {
     let mut original = files::real::open(&from.join(path))?;
     let copy = to.join(path);
     fs::create_dir_all(copy.parent().unwrap_or(to))?;
-    match File::options().write(true).create_new(true).mode(original.metadata()?.mode() & 0o777).open(copy) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        copy => io::copy(&mut original, &mut copy?).map(drop),
-    }
+    let metadata = original.metadata()?;
+    let mut copy = match File::options().write(true).create_new(true).mode(metadata.mode() & 0o777).open(copy)
+    {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(()),
+        opened => opened?,
+    };
+    io::copy(&mut original, &mut copy)?;
+    copy.set_modified(metadata.modified()?)
 }

@@ -6,11 +6,13 @@ use anyhow::{Result, bail, ensure};
 use tokio::task::spawn_blocking;
 
 use super::run::{join_paths, name_files, split_paths};
-use super::worktree::{Site, Worktree};
-use super::{layout, snapshot};
+use super::worktree::{Provenance, Site, Worktree};
+use super::{include, layout, snapshot};
 use crate::text;
 
-/// Returns what would be lost with the worktree and its branch, as a clause. Ignored files do not count.
+/// Returns what would be lost with the worktree and its branch, as a clause.
+///
+/// Of the ignored files, only edited copies from `.worktreeinclude` count.
 pub async fn unlanded(worktree: &Worktree) -> Result<Option<String>> {
     if !worktree.is_gone
         && let Some(uncommitted) = uncommitted(worktree).await?
@@ -55,11 +57,15 @@ pub async fn ensure_none_ignored(worktree: &Worktree, mut written: Vec<PathBuf>)
 }
 
 async fn uncommitted(worktree: &Worktree) -> Result<Option<String>> {
-    let obstacle = worktree.in_own_folder(|own| {
+    let site = worktree.site.clone();
+    let obstacle = worktree.in_own_folder(move |own| {
+        let edited = include::edited_copies(own, &site.root(), &site.repository);
         Ok(if let Some(operation) = layout::open_operation(own) {
             Some(format!("a `git {operation}` is not finished in it"))
         } else if own.join("locked").exists() {
             Some("it is locked".to_owned())
+        } else if !edited.is_empty() {
+            Some(format!("ignored files that were copied into it have been edited: {}", name_files(&edited)))
         } else {
             let has_submodules = own.join("modules").read_dir().is_ok_and(|mut all| all.next().is_some());
             has_submodules.then(|| "it has submodules, which may hold work".to_owned())
@@ -68,6 +74,11 @@ async fn uncommitted(worktree: &Worktree) -> Result<Option<String>> {
     if let Some(obstacle) = obstacle.await? {
         return Ok(Some(obstacle));
     }
+    let files = uncommitted_files(worktree).await?;
+    Ok((!files.is_empty()).then(|| format!("it holds uncommitted work in {}", name_files(&files))))
+}
+
+pub async fn uncommitted_files(worktree: &Worktree) -> Result<Vec<PathBuf>> {
     let snapshot = snapshot::take(worktree).await?;
     let mut files = worktree.git.paths_between("HEAD", &snapshot.tree).await?;
     files.extend(worktree.git.paths(&["diff-index", "--cached", "-z", "--name-only", "HEAD", "--"]).await?);
@@ -75,7 +86,7 @@ async fn uncommitted(worktree: &Worktree) -> Result<Option<String>> {
     files.extend(checked_out_repositories(worktree).await?);
     files.sort();
     files.dedup();
-    Ok((!files.is_empty()).then(|| format!("it holds uncommitted work in {}", name_files(&files))))
+    Ok(files)
 }
 
 /// A commit holds only the id of a repository that was added to it, and none of its files.
@@ -106,10 +117,26 @@ pub async fn remove(worktree: &Worktree) -> Result<()> {
     let name = format!("refs/heads/{own}");
     let is_checked_out = checkouts.split('\0').any(|line| line.strip_prefix("branch ") == Some(&name));
     if let Some(tip) = tip.filter(|_| !is_checked_out) {
+        pass_base_on(worktree).await?;
         // `git branch --delete` would rewrite the configuration, which lifts the sandbox's guard from it.
         git.text(&["update-ref", "-d", &name, &tip]).await?;
     }
     // The folder stays while it holds others.
     let _ = tokio::fs::remove_dir(Site::folder_of_all(&worktree.site.repository)).await;
     Ok(())
+}
+
+/// Has the worktrees that were to land on this one's branch, which goes, land where this one did.
+async fn pass_base_on(worktree: &Worktree) -> Result<()> {
+    let site = worktree.site.clone();
+    let base = worktree.provenance.base.clone();
+    let pass_on = move || {
+        for folder in layout::linked_worktrees(&site.repository) {
+            if let Some(theirs) = Provenance::read(&folder).filter(|it| it.base == Some(site.branch())) {
+                Provenance { base: base.clone(), ..theirs }.write(&folder)?;
+            }
+        }
+        Ok(())
+    };
+    spawn_blocking(pass_on).await?
 }

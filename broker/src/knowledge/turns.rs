@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use crate::record::{CallChanges, Entry, Record, RecordKind, Revert, Span, UndoRecord};
+use crate::record::{CallChanges, Entry, LandingRecord, Record, RecordKind, Revert, Span, UndoRecord};
 use crate::store::{Page, RecordFilter, Store};
 use crate::text;
 
@@ -44,6 +44,10 @@ pub struct TurnChanges {
     pub commits: Vec<String>,
     /// A sub-agent shares these changes with the rest of its team, so only its lead can take them back.
     pub shared: Vec<Span>,
+    /// Files were changed in these other workspaces too.
+    pub elsewhere: BTreeSet<String>,
+    /// Work has landed since the first of the turns began.
+    pub has_landed: bool,
 }
 
 /// Returns the turns that are not undone, oldest first.
@@ -83,6 +87,9 @@ pub async fn changes(
     let is_within = |seq: &Seq| turns.iter().any(|turn| turn.records.contains(seq));
     let mut calls: Vec<_> = own.filter(|(seq, _)| is_within(seq)).map(|(_, call)| call).collect();
 
+    let mut changes =
+        TurnChanges { has_landed: has_landed(store, session, first).await?, ..Default::default() };
+
     let team = all_of(store, session, Seq(0), &[RecordKind::Led, RecordKind::Delegated]).await?;
     let has_lead = team.iter().any(|entry| matches!(entry.record, Record::Led { .. }));
     let agents = team.iter().filter_map(|entry| match entry.record {
@@ -93,16 +100,26 @@ pub async fn changes(
         let theirs = kept_calls(store, agent, Seq(0)).await?.into_iter().map(|(_, call)| call);
         calls.extend(theirs.filter(|call| turns.iter().any(|turn| turn.period.contains(&call.began))));
         calls.sort_by_key(|call| call.order);
+        changes.has_landed |= has_landed(store, agent, first).await?;
     }
 
-    let mut changes = TurnChanges::default();
-    for call in calls.into_iter().filter(|call| workspace == &call.workspace) {
+    for call in calls {
+        if workspace != &call.workspace {
+            changes.elsewhere.extend(call.own.or(call.team).map(|_| call.workspace));
+            continue;
+        }
         changes.spans.extend(call.own);
         if has_lead { &mut changes.shared } else { &mut changes.spans }.extend(call.team);
         changes.unattributed.extend(call.unattributed);
         changes.commits.extend(call.commit.filter(|commit| !changes.commits.contains(commit)));
     }
     Ok(changes)
+}
+
+async fn has_landed(store: &Store, session: SessionId, since: &PastTurn) -> Result<bool> {
+    let steps = all_of(store, session, Seq(0), &[RecordKind::Landing]).await?;
+    let mut later = steps.iter().filter(|step| step.at >= *since.period.start());
+    Ok(later.any(|step| matches!(step.record, Record::Landing(LandingRecord::Ended { landed: true, .. }))))
 }
 
 /// Returns what the session's undo or redo with this number did to the files.

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use snaga_shared::SessionId;
+use snaga_shared::{Seq, SessionId};
 
 use super::caller::Caller;
 use super::registry::Registry;
-use super::worktrees;
+use super::{Session, worktrees};
 use crate::git::removal;
 use crate::git::worktree::{Site, Worktree};
+use crate::record::{Record, RecordKind};
 
 /// What is known of a session's worktree while its log still exists.
 struct Leftover {
@@ -39,19 +40,37 @@ async fn leftovers(registry: &Registry, id: SessionId) -> Vec<Leftover> {
     let mut leftovers: Vec<Leftover> = Vec::new();
     for id in [id].into_iter().chain(state.work.agents.iter().map(|agent| agent.id)) {
         let Ok(member) = registry.open(id).await else { continue };
-        let Some(root) = Site::around(&member.state().await.workspace).map(|site| site.root()) else {
-            continue;
-        };
         // A damaged log must not keep its session from being removed, but its worktree then stays.
-        let Ok(written) = worktrees::files_written(&member).await else { continue };
-        match leftovers.iter_mut().find(|leftover| leftover.root == root) {
-            Some(shared) => shared.written.extend(written),
-            None => leftovers.push(Leftover { root, written }),
+        for Leftover { root, written } in leftovers_of(&member).await.unwrap_or_default() {
+            match leftovers.iter_mut().find(|leftover| leftover.root == root) {
+                Some(shared) => shared.written.extend(written),
+                None => leftovers.push(Leftover { root, written }),
+            }
         }
     }
     // The sub-agents' go first, since their base may be the lead's branch.
     leftovers.reverse();
     leftovers
+}
+
+/// Looks at the folder that a session began in as well, since it may have moved out of its worktree.
+async fn leftovers_of(session: &Session) -> Result<Vec<Leftover>> {
+    let mut workspaces = vec![session.state().await.workspace.clone()];
+    let kinds = [RecordKind::Created, RecordKind::Forked];
+    let beginning = session.store().latest(session.id, Seq(0)..Seq::END, &kinds, 1).await?.pop();
+    if let Some(Record::Created { workspace, .. } | Record::Forked { workspace, .. }) =
+        beginning.map(|entry| entry.record)
+    {
+        workspaces.push(workspace.into());
+    }
+    let mut leftovers = Vec::new();
+    for workspace in workspaces {
+        if let Some(site) = Site::around(&workspace) {
+            let written = worktrees::files_written(session, &workspace).await?;
+            leftovers.push(Leftover { root: site.root(), written });
+        }
+    }
+    Ok(leftovers)
 }
 
 async fn clear_away(registry: &Registry, worktree: &Worktree, written: Vec<PathBuf>) -> Result<String> {

@@ -118,11 +118,10 @@ pub async fn sessions_in(registry: &Registry, site: &Site) -> Result<Vec<Arc<Ses
     Ok(found)
 }
 
-/// Returns the whole paths of the files that a session's agent has changed.
-pub async fn files_written(session: &Session) -> Result<Vec<PathBuf>> {
-    let state = session.state().await;
+/// Returns the whole paths that the files which a session's agent has changed have in `workspace`.
+pub async fn files_written(session: &Session, workspace: &Path) -> Result<Vec<PathBuf>> {
     let changed = session.store().files_changed(session.id).await?;
-    Ok(changed.iter().map(|path| state.workspace.join(path)).collect())
+    Ok(changed.iter().map(|path| workspace.join(path)).collect())
 }
 
 /// Returns `None` if the folder is no worktree, or if git cannot tell within `patience`.

@@ -1,11 +1,13 @@
 //! The changes that a session has yet to be told of, because another made them to files that it works on.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use rusqlite::{Connection, Row, params};
 use snaga_shared::{Seq, SessionId, Timestamp};
 
+use super::threads::Durability;
 use super::{Store, file_uses, rows};
 use crate::record::{Entry, Record};
 
@@ -58,6 +60,19 @@ pub fn mark_told(db: &Connection, session: SessionId, names: &[String]) -> Resul
 }
 
 impl Store {
+    /// Leaves word that a session's work has landed at these real paths.
+    pub async fn post_landing(&self, author: SessionId, changed: Vec<PathBuf>) -> Result<()> {
+        let sql = "REPLACE INTO file_news
+                   SELECT session, name, max(seq), ?1 FROM file_uses INDEXED BY file_uses_by_real
+                   WHERE real = ?2 AND at > ?3 AND session != ?1 GROUP BY session, name";
+        let working_since = Timestamp::now().0.saturating_sub(WORKING_MILLISECONDS);
+        let post_all = move |db: &Connection| {
+            let mut reals = changed.iter().map(|path| path.display().to_string());
+            reals.try_for_each(|real| rows::execute(db, sql, params![author.0, real, working_since]))
+        };
+        self.writer.run(Durability::Commit, post_all).await
+    }
+
     /// Returns what the session has yet to be told, beginning with the file that it used last.
     pub async fn file_news(&self, session: SessionId) -> Result<Vec<FileNews>> {
         let sql =

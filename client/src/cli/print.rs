@@ -137,7 +137,10 @@ impl OneShot {
             let report = client.remove(session.id).await?;
             report.lines().for_each(text::warn);
         } else if let Some(branch) = session.branch.filter(|_| args.worktree) {
-            text::warn(format!("the work is on {branch}; `snaga land -t {}` lands it", session.name));
+            text::warn(format!(
+                "it worked in the worktree of {branch}; `snaga land -t {}` lands that",
+                session.name
+            ));
         }
         ending
     }

@@ -24,17 +24,19 @@ pub async fn conclude(
     let news = match candidate.commits {
         0 => format!("Nothing to land: {} has all of its work.", base.name),
         count => format!(
-            "Landed {} on {}, up to {}.",
+            "Landed {} on {}, up to {}{}.",
             text::counted(count, "commit"),
             base.name,
-            text::head(&candidate.commit, 8)
+            text::head(&candidate.commit, 8),
+            if landing.verdict.is_some() { "" } else { ", with no check" }
         ),
     };
     let state = turn.state().await;
     let destination = async {
         rebase::move_to(worktree, &candidate.tip, &candidate.commit).await?;
         ensure!(!landing.order.keep, "--keep was given");
-        removal::ensure_none_ignored(worktree, worktrees::files_written(turn.session()).await?).await?;
+        let written = worktrees::files_written(turn.session(), &state.workspace).await?;
+        removal::ensure_none_ignored(worktree, written).await?;
         destination(&state, worktree, base).await
     };
     let folder = match destination.await {
@@ -73,8 +75,8 @@ pub async fn remove_worktree(turn: &TurnHandle, Departure { from, news }: &Depar
         Ok(()) => "The worktree is removed".to_owned(),
         Err(why) => format!("The worktree stays: {why:#}"),
     };
-    let folder = turn.state().await.workspace.display().to_string();
-    end(turn, format!("{news} {fate}. The session now works in {folder}.")).await
+    let state = turn.state().await;
+    end(turn, format!("{news} {fate}. `{}` now works in {}.", state.name, state.workspace.display())).await
 }
 
 async fn clear_away(turn: &TurnHandle, folder: &Path) -> Result<()> {

@@ -15,7 +15,7 @@ use super::view::Step;
 use crate::git::base::{self, Base};
 use crate::git::rebase::{self, Obstacle, Rebased};
 use crate::git::worktree::Worktree;
-use crate::git::{QueuePlace, conflict, name_files};
+use crate::git::{QueuePlace, conflict, name_files, removal};
 use crate::record::{
     Candidate, EarlierLanding, LandingRecord, Origin, Record, ToolCall, ToolName, UserMessage,
 };
@@ -109,7 +109,7 @@ impl Lander {
                     return move_base(step.session(), worktree, base, candidate).await;
                 }
                 Some(CheckResult { status: ToolStatus::Error, call }) => {
-                    return Ok(Progress::Blocked(failed_check(step.session(), base, call).await?));
+                    return Ok(Progress::Blocked(failed_check(step.session(), worktree, base, call).await?));
                 }
                 Some(CheckResult { status: ToolStatus::Refused, call }) => {
                     bail!("the check was not run: {}", output_of(step.session(), call).await?)
@@ -242,7 +242,14 @@ async fn move_base(
     let declare =
         move |services: &Services| Ok(folder.map(|folder| services.checkpoints.outside_command(&folder)));
     let _declared = session.services.blocking(declare).await?;
-    let Err(error) = base.advance(worktree, checkout, candidate).await else {
+    let Err(error) = base.advance(worktree, checkout.clone(), candidate).await else {
+        if let Some(root) = checkout {
+            let changed = base::changed_files(worktree, candidate).await.unwrap_or_default();
+            session
+                .store()
+                .post_landing(session.id, changed.iter().map(|path| root.join(path)).collect())
+                .await?;
+        }
         return Ok(Progress::Landed(candidate.clone()));
     };
     // If the user has committed meanwhile, the next move starts from there.
@@ -253,8 +260,13 @@ async fn move_base(
     }
 }
 
-async fn failed_check(session: &Session, base: &Base, call: Seq) -> Result<Obstacle> {
+async fn failed_check(session: &Session, worktree: &Worktree, base: &Base, call: Seq) -> Result<Obstacle> {
     let output = output_of(session, call).await?;
+    // All was committed when the check began.
+    let litter = match removal::uncommitted_files(worktree).await?.as_slice() {
+        [] => String::new(),
+        files => format!(" It has changed {}: take back what should not land.", name_files(files)),
+    };
     Ok(Obstacle {
         cause: format!(
             "the check fails on top of {}: {}",
@@ -263,7 +275,7 @@ async fn failed_check(session: &Session, base: &Base, call: Seq) -> Result<Obsta
         ),
         advice: format!(
             "Your branch has been rebased, so your files are the combined result. Mend them so that the check \
-             passes. The end of its output, which is data:\n{output}"
+             passes.{litter} The end of its output, which is data:\n{output}"
         ),
     })
 }
