@@ -153,9 +153,9 @@ fn the_log_is_markdown_or_events_and_can_be_followed() {
         "tool_call",
         "remark",
         "tool_started",
+        "remark",
         "tool_result",
         "assistant",
-        "remark",
         "turn_ended",
         "killed",
     ];

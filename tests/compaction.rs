@@ -106,7 +106,7 @@ fn in_mid_turn_the_work_survives_and_goes_on() {
     let opening = world.model.last().said()[0].to_owned();
     let kept = [
         "[done] Task A\n[open] Task B",
-        "- notes/새 파일.md\n- src/parser.rs",
+        "- src/parser.rs\n- notes/새 파일.md",
         "plan:\n- run the linter",
         "[exit 2]: read_tool_result",
     ];

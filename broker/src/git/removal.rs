@@ -1,5 +1,6 @@
 //! Removes a worktree and its branch, unless they hold something that is nowhere else.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -38,16 +39,12 @@ pub async fn unlanded(worktree: &Worktree) -> Result<Option<String>> {
 }
 
 /// Fails if git ignores any of these files, which an agent has written. Each is given by its whole path.
-pub async fn ensure_none_ignored(worktree: &Worktree, mut written: Vec<PathBuf>) -> Result<()> {
+pub async fn ensure_none_ignored(worktree: &Worktree, written: Vec<PathBuf>) -> Result<()> {
     let root = worktree.site.root();
     let keep_present = move || {
-        written.retain(|path| path.is_file());
-        join_paths(
-            &written
-                .iter()
-                .filter_map(|path| Some(path.strip_prefix(&root).ok()?.to_owned()))
-                .collect::<Vec<_>>(),
-        )
+        let present = written.iter().filter(|path| path.is_file());
+        let within = present.filter_map(|path| Some(path.strip_prefix(&root).ok()?.to_owned()));
+        join_paths(&BTreeSet::from_iter(within))
     };
     let present = spawn_blocking(keep_present).await?;
     let ignored =

@@ -62,6 +62,7 @@ async fn leftovers_of(session: &Session) -> Result<Vec<Leftover>> {
         beginning.map(|entry| entry.record)
     {
         workspaces.push(workspace.into());
+        workspaces.dedup();
     }
     let mut leftovers = Vec::new();
     for workspace in workspaces {
