@@ -9,6 +9,8 @@ use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
+use aws_lc_rs::digest;
+use rustc_hash::FxHashSet;
 
 use super::scan::Stamp;
 use crate::git::{layout, project};
@@ -21,6 +23,23 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub struct Blob {
     pub name: String,
     pub size: usize,
+}
+
+/// The names of the blobs that the last commit has in a workspace.
+#[derive(Default)]
+pub struct Committed(FxHashSet<String>);
+
+impl Committed {
+    /// Works out the name that git gives these bytes, which is many times quicker than reading its copy.
+    pub fn blob_holding(&self, bytes: &[u8]) -> Option<Blob> {
+        let is_sha256 = self.0.iter().next()?.len() == 2 * digest::SHA256_OUTPUT_LEN;
+        let algorithm = if is_sha256 { &digest::SHA256 } else { &digest::SHA1_FOR_LEGACY_USE_ONLY };
+        let mut hash = digest::Context::new(algorithm);
+        hash.update(format!("blob {}\0", bytes.len()).as_bytes());
+        hash.update(bytes);
+        let name: String = hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+        self.0.contains(&name).then_some(Blob { name, size: bytes.len() })
+    }
 }
 
 /// The repository that a workspace lies in.
@@ -38,9 +57,15 @@ impl Repository<'_> {
         Some(Stamp::of((packs.ino(), packs.ctime(), packs.ctime_nsec())))
     }
 
+    pub fn committed(&self) -> Result<Committed> {
+        let answer = self.ask(&["ls-tree", "-r", "HEAD"], &[])?;
+        let name = |line: &str| Some(line.split_once('\t')?.0.split_once(" blob ")?.1.to_owned());
+        Ok(Committed(String::from_utf8_lossy(&answer).lines().filter_map(name).collect()))
+    }
+
     /// Returns the blob that each name stands for, if git has it. A name holds no line break.
     pub fn find(&self, names: &[&str]) -> Result<Vec<Option<Blob>>> {
-        let answer = self.cat_file("--batch-check", names)?;
+        let answer = self.ask(&["cat-file", "--buffer", "--batch-check"], names)?;
         let found: Vec<_> = String::from_utf8_lossy(&answer).lines().map(header).collect();
         ensure!(found.len() == names.len(), "git gave an answer of the wrong length");
         Ok(found)
@@ -48,8 +73,8 @@ impl Repository<'_> {
 
     /// Returns the bytes of each blob that git still has, as they are stored and through no filter.
     pub fn read(&self, blobs: &[&Blob]) -> Result<Vec<Option<Vec<u8>>>> {
-        let answer =
-            self.cat_file("--batch", &Vec::from_iter(blobs.iter().map(|blob| blob.name.as_str())))?;
+        let names: Vec<_> = blobs.iter().map(|blob| blob.name.as_str()).collect();
+        let answer = self.ask(&["cat-file", "--buffer", "--batch"], &names)?;
         let mut rest = &answer[..];
         let mut next = || {
             let (line, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
@@ -63,7 +88,7 @@ impl Repository<'_> {
 
     /// Git runs outside the sandbox here. It applies no filter, and may not fetch what a partial clone lacks,
     /// so it starts none of the programs that a repository can name.
-    fn cat_file(&self, mode: &str, names: &[&str]) -> Result<Vec<u8>> {
+    fn ask(&self, arguments: &[&str], names: &[&str]) -> Result<Vec<u8>> {
         let mut input = tempfile::tempfile()?;
         input.write_all(String::from_iter(names.iter().flat_map(|name| [*name, "\n"])).as_bytes())?;
         input.rewind()?;
@@ -74,7 +99,7 @@ impl Repository<'_> {
         git.env("PATH", env::join_paths(env::split_paths(&path).filter(|folder| folder.is_absolute()))?);
         git.envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", ""), ("GIT_NO_REPLACE_OBJECTS", "1")]);
         git.args(["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]);
-        git.args(["cat-file", "--buffer", mode]).stdin(input).stdout(Stdio::piped()).stderr(Stdio::null());
+        git.args(arguments).stdin(input).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = git.spawn().context("cannot run git")?;
         let mut printed = child.stdout.take().context("git has no output")?;
         let (sender, receiver) = mpsc::channel();

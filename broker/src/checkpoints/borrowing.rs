@@ -22,7 +22,6 @@ const BATCH_BYTES: usize = 16 << 20;
 
 /// A file that a snapshot has read.
 pub struct ReadFile {
-    pub path: PathBuf,
     pub id: ObjectId,
     pub contents: Vec<u8>,
 }
@@ -34,20 +33,8 @@ pub fn equal_blobs(workspace: &Path, files: &[ReadFile]) -> FxHashMap<ObjectId, 
     if bytes < WORTH_ASKING || repository.stamp().is_none() {
         return FxHashMap::default();
     }
-    let name = |file: &ReadFile| {
-        let path = file.path.to_str().filter(|path| !path.contains(char::is_control));
-        format!("HEAD:./{}", path.unwrap_or_default())
-    };
-    let names: Vec<_> = files.iter().map(name).collect();
-    let found = repository.find(&Vec::from_iter(names.iter().map(String::as_str))).unwrap_or_default();
-    let alike = files.iter().zip(&found).filter_map(|(file, blob)| {
-        Some((file, blob.as_ref().filter(|blob| blob.size == file.contents.len())?))
-    });
-    let alike: Vec<_> = alike.collect();
-    let stored = repository.read(&Vec::from_iter(alike.iter().map(|(_, blob)| *blob))).unwrap_or_default();
-    let equal =
-        alike.into_iter().zip(stored).filter(|((file, _), bytes)| bytes.as_ref() == Some(&file.contents));
-    equal.map(|((file, blob), _)| (file.id, blob.clone())).collect()
+    let committed = repository.committed().unwrap_or_default();
+    files.iter().filter_map(|file| Some((file.id, committed.blob_holding(&file.contents)?))).collect()
 }
 
 /// Has the next snapshot read the files again whose blobs git has dropped.

@@ -129,7 +129,7 @@ impl Capture<'_> {
             let mut node = node.or_else(|| known.remove(&stamp));
             if node.is_none() {
                 node = match &folder {
-                    Ok(Some(folder)) => self.read(folder, path, &name)?,
+                    Ok(Some(folder)) => self.read(folder, &name)?,
                     Ok(None) => None,
                     Err(_) => Some(Node::UNREADABLE),
                 };
@@ -142,7 +142,7 @@ impl Capture<'_> {
         Ok((tree, stamps))
     }
 
-    fn read(&mut self, folder: &OpenFolder, parent: &Path, name: &FileName) -> Result<Option<Node>> {
+    fn read(&mut self, folder: &OpenFolder, name: &FileName) -> Result<Option<Node>> {
         ensure!(!self.stop.is_cancelled(), "the checkpoint was stopped");
         let Some(NodeContents { node, contents }) = folder.look(name.as_os_str(), self.limits.file_bytes)
         else {
@@ -150,7 +150,7 @@ impl Capture<'_> {
         };
         if let Node::File { bytes, .. } = node {
             self.batch.bytes += contents.len();
-            self.batch.files.push(ReadFile { path: parent.join(name.as_os_str()), id: bytes, contents });
+            self.batch.files.push(ReadFile { id: bytes, contents });
         }
         if self.batch.bytes >= BATCH_BYTES {
             std::mem::take(&mut self.batch).write(self.database, self.workspace, || Ok(()))?;
