@@ -69,8 +69,6 @@ fn an_approval_that_came_up_unattended_is_there_for_the_next_client() {
     let watcher = world.tui(&["watch"]);
     watcher.shows("Allow shell: echo approved > proof");
     driver.shows("y Enter allows");
-    driver.enter("yes, but wait");
-    driver.shows("queued by");
     assert!(!world.project.join("proof").exists());
     driver.press("y\r");
     let by = &watcher.shows("finished");
@@ -136,7 +134,7 @@ fn an_answer_takes_only_a_choice_that_is_offered() {
     assert_eq!(world.info()["pending"]["choices"][1]["scope"], "session");
     assert_has(world.run(&["approve", "--everywhere"]).fails(1), "no choice with the scope `everywhere`");
     let mut driver = world.tui(&["attach"]);
-    assert_has(driver.shows("a allows "), " in this session");
+    assert_has(driver.shows("a Enter allows "), " in this session");
     driver.enter("a");
     driver.shows("for always");
     assert_eq!(world.events_of("approval_answered")[0]["scope"], "session");

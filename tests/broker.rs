@@ -152,3 +152,18 @@ fn one_sessions_damage_stays_in_that_session() {
     assert_eq!(world.ask("hi"), "fine\n");
     world.run(&["rm", "-t", "damaged"]).ok();
 }
+
+#[test]
+fn a_frozen_broker_holds_up_no_status_bar_and_no_timeout() {
+    let world = World::with_session(&[]);
+    let broker = world.broker_pid();
+    signal(broker, rustix::process::Signal::STOP);
+    let [status, wait, print] =
+        [&["status"][..], &["wait", "--timeout", "1"], &["-p", "--timeout", "1", "hi"]]
+            .map(|it| world.spawn(it))
+            .map(Ran::after);
+    signal(broker, rustix::process::Signal::CONT);
+    assert_eq!(status.ok(), "broker not answering\n");
+    assert_has(wait.fails(124), "does not answer");
+    assert_has(print.fails(124), "does not answer");
+}

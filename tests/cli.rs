@@ -38,8 +38,9 @@ fn print_reports_json_and_refuses_what_would_need_approval() {
 
 #[test]
 fn print_stops_its_turn_at_a_timeout_or_a_signal() {
-    let world = World::new();
-    let ran = world.run(&["-p", "--json", "--timeout", "0.3", "go"]);
+    // The session is there beforehand, as the time may run out before `-p` could make one.
+    let world = World::with_session(&[]);
+    let ran = world.run(&["-p", "--continue", "--json", "--timeout", "0.3", "go"]);
     assert_eq!((ran.code, &ran.json()["status"]), (124, &json!("timeout")));
     assert_eq!(world.sessions()[0]["state"], "idle");
 

@@ -210,3 +210,36 @@ fn a_damaged_stream_of_any_api_leaves_the_next_request_valid() {
         assert_eq!(world.ask("and now?"), "ok\n", "seed {seed}, {api}");
     }
 }
+
+#[test]
+fn a_damaged_session_file_of_any_agent_is_refused_or_leaves_the_next_request_valid() {
+    let samples = [session_files::claude_sample(), session_files::codex_sample(), session_files::pi_sample()];
+    for seed in seeds(1) {
+        let world = World::new();
+        let mut random = Rng::with_seed(seed);
+        world.configure("checkpoints = false\nprovider.api = 'anthropic'");
+        world.model.play(|exchange| exchange.reply(say("ok")));
+        for sample in samples.iter().cycle().take(ROUNDS / 6) {
+            let mut lines = sample.clone();
+            for _ in 0..4 {
+                let [one, other] = [(); 2].map(|()| random.usize(..lines.len()));
+                match random.u8(..6) {
+                    0 => lines.swap(one, other),
+                    1 => lines.insert(one, lines[other].clone()),
+                    _ => mutate(&mut lines[one], &mut random),
+                }
+            }
+            let mut file = session_files::jsonl(&lines).into_bytes();
+            let at = random.usize(..file.len());
+            file[at] = random.u8(..);
+            world.write("old.jsonl", &file);
+            let imported = world.run(&["import", "old.jsonl"]);
+            assert!(!tells_of_a_panic(&imported.err), "seed {seed}: {}", file.escape_ascii());
+            if imported.code == 0 {
+                let ran = world.run(&["send", "-t", imported.out.trim(), "--wait", "go on"]);
+                assert_eq!(ran.out, "ok\n", "seed {seed}: {} {}", ran.err, file.escape_ascii());
+            }
+        }
+        assert!(!world.sessions().is_empty(), "seed {seed}: no file was taken");
+    }
+}

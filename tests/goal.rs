@@ -33,6 +33,10 @@ fn the_agent_is_sent_on_until_check_and_review_agree_through_a_crash() {
     next(&world, "review").reply(verdict("met", "cat shows it"));
     world.wait().ok();
     assert_has(world.run(&["log"]).ok(), "The goal is met, in round 2: cat shows it");
+    assert_has(
+        world.send("/goal"),
+        "The last was: make the file\n- The goal is met, in round 2: cat shows it",
+    );
     assert_eq!(world.read("checks"), "ran\nran\n");
     assert_lacks(world.turn("thanks", []).system(), "Your goal");
 }
@@ -70,6 +74,7 @@ fn a_goal_pauses_without_progress_or_for_a_person_and_can_be_resumed_and_turned_
     assert_eq!(world.info()["progress"][0], "Goal, paused: the impossible · a password");
     world.send("/goal off");
     world.wait().ok();
+    assert_has(world.send("/goal"), "Last verdict: a password");
     assert_has(world.run(&["send", "/goal pause"]).fails(1), "there is no goal");
 }
 

@@ -29,7 +29,7 @@ fn a_client_too_many_is_told_so_while_sessions_work_and_the_broker_can_be_stoppe
 fn the_broker_raises_its_own_limit_on_open_files_and_not_that_of_commands() {
     let world = World::limited("-Sn 100");
     let _crowd: Vec<_> = (0..120).map(|_| world.peer()).collect();
-    world.create("s", &[]);
+    Ran::of(&mut world.limited_command("-Sn 100", &["new", "-d", "-s", "s"])).ok();
     assert_eq!(world.output("ulimit -Sn"), "100\n");
 }
 

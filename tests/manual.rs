@@ -56,7 +56,8 @@ fn slash_commands_exist_and_all_are_described() {
     let spans = spans();
     let help = world.send("/help");
     let names = spans.iter().filter_map(|span| span.strip_prefix('/')?.split(' ').next());
-    let known: Vec<_> = help.lines().map(|line| line[4..].split([' ', '`']).next().unwrap()).collect();
+    let known: Vec<_> =
+        help.lines().filter_map(|line| line.strip_prefix("- `/")?.split([' ', '`']).next()).collect();
     let is_command = |name: &&str| {
         !name.is_empty() && name.chars().all(char::is_lowercase) && !Path::new("/").join(name).exists()
     };

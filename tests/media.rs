@@ -140,6 +140,12 @@ fn a_video_goes_whole_where_it_can_and_else_as_frames() {
     }
     world.ask("/video clip.mp4 what happens?");
     assert_eq!(sizes(&world), [(64, 48); 8]);
+    // Its sound is the longer, and it is streamed, so it states no length.
+    let sources = "-f lavfi -i testsrc=duration=2:size=32x24:rate=10 -f lavfi -i sine=duration=9";
+    let make = format!("ffmpeg -v error {sources} -c:v mjpeg -c:a pcm_s16le -f matroska - | cat > live.mkv");
+    Ran::of(world.program("sh").args(["-c", &make])).ok();
+    world.ask("/video live.mkv and here?");
+    assert_eq!(sizes(&world)[8..], [(32, 24); 8]);
     world.write("fake.mp4", "#EXTM3U\n");
     assert_has(world.run(&["send", "/video fake.mp4"]).fails(1), "fake.mp4: it is not a video");
     world.send("/set provider.video=true");

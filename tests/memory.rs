@@ -104,7 +104,7 @@ fn a_new_session_is_told_of_the_last_ones_and_can_search_them() {
     assert_eq!(world.turn("more", []).said()[1], "more");
     assert_has(world.result(call("recall", json!({"query": "painted fences"}))), "I did paint the fence");
     assert_has(world.run(&["history", "fence"]).ok(), "`project`");
-    assert_has(world.send("/find more"), ": more");
+    assert_has(world.send("/find more"), ": `more");
 }
 
 #[test]

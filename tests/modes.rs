@@ -17,6 +17,26 @@ fn a_plan_waits_to_be_accepted() {
 }
 
 #[test]
+fn to_undo_the_acceptance_of_a_plan_is_to_plan_again() {
+    let world = World::with_session(&["mode=plan"]);
+    let mode_after = |command| {
+        world.send(command);
+        world.wait().ok();
+        world.send("/mode").split('`').nth(1).unwrap().to_owned()
+    };
+    world.turn("add a file", []);
+    world.turn("/proceed", [write("file", "x")]);
+    world.turn("more", []);
+    let modes = ["/undo", "/undo", "/redo", "/rewind 2"].map(mode_after);
+    assert_eq!(modes, ["execute", "plan", "execute", "plan"]);
+    assert_has(world.turn("think again", [write("file", "x")]).results().last().unwrap(), "the mode is plan");
+
+    world.turn("/proceed", []);
+    world.send("/mode ask");
+    assert_eq!(mode_after("/undo"), "ask");
+}
+
+#[test]
 fn a_question_outlives_the_broker_and_a_message_answers_it() {
     let world = World::unrestricted();
     let question = || call("ask_user", json!({"question": "Tabs or spaces?"}));

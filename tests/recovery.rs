@@ -96,6 +96,10 @@ fn after_a_reboot_the_outcome_is_unknown_and_a_person_resumes() {
     world.crash_broker();
     kill(world.holder_pid());
     eventually("the command goes with its holder", || !is_alive(command));
+    // Its output is from before this boot.
+    for file in std::fs::read_dir(world.home.join("data/spool/1")).unwrap() {
+        std::fs::File::open(file.unwrap().path()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
 
     assert_has(world.wait().fails(1), "is interrupted: a command was cut off");
     world.crash_broker();
@@ -103,6 +107,18 @@ fn after_a_reboot_the_outcome_is_unknown_and_a_person_resumes() {
     assert_eq!(world.run(&["resume", "--all"]).ok(), "s\n");
     world.wait().ok();
     assert_has(world.model.last().results()[0], ".\n[the outcome is unknown");
+    assert_eq!(world.read("runs"), "run\n");
+}
+
+#[test]
+fn a_killed_holder_stops_no_turn() {
+    let world = World::with_session(&[]);
+    world.model.script([shell("echo run >> runs; echo begun; sleep 300"), say("checked")]);
+    world.send("go");
+    world.follower().streamed("begun");
+    kill(world.holder_pid());
+    world.wait().ok();
+    assert_has(world.model.last().results()[0], "begun\n[the outcome is unknown");
     assert_eq!(world.read("runs"), "run\n");
 }
 

@@ -104,6 +104,18 @@ fn a_file_is_uploaded_from_the_near_machine() {
 }
 
 #[test]
+fn an_image_that_is_dropped_on_the_near_machine_goes_as_an_image() {
+    let Some(remote) = Remote::start() else { return };
+    remote.near.write("my shot.png", png(3, 3));
+    let mut tui = Pty::spawn(&remote.command(&["-c", "provider.images=true"]), 100, 30);
+    tui.shows("›");
+    tui.enter(&format!("what is '{}/my shot.png' about?", remote.near.project.display()));
+    let text = remote.far.model.next().request.text();
+    assert_has(&text, "what is [my shot.png] about?");
+    assert_eq!(text.matches("data:image/png").count(), 1);
+}
+
+#[test]
 fn the_ui_goes_on_from_its_cursor_after_the_link_drops() {
     let Some(remote) = Remote::start() else { return };
     let mut tui = Pty::spawn(&remote.command(&[]), 100, 30);

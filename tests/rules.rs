@@ -341,7 +341,10 @@ fn always_offers_a_pattern_and_never_a_dangerous_one() {
 
     pending(&world, "s", shell("echo a"));
     let mut tui = world.tui(&["attach"]);
-    assert_has(tui.shows("p allows shell(echo *) in this project"), "a allows shell(echo *) in this session");
+    assert_has(
+        tui.shows("p Enter allows shell(echo *) in this project"),
+        "a Enter allows shell(echo *) in this session",
+    );
     world.model.script([say("the end")]);
     tui.enter("a");
     tui.shows("the end");

@@ -77,6 +77,8 @@ fn every_request_meets_every_role() {
         ("identify", json!({"terminal": "t"}), "watch"),
         ("list", json!({}), "watch"),
         ("find", json!({"name": "s"}), "watch"),
+        ("watch", json!({}), "watch"),
+        ("focus", json!({"focused": true}), "watch"),
         ("complete", text("/"), "watch"),
         ("unsubscribe", json!({"subscription": 1}), "watch"),
         ("broker", json!({}), "own"),
@@ -88,10 +90,13 @@ fn every_request_meets_every_role() {
         ("memory", json!({"folder": "/", "action": {"list": {}}}), "own"),
         ("past", json!({"folder": "/"}), "own"),
         ("login", json!({"list": {}}), "own"),
+        ("serve", json!({"address": "https://pair.example", "port": 1}), "own"),
         ("usage", json!({}), "own"),
         ("trust", json!({"folder": project}), "own"),
         ("backup", json!({"file": project.join("stolen")}), "own"),
         ("import", json!({"file": "x", "workspace": project}), "own"),
+        ("session_files", json!({"folder": project, "from": "pi"}), "own"),
+        ("validate", json!({"schema": "true"}), "own"),
         ("upgrade", json!({"executable": "/bin/false", "key": "k"}), "own"),
     ];
     let unscoped = requests.len();
@@ -107,6 +112,8 @@ fn every_request_meets_every_role() {
         ("weigh", text("@file"), "own"),
         ("diff", json!({}), "own"),
         ("land", json!({}), "own"),
+        ("changes", json!({}), "drive"),
+        ("revert_file", json!({"path": "file"}), "own"),
         ("send", text("!true"), "own"),
         ("interrupt", json!({}), "drive"),
         ("subscribe", json!({"from": {"tail": 1}, "detach_others": true}), "own"),
@@ -115,6 +122,7 @@ fn every_request_meets_every_role() {
         ("rename", json!({"name": "mine"}), "own"),
         ("resume", json!({}), "own"),
         ("kill", json!({}), "own"),
+        ("discard", json!({}), "own"),
         ("remove", json!({}), "own"),
     ]);
     let mut owner = shared.world.peer();
@@ -128,8 +136,10 @@ fn every_request_meets_every_role() {
         let name = item["text"].as_str().unwrap().trim();
         let least = match name {
             "/context" | "/cost" | "/detach" | "/find" | "/help" | "/ports" | "/tokens" => "suggest",
-            "/accept" | "/approve" | "/deny" | "/interrupt" | "/once" | "/reject" | "/terminal" | "/ttl"
-            | "/unqueue" => "drive",
+            "/accept" | "/approve" | "/deny" | "/diff" | "/interrupt" | "/once" | "/reject" | "/terminal"
+            | "/ttl" | "/unqueue" => "drive",
+            "/exit" | "/quit" => "suggest",
+            "/btw" | "/compact" | "/pin" | "/unpin" => "drive",
             _ => "own",
         };
         requests.push((
@@ -163,6 +173,27 @@ fn every_request_meets_every_role() {
         }
     }
     assert_eq!(shared.world.run(&["log", "-t", "secret", "--json"]).ok().lines().count(), 1);
+}
+
+#[test]
+fn a_guest_watches_only_what_is_shared_and_joins_nothing_by_it() {
+    let Some(shared) = Shared::new("watch") else { return };
+    let world = &shared.world;
+    let mut guest = shared.guest();
+    guest.call("watch", json!({}));
+    assert_eq!(guest.update()["listed"], json!([1]));
+    world.run(&["rename", "-t", "secret", "hidden"]).ok();
+    world.run(&["rm", "hidden"]).ok();
+    world.create("late", &[]);
+    world.run(&["share", "-t", "late", "--user", &GUEST.to_string()]).ok();
+    let news = guest.update();
+    assert_eq!(
+        json!([news["sessions"][0]["name"], news["sessions"][1], news["gone"]]),
+        json!(["late", null, []])
+    );
+    world.run(&["unshare", "-t", "s"]).ok();
+    assert_eq!(guest.update()["gone"], json!([1]));
+    assert!(world.events_of("joined").is_empty());
 }
 
 #[test]

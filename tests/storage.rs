@@ -61,6 +61,23 @@ fn a_full_disk_pauses_the_session_and_it_goes_on_when_there_is_room() {
 }
 
 #[test]
+fn a_flood_of_output_waits_and_a_session_can_be_removed_from_a_full_disk() {
+    let world = World::new();
+    let Some(disk) = Disk::mount(&world) else { return };
+    world.create("s", &[]);
+    world.model.script([shell("yes")]);
+    world.send("go");
+    assert_has(world.wait().fails(3), "the command goes on when there is room");
+    world.create("other", &[]);
+
+    disk.fill();
+    world.run(&["kill", "-t", "other"]).ok();
+    world.run(&["rm", "-t", "s"]).ok();
+    world.run(&["send", "-t", "other", "/pin there is room again"]).ok();
+    world.run(&["broker", "stop"]).ok();
+}
+
+#[test]
 fn a_database_that_is_damaged_newer_or_foreign_is_reported_and_left_as_it_is() {
     type Harm = fn(&World, &fs::File);
     let harms: [(Harm, &str); 4] = [

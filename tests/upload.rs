@@ -19,6 +19,11 @@ fn a_file_arrives_whole_and_replaces_nothing_unasked() {
     }
     upload("~/empty 'my 데이터.bin' --force").ok();
     assert_eq!(world.read("my 데이터.bin"), "");
+    upload("/bin/true").ok();
+    assert!(
+        world.program("./true").status().unwrap().success()
+            && world.program("./my 데이터.bin").status().is_err()
+    );
     assert_has(upload("~/empty ../escaped").fails(1), "is outside the workspace");
     assert_has(upload("~/ folder").fails(1), "it is not a file");
     assert_eq!(fs::read_dir(world.home.join("data/uploads")).unwrap().count(), 0);

@@ -100,11 +100,25 @@ fn report(world: &World, followers: Vec<JoinHandle<Vec<f64>>>) {
     println!("  broker at most {peak} MiB");
 }
 
+fn time_a_watch(world: &World, driver: &mut Peer) {
+    let mut watcher = world.peer();
+    let listing = timed(|| {
+        watcher.call("watch", json!({}));
+        while watcher.update()["listed"].is_null() {}
+    });
+    let change = timed(|| {
+        driver.call("rename", json!({"session": 1000, "name": "renamed"}));
+        while watcher.update()["sessions"][0]["name"] != "renamed" {}
+    });
+    println!("  a watch lists them in {listing:.0} ms, and sees a rename after {change:.0} ms");
+}
+
 pub fn streams() {
     let world = World::new();
     let epoch = Instant::now();
     let mut peer = with_sessions(&world, 1..=1000);
     println!("  ls of 1,000 sessions: {:.0} ms", timed(|| drop(world.run(&["ls"]).ok())));
+    time_a_watch(&world, &mut peer);
     stream_from(&world, epoch, 0);
     let followers =
         (1..=100).chain(1..=100).map(|session| follow(subscriber(&world, session), epoch)).collect();

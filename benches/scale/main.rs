@@ -9,6 +9,7 @@
 mod support;
 
 mod crowd;
+mod import;
 mod single;
 #[path = "../timing.rs"]
 mod timing;
@@ -16,7 +17,7 @@ mod timing;
 use support::*;
 use timing::{milliseconds, quantile, timed};
 
-const CASES: [(&str, fn()); 8] = [
+const CASES: [(&str, fn()); 10] = [
     ("attach", single::attach),
     ("idle", crowd::idle),
     ("streams", crowd::streams),
@@ -25,6 +26,8 @@ const CASES: [(&str, fn()); 8] = [
     ("huge", single::huge),
     ("checkpoint", single::checkpoint),
     ("projects", crowd::projects),
+    ("web", || run_page_script("bench")),
+    ("import", import::import),
 ];
 
 fn main() {

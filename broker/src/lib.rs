@@ -10,6 +10,9 @@ mod agent;
 
 mod session;
 
+mod hooks;
+
+mod import;
 mod side_calls;
 mod tools;
 
@@ -37,6 +40,9 @@ mod settings;
 mod files;
 mod rules;
 
+mod clock;
+mod moments;
+mod pages;
 mod panics;
 mod text;
 

@@ -9,10 +9,13 @@ use tokio::task::spawn_blocking;
 
 use crate::checkpoints::Checkpoints;
 use crate::files;
+use crate::files::replace::Writer;
 use crate::git::Queues;
 use crate::mcp::Mcp;
 use crate::model::Probes;
+use crate::pages::Pages;
 use crate::search::Indexes;
+use crate::settings::Environment;
 use crate::store::Store;
 
 pub struct Services {
@@ -21,6 +24,7 @@ pub struct Services {
     pub probes: Probes,
     pub queues: Queues,
     pub mcp: Mcp,
+    pub pages: Pages,
     pub indexes: Indexes,
     pub checkpoints: Checkpoints,
     /// This counts the changes to any session's rules and hosts, so that whatever waits can be judged again.
@@ -36,6 +40,7 @@ impl Services {
             probes: Probes::default(),
             queues: Queues::default(),
             mcp: Mcp::default(),
+            pages: Pages::default(),
             indexes: Indexes::new(paths.data.join("indexes")),
             checkpoints: Checkpoints::new(
                 paths.data.join("checkpoints"),
@@ -44,6 +49,11 @@ impl Services {
             rule_changes: watch::Sender::new(0),
             paths,
         })
+    }
+
+    /// Returns the terms on which a session with this environment writes files.
+    pub fn writer(&self, environment: &Environment) -> Writer<'_> {
+        Writer { data: &self.paths.data, umask: environment.umask() }
     }
 
     pub fn announce_new_rules(&self) {

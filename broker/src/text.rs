@@ -1,6 +1,6 @@
 //! Small things done to text in many places.
 
-pub use snaga_shared::prose::{counted, fenced, tail};
+pub use snaga_shared::prose::{as_code, counted, fenced, tail};
 use snaga_shared::{Timestamp, prose};
 
 /// Returns the start of `text`, in at most `bytes`.
@@ -27,14 +27,18 @@ pub fn preview(text: &str, chars: usize) -> String {
     line
 }
 
-/// Returns about `bytes` of `text`, around the longest word of `query` that it holds.
-pub fn around<'a>(text: &'a str, query: &str, bytes: usize) -> &'a str {
+/// Returns the byte at which `text` has the longest word of `query` that it holds, or else 0.
+pub fn first_match(text: &str, query: &str) -> usize {
     let haystack = text.to_ascii_lowercase();
     let query = query.to_ascii_lowercase();
     let words = query.split(|c: char| !c.is_alphanumeric()).take(64);
     let longest = words.filter_map(|word| Some((word.len(), haystack.find(word)?))).max();
-    let found_at = longest.map_or(0, |(_, at)| at);
-    let start = text.floor_char_boundary(found_at.saturating_sub(bytes / 3));
+    longest.map_or(0, |(_, at)| at)
+}
+
+/// Returns about `bytes` of `text`, around its [`first_match`].
+pub fn around<'a>(text: &'a str, query: &str, bytes: usize) -> &'a str {
+    let start = text.floor_char_boundary(first_match(text, query).saturating_sub(bytes / 3));
     head(&text[start..], bytes).trim()
 }
 

@@ -30,6 +30,8 @@ pub fn of(event: &EventKind) -> Option<Remark> {
     Some(match event {
         EventKind::Renamed { name, by } => quiet(format!("Renamed to {name} by {by}")),
         EventKind::Configured { settings, by } => quiet(format!("{by} set {}", settings.join(", "))),
+        // A hook that has something to say gives a notice. Its other runs are only for the log.
+        EventKind::Remark { about, .. } if about == "hook" => return None,
         EventKind::Remark { text, .. } if !text.is_empty() => quiet(text.clone()),
         EventKind::Concluded { text, failed } | EventKind::NotCompacted { reason: text, failed, .. } => {
             if *failed {

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 
-use snaga_shared::{Retry, SessionInfo, Timestamp};
+use snaga_shared::{Attention, Retry, SessionInfo, Timestamp};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -50,6 +51,21 @@ pub fn fit(text: &str, columns: usize) -> String {
     line.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
 }
 
+/// Does as [`fit`], but keeps the end, which says more of a path.
+pub fn fit_end(text: &str, columns: usize) -> String {
+    let line = fit(text, usize::MAX);
+    if line.width() <= columns {
+        return line;
+    }
+    let mut used = 0;
+    let fits = |(_, grapheme): &(usize, &str)| {
+        used += grapheme.width();
+        used < columns
+    };
+    let start = line.grapheme_indices(true).rev().take_while(fits).last().map_or(line.len(), |(at, _)| at);
+    format!("{}{}", if columns > 0 { "…" } else { "" }, &line[start..])
+}
+
 /// Writes a duration in its largest unit: `45s`, `3m`, `2h`, `6d`.
 pub fn short_duration(span: Duration) -> String {
     match span.as_secs() {
@@ -69,6 +85,23 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
+/// Lists the first few names of sessions, for a place that has little room.
+pub fn some_names(names: &[&str]) -> String {
+    const NAMED: usize = 3;
+    const NAME_COLUMNS: usize = 20;
+    let mut shown: Vec<_> = names.iter().take(NAMED).map(|name| fit(name, NAME_COLUMNS)).collect();
+    shown.extend((names.len() > NAMED).then(|| "…".to_owned()));
+    shown.join(", ")
+}
+
+/// Writes a folder with `~` for the home folder.
+pub fn short_folder(folder: &str) -> String {
+    match std::env::home_dir().and_then(|home| Path::new(folder).strip_prefix(home).ok()) {
+        Some(within) => format!("~/{}", within.display()),
+        None => folder.to_owned(),
+    }
+}
+
 /// Returns what a session is held up by, if anything.
 pub fn pending(session: &SessionInfo) -> Option<String> {
     if let Some(approval) = &session.pending {
@@ -81,6 +114,8 @@ pub fn pending(session: &SessionInfo) -> Option<String> {
         Some(countdown(retry))
     } else if let Some(suggestion) = session.suggestions.first() {
         Some(format!("{} suggests: {}", suggestion.author, suggestion.preview))
+    } else if session.attention == Some(Attention::Plan) {
+        Some("a plan waits".to_owned())
     } else if !session.queued.is_empty() {
         Some(format!("{} queued", session.queued.len()))
     } else {

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
     strum::Display,
     strum::EnumString,
 )]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ApprovalScope {
@@ -33,6 +34,7 @@ pub enum ApprovalScope {
 
 /// One way to allow what an approval asks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ApprovalChoice {
     pub scope: ApprovalScope,
     /// This finishes a sentence that begins with "Allow", such as `npm test * in this project`.

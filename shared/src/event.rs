@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Approval, ApprovalScope, Attached, Author, Role, Seq, Timestamp, Todo, Usage};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Event {
     pub seq: Seq,
     pub at: Timestamp,
@@ -24,6 +25,7 @@ impl Event {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
     Created {
@@ -74,6 +76,8 @@ pub enum EventKind {
         arguments: String,
         /// The argument that matters to a reader: the command, the path or the pattern.
         subject: String,
+        #[serde(default)]
+        kind: CallKind,
     },
     ApprovalAsked(Approval),
     ApprovalAnswered {
@@ -113,6 +117,9 @@ pub enum EventKind {
         error: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<Author>,
+        /// A turn without a message, such as an undo, has none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tally: Option<TurnTally>,
     },
     /// The context begins anew, for this model.
     Epoch {
@@ -211,7 +218,42 @@ pub enum EventKind {
     Unknown,
 }
 
+/// What a call is for, so that no client needs to know the names of tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    Read,
+    Search,
+    Edit,
+    Run,
+    Fetch,
+    /// It starts a sub-agent, or deals with one.
+    Agent,
+    /// It puts a question to a person.
+    Ask,
+    /// It replaces the to-do list.
+    Plan,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+/// What a turn took, with its side calls and its sub-agents.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default)]
+pub struct TurnTally {
+    pub milliseconds: u64,
+    pub tokens: u64,
+    /// The dollars that are known, or nil if none are.
+    pub cost: Option<f64>,
+    /// The true cost may be larger.
+    pub partial: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum ToolStatus {
     Ok,
@@ -224,6 +266,7 @@ pub enum ToolStatus {
 
 /// The files that one command changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct CommandChanges {
     /// These are the first of them, if their paths would take too much of a frame.
     pub files: Vec<FileChange>,
@@ -246,6 +289,7 @@ impl CommandChanges {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct FileChange {
     /// The path is relative to the workspace.
     pub path: String,
@@ -253,6 +297,7 @@ pub struct FileChange {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     Added,
@@ -262,6 +307,7 @@ pub enum ChangeKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Done,
@@ -271,6 +317,7 @@ pub enum Outcome {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Compaction {
     pub kind: CompactionKind,
     pub trigger: Trigger,
@@ -285,6 +332,7 @@ pub struct Compaction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum CompactionKind {
     Shallow,
@@ -295,6 +343,7 @@ pub enum CompactionKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
     Asked,
@@ -308,6 +357,7 @@ pub enum Trigger {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Lifetime {
     Turns {

@@ -34,7 +34,8 @@ pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
 
 pub fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
     let mut decoder = rmp_serde::Deserializer::from_read_ref(body);
-    decoder.set_max_depth(limits::DEPTH);
+    // The decoder refuses the level at which its count runs out.
+    decoder.set_max_depth(limits::DEPTH + 1);
     T::deserialize(&mut decoder).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
 

@@ -23,13 +23,39 @@ pub enum LoginAction {
     },
     /// Begins a sign-in with ChatGPT that ends at this port of the client's machine. The answer is the
     /// address to open in a browser.
-    Begin { port: u16 },
+    Begin {
+        port: u16,
+    },
     /// Ends the sign-in with the query of the address that the browser was sent back to.
-    Finish { query: Secret },
+    Finish {
+        query: Secret,
+    },
     /// Without a provider, it means the only one that is stored.
     Logout {
         #[serde(default)]
         provider: Option<String>,
+    },
+    Mcp(McpLoginAction),
+}
+
+/// `server` is the name that a session in `folder` has for an MCP server, or its URL.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum McpLoginAction {
+    /// The answer is the address to open in a browser. Its `redirect_uri` leads to this port of the client's
+    /// machine, unless the server's settings name another.
+    Begin {
+        server: String,
+        folder: String,
+        port: u16,
+    },
+    /// Ends the sign-in with the query of the address that the browser was sent back to.
+    Finish {
+        query: Secret,
+    },
+    Logout {
+        server: String,
+        folder: String,
     },
 }
 

@@ -8,6 +8,7 @@ use crate::Timestamp;
 
 /// One entry of a memory store.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Fact {
     pub id: u64,
     pub text: String,
@@ -17,6 +18,7 @@ pub struct Fact {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
     User,

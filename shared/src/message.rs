@@ -1,16 +1,18 @@
 //! What the broker sends. Decoding is lenient, so that an older client outlives a newer broker.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, ByteBuf, ContextReport, Event, Fact, LoginChoice, RequestId, Seq, SessionId, SessionInfo,
-    UsageReport,
+    Approval, ByteBuf, ChangeSet, ContextReport, Event, Fact, LoginChoice, Place, RequestId, Seq,
+    SessionFiles, SessionId, SessionInfo, SessionNews, UsageReport,
 };
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
     Reply {
@@ -28,6 +30,8 @@ pub enum Message {
     /// How far a slow request has come.
     Progress {
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        percent: Option<u8>,
     },
     /// The last frame of a connection that the broker closes on purpose.
     Bye {
@@ -38,6 +42,7 @@ pub enum Message {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
     Done,
@@ -56,6 +61,7 @@ pub enum Reply {
         events: Vec<Event>,
     },
     Chunk {
+        #[cfg_attr(test, ts(type = "Uint8Array"))]
         bytes: ByteBuf,
         size: u64,
     },
@@ -97,6 +103,18 @@ pub enum Reply {
     Terminal {
         terminal: Seq,
     },
+    /// A slash command asks the client to show the changes of this turn, or of all.
+    Review {
+        turn: Option<usize>,
+    },
+    Changes {
+        changes: ChangeSet,
+    },
+    /// A slash command has found `words` in these places, and the client is to offer them.
+    Places {
+        words: String,
+        places: Vec<Place>,
+    },
     /// A slash command hands this text back for the input.
     Draft {
         text: String,
@@ -112,6 +130,11 @@ pub enum Reply {
     Facts {
         facts: Vec<Fact>,
     },
+    SessionFiles(SessionFiles),
+    /// There are none if the instance fits its schema.
+    Violations {
+        violations: Vec<String>,
+    },
     Checks {
         checks: Vec<Check>,
     },
@@ -121,6 +144,7 @@ pub enum Reply {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         unsearched: Option<String>,
     },
+    #[cfg_attr(test, ts(skip))]
     Logins {
         choices: Vec<LoginChoice>,
     },
@@ -133,6 +157,11 @@ pub enum Reply {
     Weight {
         tokens: u64,
     },
+    /// A link has been made. Its address is shown only this once, and `text` says what it allows.
+    Link {
+        address: String,
+        text: String,
+    },
     #[serde(other)]
     Unknown,
 }
@@ -144,7 +173,13 @@ pub const NOT_LANDED: &str = "not_landed";
 /// After a remark about this, the next text of the model's continues its last, which was cut off.
 pub const CONTINUED: &str = "continued";
 
+/// After a remark about one of these, the turn fails because of the model's output limit, or because the provider
+/// would not answer.
+pub const CUT_OFF: &str = "cut_off";
+pub const REFUSED: &str = "refused";
+
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct BrokerInfo {
     pub pid: u32,
     pub version: String,
@@ -159,6 +194,7 @@ pub struct BrokerInfo {
 
 /// A passage that a search of the code found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Hit {
     /// The file's path, relative to the workspace.
     pub path: String,
@@ -172,6 +208,7 @@ pub struct Hit {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Check {
     pub name: String,
     pub found: String,
@@ -180,6 +217,7 @@ pub struct Check {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct MenuItem {
     /// The whole input once this item is chosen.
@@ -192,9 +230,44 @@ pub struct MenuItem {
     pub send: bool,
     /// Why the item does not apply, if it does not.
     pub unavailable: Option<String>,
+    /// The heading that a command stands under. The whole list comes group by group.
+    pub group: String,
+    /// It ends work, takes it back or answers for the person. Only its name in full may send it.
+    pub destructive: bool,
+    /// Its name does not begin with what was typed, so it must not be chosen by default.
+    pub loose: bool,
+    /// `text` wants the path of such a file on the client's machine, which only the client can list.
+    pub file: Option<FileKind>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    Image,
+    Video,
+    /// An image or a video.
+    Media,
+    #[serde(other)]
+    Any,
+}
+
+impl FileKind {
+    /// Says whether a file of this name is of the kind.
+    pub fn covers(self, path: &Path) -> bool {
+        let extension = path.extension().unwrap_or_default();
+        let is_among = |known: &[&str]| known.iter().any(|known| extension.eq_ignore_ascii_case(known));
+        match self {
+            Self::Image => is_among(&["png", "jpg", "jpeg", "gif", "webp"]),
+            Self::Video => is_among(&["mp4", "mov", "m4v", "webm", "mkv", "avi"]),
+            Self::Media => Self::Image.covers(path) || Self::Video.covers(path),
+            Self::Any => true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[error("{message}")]
 pub struct Failure {
     pub code: FailureCode,
@@ -202,6 +275,7 @@ pub struct Failure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum FailureCode {
     /// A request or a field that this broker does not know.
@@ -222,6 +296,7 @@ impl FailureCode {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Update {
     /// The next events, with no hole and no duplicate.
@@ -234,6 +309,8 @@ pub enum Update {
     },
     Delta(Delta),
     Screen(Screen),
+    /// Only a `watch` sends these, and it sends nothing else before its end.
+    Sessions(SessionNews),
     Ended {
         reason: EndReason,
     },
@@ -243,6 +320,7 @@ pub enum Update {
 
 /// What a terminal shows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Screen {
     pub terminal: Seq,
@@ -257,6 +335,7 @@ pub struct Screen {
 
 /// Text that is still streaming. The event that completes it takes its place.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Delta {
     pub source: Source,
     /// The text replaces what this source sent before.
@@ -265,6 +344,7 @@ pub struct Delta {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Source {
     Reply,
@@ -279,6 +359,7 @@ pub enum Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum EndReason {
     Detached,

@@ -9,9 +9,19 @@ pub fn counted(number: usize, noun: &str) -> String {
 
 /// Returns a block of Markdown that no run of backticks in `text` can close.
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
+    let fence = "`".repeat(longest_run_of_backticks(text).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// Returns Markdown that shows one line of `text` as it is.
+pub fn as_code(text: &str) -> String {
+    let ticks = "`".repeat(longest_run_of_backticks(text) + 1);
+    let padding = if text.starts_with('`') || text.ends_with('`') { " " } else { "" };
+    format!("{ticks}{padding}{text}{padding}{ticks}")
+}
+
+fn longest_run_of_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 /// Returns the end of `text`, in at most `bytes`.

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 pub use serde_bytes::ByteBuf;
 
-use crate::{ApprovalScope, LoginAction, RequestId, Scope, Seq, SessionId, UsageQuery};
+use crate::{ApprovalScope, LoginAction, OtherAgent, RequestId, Scope, Seq, SessionId, UsageQuery};
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Call {
     pub id: RequestId,
@@ -19,6 +20,7 @@ pub struct CallId {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Request {
     Identify(Identify),
@@ -33,6 +35,16 @@ pub enum Request {
         settings: Vec<String>,
     },
     Subscribe(Subscribe),
+    /// A subscription to all sessions that the caller may see: first each of them, and then each change.
+    Watch {
+        /// This shortens the first listing, as it does a `list`. Any session is sent once it changes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        latest: Option<u32>,
+    },
+    /// Says whether a person is looking at this client. A new connection counts as focused.
+    Focus {
+        focused: bool,
+    },
     Unsubscribe {
         subscription: RequestId,
     },
@@ -77,6 +89,10 @@ pub enum Request {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         report: bool,
     },
+    /// Removes the session only if nothing has been done in it, and no other connection follows it.
+    Discard {
+        session: SessionId,
+    },
     Land(Land),
     /// All that a session has changed, as a patch.
     Diff {
@@ -85,12 +101,38 @@ pub enum Request {
         #[serde(default)]
         stat: bool,
     },
+    /// The files that a session has changed with their counts, or with `path` that file with its hunks.
+    Changes {
+        session: SessionId,
+        #[serde(default)]
+        path: Option<String>,
+        /// Only what the turn with this number has changed is wanted.
+        #[serde(default)]
+        turn: Option<usize>,
+        /// A list is to bring the hunks of as many files as fit.
+        #[serde(default)]
+        hunks: bool,
+    },
+    /// Takes back what the session has changed in one file, and keeps what others have.
+    RevertFile {
+        session: SessionId,
+        path: String,
+        /// Only what the turn with this number has changed goes.
+        #[serde(default)]
+        turn: Option<usize>,
+        #[serde(default)]
+        key: Option<String>,
+    },
     /// A piece of the file that a `fetch` asked for.
     Upload {
         /// The key of the `send` that it is for.
         key: String,
         offset: u64,
+        #[cfg_attr(test, ts(type = "Uint8Array"))]
         bytes: ByteBuf,
+        /// The file is a program. Only the first piece need say so.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        executable: bool,
     },
     /// Checks what a session in `folder` would depend on.
     Doctor {
@@ -128,6 +170,17 @@ pub enum Request {
         #[serde(default)]
         key: Option<String>,
     },
+    /// The sessions that another agent has had in `folder`, which `import` takes.
+    SessionFiles {
+        folder: String,
+        from: OtherAgent,
+    },
+    /// Holds one JSON text to the JSON Schema in another. Without `instance`, only the schema is checked.
+    Validate {
+        schema: String,
+        #[serde(default)]
+        instance: Option<String>,
+    },
     /// The connection closes. Sent again with the same key, it is answered with how it went.
     Upgrade {
         executable: String,
@@ -139,7 +192,15 @@ pub enum Request {
         query: String,
         limit: u32,
     },
+    #[cfg_attr(test, ts(skip))]
     Login(LoginAction),
+    /// Says that this client serves the web page, for as long as its connection lasts.
+    Serve {
+        /// Links lead here.
+        address: String,
+        /// Confined commands cannot reach this port of the loopback.
+        port: u16,
+    },
     /// What all sessions have used and cost.
     Usage(UsageQuery),
     /// Sets how much the broker writes to its own log, until it exits.
@@ -159,12 +220,16 @@ pub enum Request {
         folder: String,
         #[serde(default)]
         query: String,
+        /// Answer with places, and not with text.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        places: bool,
     },
 }
 
 #[derive(
     Clone, Copy, Debug, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
 )]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum LogLevel {
@@ -176,6 +241,7 @@ pub enum LogLevel {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Remember {
     /// All facts, or those with any of these words.
@@ -198,6 +264,7 @@ pub enum Remember {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Watch,
@@ -223,17 +290,23 @@ pub const MCP_VARIABLE: &str = "SNAGA_MCP_";
 pub type Variables = Vec<(ByteBuf, ByteBuf)>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct Identify {
     /// A connection can give rights up, and cannot take them back.
     pub role: Role,
     /// Tells one person's clients apart, such as `pts/3`.
     pub terminal: Option<String>,
+    #[cfg_attr(test, ts(as = "Option<Vec<(String, String)>>"))]
     pub environment: Option<Variables>,
+    /// The token of a link. The connection is that link's guest from then on, and is closed if it is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 /// Sessions, in order of id.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct List {
     /// Only this many, besides those with an open turn or a terminal. One-shots are the first to go.
@@ -242,9 +315,13 @@ pub struct List {
     /// The last of a reply that had `more`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<SessionId>,
+    /// Only those of this folder's repository, in any of its worktrees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Find {
     Name(String),
@@ -256,9 +333,14 @@ pub enum Find {
         #[serde(default)]
         oneshots: bool,
     },
+    /// As `Latest`, unless a session in one of the repository's worktrees was started or written to later.
+    Addressed {
+        folder: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Create {
     pub workspace: String,
@@ -280,6 +362,7 @@ pub struct Create {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct Fork {
     pub session: SessionId,
@@ -292,6 +375,7 @@ pub struct Fork {
 
 /// Puts the work of a session's worktree on the branch that it started from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct Land {
     pub session: SessionId,
@@ -309,6 +393,7 @@ pub struct Land {
 
 /// What a person types into a terminal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct Keys {
     pub session: SessionId,
@@ -319,6 +404,7 @@ pub struct Keys {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum SessionKind {
     #[default]
@@ -330,6 +416,7 @@ pub enum SessionKind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Subscribe {
     pub session: SessionId,
@@ -355,6 +442,7 @@ impl Subscribe {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Start {
     /// Every event after this one.
@@ -364,6 +452,7 @@ pub enum Start {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Submit {
     pub session: SessionId,
@@ -378,9 +467,34 @@ pub struct Submit {
     /// The file that a `fetch` asked for has been uploaded.
     #[serde(default)]
     pub uploaded: bool,
+    /// The approval that the person had before them as they wrote. A message denies it, as the reason.
+    /// With [`Submit::TYPED_AHEAD`], the message answers nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Seq>,
+    /// The client takes a `review` or `places` for an answer, in place of text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub views: bool,
+    /// These go with the message.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<InlineImage>,
+}
+
+impl Submit {
+    /// This `approval` says that nothing waited when the person began to write.
+    pub const TYPED_AHEAD: Seq = Seq(0);
+}
+
+/// An image that the client holds in memory, such as one that was pasted into an editor.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(deny_unknown_fields)]
+pub struct InlineImage {
+    pub name: String,
+    pub base64: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
     pub session: SessionId,

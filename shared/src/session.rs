@@ -8,12 +8,19 @@ use serde::{Deserialize, Serialize};
 use crate::{ApprovalChoice, ApprovalScope, Role, Seq, SessionId, Spending, Timestamp};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct SessionInfo {
     pub id: SessionId,
+    /// A person's own session keeps this until it is killed or removed. A `status` update does not have it.
+    pub number: Option<u64>,
     pub name: String,
     pub title: String,
     pub state: SessionState,
+    /// Why it needs a person, if it does.
+    pub attention: Option<Attention>,
+    /// One of the owner's clients shows it on a screen that has the focus.
+    pub in_view: bool,
     pub clients: usize,
     pub viewers: Vec<Viewer>,
     pub workspace: String,
@@ -27,13 +34,18 @@ pub struct SessionInfo {
     pub fallback_for: Option<String>,
     pub permission: Option<String>,
     pub mode: Option<String>,
+    /// A few words on what confines its commands. It is known while a client shows a session without a message.
+    pub sandbox: Option<String>,
     pub oneshot: bool,
     /// The session can start sub-agents.
     pub multi: bool,
     /// The session whose sub-agent it is.
     pub lead: Option<SessionId>,
     pub todos: Vec<Todo>,
+    /// The open turn has written `todos`, so the agent is working through them.
+    pub todos_current: bool,
     pub terminals: Vec<Terminal>,
+    pub timers: Vec<TimerInfo>,
     /// The servers that run in the sandbox.
     pub ports: Vec<ForwardedPort>,
     /// The broker keeps this up to date while a client is attached and `appearance.git_bar` is set.
@@ -43,6 +55,8 @@ pub struct SessionInfo {
     pub last_activity: Timestamp,
     /// When its open turn began, or nil if no turn is open.
     pub turn_began: Option<Timestamp>,
+    /// How many turns the agent has brought to their end. A quick one may show in nothing else.
+    pub turns_done: u64,
     /// The number of replies that no client has been shown, up to 999.
     pub unread: u64,
     /// The latest event.
@@ -69,6 +83,7 @@ pub struct SessionInfo {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum SessionState {
     #[default]
@@ -90,19 +105,73 @@ impl fmt::Display for SessionState {
     }
 }
 
+/// Why a session needs a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Attention {
+    Approval,
+    Question,
+    /// A plan waits to be accepted. The session is idle meanwhile.
+    Plan,
+    /// A guest's message waits to be accepted.
+    Suggestion,
+    /// The turn has reached one of the limits.
+    Limit,
+    /// A review has paused the goal.
+    Goal,
+    /// The turn waits for room on the disk.
+    Disk,
+    Interrupted,
+    Failed,
+    #[serde(other)]
+    Unknown,
+}
+
+impl Attention {
+    pub fn of(pending: &Approval) -> Self {
+        if pending.question { Self::Question } else { Self::Approval }
+    }
+}
+
+impl fmt::Display for Attention {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What a `watch` has to tell.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default)]
+pub struct SessionNews {
+    /// These have appeared or changed, and each takes the place of what was known of it.
+    pub sessions: Vec<SessionInfo>,
+    /// These have been removed, or are no longer shared with this guest.
+    pub gone: Vec<SessionId>,
+    /// The first listing is now whole, and holds these. Any other that was known before it is gone.
+    pub listed: Option<Vec<SessionId>>,
+}
+
 /// The settings that are a client's to carry out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Appearance {
     /// This is `classic`, `light` or `dark`, or empty until the session's settings have been read.
     pub theme: String,
     pub git_bar: bool,
+    /// The input has the modes and keys of vim.
+    pub vim: bool,
+    /// The terminal is sent no notices for the desktop.
+    pub no_notices: bool,
     /// What the user has rebound, by the name of the action.
     pub keys: BTreeMap<String, String>,
 }
 
 /// A person at one client. The user comes from the socket's credentials, never from the client.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Author {
     pub user: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -119,6 +188,7 @@ impl fmt::Display for Author {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Viewer {
     pub who: Author,
     pub role: Role,
@@ -128,6 +198,7 @@ pub struct Viewer {
 
 /// A file, an image or the like that goes with a message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Attached {
     pub label: String,
     /// An estimate of the tokens that it takes.
@@ -144,6 +215,7 @@ impl Attached {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Todo {
     pub text: String,
     pub done: bool,
@@ -151,15 +223,27 @@ pub struct Todo {
 
 /// A command that runs on a pty.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Terminal {
     pub id: Seq,
+    /// People know it by this. It is never the `id` of another open terminal.
+    #[serde(default)]
+    pub number: u64,
     pub command: String,
     /// The agent started it, and is told when it ends.
     pub is_agents: bool,
 }
 
+impl Terminal {
+    /// Returns its number. One from version 0.1 has none, and goes by its id.
+    pub fn known_as(&self) -> u64 {
+        if self.number == 0 { self.id.0 } else { self.number }
+    }
+}
+
 /// A port on which a server listens in the sandbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ForwardedPort {
     pub port: u16,
     /// The broker's machine reaches the server here, such as at `127.0.0.1:41873`.
@@ -175,6 +259,7 @@ impl ForwardedPort {
 
 /// The repository that a session works in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct GitStatus {
     pub branch: String,
@@ -189,6 +274,7 @@ pub struct GitStatus {
 
 /// What a worktree holds that its base does not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Unlanded {
     /// The branch that the work lands on, or nil if the worktree started from a detached `HEAD`.
@@ -201,15 +287,32 @@ pub struct Unlanded {
     pub removed: u64,
 }
 
-/// An account that a session is shared with.
+/// An account that a session is shared with, or a link to it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Grant {
     pub user: String,
     pub role: Role,
+    /// Only a link has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Timestamp>,
+}
+
+/// A message that will be sent later.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct TimerInfo {
+    pub number: u64,
+    pub due: Timestamp,
+    /// When it fires, in words, such as `every 10m`.
+    pub schedule: String,
+    /// The start of the message.
+    pub preview: String,
 }
 
 /// What a turn waits for a person to answer: may this tool call run, or a question of the agent's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Approval {
     /// The `seq` of the tool call.
     pub id: Seq,
@@ -222,6 +325,9 @@ pub struct Approval {
     /// `subject` is a question, and the next message answers it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub question: bool,
+    /// The answers that a question offers. Any other words answer it too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
     /// The sub-agent that asks, and to which the answer goes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
@@ -234,6 +340,7 @@ pub struct Approval {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct QueuedMessage {
     pub seq: Seq,
     pub author: Author,
@@ -242,6 +349,7 @@ pub struct QueuedMessage {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Retry {
     pub at: Timestamp,
     pub attempt: u32,
@@ -250,6 +358,7 @@ pub struct Retry {
 
 /// How full the context is, in tokens.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Gauge {
     pub used: u64,
     pub budget: u64,
@@ -260,6 +369,7 @@ pub struct Gauge {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ContextReport {
     #[serde(flatten)]
     pub gauge: Gauge,
@@ -270,10 +380,16 @@ pub struct ContextReport {
     pub turns: u64,
     pub max_turns: u64,
     pub parts: ContextParts,
+    #[serde(default)]
+    pub model: String,
+    /// The names of the tools that the model is offered.
+    #[serde(default)]
+    pub tools: Vec<String>,
 }
 
 /// Where the tokens are. They add up to `used`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct ContextParts {
     pub system: u64,
@@ -289,6 +405,22 @@ pub struct ContextParts {
 }
 
 impl Approval {
+    /// Returns the place of the option that `typed` spells out, or else numbers from 1.
+    pub fn option_named(&self, typed: &str) -> Option<usize> {
+        let typed = typed.trim();
+        let numbered = || typed.parse::<usize>().ok()?.checked_sub(1).filter(|at| *at < self.options.len());
+        // Where the options are numbers themselves, a number is meant as it stands.
+        let are_numbers = self.options.iter().any(|option| option.parse::<f64>().is_ok());
+        let spelled = self.options.iter().position(|option| option == typed);
+        if are_numbers { spelled } else { spelled.or_else(numbered) }
+    }
+
+    /// Returns the subject, with a question's options numbered after it.
+    pub fn subject_with_options(&self) -> String {
+        let options = (1..).zip(&self.options).map(|(number, option)| format!("\n{number}. {option}"));
+        self.subject.clone() + &options.collect::<String>()
+    }
+
     /// Returns the choice with this scope, if it is offered.
     pub fn choice(&self, scope: ApprovalScope) -> Option<&ApprovalChoice> {
         self.choices.iter().find(|choice| choice.scope == scope)
@@ -328,7 +460,7 @@ impl fmt::Display for Approval {
             write!(f, "for {agent}, ")?;
         }
         if self.question {
-            write!(f, "answer: {}", self.subject)
+            write!(f, "answer: {}", self.subject_with_options())
         } else {
             write!(f, "approve {}: {}", self.tool, self.subject)
         }

@@ -58,5 +58,9 @@ pub fn split(Stream::UdSocket(stream): Stream) -> io::Result<(OwnedReadHalf, Own
 
 /// Returns whether `error`, from [`connect`], means that nothing listens.
 pub fn nobody_listens(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused)
+    // A listener that closes during the attempt resets it.
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused | io::ErrorKind::ConnectionReset
+    )
 }

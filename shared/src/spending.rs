@@ -9,6 +9,7 @@ use crate::prose::counted;
 
 /// Tokens as the provider counted them. `input` includes the cached ones, `output` the reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Usage {
     pub input: u64,
@@ -36,6 +37,7 @@ impl AddAssign for Usage {
 
 /// The sum of some requests. It holds what servers have counted, and never an estimate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Spending {
     /// This includes `cached` and `cache_written`.
@@ -136,6 +138,7 @@ pub fn dollars(amount: f64) -> String {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct UsageQuery {
     /// Only requests that ended at this time or later count.
@@ -156,6 +159,7 @@ pub struct UsageQuery {
     strum::EnumString,
     strum::VariantNames,
 )]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Grouping {
@@ -169,6 +173,7 @@ pub enum Grouping {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default)]
 pub struct UsageReport {
     pub total: Spending,
@@ -179,6 +184,7 @@ pub struct UsageReport {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct UsageRow {
     pub name: String,
     #[serde(flatten)]
@@ -187,6 +193,7 @@ pub struct UsageRow {
 
 /// The requests that paid again, for one cause, for a conversation that had been cached.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct CacheMisses {
     pub cause: MissCause,
     pub requests: u64,
@@ -198,6 +205,7 @@ pub struct CacheMisses {
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumString,
 )]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum MissCause {

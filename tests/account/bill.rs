@@ -154,7 +154,10 @@ fn a_lead_and_a_script_pay_for_their_sub_agents() {
     let all = answered.load(Ordering::SeqCst);
     assert_dollars(&report["usage"]["cost"], all as f64 * ONE_REPLY);
     assert_eq!(column(&usage(&world, "session"), "requests")[1], ("project.helper".into(), json!(1)));
-    assert_has(world.run(&["send", "-t", "project", "/tokens"]).ok(), &format!("| All {all} requests |"));
+    let tokens = world.run(&["send", "-t", "project", "/tokens"]).ok();
+    assert_has(&tokens, &format!("| The lead's {} requests |", all - 1));
+    assert_has(&tokens, "| The sub-agents' 1 request |");
+    assert_has(&tokens, &format!("| All {all} requests |"));
     assert_has(world.run(&["send", "-t", "project", "/cost"]).ok(), "| project.helper | 1 |");
 
     let report = world.run(&[&script[..], &["--continue", "more"]].concat()).json();

@@ -104,6 +104,20 @@ fn a_named_service_of_this_machine_is_relayed_until_it_leaves_the_list() {
 }
 
 #[test]
+fn no_list_opens_the_page_of_snaga_web() {
+    let world = Online::with_session(&["permission=unrestricted"]);
+    let page = Server::start(&world);
+    let local = format!("localhost:{}", page.port);
+    world.send(&format!("/hosts allow {local}"));
+    let mut web = world.peer();
+    web.call("serve", json!({"address": format!("http://{local}"), "port": page.port}));
+    assert_has(world.output(&get(&local)), "[exit 7");
+    assert_has(world.output(&format!("curl -s --noproxy '' http://{local}/")), "the page of `snaga web`");
+    assert_has(world.result(call("web_fetch", json!({"url": format!("http://{local}/")}))), "the page of");
+    assert_eq!(page.seen(), "");
+}
+
+#[test]
 fn a_program_that_ignores_the_proxy_is_told_of_by_the_kernels_count_and_not_by_its_words() {
     let world = World::with_session(&[]);
     let name_server = UdpSocket::bind("127.0.0.1:0").unwrap();

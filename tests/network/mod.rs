@@ -2,7 +2,7 @@
 
 mod fetch;
 mod lists;
-mod outside;
+pub mod outside;
 mod ports;
 mod programs;
 mod questions;

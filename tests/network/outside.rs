@@ -41,25 +41,35 @@ impl Deref for Online {
 }
 
 impl Online {
-    /// With a session named `s` that has these settings.
-    pub fn with_session(settings: &[&str]) -> Self {
+    /// It has no broker yet.
+    pub fn new() -> Self {
         let world = World::new();
         world.write("../hosts", HOSTS);
         world.write("../nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
         Ran::of(world.program("sh").args(["-c", CERTIFICATES]).current_dir(&world.root)).ok();
-        let online = Self { outside: Server::start(&world), world };
+        Self { outside: Server::start(&world), world }
+    }
+
+    /// With a session named `s` that has these settings.
+    pub fn with_session(settings: &[&str]) -> Self {
+        let online = Self::new();
         online.start_broker();
         online.create("s", settings);
         online
     }
 
-    /// The broker gets mounts of its own, in which no name server is ever asked.
-    fn start_broker(&self) {
+    /// Returns a client that may start a broker. That gets mounts of its own, in which no name server is ever asked.
+    pub fn client(&self, arguments: &[&str]) -> Command {
         let script = "for file in hosts nsswitch.conf; do mount --bind ~/$file /etc/$file || exit; done
-                      exec \"$0\" broker start";
+                      exec \"$0\" \"$@\"";
         let namespaces = if rustix::process::geteuid().is_root() { "-m" } else { "-Urm" };
         let mut command = self.program("unshare");
-        self.run_with_proxy(command.args([namespaces, "sh", "-c", script, env!("CARGO_BIN_EXE_snaga")])).ok();
+        command.args([namespaces, "sh", "-c", script, env!("CARGO_BIN_EXE_snaga")]).args(arguments);
+        self.behind_the_proxy(command)
+    }
+
+    fn start_broker(&self) {
+        Ran::of(&mut self.client(&["broker", "start"])).ok();
     }
 
     pub fn crash_and_restart_broker(&self) {
@@ -71,13 +81,14 @@ impl Online {
 
     /// Runs snaga with the user's proxy in its environment.
     pub fn run_online(&self, arguments: &[&str]) -> Ran {
-        self.run_with_proxy(&mut self.command(arguments))
+        Ran::of(&mut self.behind_the_proxy(self.command(arguments)))
     }
 
-    fn run_with_proxy(&self, command: &mut Command) -> Ran {
+    fn behind_the_proxy(&self, mut command: Command) -> Command {
         let proxy = format!("http://me:{PROXY_PASSWORD}@127.0.0.1:{}", self.outside.port);
         command.envs(["http_proxy", "HTTPS_PROXY", "SOME_TOOLS_PROXY"].map(|name| (name, &proxy)));
-        Ran::of(command.env("NO_PROXY", "direct.example").env("SSL_CERT_FILE", self.root.join("ca.pem")))
+        command.env("NO_PROXY", "direct.example").env("SSL_CERT_FILE", self.root.join("ca.pem"));
+        command
     }
 
     pub fn create(&self, name: &str, settings: &[&str]) {

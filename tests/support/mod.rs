@@ -1,20 +1,25 @@
 //! A world for one test: a home, a project, a model server, and a broker once something needs it.
 
+mod browser;
 mod exchange;
 mod model;
 mod peer;
 mod pty;
 mod request;
+mod sdk;
+pub mod session_files;
 mod validity;
 mod world;
 
 use std::time::{Duration, Instant};
 
+pub use browser::{has_browser, run_page_script};
 pub use exchange::Exchange;
 pub use model::{Model, Reply, call, calls, say, shell, write};
 pub use peer::Peer;
 pub use pty::Pty;
 pub use request::{Api, Request};
+pub use sdk::sdk_program;
 pub use serde_json::{Value, json};
 pub use world::{ASKING, Ran, World};
 

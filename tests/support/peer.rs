@@ -66,6 +66,18 @@ impl Peer {
         self.write(&json!({"id": self.last_id, "request": {name: fields}}));
     }
 
+    /// Sends these in one write, so that the broker has them all before it answers the first.
+    pub fn ask_together(&mut self, requests: &[(&str, Value)]) {
+        let mut frames = Vec::new();
+        for (name, fields) in requests {
+            self.last_id += 1;
+            let body =
+                rmp_serde::to_vec_named(&json!({"id": self.last_id, "request": {*name: fields}})).unwrap();
+            frames.extend((body.len() as u32).to_be_bytes().into_iter().chain(body));
+        }
+        self.stream.write_all(&frames).unwrap();
+    }
+
     /// The reply, or the failure.
     pub fn answer(&mut self) -> Result<Value, Value> {
         loop {

@@ -224,6 +224,13 @@ impl World {
         all_pids().filter(is_holder).min().expect("no holder runs")
     }
 
+    /// The processes that hold the commands of any session.
+    #[cfg(target_os = "linux")]
+    pub fn holder_pids(&self) -> Vec<u32> {
+        let arguments = format!("--holder\0{}/", self.home.join("data/spool").display());
+        all_pids().filter(|pid| proc_text(*pid, "cmdline").contains(&arguments)).collect()
+    }
+
     /// The number by which this test knows the process that a confined command of `s` knows as `inner`.
     #[track_caller]
     pub fn outer_pid(&self, inner: u32) -> u32 {

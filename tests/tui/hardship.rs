@@ -16,7 +16,9 @@ fn escape_sequences_never_reach_the_terminal() {
     tui.shows("Allow shell: cat evil # ␛]52;c;");
     world.run(&["approve"]).ok();
     tui.shows("finished");
-    ["\x1b]", "\x07", "\x1b[?1049l", "\u{9b}"].iter().for_each(|sequence| assert_lacks(tui.raw(), sequence));
+    // The window's title is snaga's own sequence, and shows the message's controls as symbols.
+    let raw = tui.raw().replace("\x1b]2;", "");
+    ["\x1b]", "\x07", "\x1b[?1049l", "\u{9b}"].iter().for_each(|sequence| assert_lacks(&raw, sequence));
 }
 
 #[test]

@@ -31,12 +31,12 @@ fn ctrl_c_clears_the_draft_and_then_interrupts() {
     tui.enter("steer");
     tui.press("draft");
     tui.shows("› draft");
-    tui.shows("queued by");
+    tui.shows("queued");
     tui.press("\x03");
     assert_lacks(tui.hides("draft"), "Interrupted");
     tui.press("\x03");
     exchange.until_hung_up();
-    assert_lacks(tui.shows("Interrupted by"), "queued by");
+    assert_lacks(tui.shows("Interrupted by"), "queued");
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn slash_commands_complete_and_a_refused_one_stays_in_the_input() {
     let world = World::with_session(&[]);
     let mut tui = world.tui(&["attach"]);
     tui.press("/gu");
-    tui.shows("List the SNAGA.md");
+    tui.shows("List the guides");
     tui.press("\r");
     tui.shows("No guide is loaded");
     tui.enter("/permission root");
@@ -127,8 +127,6 @@ fn keys_are_rebound_and_a_bad_binding_is_named() {
     assert_has(screen, "Ctrl-a x detaches");
     tui.press("\x01?");
     tui.shows("Ctrl-a x  ");
-    tui.press(PAGE_DOWN);
-    tui.shows("cut the word before");
     tui.press("\x01x");
     tui.ends("detached");
 }

@@ -68,10 +68,10 @@ fn a_late_menu_neither_opens_in_another_session_nor_holds_up_its_menu() {
     tui.press("/");
     relay.until_holding(1);
     tui.press("\x181/gu");
-    tui.shows("List the SNAGA.md");
+    tui.shows("List the guides");
     relay.release();
     world.run(&["send", "-t", "other", "/pin all is read"]).ok();
-    assert_lacks(tui.shows("all is read"), "/approvals");
+    assert_lacks(tui.shows("all is read"), "/model");
 }
 
 #[test]

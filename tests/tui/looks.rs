@@ -25,9 +25,10 @@ fn steady(screen: String, world: &World) -> String {
     let steady_line =
         |line: &str| match line.rsplit_once("s  ").filter(|(before, _)| before.contains(" idle ")) {
             _ if line.starts_with('─') && line.contains('%') => "─ GAUGE ─\n".to_owned(),
-            _ if line.contains("% full") || line.contains("Usage statistics") => {
+            _ if line.contains("% full") || line.starts_with("  Tokens ") => {
                 format!("{}\n", line.get(..24).unwrap())
             }
+            _ if line.starts_with("  Worked for ") => "  Worked for TIME\n".to_owned(),
             _ if line.starts_with("▌ ") && line.ends_with(user) => "▌ USER\n".to_owned(),
             Some((before, about)) => {
                 format!("{}  AGE  {about}\n", before.trim_end_matches(|c: char| !c.is_alphabetic()))
@@ -44,10 +45,10 @@ fn each_screen_looks_as_it_was_recorded() {
     let mut tui = Pty::spawn(&world.command(&["attach", "-t", "s"]), 80, 24);
     assert_snapshot!("transcript", steady(tui.shows("1 other"), &world));
     for (name, keys, sign) in [
-        ("keys", "\x18?", "Setting"),
+        ("keys", "\x18?", "undo, redo"),
         ("history", "\x12", "Search sent"),
         ("code_blocks", "\x18b", "Copy a code block"),
-        ("overview", "\x18s", "}\n\n─ Sessions"),
+        ("overview", "\x18s", "tokens\n\n─ Sessions"),
         ("completions", "/permission ", "readonly"),
     ] {
         tui.press(keys);

@@ -7,14 +7,14 @@ fn the_plus_menu_filters_shows_values_and_dims_what_does_not_apply() {
     let world = World::with_session(&[]);
     let mut tui = world.tui(&["attach"]);
     tui.click("+ menu");
-    assert_has(tui.shows("New conversation"), "there are no skills");
+    assert_has(tui.shows("New session"), "there are no skills");
     tui.press("skill");
-    tui.hides("New conversation");
-    tui.press("\r\x15+work mo");
-    tui.until("one entry is left", |screen| {
-        screen.contents().contains("Work mode") && !screen.contents().contains("Theme")
+    tui.hides("New session");
+    tui.press("\r\x15+mode");
+    tui.until("the entries are filtered", |screen| {
+        screen.contents().contains("  Mode ") && !screen.contents().contains("Theme")
     });
-    tui.click("Work mode");
+    tui.click("  Mode ");
     tui.shows("current");
     tui.press(&format!("{DOWN}{DOWN}\r"));
     tui.shows("plan mode");
@@ -28,9 +28,9 @@ fn an_answer_stands_under_its_command_and_a_long_one_is_read_from_its_start() {
     tui.enter("/guides");
     assert_lacks(tui.shows("┆ /guides\n┆ No guide is loaded"), "more below");
     tui.enter("/help");
-    assert!(tui.shows("more below").starts_with("┆ /help\n┆ • /approvals"));
-    tui.press(END);
-    tui.shows("/workflow");
+    assert!(tui.shows("more below").starts_with("┆ /help\n┆ Everyday"));
+    tui.press(&format!("{PAGE_DOWN}{END}"));
+    tui.shows("/env");
 }
 
 #[test]
@@ -65,8 +65,8 @@ fn the_git_bar_and_the_to_do_list_follow_the_work() {
     ]);
     tui.enter("go");
     tui.shows("on main +2 −1");
-    assert_has(tui.shows("? Which port?"), "✓ edit\n○ ask  (2 of 2)");
-    assert_eq!(world.run(&["status"]).ok(), "1 waiting\n");
+    assert_has(tui.shows("? Which port?"), "✓ edit\n○ 2/2 ask");
+    assert_eq!(world.run(&["status"]).ok(), "1 waiting (s)\n");
     tui.enter("a");
     assert_has(tui.shows("Noted."), "answered: a");
     tui.enter("/gitbar off");
@@ -107,12 +107,12 @@ fn a_driver_types_into_a_terminal_and_a_watcher_sees_it() {
 }
 
 #[test]
-fn each_of_the_24_entries_is_a_command_that_works() {
+fn each_entry_of_the_plus_menu_is_a_command_that_works() {
     let world = World::with_session(&["provider.images=true"]);
     world.write(".agents/skills/a/SKILL.md", "---\ndescription: b\n---");
     world.model.play(ramble);
     let items = world.peer().call("complete", json!({"session": 1, "text": "+"}))["items"].take();
-    assert_eq!(items.as_array().unwrap().len(), 24);
+    assert_eq!(items.as_array().unwrap().len(), 25);
     for item in items.as_array().unwrap() {
         assert_eq!(item["unavailable"], Value::Null, "{item}");
         let ran = world.run(&["send", "-t", "s", item["text"].as_str().unwrap()]);

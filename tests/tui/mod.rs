@@ -1,13 +1,18 @@
 //! The terminal UI, on a real pty.
 
+mod habits;
 mod hardship;
 mod input;
 mod late;
 mod looks;
 mod menus;
 pub mod relay;
+mod review;
 mod sessions;
+mod signals;
+mod steps;
 mod transcript;
+mod unasked;
 
 use rustix::process::Signal;
 
@@ -63,7 +68,7 @@ fn the_agent_works_on_without_its_terminal_and_others_join_in_mid_reply() {
     exchange.reply(call("write_file", json!({"path": "a.txt", "content": "hello\n"})));
     world.model.next().reply(say("All **done**."));
     for screen in [second.shows("idle"), watcher.shows("idle")] {
-        assert_has(screen, "● write_file a.txt +1\n     1 + hello\n\n  All done.");
+        assert_has(screen, "● Edit a.txt +1\n     1 + hello\n\n  All done.");
     }
     assert_eq!(second.shows("idle").matches("The reply so far").count(), 1);
 }
@@ -71,7 +76,7 @@ fn the_agent_works_on_without_its_terminal_and_others_join_in_mid_reply() {
 #[test]
 fn a_client_says_why_it_ended_and_restores_the_terminal() {
     let world = World::with_session(&[]);
-    for keys in ["\x04", "\x18d", "/detach\r"] {
+    for keys in ["\x04", "\x18d", "/detach\r", "/exit\r", "\x03\x03"] {
         let mut tui = world.tui(&["a"]);
         tui.press(keys);
         assert_eq!(tui.ends("snaga: detached (s)"), 0);

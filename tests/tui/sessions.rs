@@ -76,7 +76,7 @@ fn the_overview_puts_who_waits_first_takes_the_answer_and_previews_live() {
     send_to(&world, "api").reply(shell("touch proof"));
     tui.shows("1 api ?");
     tui.press("draft\x18s");
-    let screen = tui.shows("● shell touch proof");
+    let screen = tui.shows("● Run touch proof");
     assert!(screen.find("1 api  ? needs you").unwrap() < screen.find("0 s ").unwrap(), "{screen}");
     tui.press("y");
     tui.shows("Enter allows it");
@@ -139,17 +139,151 @@ fn a_full_bar_keeps_the_session_on_screen_and_the_one_that_waits() {
 }
 
 #[test]
-fn a_new_session_joins_the_bar_when_the_terminal_gains_focus_and_a_stopped_one_leaves_it() {
+fn a_new_session_joins_the_bar_by_itself_and_keeps_its_number() {
     let world = world_after(1);
     let mut tui = world.tui(&["attach"]);
-    world.create("late", &[ASKING]);
-    eventually("it is listed", || {
-        tui.press("\x1b[I");
-        tui.shows("›").contains("1 late")
-    });
+    ["late", "later"].iter().for_each(|name| world.create(name, &[]));
+    tui.shows("0 s  1 late  2 later");
     // What it has shown is not unread once it is left.
     tui.press("\x18n");
-    assert_has(tui.shows(" late · idle"), "0 s  1 late\n");
+    assert_has(tui.shows(" late · idle"), "0 s  1 late  2 later\n");
     world.run(&["kill", "-t", "s"]).ok();
-    tui.hides("0 s");
+    tui.shows("\n  1 late  2 later\n");
+    tui.press("\x182");
+    tui.shows(" later · idle");
+}
+
+#[test]
+fn the_overview_filters_creates_renames_lands_and_kills() {
+    let world = World::new();
+    world.commit_all();
+    ["s", "docs"].iter().for_each(|name| world.create(name, &[]));
+    let mut tui = world.tui(&["attach", "s"]);
+    tui.press("\x18s");
+    tui.shows("1 docs");
+    tui.press("wapi\r");
+    tui.shows(" api · idle");
+    world.write("../project.worktrees/api/added", "text\n");
+
+    tui.press("\x18s/DO");
+    assert_lacks(tui.shows("1 of 3 match DO"), "2 api");
+    tui.press("\trmanual\r");
+    tui.shows("0 of 3 match");
+    tui.press(ESC);
+    tui.shows("1 manual");
+
+    tui.press("l");
+    tui.shows("Land api on main?");
+    tui.press("y");
+    eventually("it has landed", || world.project.join("added").exists());
+    world.run(&["wait", "api"]).ok();
+
+    // Only a yes kills, and this client outlives the session that it came from.
+    tui.press("x");
+    tui.shows("Kill api?");
+    tui.press("\r");
+    assert_lacks(tui.hides("Kill api?"), "stopped");
+    tui.press("xy");
+    tui.shows("stopped");
+    tui.press("0");
+    tui.shows(" s · idle");
+}
+
+#[test]
+fn one_key_goes_to_a_waiting_plan_and_one_accepts_it() {
+    let world = World::with_session(&[]);
+    ["idle", "here", "there"].iter().for_each(|name| world.create(name, &["mode=plan"]));
+    let mut tui = world.tui(&["attach", "s"]);
+    send_to(&world, "here").reply(say("1. Think."));
+    tui.shows("2 here ?");
+    tui.press("\x18a");
+    tui.shows("A plan waits · Ctrl-s accepts it");
+    tui.press("\x13\x13");
+    let carried_out = world.model.next();
+    assert_has(carried_out.request.text(), "Carry out the plan.");
+    carried_out.reply(say("done"));
+    world.run(&["wait", "here"]).ok();
+
+    send_to(&world, "there").reply(say("1. Act."));
+    tui.shows("3 there ?");
+    tui.press("\x18s");
+    tui.shows("A plan waits");
+    tui.press("\x13");
+    assert_has(world.model.next().request.text(), "1. Act.");
+    assert_eq!(world.model.requests().len(), 4);
+}
+
+#[test]
+fn notices_and_the_command_tell_of_all_but_the_session_on_a_focused_screen() {
+    let world = World::new();
+    world.configure("notify.command = 'cat >> told'");
+    ["s", "api"].iter().for_each(|name| world.create(name, &[ASKING]));
+    let told = || std::fs::read_to_string(world.project.join("told")).unwrap_or_default();
+    let mut tui = world.tui(&["attach", "s"]);
+    tui.shows("1 api");
+    send_to(&world, "s").reply(say("seen"));
+    tui.shows("seen");
+    world.wait().ok();
+
+    send_to(&world, "api").reply(shell("echo \x1b]0;x"));
+    tui.shows("1 api ?");
+    assert_has(tui.raw(), "\x1b]9;snaga: api needs you: approve shell: echo ␛]0;x\x1b\\");
+    assert_has(tui.raw(), "\x1b]2;? api needs you · s: go · snaga\x1b\\");
+    eventually("the command has run", || told().contains(r#""attention":"approval""#));
+    assert_eq!(told().lines().count(), 1);
+    assert_lacks(tui.raw(), "s is done");
+
+    // A new broker is told again that nobody looks.
+    tui.press("\x1b[O");
+    eventually("it is out of view", || world.info()["in_view"] == false);
+    world.run(&["kill", "api"]).ok();
+    world.crash_broker();
+    eventually("the client is back", || world.info()["clients"] == 1 && world.info()["in_view"] == false);
+    let exchange = send_to(&world, "s");
+    tui.shows("working");
+    exchange.refuse(400, "", "{}");
+    eventually("the desktop is told", || tui.raw().contains("\x1b]9;snaga: s has failed"));
+    eventually("the command has run", || told().lines().count() == 2);
+    tui.press("\x04");
+    tui.ends("detached");
+    assert_has(tui.raw(), "\x1b[23;2t");
+}
+
+#[test]
+fn a_watcher_takes_over_with_one_key() {
+    let world = World::asking();
+    send_to(&world, "s").reply(shell("touch proof"));
+    let mut tui = world.tui(&["watch", "s"]);
+    tui.shows("t takes over");
+    tui.press("t");
+    tui.hides("read-only");
+    tui.enter("/approve");
+    world.model.next().reply(say("all done"));
+    assert_eq!(tui.shows("all done").matches("touch proof").count(), 1);
+    assert!(world.project.join("proof").exists());
+}
+
+#[test]
+fn only_an_unnamed_session_that_nothing_came_of_goes_with_its_client() {
+    let world = World::new();
+    let names = || world.sessions().iter().map(|session| session["name"].clone()).collect::<Value>();
+    let leave = |mut tui: Pty, keys: &str| {
+        tui.press(&format!("{keys}\x18d"));
+        tui.ends("detached");
+    };
+    let mut tui = world.tui(&[]);
+    tui.press("\x18c");
+    tui.shows(" project-2 · idle");
+    leave(tui, "");
+    assert_eq!(names(), json!([]));
+
+    world.run(&["new", "-d"]).ok();
+    leave(world.tui(&["attach"]), "");
+    leave(world.tui(&["new", "-s", "named"]), "");
+    leave(world.tui(&[]), "a draft");
+    leave(world.tui(&[]), "/pin keep this\r");
+    let first = world.tui(&[]);
+    let _second = world.tui(&["attach"]);
+    leave(first, "");
+    assert_eq!(names(), json!(["project", "named", "project-2", "project-3", "project-4"]));
 }

@@ -1,11 +1,12 @@
 //! Whether a call may run: by the rules, by the permissions, by what is always allowed, or by a person's answer.
 
 use anyhow::Result;
-use snaga_shared::{Approval, ApprovalChoice, ApprovalScope, Seq, Timestamp, ToolStatus};
+use snaga_shared::{Approval, ApprovalChoice, ApprovalScope, Seq, ToolStatus};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use super::view::Step;
+use crate::clock;
 use crate::record::{Record, Verdict};
 use crate::state::CallStage;
 use crate::tools::permission::Decision;
@@ -128,6 +129,7 @@ pub async fn prepare_to_ask(step: Step<'_>, call: Seq, planned: &PlannedCall, wh
         why: why.into(),
         diff: None,
         question: planned.effect == Effect::Question,
+        options: planned.options(),
         ..Approval::default()
     };
     if matches!(planned.ruling, Ruling::Ask(_)) {
@@ -195,7 +197,7 @@ pub async fn await_answer(step: Step<'_>, call: Seq) -> Result<()> {
             return Ok(());
         };
         let timeout = step.view.settings.approval_timeout;
-        let time_left = timeout.map(|timeout| at.plus(timeout.0).since(Timestamp::now()));
+        let time_left = timeout.map(|timeout| timeout.0.saturating_sub(clock::passed_since(*at)));
         if time_left.is_some_and(|left| left.is_zero()) {
             locked.commit(Record::ApprovalAnswered { call, verdict: Verdict::expired() }).await?;
             return Ok(());

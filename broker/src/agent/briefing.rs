@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::contexts::{RequestPlan, entries_from, read_epoch};
+use super::contexts::{RequestPlan, entries_from, first_carry, read_epoch};
+use super::delegation;
 use super::view::{Step, StepView};
-use crate::record::{Carry, Record};
+use crate::record::Record;
 use crate::session::Session;
 use crate::state::State;
 
@@ -17,9 +18,15 @@ const WARNINGS_SHOWN: usize = 8;
 /// Returns the plan for a request that follows at once.
 pub async fn brief(step: Step<'_>) -> Result<RequestPlan> {
     let session = step.session();
+    delegation::offer_roles(step).await?;
     let plan = RequestPlan::new(session, step.view).await?;
     let state = &plan.state;
-    let news = warnings(step.view, &plan).into_iter().filter(|text| !state.has_noticed(text));
+    let mut warnings = warnings(step.view, &plan);
+    let failures = session.services.mcp.failures(session.id, &step.view.settings);
+    // The log has them masked, and only so are they found to have been told.
+    warnings
+        .extend(failures.iter().take(WARNINGS_SHOWN).map(|it| session.secrets().mask_text(it).into_owned()));
+    let news = warnings.into_iter().filter(|text| !state.has_noticed(text));
     let mut records: Vec<_> = news.map(|text| Record::Notice { text }).collect();
     if state.epochs.continues_with(&plan.briefing) {
         let notes = plan.briefing.notes(&state.epochs.told, state.unsent());
@@ -27,7 +34,7 @@ pub async fn brief(step: Step<'_>) -> Result<RequestPlan> {
     } else {
         let carry = match state.epochs.present {
             Some(present) => read_epoch(session, present).await?.carry,
-            None => Carry::default(),
+            None => first_carry(session, state).await?,
         };
         let context = plan.context_with(session, carry).await?;
         step.turn.commit(plan.begin_epoch(&context, None, state.epochs.before_compaction)).await?;
@@ -51,11 +58,18 @@ pub async fn attached_paths(session: &Session, view: &StepView, state: &State) -
 
 fn warnings(view: &StepView, plan: &RequestPlan) -> Vec<String> {
     let settings = &view.settings;
-    let of_files =
-        [&settings.warnings.texts(), &view.guides.problems, &view.skills.problems, &view.workdocs.problems];
-    let mut warnings: Vec<_> = of_files.into_iter().flatten().take(WARNINGS_SHOWN).cloned().collect();
+    let of_settings = settings.warnings.texts();
+    let of_files = [
+        &of_settings,
+        &view.guides.findings.problems,
+        &view.skills.findings.problems,
+        &view.roles.findings.problems,
+        &view.workdocs.problems,
+    ];
+    let mut of_files = of_files.into_iter().flatten();
+    let mut warnings: Vec<_> = of_files.by_ref().take(WARNINGS_SHOWN).cloned().collect();
+    warnings.extend(of_files.next().map(|_| "More files have faults; `snaga doctor` lists them.".to_owned()));
     warnings.extend(plan.briefing.crowding(plan.state.meter.scale, &plan.budget));
     warnings.extend(settings.shortfalls());
-    warnings.truncate(WARNINGS_SHOWN);
     warnings
 }

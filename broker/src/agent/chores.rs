@@ -5,7 +5,7 @@ use snaga_shared::Usage;
 
 use super::conversation::Conversation;
 use super::view::Step;
-use super::{briefing, checkpoints, compaction, review, undo};
+use super::{briefing, checkpoints, compaction, revert, review, undo};
 use crate::record::{Chore, Record};
 
 /// Each chore ends with a record that says how it went, unless the turn is stopped first, or the fallback takes
@@ -20,6 +20,7 @@ pub async fn perform(step: Step<'_>, conversation: &mut Conversation, chore: Cho
         Chore::Clear => return compaction::clear(step, &plan).await,
         Chore::UndoTurns { turn, overwrite } => undo::undo(step, plan, *turn, *overwrite).await,
         Chore::RedoTurns { overwrite } => undo::redo(step, plan, *overwrite).await,
+        Chore::RevertFile { paths, turn } => revert::revert_file(step, paths, *turn).await,
         Chore::Review { save } => review::review(step, &plan, save.clone()).await,
     };
     let Err(error) = done else { return Ok(()) };

@@ -8,7 +8,7 @@ use snaga_shared::{Compaction, CompactionKind, Timestamp, Trigger, Usage};
 use super::contexts::{RequestPlan, read_epoch};
 use super::conversation::Conversation;
 use super::view::Step;
-use super::{absence, history, instructions, models};
+use super::{absence, history, hooks, instructions, models};
 use crate::context::deep::{Planner, Summary};
 use crate::context::pruning::{self, Occasion};
 use crate::context::{Context, without_quotes};
@@ -64,7 +64,9 @@ fn occasion(step: Step, RequestPlan { state, settings, budget, .. }: &RequestPla
 
 async fn prune(step: Step<'_>, conversation: &mut Conversation, plan: &RequestPlan) -> Result<ContextChange> {
     let occasion = occasion(step, plan)?;
-    let Some(reason) = occasion.reason(&plan.settings) else { return Ok(ContextChange::Unchanged) };
+    // Only a compaction brings in the history that a context skips.
+    let reason = occasion.reason(&plan.settings).filter(|_| !plan.state.epochs.pressure.skips_history);
+    let Some(reason) = reason else { return Ok(ContextChange::Unchanged) };
     let context = conversation.take_context(step.session(), plan).await?;
     let mut planned = None;
     if reason.may_be_met(&context, plan.state.meter.scale) {
@@ -154,6 +156,18 @@ pub async fn compact(
     }
 
     let is_cooling = trigger != Trigger::Asked && Timestamp::now() < plan.state.epochs.pressure.cooling_until;
+    if is_cooling && !cannot_wait {
+        return Ok(ContextChange::Unchanged);
+    }
+    // Where the next request would not fit, a hook is told of the compaction and cannot prevent it.
+    if let Err(why) = hooks::may_compact(step, trigger, focus).await?
+        && !cannot_wait
+    {
+        if !step.turn.stop().is_cancelled() {
+            decline(step, trigger, format!("A hook keeps the context as it is: {why}")).await?;
+        }
+        return Ok(ContextChange::Unchanged);
+    }
     if !is_cooling && (!cannot_wait || planner.deserves_summary(&plain)) {
         let Some(Summarised { planned, usage }) = summarise(step, conversation, planner, used, focus).await?
         else {
@@ -249,7 +263,9 @@ async fn adopt(
     summary_usage: Option<Usage>,
 ) -> Result<()> {
     let compaction = describe(plan, planned, kind, trigger, summary_usage);
-    step.turn.commit(plan.begin_epoch(planned, Some(compaction), plan.state.epochs.present)).await
+    let mut commit = plan.begin_epoch(planned, Some(compaction), plan.state.epochs.present);
+    commit.records.extend(hooks::due_after_compaction(kind, trigger, &plan.settings));
+    step.turn.commit(commit).await
 }
 
 fn describe(

@@ -3,22 +3,26 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use snaga_shared::{Compaction, Lifetime, Seq, Timestamp};
+use snaga_shared::{Compaction, Lifetime, Scope, Seq, Timestamp};
 
+use super::hooks;
 use super::instructions;
 use super::jobs;
 use super::view::StepView;
 use crate::context::deep::Planner;
 use crate::context::{Briefing, Budget, Context, History, Outline, Section};
 use crate::knowledge::memory;
-use crate::record::{Carry, Entry, Epoch, Record, Topic};
+use crate::record::{Carry, Entry, Epoch, Record, ToolName, Topic};
 use crate::session::{Commit, Session};
 use crate::settings::Settings;
 use crate::state::{Instruction, State};
 use crate::store::Page;
-use crate::tools;
+use crate::{text, tools};
 
 const SKILLS_BYTES: usize = 16 << 10;
+
+/// A first context reads this much of the log at most, which is more than the largest window takes.
+const FIRST_CONTEXT: Page = Page { entries: 20_000, bytes: 4 << 20 };
 
 /// The session at one moment, as the next request would see it.
 pub struct RequestPlan {
@@ -37,8 +41,11 @@ impl RequestPlan {
         let can_call_tools = endpoint.found.tools != Some(false);
         let tools = if can_call_tools { tools::specs(&settings, &state) } else { Vec::new() };
         let inherited = instructions::inherited(session).await?;
-        let sections = sections(session, view, &state, &budget, inherited);
-        let briefing = Briefing::new(endpoint, &settings, tools, sections);
+        let is_shared = session.is_shared().await;
+        let sections = sections(session, view, &state, &budget, inherited, is_shared);
+        let mut briefing = Briefing::new(endpoint, &settings, tools, sections);
+        // No note can make the model forget a fact, so sharing begins an epoch.
+        briefing.basis.is_shared = is_shared;
         Ok(Self { state, settings, briefing, budget })
     }
 
@@ -59,7 +66,7 @@ impl RequestPlan {
     /// Returns the context of the present epoch. Given that of an earlier step, it reads only what is new.
     pub async fn present_context(&self, session: &Session, earlier: Option<Context>) -> Result<Context> {
         let Some(began) = self.state.epochs.present else {
-            return self.context_with(session, Carry::default()).await;
+            return self.context_with(session, first_carry(session, &self.state).await?).await;
         };
         let mut context = match earlier {
             Some(context) if context.began == began => context,
@@ -105,6 +112,7 @@ fn sections(
     state: &State,
     budget: &Budget,
     inherited: Vec<Section>,
+    is_shared: bool,
 ) -> Vec<Section> {
     let date = jiff::Zoned::now().date().to_string();
     let mut sections = vec![Section::surroundings(&view.workspace.folder, &date, &view.settings)];
@@ -122,11 +130,23 @@ fn sections(
     }
     // A token has three bytes or more, so each list gets about a tenth of the budget at most.
     let list_bytes = budget.budget as usize / 3;
-    add(Topic::Memory, memory::listing(&view.facts, list_bytes));
-    add(Topic::Skills, view.skills.listing(list_bytes.min(SKILLS_BYTES)));
-    if let Some(servers) = session.services.mcp.of(session.id).filter(|_| view.settings.uses_mcp()) {
+    let facts = view.facts.iter().filter(|fact| !is_shared || fact.scope == Scope::Project);
+    add(Topic::Memory, memory::listing(facts, list_bytes));
+    if state.work.may_use(ToolName::Skill) {
+        add(Topic::Skills, view.skills.listing(list_bytes.min(SKILLS_BYTES)));
+    }
+    if state.work.is_multi {
+        add(Topic::Roles, view.roles.listing(list_bytes.min(SKILLS_BYTES)));
+    }
+    if let Some(servers) = session
+        .services
+        .mcp
+        .of(session.id)
+        .filter(|_| view.settings.uses_mcp() && state.work.may_use(ToolName::Mcp))
+    {
         add(Topic::Mcp, servers.overview());
     }
+    add(Topic::Hooks, text::ends(&hooks::lasting_context(state, &view.settings), list_bytes));
     sections.extend(state.work.sections());
     sections.extend(view.workdocs.sections.iter().cloned());
     sections.extend(inherited);
@@ -139,6 +159,32 @@ fn sections(
         mask.apply(&mut section.text);
     }
     sections
+}
+
+/// Returns the carry of a context that no epoch comes before. That is the whole log, unless an import has made
+/// it too long to read.
+pub async fn first_carry(session: &Session, state: &State) -> Result<Carry> {
+    let store = session.store();
+    let can_begin = |entry: &&Entry| {
+        matches!(entry.record, Record::User(_) | Record::Assistant(_)) && !state.is_undone(entry.seq)
+    };
+    let mut end = Seq::END;
+    loop {
+        let latest = store.entries_before(session.id, end, FIRST_CONTEXT).await?;
+        end = latest.first().map_or(Seq(1), |oldest| oldest.seq);
+        if end == Seq(1) {
+            return Ok(Carry::default());
+        }
+        if let Some(&Entry { seq: tail, .. }) = latest.iter().find(can_begin) {
+            let first = store.first_message(session.id, Seq(0)).await?;
+            let skips_history = first.is_some_and(|first| first.seq < tail);
+            return Ok(if skips_history {
+                Carry { tail, skips_history, ..Carry::default() }
+            } else {
+                Carry::default()
+            });
+        }
+    }
 }
 
 pub async fn read_epoch(session: &Session, seq: Seq) -> Result<Epoch> {

@@ -6,6 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::Seq;
 use tokio_util::sync::CancellationToken;
 
+use super::view::{Step, StepView};
+use crate::knowledge::roles::Roles;
+use crate::knowledge::skills::Skills;
+use crate::media::NewAttachment;
 use crate::record::{BuiltInAuthor, LandingOrder, LandingRecord, Record, RecordKind};
 use crate::session::{Caller, Session, creation, worktrees};
 use crate::settings::Settings;
@@ -19,17 +23,34 @@ const IN_ALL: usize = 32;
 /// No landing logs more records of its own than this.
 const LANDING_STEPS_READ: usize = 100;
 
+/// What the lead's step has read of its files.
+#[derive(Clone)]
+struct LeadFiles {
+    settings: Arc<Settings>,
+    skills: Arc<Skills>,
+    roles: Arc<Roles>,
+}
+
 /// Returns what the tools for sub-agents call.
-pub fn delegate(lead: &Arc<Session>, settings: &Arc<Settings>) -> Delegate {
+pub fn delegate(lead: &Arc<Session>, view: &StepView) -> Delegate {
     let lead = lead.clone();
-    let settings = settings.clone();
-    Arc::new(move |call, order, stop| Box::pin(give(lead.clone(), settings.clone(), call, order, stop)))
+    let files =
+        LeadFiles { settings: view.settings.clone(), skills: view.skills.clone(), roles: view.roles.clone() };
+    Arc::new(move |call, order, stop| Box::pin(give(lead.clone(), files.clone(), call, order, stop)))
+}
+
+/// Gives the session the tools of a lead if there are roles, unless a person has chosen its type.
+pub async fn offer_roles(step: Step<'_>) -> Result<()> {
+    if step.view.roles.all().next().is_some() && step.turn.state().await.work.is_open_to_roles() {
+        step.turn.commit(Record::Typed { multi: true, for_roles: true }).await?;
+    }
+    Ok(())
 }
 
 /// The call's own record makes the key, so giving an order again after a crash is harmless.
 async fn give(
     lead: Arc<Session>,
-    settings: Arc<Settings>,
+    LeadFiles { settings, skills, roles }: LeadFiles,
     call: Seq,
     order: AgentOrder,
     stop: CancellationToken,
@@ -39,6 +60,7 @@ async fn give(
     let caller = Caller { environment: Some(lead.environment()), ..Caller::internal(BuiltInAuthor::Lead) };
     let has_room = state.work.awaited().count() < AT_ONCE;
     let no_room = format!("{AT_ONCE} sub-agents are at work. End your reply to wait for a report.");
+    let mut attachments = Vec::new();
     let (agent, text) = match order {
         AgentOrder::Start { role, brief, worktree } => {
             ensure!(has_room, no_room);
@@ -50,7 +72,14 @@ async fn give(
             // A worktree can outlive the store, so its key must differ from that of any earlier lead with this id.
             let began = state.turn.as_ref().map(|turn| turn.began.0).unwrap_or_default();
             let key = if worktree { format!("{key}-{began}") } else { key.clone() };
-            (creation::hire(&lead, text::preview(&role, 60), worktree, key).await?, brief)
+            // A broken file is an error, or the sub-agent would have the tools that it was to lack.
+            let defined = roles.find(&role)?;
+            let agent = creation::hire(&lead, text::preview(&role, 60), defined, worktree, key).await?;
+            for name in defined.iter().flat_map(|role| &role.skills) {
+                let text = skills.asked_for(name)?.render("", agent.id)?.text;
+                attachments.push(NewAttachment::text(format!("skill {name}"), text).attachment);
+            }
+            (agent, brief)
         }
         AgentOrder::Message { name, text } => {
             let known = find(&state, &name)?;
@@ -66,7 +95,8 @@ async fn give(
 
     let agents_state = agent.state().await;
     agent.apply(Intent::Configure(limits_for(&agent, &lead, &settings).await), None, &caller).await?;
-    let message = NewMessage { text, attachments: Vec::new(), unattended: state.is_unattended() };
+    let message =
+        NewMessage { text, attachments, unattended: state.is_unattended(), ..NewMessage::default() };
     agent.apply(Intent::Prompt(message), Some(key), &caller).await?;
     let name = agents_state.name.clone();
     let told = format!("{name} is at work in {}.", agents_state.workspace.display());

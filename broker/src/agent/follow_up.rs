@@ -5,13 +5,11 @@ use anyhow::Result;
 use super::conversation::Conversation;
 use super::landing::{self, Lander};
 use super::view::Step;
-use super::{goal, jobs, team, workflow};
+use super::{calls, goal, hooks, jobs, team, workflow};
 use crate::record::{Record, Setback};
 use crate::settings::Mode;
-use crate::state::State;
+use crate::state::{PLAN_NOTICE, State};
 use crate::text;
-
-const ABOUT_THE_PLAN: &str = "/proceed accepts this plan and starts the work. A message amends it.";
 
 pub enum Sequel {
     GoOn,
@@ -34,6 +32,8 @@ pub async fn follow_up(
         goal::review(step, conversation, goal, turn).await?;
     } else if is_at_work && let Some(reminder) = reminder_of_todos(step, &state) {
         step.turn.commit(reminder).await?;
+    } else if is_at_work && hooks::is_stop_unjudged(&state, &step.view.settings) {
+        hooks::judge_stop(step, calls::call_context(step, state.seq, &state).await).await?;
     } else if let Some(landing) = &state.landing {
         // Work that has stopped short of its goal or of its last stage is not finished.
         match turn.failure.as_deref().or(state.work.needs_person().filter(|_| turn.has_message)) {
@@ -47,7 +47,7 @@ pub async fn follow_up(
     } else {
         let has_planned = is_at_work && step.view.settings.mode == Mode::Plan;
         if has_planned && !turn.unattended && state.work.lead().is_none() {
-            step.turn.commit(Record::Notice { text: ABOUT_THE_PLAN.into() }).await?;
+            step.turn.commit(Record::Notice { text: PLAN_NOTICE.into() }).await?;
         }
         return Ok(Sequel::End);
     }

@@ -112,7 +112,7 @@ fn end_round(goal: &Goal, review: GoalReview, round_limit: u64) -> Vec<Record> {
     let reason = text::preview(&review.reason, 1500);
     let why_paused = match review.verdict {
         Finding::Met => {
-            let news = format!("The goal is met, in round {rounds}: {reason}");
+            let news = format!("{}, in round {rounds}: {reason}", Goal::MET);
             return vec![Record::Goal { goal: None, news, usage }];
         }
         Finding::NeedsPerson => Some("it needs you".to_owned()),

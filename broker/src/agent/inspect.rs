@@ -18,15 +18,15 @@ use crate::settings::Settings;
 use crate::text::grouped;
 
 /// What the next request would start from.
-struct NextRequest {
+pub(super) struct NextRequest {
     view: StepView,
-    plan: RequestPlan,
-    context: Context,
-    tokens: u64,
+    pub plan: RequestPlan,
+    pub context: Context,
+    pub tokens: u64,
 }
 
 impl NextRequest {
-    async fn of(session: &Session, caller: &Caller) -> Result<Self> {
+    pub async fn of(session: &Session, caller: &Caller) -> Result<Self> {
         session.ensure_environment(caller).await?;
         probed_settings(session).await?;
         let view = StepView::first(session, &CancellationToken::new()).await?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use snaga_shared::Timestamp;
 
+use crate::clock;
 use crate::record::{Pause, ToolResult};
 use crate::session::Session;
 use crate::settings::Settings;
@@ -13,26 +14,28 @@ use crate::text::grouped;
 
 /// Returns the pause for a limit that the session has reached. This is checked before each request.
 pub fn reached(session: &Session, state: &State, settings: &Settings) -> Option<Pause> {
-    let pause = |key: &str, spent: String| {
-        let reason = format!("limits.{key} is reached, at {spent}; raise it with /set limits.{key}=…");
-        Some(Pause { reason, at_limit: true })
-    };
+    let worked = worked_until_now(state);
+    let out_of_time = settings.time_limit.filter(|limit| worked >= limit.0).map(|_| {
+        let worked = humantime::format_duration(Duration::from_secs(worked.as_secs()));
+        pause_at("time", format!("{worked} of work"))
+    });
+    spent(session, settings).or(out_of_time)
+}
+
+/// Returns the pause for a limit on tokens or on cost.
+pub fn spent(session: &Session, settings: &Settings) -> Option<Pause> {
     let total = session.spent();
     let tokens = total.tokens();
     if settings.token_limit.is_some_and(|limit| tokens >= limit.0) {
-        return pause("tokens", format!("{} tokens", grouped(tokens)));
+        return Some(pause_at("tokens", format!("{} tokens", grouped(tokens))));
     }
-    if let Some(cost) = total.cost
-        && settings.cost_limit.is_some_and(|limit| cost >= limit.0)
-    {
-        return pause("cost", snaga_shared::dollars(cost));
-    }
-    let worked = worked_until_now(state);
-    if settings.time_limit.is_some_and(|limit| worked >= limit.0) {
-        let worked = humantime::format_duration(Duration::from_secs(worked.as_secs()));
-        return pause("time", format!("{worked} of work"));
-    }
-    None
+    let cost = total.cost.filter(|cost| settings.cost_limit.is_some_and(|limit| *cost >= limit.0))?;
+    Some(pause_at("cost", snaga_shared::dollars(cost)))
+}
+
+fn pause_at(key: &str, spent: String) -> Pause {
+    let reason = format!("limits.{key} is reached, at {spent}; raise it with /set limits.{key}=…");
+    Pause { reason, at_limit: true }
 }
 
 /// Returns how long a request that begins now may keep the turn waiting. What a person has asked for by
@@ -46,7 +49,7 @@ pub fn time_left(state: &State, settings: &Settings) -> Option<Duration> {
 
 /// The state counts up to its last record, and the turn has been at work since.
 fn worked_until_now(state: &State) -> Duration {
-    state.worked.saturating_add(Timestamp::now().since(state.active_at))
+    state.worked.saturating_add(clock::passed_since(state.active_at))
 }
 
 /// Returns a pause if `limits.cost` is set and the next request would not count toward it.

@@ -3,6 +3,7 @@
 
 mod absence;
 mod approvals;
+pub mod aside;
 mod briefing;
 mod calls;
 mod checkpoints;
@@ -14,6 +15,7 @@ mod delegation;
 mod follow_up;
 mod goal;
 mod history;
+mod hooks;
 pub mod inspect;
 mod instructions;
 mod jobs;
@@ -24,11 +26,13 @@ mod models;
 mod overflow;
 mod replies;
 mod request;
+mod revert;
 mod review;
 mod surroundings;
 mod team;
 mod undo;
 mod view;
+mod waking;
 mod warming;
 mod workflow;
 mod worktree;
@@ -116,6 +120,7 @@ impl Turn {
             jobs::stop_overdue(&self.handle).await?;
         }
         self.lander.step_aside();
+        self.close_for_hooks(is_over).await?;
         checkpoints::close_span(&self.handle).await?;
         worktree::measure(&self.handle).await?;
 
@@ -132,12 +137,18 @@ impl Turn {
     async fn work(&mut self) -> Result<TurnEnd> {
         loop {
             let state = self.handle.state().await;
-            let pause = if !state.open_calls().is_empty() {
+            let pause = if !state.hooks.due.is_empty() && !self.handle.stop().is_cancelled() {
+                self.run_hooks().await?;
+                None
+            } else if !state.open_calls().is_empty() {
                 self.settle_calls().await?
             } else if self.handle.stop().is_cancelled() {
                 return Ok(TurnEnd::AtRest);
             } else if let Some(call) = state.worktree.setup {
                 worktree::conclude_setup(&self.handle, call).await?;
+                None
+            } else if hooks::are_due(&state, &self.view.settings) {
+                self.run_hooks().await?;
                 None
             } else if let Some(asked) = &state.chore {
                 self.do_chore(asked.chore.clone()).await?;
@@ -181,6 +192,29 @@ impl Turn {
         Ok(settled.pause)
     }
 
+    async fn run_hooks(&mut self) -> Result<()> {
+        self.view.refresh(self.handle.session()).await?;
+        let step = Step { turn: &self.handle, view: &self.view };
+        let state = self.handle.state().await;
+        hooks::run_due(step, calls::call_context(step, state.seq, &state).await).await?;
+        self.view.expire();
+        Ok(())
+    }
+
+    async fn close_for_hooks(&mut self, is_script_over: bool) -> Result<()> {
+        let is_script_over = is_script_over && !self.handle.state().await.has_more_to_do();
+        if self.view.settings.hooks.active.is_empty()
+            || !(is_script_over || self.handle.stop().is_cancelled())
+        {
+            return Ok(());
+        }
+        // Settings that have broken meanwhile must not keep the turn from ending.
+        if self.view.refresh(self.handle.session()).await.is_err() {
+            return Ok(());
+        }
+        hooks::close_turn(Step { turn: &self.handle, view: &self.view }, is_script_over).await
+    }
+
     async fn do_chore(&mut self, chore: Chore) -> Result<()> {
         self.lander.step_aside();
         self.prepare_for_model().await?;
@@ -216,6 +250,9 @@ impl Turn {
         self.prepare_for_model().await?;
         let session = self.handle.session();
         let settings = &self.view.settings;
+        if hooks::are_due(&state, settings) {
+            return Ok(None);
+        }
         if let Some(pause) =
             limits::reached(session, &state, settings).or(limits::unenforceable(session, settings))
         {
@@ -230,6 +267,11 @@ impl Turn {
             self.view.expire();
             return Ok(None);
         };
+        // Hooks may follow a compaction, or have ended the turn before it.
+        limits::ensure_not_stuck(&plan.state)?;
+        if !plan.state.hooks.due.is_empty() {
+            return Ok(None);
+        }
         // A compaction may have used up what was left.
         if let Some(pause) = limits::reached(session, &plan.state, &plan.settings) {
             return Ok(Some(pause));
@@ -241,7 +283,10 @@ impl Turn {
 
     async fn follow_up(&mut self) -> Result<Sequel> {
         let state = self.handle.state().await;
-        if state.work.is_under_way() || state.landing.is_some() {
+        if state.work.is_under_way()
+            || state.landing.is_some()
+            || hooks::is_stop_unjudged(&state, &self.view.settings)
+        {
             self.view.refresh(self.handle.session()).await?;
         }
         let step = Step { turn: &self.handle, view: &self.view };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use snaga_shared::{Seq, ToolStatus};
 
 use crate::model::{Completion, Finish, ToolSpec};
-use crate::record::{Record, RecordKind, Setback, ToolResult};
+use crate::record::{Record, RecordKind, Setback, StoppedBy, ToolResult};
 use crate::session::{Session, TurnHandle};
 use crate::text;
 
@@ -107,11 +107,15 @@ pub async fn record(turn: &TurnHandle, completion: Completion, tools: &[ToolSpec
 
         let in_a_row = 1 + locked.state.turn.as_ref().map_or(0, |turn| turn.setbacks.unanswered);
         records.push(Record::Setback(if shortfall == Shortfall::Refused {
-            Setback::GaveUp { why: format!("the provider would not answer this: the reply {what}") }
+            Setback::GaveUp {
+                why: format!("the provider would not answer this: the reply {what}"),
+                cause: Some(StoppedBy::Refusal),
+            }
         } else if in_a_row >= REPLIES_TRIED {
             let advice = shortfall.advice_for_the_user();
             Setback::GaveUp {
                 why: format!("the model gave no answer in {in_a_row} replies; the last {what}{advice}"),
+                cause: (shortfall == Shortfall::Cut).then_some(StoppedBy::OutputLimit),
             }
         } else {
             let text = format!("Your reply {what}. {}", shortfall.advice_for_the_model(has_text));

@@ -1,18 +1,20 @@
 //! `/undo`, `/rewind` and `/redo`: the files go back, and turns leave the context and stay in the log.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use snaga_shared::{Seq, Todo, Usage};
 
 use super::checkpoints::{FilesReverted, revert_files};
-use super::contexts::{RequestPlan, read_epoch};
+use super::contexts::{RequestPlan, first_carry, read_epoch};
 use super::jobs;
 use super::view::Step;
 use crate::checkpoints::named;
 use crate::knowledge::turns::{TurnChanges, changes, turns};
-use crate::record::{Carry, Record, RecordKind};
+use crate::record::{BuiltInAuthor, Record, RecordKind};
 use crate::session::{Commit, Session};
+use crate::settings::Mode;
 use crate::state::State;
 use crate::text;
 
@@ -27,6 +29,8 @@ const LOOKBACK: usize = 2000;
 struct Moment {
     epoch: Option<Seq>,
     todos: Vec<Todo>,
+    /// This is set if the way there crosses a `/proceed`.
+    mode: Option<Mode>,
 }
 
 /// Takes back the turn that began at `first`, and all after it.
@@ -40,23 +44,43 @@ pub async fn undo(step: Step<'_>, plan: RequestPlan, first: Seq, overwrite: bool
     let changed = changes(session.store(), session.id, &undone, &state.workspace).await?;
     let mut reverted = revert_files(step.turn, changed.spans.clone(), overwrite).await?;
     reverted.sentences.extend(beyond_reach(step, changed).await?);
+    let gap = first..state.chore.as_ref().map_or(state.seq, |asked| asked.seq);
+    // A mode that the user has chosen since then stays.
+    let mode = mode_left_in(session, gap.clone(), |seq| state.is_undone(seq)).await?;
+    let mode = mode.filter(|_| step.view.settings.mode == Mode::Execute);
+    let mode_note = mode.map(|mode| format!(" The mode is {mode} again.")).unwrap_or_default();
     let count = text::counted(undone.len(), "turn");
     let text = format!(
-        "Undid {count}, from “{request}”. {} /redo reverses this.{}",
+        "Undid {count}, from “{request}”. {}{mode_note} /redo reverses this.{}",
         report(&reverted),
         recovery(&reverted)
     );
-    let gap = first..state.chore.as_ref().map_or(state.seq, |asked| asked.seq);
-    let moment = moment_before(session, &state, first).await?;
+    let moment = Moment { mode, ..moment_before(session, &state, first).await? };
     go_to(step, plan, moment, Record::Rewound { gap, span: reverted.span }, text).await
 }
 
 pub async fn redo(step: Step<'_>, plan: RequestPlan, overwrite: bool) -> Result<()> {
     let redo = plan.state.undo.next_redo().cloned().context("there is nothing to redo")?;
     let reverted = revert_files(step.turn, Vec::from_iter(redo.span), overwrite).await?;
-    let moment = Moment { epoch: redo.epoch, todos: redo.todos };
+    let history = &plan.state.undo;
+    let left = mode_left_in(step.session(), history.latest_gap(), |seq| history.outlasts_redo(seq)).await?;
+    let mode = (left == Some(step.view.settings.mode)).then_some(Mode::Execute);
+    let moment = Moment { epoch: redo.epoch, todos: redo.todos, mode };
     go_to(step, plan, moment, Record::Redone, format!("Redone. {}{}", report(&reverted), recovery(&reverted)))
         .await
+}
+
+/// Returns the mode that the first `/proceed` among these records left.
+async fn mode_left_in(
+    session: &Session,
+    records: Range<Seq>,
+    is_undone: impl Fn(Seq) -> bool,
+) -> Result<Option<Mode>> {
+    let messages = session.store().latest(session.id, records, &[RecordKind::User], LOOKBACK).await?;
+    Ok(messages.into_iter().filter(|entry| !is_undone(entry.seq)).find_map(|entry| match entry.record {
+        Record::User(message) => message.mode_left,
+        _ => None,
+    }))
 }
 
 async fn moment_before(session: &Session, state: &State, seq: Seq) -> Result<Moment> {
@@ -72,7 +96,7 @@ async fn moment_before(session: &Session, state: &State, seq: Seq) -> Result<Mom
     Ok(moment)
 }
 
-/// Commits `change` together with the to-dos and the context of `moment`, and concludes the chore.
+/// Commits `change` together with the to-dos, the mode and the context of `moment`, and concludes the chore.
 async fn go_to(
     step: Step<'_>,
     mut plan: RequestPlan,
@@ -82,7 +106,11 @@ async fn go_to(
 ) -> Result<()> {
     let session = step.session();
     let chore = plan.state.chore.clone().context("nobody has asked for this")?.chore;
-    let changes = vec![change, Record::Todos { todos: moment.todos }];
+    let mut changes = vec![change, Record::Todos { todos: moment.todos }];
+    changes.extend(moment.mode.map(|mode| Record::Configured {
+        settings: vec![format!("mode={mode}")],
+        by: BuiltInAuthor::Snaga.into(),
+    }));
     // The context is planned from the state as it will be after those.
     plan.state = Arc::new(Commit::from(changes.clone()).onto(session.id, &plan.state)?.state);
     let epoch = match moment.epoch {
@@ -90,11 +118,20 @@ async fn go_to(
         None => None,
     };
     let before_compaction = epoch.as_ref().and_then(|epoch| epoch.undo);
-    let context = plan.context_with(session, epoch.map_or_else(Carry::default, |epoch| epoch.carry)).await?;
+    let carry = match epoch {
+        Some(epoch) => epoch.carry,
+        None => first_carry(session, &plan.state).await?,
+    };
+    let context = plan.context_with(session, carry).await?;
     let mut commit = plan.begin_epoch(&context, None, before_compaction);
     commit.records.splice(..0, changes);
     commit.records.push(Record::Concluded { chore, text, failed: false, usage: Usage::default() });
-    step.turn.commit(commit).await
+    step.turn.commit(commit).await?;
+    if moment.mode.is_some() {
+        // Clients see the mode at once.
+        session.settings().await?;
+    }
+    Ok(())
 }
 
 /// Returns sentences on what the turns have done that no undo takes back.

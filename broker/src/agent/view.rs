@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::surroundings::{Surroundings, WorkTree};
 use crate::context::Section;
-use crate::exec::FileAct;
 use crate::knowledge::guides::Guides;
 use crate::knowledge::memory::Memory;
+use crate::knowledge::places::Places;
+use crate::knowledge::roles::Roles;
 use crate::knowledge::skills::Skills;
 use crate::knowledge::workdocs;
 use crate::record::Topic;
@@ -50,8 +51,9 @@ pub struct StepView {
     pub guides: Guides,
     pub workdocs: Workdocs,
     pub surroundings: Surroundings,
-    /// The skills and the facts stay as they were when the turn began, so that no step breaks off for them.
+    /// The skills, the roles and the facts stay as they were when the turn began, so that no step breaks off for them.
     pub skills: Arc<Skills>,
+    pub roles: Arc<Roles>,
     pub facts: Arc<[Fact]>,
     /// The session's own settings when the view was read.
     overrides: Vec<String>,
@@ -70,6 +72,7 @@ pub struct Workdocs {
 /// What a view takes over from the one before it.
 struct Inherited {
     skills: Option<Arc<Skills>>,
+    roles: Option<Arc<Roles>>,
     facts: Arc<[Fact]>,
     guide_paths: Vec<PathBuf>,
     work_tree: WorkTree,
@@ -88,7 +91,13 @@ impl StepView {
         let inquiry = work_tree.inquire(session, &state, &settings);
         let wanted = if settings.fast { 0 } else { settings.memory_index.0.unwrap_or(usize::MAX) };
         let facts = Memory::of(session.store(), &state.workspace).latest(wanted).await?.into();
-        let inherited = Inherited { skills: None, facts, guide_paths: state.epochs.guide_paths(), work_tree };
+        let inherited = Inherited {
+            skills: None,
+            roles: None,
+            facts,
+            guide_paths: state.epochs.guide_paths(),
+            work_tree,
+        };
         let view = Self::read(session, state, settings, rule_changes, inherited).await?;
         stop.run_until_cancelled(inquiry.give_head_start()).await;
         Ok(view)
@@ -96,7 +105,7 @@ impl StepView {
 
     /// Says whether the session's own settings are still those that the view was read with.
     pub fn is_for(&self, state: &State) -> bool {
-        state.overrides == self.overrides
+        state.overrides_in_force() == self.overrides
     }
 
     /// Has the next `refresh` read the view again.
@@ -108,23 +117,21 @@ impl StepView {
     pub async fn refresh(&mut self, session: &Session) -> Result<()> {
         let rule_changes = *session.services.rule_changes.borrow();
         let state = session.state().await;
-        if Instant::now() < self.good_until
-            && state.overrides == self.overrides
-            && rule_changes == self.rule_changes
-        {
+        if Instant::now() < self.good_until && self.is_for(&state) && rule_changes == self.rule_changes {
             return Ok(());
         }
         let settings = match session.settings().await {
             Ok(settings) => settings,
             // A file that is half edited must not end hours of work, so the last good settings stay. But
             // they cannot stand in for what a person has set since, which may be a lower permission.
-            Err(_) if state.overrides == self.overrides => self.settings.clone(),
+            Err(_) if self.is_for(&state) => self.settings.clone(),
             Err(error) => return Err(error),
         };
         let inherited = Inherited {
             skills: Some(self.skills.clone()),
+            roles: Some(self.roles.clone()),
             facts: self.facts.clone(),
-            guide_paths: self.guides.loaded.iter().map(|guide| guide.path.clone()).collect(),
+            guide_paths: self.guides.paths(),
             work_tree: self.surroundings.work_tree.clone(),
         };
         *self = Self::read(session, state, settings, rule_changes, inherited).await?;
@@ -137,12 +144,11 @@ impl StepView {
             return Ok(());
         }
         let mut guides = self.guides.clone();
-        let workspace = self.workspace.clone();
         let visit = move || {
             for path in &touched {
                 guides.touch(path);
             }
-            without_denied(guides, &workspace)
+            guides
         };
         self.guides = spawn_blocking(visit).await?;
         Ok(())
@@ -163,39 +169,37 @@ impl StepView {
         }
         let read = move |Services { paths, .. }: &Services| {
             let folder = &state.workspace;
+            let workspace = Workspace::new(folder, &settings, paths, id, &environment, &secrets);
+            let places =
+                Places::new(&paths.config, folder, settings.clone(), environment, workspace.fence.clone());
             let skills = match inherited.skills {
                 Some(skills) => skills,
                 None if settings.fast => Arc::default(),
-                None => Arc::new(Skills::load(&paths.config, folder, &settings, &environment)),
+                None => Arc::new(Skills::load(&places)),
             };
-            let workspace = Workspace::new(folder, &settings, paths, id, &environment, &secrets);
-            let guides = Guides::load(&paths.config, folder, settings.agents_md, &inherited.guide_paths);
+            let roles = match inherited.roles {
+                Some(roles) => roles,
+                None if state.work.is_multi || (state.work.is_open_to_roles() && !settings.fast) => {
+                    Arc::new(Roles::load(&places, &skills))
+                }
+                None => Arc::default(),
+            };
             Ok(Self {
-                guides: without_denied(guides, &workspace),
+                guides: Guides::load(&places, &inherited.guide_paths),
                 surroundings: Surroundings::read(&workspace, &settings, inherited.work_tree),
                 workspace,
                 workdocs: Workdocs::read(&state, &settings),
                 skills,
+                roles,
                 facts: inherited.facts,
                 settings,
-                overrides: state.overrides.clone(),
+                overrides: state.overrides_in_force(),
                 good_until: Instant::now() + LIFETIME,
                 rule_changes,
             })
         };
         session.services.blocking(read).await
     }
-}
-
-/// The agent could make a guide a link to a file that it may not read.
-fn without_denied(mut guides: Guides, workspace: &Workspace) -> Guides {
-    let barriers = workspace.fence.barriers();
-    if barriers.restricts_anything() {
-        guides
-            .loaded
-            .retain(|guide| barriers.check(FileAct::Read, &workspace.fence.resolve(&guide.path)).is_ok());
-    }
-    guides
 }
 
 impl Workdocs {

@@ -52,6 +52,7 @@ async fn ping(session: &Session, request: &CachedRequest, has_expired: bool) -> 
     let settings = session.settings().await?;
     let state = session.state().await;
     let is_waiting = !state.open_calls().is_empty() || state.work.awaited().next().is_some();
+    ensure!(!state.open_calls().iter().any(|call| call.is_a_sleep), "the agent sleeps");
     // After a landing, the model is asked again only if something has gone wrong.
     ensure!(settings.warm_cache && is_waiting && state.landing.is_none(), "it is not wanted");
     let endpoint = settings.endpoint()?;

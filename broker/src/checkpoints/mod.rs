@@ -25,6 +25,7 @@ mod staging;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
@@ -36,6 +37,7 @@ use anyhow::{Context, Result};
 use snaga_shared::SessionId;
 use tokio_util::sync::CancellationToken;
 
+use crate::files::versions::FileVersions;
 use crate::record::{Digest, Span};
 use crate::text;
 use activity::{Activity, Company};
@@ -198,12 +200,20 @@ impl Checkpoints {
             wanted.extend(destination(&path));
             wanted.push(path);
         }
-        self.with_database(&root, LockMode::Shared, |database| {
+        let bytes_before = SnapshotDatabase::bytes_on_disk(&self.store_of(&root));
+        let taken = self.with_database(&root, LockMode::Shared, |database| {
             let excluded = self.excluded.iter().chain([&self.folder]).flat_map(|path| path.canonicalize());
             let scan = Scan::new(&root, &wanted, excluded.collect(), self.limits, stop);
             let listing = self.refusals.remembering(&root, || scan.run())?;
             capture::capture(database, &root, listing, self.limits, stop)?.digest()
-        })
+        });
+        if taken.is_err() && SnapshotDatabase::bytes_on_disk(&self.store_of(&root)) > bytes_before {
+            // What it has stored so far may be what has filled the disk. If this fails too, a pruning drops it.
+            let _ = self.with_database(&root, LockMode::Exclusive, |database| {
+                prune::drop_unfinished(database, &root, &self.store_of(&root))
+            });
+        }
+        taken
     }
 
     /// Takes a snapshot of some files, whose paths are relative to the workspace.
@@ -238,6 +248,28 @@ impl Checkpoints {
         }
         self.with_database(&real_or_given(workspace), LockMode::Shared, |database| {
             diff::unified(database, &Edits::of(database, spans)?, limit_bytes, &shown)
+        })
+    }
+
+    /// Returns each file that the spans changed and that `is_wanted`, before and after them.
+    pub fn versions(
+        &self,
+        workspace: &Path,
+        spans: &[Span],
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<FileVersions>> {
+        if spans.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.with_database(&real_or_given(workspace), LockMode::Shared, |database| {
+            versions::of(database, &Edits::of(database, spans)?, is_wanted)
+        })
+    }
+
+    /// Returns spans that change what these do in the files with these names, and nothing else.
+    pub fn narrow(&self, workspace: &Path, spans: &[Span], names: &[String]) -> Result<Vec<Span>> {
+        self.with_database(&real(workspace)?, LockMode::Shared, |database| {
+            versions::narrow(database, &Edits::of(database, spans)?, names)
         })
     }
 

@@ -50,6 +50,15 @@ pub fn prune(database: &SnapshotDatabase, root: &Path, in_use: &[Digest], limit:
     })
 }
 
+/// Drops what was stored for snapshots that were never finished. `store` is the database's folder.
+pub fn drop_unfinished(database: &SnapshotDatabase, root: &Path, store: &Path) -> Result<()> {
+    if database.snapshots_newest_first()?.is_empty() {
+        // Unlike a deletion within the file, this needs no room.
+        return Ok(fs::remove_file(store.join(DATABASE))?);
+    }
+    prune(database, root, &[], u64::MAX)
+}
+
 /// Drops the stores below `folder` that have long been unused, oldest first, while all take more than `limit`.
 pub fn drop_unused_stores(folder: &Path, limit: u64) -> Result<()> {
     let folders = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).chain([folder.to_owned()]);

@@ -150,7 +150,7 @@ impl<'a> RevertPlan<'a> {
         let mut goal = history.before().cloned();
         let is_untouched = now.as_ref() == history.after() && !history.was_interrupted();
         if !is_untouched && now != goal {
-            match self.without_own_lines(now.as_ref(), history)? {
+            match without_own_lines(self.database, now.as_ref(), history)? {
                 Some(merged) => {
                     goal = Some(merged);
                     self.merged.insert(path);
@@ -170,26 +170,6 @@ impl<'a> RevertPlan<'a> {
         }
         self.steps.insert(path, RevertStep { now, goal });
         Ok(())
-    }
-
-    /// Returns the file as it is `now` less the edits, if others have changed only other lines.
-    fn without_own_lines(&self, now: Option<&Node>, history: &PathHistory) -> Result<Option<Node>> {
-        let Some(&Node::File { mut mode, bytes }) = now else { return Ok(None) };
-        let mut text = self.database.file(bytes)?;
-        for edit in Vec::from_iter(history.edits()).into_iter().rev() {
-            let Some(Node::File { mode: old_mode, bytes: old }) = edit.before else { return Ok(None) };
-            let Some(Node::File { mode: new_mode, bytes: new }) = edit.after else { return Ok(None) };
-            let Some(merged) = merge(&self.database.file(new)?, &text, &self.database.file(old)?) else {
-                return Ok(None);
-            };
-            text = merged;
-            if mode == new_mode {
-                mode = old_mode;
-            }
-        }
-        let bytes = ObjectId::of_file(&text);
-        self.database.add_object(bytes, &text)?;
-        Ok(Some(Node::File { mode, bytes }))
     }
 
     fn look(&self, path: &Path) -> Option<Node> {
@@ -288,6 +268,30 @@ impl<'a> RevertPlan<'a> {
         }
         Ok(())
     }
+}
+
+/// Returns the file as it is `now` less the edits, if others have changed only other lines.
+pub fn without_own_lines(
+    database: &SnapshotDatabase,
+    now: Option<&Node>,
+    history: &PathHistory,
+) -> Result<Option<Node>> {
+    let Some(&Node::File { mut mode, bytes }) = now else { return Ok(None) };
+    let mut text = database.file(bytes)?;
+    for edit in Vec::from_iter(history.edits()).into_iter().rev() {
+        let Some(Node::File { mode: old_mode, bytes: old }) = edit.before else { return Ok(None) };
+        let Some(Node::File { mode: new_mode, bytes: new }) = edit.after else { return Ok(None) };
+        let Some(merged) = merge(&database.file(new)?, &text, &database.file(old)?) else {
+            return Ok(None);
+        };
+        text = merged;
+        if mode == new_mode {
+            mode = old_mode;
+        }
+    }
+    let bytes = ObjectId::of_file(&text);
+    database.add_object(bytes, &text)?;
+    Ok(Some(Node::File { mode, bytes }))
 }
 
 /// Returns whether a revert that was cut short could have left the path as it is `now`.

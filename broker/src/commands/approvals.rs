@@ -17,7 +17,7 @@ pub const COMMAND: SlashCommand = SlashCommand {
     argument: "[forget]",
     help: "List who allowed what, and when; or forget what is always allowed",
     values: Values::Fixed(&["forget"]),
-    entry: MenuEntry::showing(24, "Approval records", |context| {
+    entry: MenuEntry::showing(24, "Approvals", |context| {
         Ok(format!("{} always allowed", context.state.always_allowed.count()))
     })
     .sent(),

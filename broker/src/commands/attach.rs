@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use snaga_shared::Reply;
+use snaga_shared::{FileKind, Reply};
 
-use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, compose, given, invalid};
+use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, compose, given, invalid};
 use crate::media::image;
 use crate::media::video;
 use crate::state::Intent;
@@ -15,6 +15,7 @@ pub const IMAGE: SlashCommand = SlashCommand {
     name: "image",
     argument: "PATH [MESSAGE]",
     help: "Send an image or a video with this message, or with the next",
+    values: Values::File(FileKind::Media),
     entry: MenuEntry::showing(3, "Send image or video", |context| {
         video::check_use(context.endpoint()?)?;
         Ok(context.settings()?.image_tier.to_string())
@@ -31,6 +32,7 @@ pub const VIDEO: SlashCommand = SlashCommand {
     name: "video",
     argument: "PATH [MESSAGE]",
     help: "Send a video with this message, or with the next",
+    values: Values::File(FileKind::Video),
     probes: true,
     run: |argument, context| attach(argument, context, true),
     ..SlashCommand::PLAIN
@@ -40,6 +42,7 @@ pub const DROP: SlashCommand = SlashCommand {
     name: "drop",
     help: "Drop what waits to go with the next message",
     run: |_, _| Ok(CommandEffect::Apply(Intent::DropStaged)),
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 

@@ -1,11 +1,14 @@
 //! Seeing and taking back what turns have changed.
 
 use anyhow::{Context, Result};
+use snaga_shared::Reply;
 
-use super::{Choice, CommandContext, CommandEffect, SlashCommand, Values, flag, invalid};
+use super::change_set::Sight;
+use super::{Access, Choice, CommandContext, CommandEffect, SlashCommand, Values, flag, invalid};
 use crate::checkpoints::{Change, ChangeKind, Recovered, named};
 use crate::knowledge::turns::{self, PastTurn, TurnChanges};
 use crate::record::Chore;
+use crate::secrets::holds_secrets;
 use crate::text;
 
 const DIFF_BYTES: usize = 512 << 10;
@@ -15,7 +18,8 @@ const TURNS_LISTED: usize = 30;
 pub const DIFF: SlashCommand = SlashCommand {
     name: "diff",
     argument: "[TURN|all]",
-    help: "Show what the last turn changed; or an earlier one, or all",
+    help: "Look through the changes, comment on a line or revert a file",
+    needs: Access::Drive,
     values: Values::Found(|context| {
         Ok([Choice("all".into(), "the whole session".into())].into_iter().chain(choices(context)?).collect())
     }),
@@ -36,6 +40,7 @@ pub const UNDO: SlashCommand = SlashCommand {
         let last = turns.last().ok_or_else(|| invalid("there is no turn to undo"))?;
         Ok(CommandEffect::chore(Chore::UndoTurns { turn: last.records.start, overwrite }))
     },
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -44,6 +49,7 @@ pub const REDO: SlashCommand = SlashCommand {
     argument: "[--force]",
     help: "Reverse the last /undo or /rewind",
     run: |argument, _| Ok(CommandEffect::chore(Chore::RedoTurns { overwrite: forced(&REDO, argument)? })),
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -68,6 +74,7 @@ pub const REWIND: SlashCommand = SlashCommand {
             }))
         }
     },
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -122,6 +129,10 @@ fn recover(number: &str, context: &CommandContext) -> Result<CommandEffect> {
 
 fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
     let turns = context.turns()?;
+    if context.has_views {
+        let turn = if matches!(which, "" | "all") { None } else { Some(index(which, &turns)? + 1) };
+        return Ok(CommandEffect::Reply(Reply::Review { turn }));
+    }
     let chosen = match which {
         "" => &turns[turns.len().saturating_sub(1)..],
         "all" => &turns[..],
@@ -130,15 +141,16 @@ fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
     let workspace = &context.state.workspace;
     let TurnChanges { spans, unattributed, .. } =
         context.wait(turns::changes(&context.services.store, context.session.id, chosen, workspace))?;
-    let doubt = if unattributed.is_empty() {
-        String::new()
-    } else {
-        format!("\n\nNot shown, because someone else may have changed them: {}.", named(unattributed))
-    };
+    let sight = Sight::of_caller(context)?;
+    let doubt = sight.doubt(unattributed).map(|doubt| format!("\n\n{doubt}")).unwrap_or_default();
     let checkpoints = &context.services.checkpoints;
-    let changes = checkpoints.changes(workspace, &spans).context("cannot read the checkpoints")?;
+    let mut changes = checkpoints.changes(workspace, &spans).context("cannot read the checkpoints")?;
+    changes.retain(|change| sight.shows(&change.path));
     if changes.is_empty() {
         return Ok(CommandEffect::Say(format!("No checkpoint holds a change to a file.{doubt}")));
+    }
+    if context.caller.guest.is_some() {
+        sight.learn_secrets(&checkpoints.versions(workspace, &spans, holds_secrets)?);
     }
     let line = |Change { path, kind, skipped }: &Change| {
         let kind = match kind {
@@ -150,6 +162,9 @@ fn diff(which: &str, context: &CommandContext) -> Result<CommandEffect> {
         format!("- {kind} `{}`{skipped}\n", path.display())
     };
     let files: String = changes.iter().take(FILES_LISTED).map(line).collect();
-    let diff = text::fenced("diff", &checkpoints.diff(workspace, &spans, DIFF_BYTES)?);
+    let diff = text::fenced(
+        "diff",
+        &checkpoints.diff_where(workspace, &spans, DIFF_BYTES, |path| sight.shows(path))?,
+    );
     Ok(CommandEffect::Say(format!("**{}**\n\n{files}\n{diff}{doubt}", text::counted(changes.len(), "file"))))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid};
+use super::{Access, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid};
 use crate::agent::inspect;
 use crate::record::Chore;
 use crate::text;
@@ -14,9 +14,14 @@ pub const COMPACT: SlashCommand = SlashCommand {
     argument: "[FOCUS]",
     help: "Compact the context now; or preview, show, undo",
     values: Values::Fixed(ACTIONS),
-    entry: MenuEntry::showing(4, "Compress conversation", CommandContext::fullness).sent(),
+    entry: MenuEntry::showing(4, "Compact", CommandContext::fullness).sent(),
     run: |argument, context| {
-        Ok(match action_in(argument)? {
+        let action = action_in(argument)?;
+        // These show what the model is told, which is more than the log has.
+        if matches!(action, Some("preview" | "show")) {
+            context.caller.require(Access::Own)?;
+        }
+        Ok(match action {
             Some("preview") => CommandEffect::Say(
                 context.wait(inspect::preview_compaction(&context.session, &context.caller))?,
             ),
@@ -29,6 +34,7 @@ pub const COMPACT: SlashCommand = SlashCommand {
             }),
         })
     },
+    needs: Access::Drive,
     ..SlashCommand::PLAIN
 };
 
@@ -36,6 +42,7 @@ pub const CLEAR: SlashCommand = SlashCommand {
     name: "clear",
     help: "Start a fresh thread; guides and pins stay",
     run: |_, _| Ok(CommandEffect::chore(Chore::Clear)),
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 

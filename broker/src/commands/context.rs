@@ -4,14 +4,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use snaga_shared::Seq;
+use jiff::tz::TimeZone;
+use snaga_shared::{InlineImage, Seq, Timestamp};
 
 use super::effect::CommandEffect;
 use crate::agent::inspect;
 use crate::git::search_path;
+use crate::knowledge::places::Places;
 use crate::knowledge::skills::Skills;
 use crate::knowledge::turns::{PastTurn, turns};
 use crate::media::NewAttachment;
+use crate::moments;
 use crate::record::{Attachment, Entry, RecordKind};
 use crate::services::Services;
 use crate::session::{Caller, Session};
@@ -34,8 +37,12 @@ pub struct CommandContext {
     pub key: Option<String>,
     /// Nobody will answer an approval in a turn that the command starts.
     pub unattended: bool,
+    /// The sender can show a review or a list of places.
+    pub has_views: bool,
     /// The file that the command asked its sender for, once that has come.
     pub fetched: Option<PathBuf>,
+    /// These came with the text, and go with the message that it becomes.
+    pub images: Vec<InlineImage>,
     pub on_progress: OnProgress,
 }
 
@@ -58,7 +65,9 @@ impl CommandContext {
             settings,
             key: None,
             unattended: false,
+            has_views: false,
             fetched: None,
+            images: Vec::new(),
             on_progress: Box::new(|_, _| {}),
         }
     }
@@ -117,13 +126,20 @@ impl CommandContext {
         self.wait(turns(&self.services.store, self.session.id, |seq| self.state.is_undone(seq)))
     }
 
-    pub fn skills(&self) -> Result<Skills> {
-        Ok(Skills::load(
-            &self.services.paths.config,
+    pub fn places(&self) -> Result<Arc<Places>> {
+        let settings = self.settings.as_ref().map_err(|error| anyhow!("{error:#}"))?.clone();
+        let config = &self.services.paths.config;
+        Ok(Places::new(
+            config,
             &self.state.workspace,
-            self.settings()?,
-            &self.session.environment(),
+            settings,
+            self.session.environment(),
+            self.workspace()?.fence,
         ))
+    }
+
+    pub fn skills(&self) -> Result<Skills> {
+        Ok(Skills::load(&*self.places()?))
     }
 
     /// Returns where a file that the user names is to be written. Nothing is ever replaced.
@@ -134,6 +150,15 @@ impl CommandContext {
             super::invalid(format!("{} exists already", path.display()))
         );
         Ok(path)
+    }
+
+    /// Returns the time zone of whoever sent the command.
+    pub fn time_zone(&self) -> TimeZone {
+        moments::zone(self.caller.environment.as_ref().and_then(|environment| environment.get("TZ")))
+    }
+
+    pub fn describe_time(&self, at: Timestamp) -> String {
+        moments::describe(at, &self.time_zone())
     }
 
     pub fn fullness(&self) -> Result<String> {

@@ -3,7 +3,8 @@
 use snaga_shared::Reply;
 
 use super::{Access, CommandEffect, SlashCommand, Values, compose, given};
-use crate::state::{Intent, Response};
+use crate::settings::Mode;
+use crate::state::{Intent, NewMessage, Response};
 
 pub const APPROVE: SlashCommand = SlashCommand {
     name: "approve",
@@ -18,6 +19,7 @@ pub const APPROVE: SlashCommand = SlashCommand {
         Ok(CommandEffect::Answer(Response { allow: true, always: how == "always", scope, reason: None }))
     },
     needs: Access::Drive,
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -27,6 +29,7 @@ pub const DENY: SlashCommand = SlashCommand {
     help: "Refuse the call that waits for approval, and tell the agent why",
     run: |reason, _| Ok(CommandEffect::Answer(Response { reason: given(reason), ..Response::default() })),
     needs: Access::Drive,
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -38,11 +41,16 @@ pub const DETACH: SlashCommand = SlashCommand {
     ..SlashCommand::PLAIN
 };
 
+pub const EXIT: SlashCommand = SlashCommand { name: "exit", ..DETACH };
+
+pub const QUIT: SlashCommand = SlashCommand { name: "quit", ..DETACH };
+
 pub const INTERRUPT: SlashCommand = SlashCommand {
     name: "interrupt",
     help: "Stop the turn",
     run: |_, _| Ok(CommandEffect::Apply(Intent::Interrupt { wait: true })),
     needs: Access::Drive,
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -50,6 +58,7 @@ pub const KILL: SlashCommand = SlashCommand {
     name: "kill",
     help: "Stop all work, background commands too, and keep the history",
     run: |_, _| Ok(CommandEffect::Apply(Intent::Kill)),
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -82,7 +91,10 @@ pub const PROCEED: SlashCommand = SlashCommand {
     help: "Accept the plan, and have the agent carry it out",
     run: |amendment, context| {
         let text = format!("Carry out the plan. {amendment}").trim_end().to_owned();
-        Ok(CommandEffect::Apply(Intent::Proceed(compose(text, Vec::new(), context)?)))
+        let mode_left = context.settings().ok().map(|it| it.mode).filter(|mode| *mode != Mode::Execute);
+        let message = NewMessage { mode_left, ..compose(text, Vec::new(), context)? };
+        Ok(CommandEffect::Apply(Intent::Proceed(message)))
     },
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };

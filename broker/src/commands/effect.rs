@@ -13,7 +13,10 @@ pub enum CommandEffect {
     /// The reply follows from the record that the intent leaves.
     Apply(Intent),
     ApplyAndSay(Intent, String),
-    /// Answers whichever approval is pending.
+    ApplyAndReply(Intent, Reply),
+    /// The model answers this question, and nothing is logged.
+    AskAside(String),
+    /// Answers the approval that the sender had before them, or else whichever is pending.
     Answer(Response),
     /// Overrides settings, each written `KEY=VALUE`. The sender is shown `report`, and any warning.
     Configure {

@@ -2,8 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, compose, given, invalid};
-use crate::record::Goal;
+use super::{
+    Choice, CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, compose, given, invalid,
+};
+use crate::record::{Goal, Record, RecordKind};
 use crate::state::{GoalChange, Intent};
 use crate::text;
 
@@ -11,14 +13,23 @@ pub const COMMAND: SlashCommand = SlashCommand {
     name: "goal",
     argument: "[TEXT [--check COMMAND]|pause|resume|off]",
     help: "Have the agent work until a separate review finds a goal met",
-    values: Values::Fixed(&["pause", "resume", "off"]),
-    entry: MenuEntry::showing(12, "Goal mode", |context| {
+    values: Values::Found(choices),
+    entry: MenuEntry::showing(12, "Goal", |context| {
         Ok(context.state.work.goal.as_ref().map_or("off".into(), Goal::standing))
     })
     .typed(),
     run,
     ..SlashCommand::PLAIN
 };
+
+fn choices(context: &CommandContext) -> Result<Vec<Choice>> {
+    let mut choices = vec![("", "Type the goal, as in: all tests pass --check cargo test")];
+    if let Some(goal) = &context.state.work.goal {
+        choices.push(if goal.is_paused { ("resume", "Go on with it") } else { ("pause", "Hold it for now") });
+        choices.push(("off", "Drop it"));
+    }
+    Ok(choices.into_iter().map(|(value, help)| Choice(value.into(), help.into())).collect())
+}
 
 fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let change = match argument {
@@ -37,12 +48,26 @@ fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
 }
 
 fn show(context: &CommandContext) -> Result<CommandEffect> {
-    let goal =
-        context.state.work.goal.as_ref().ok_or_else(|| invalid("there is no goal; /goal TEXT sets one"))?;
+    let Some(goal) = &context.state.work.goal else { return show_last(context) };
     let mut lines = vec![format!("Goal: {}", goal.text)];
     lines.extend(goal.check.as_ref().map(|check| format!("Check: {check}")));
     lines.push(format!("Rounds: {}{}", goal.rounds, if goal.is_paused { ", paused" } else { "" }));
     lines.extend(given(&goal.verdict).map(|verdict| format!("Last verdict: {verdict}")));
+    Ok(CommandEffect::list(lines, ""))
+}
+
+/// Says how the last goal has ended, which only the log still knows.
+fn show_last(context: &CommandContext) -> Result<CommandEffect> {
+    let records: Vec<_> =
+        context.latest(&[RecordKind::Goal], 2)?.into_iter().map(|entry| entry.record).collect();
+    let [Record::Goal { goal: Some(last), .. }, Record::Goal { goal: None, news, .. }] = &records[..] else {
+        return Err(invalid("there is no goal; /goal TEXT sets one"));
+    };
+    let mut lines = vec![format!("No goal is set. The last was: {}", last.text), news.clone()];
+    // The news of a goal that is met is its last verdict.
+    if !news.starts_with(Goal::MET) {
+        lines.extend(given(&last.verdict).map(|verdict| format!("Last verdict: {verdict}")));
+    }
     Ok(CommandEffect::list(lines, ""))
 }
 

@@ -13,6 +13,7 @@ pub const ACCEPT: SlashCommand = SlashCommand {
     help: "Pass a guest's suggestion on to the agent",
     run: accept,
     needs: Access::Drive,
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 
@@ -24,6 +25,7 @@ pub const REJECT: SlashCommand = SlashCommand {
         Ok(CommandEffect::Apply(Intent::Reject { suggestion: choose(&REJECT, number, context)? }))
     },
     needs: Access::Drive,
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 

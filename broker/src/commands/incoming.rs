@@ -25,18 +25,25 @@ fn file(paths: &Paths, key: &str) -> PathBuf {
     folder(paths).join(Digest::of(key).as_str())
 }
 
-pub async fn receive_upload(paths: &Paths, key: &str, offset: u64, bytes: &[u8]) -> Result<()> {
+pub async fn receive_upload(
+    paths: &Paths,
+    key: &str,
+    offset: u64,
+    bytes: &[u8],
+    is_executable: bool,
+) -> Result<()> {
     let is_within = offset.saturating_add(bytes.len() as u64) <= limits::UPLOAD;
     ensure!(is_within, Invalid.because(format!("a file has at most {} MiB", limits::UPLOAD >> 20)));
     if offset == 0 {
         fs::create_dir_all(folder(paths)).await?;
-        sweep(paths);
+        sweep_uploads(paths);
     }
     let write = async {
         let mut file = fs::File::options()
             .write(true)
             .create(offset == 0)
             .truncate(offset == 0)
+            .mode(if is_executable { 0o700 } else { 0o600 })
             .open(file(paths, key))
             .await?;
         ensure!(offset <= file.metadata().await?.len(), "a piece is missing");
@@ -53,7 +60,8 @@ pub fn take(paths: &Paths, key: &str) -> Result<TempPath> {
     Ok(TempPath::try_from_path(file(paths, key))?)
 }
 
-fn sweep(paths: &Paths) {
+/// Deletes the uploads that were given up. It blocks.
+pub fn sweep_uploads(paths: &Paths) {
     for entry in std::fs::read_dir(folder(paths)).into_iter().flatten().flatten() {
         let age = entry.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
         if age.is_some_and(|age| age > ABANDONED) {

@@ -15,6 +15,7 @@ pub const PIN: SlashCommand = SlashCommand {
     run: |text, context| {
         if text.is_empty() { Ok(CommandEffect::Say(list(context))) } else { instruct(text, Lifetime::Pinned) }
     },
+    needs: Access::Drive,
     ..SlashCommand::PLAIN
 };
 
@@ -60,6 +61,8 @@ pub const UNPIN: SlashCommand = SlashCommand {
         ensure!(is_clear, invalid(format!("say which one, by its number.\n{}", list(context))));
         Ok(CommandEffect::Apply(Intent::Unpin(ids)))
     },
+    needs: Access::Drive,
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 

@@ -13,6 +13,7 @@ pub const COMMAND: SlashCommand = SlashCommand {
     argument: "[NAME…] [--squash] [--keep] [--onto BRANCH] [--check COMMAND]",
     help: "Put the work of this worktree, or of these sessions, on the branch that it started from",
     run: land,
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 

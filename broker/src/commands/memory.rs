@@ -24,6 +24,7 @@ pub const INIT: SlashCommand = SlashCommand {
         let text = include_str!("prompts/init.md").trim_end().into();
         Ok(CommandEffect::Apply(Intent::Prompt(compose(text, Vec::new(), context)?)))
     },
+    is_destructive: true,
     ..SlashCommand::PLAIN
 };
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use snaga_shared::MenuItem;
+use snaga_shared::{FileKind, MenuItem};
 
-use super::{Access, COMMANDS, CommandContext, SlashCommand, references, split};
+use super::{Access, COMMANDS, CommandContext, SlashCommand, groups, references, split};
 
 const MOST_ITEMS: usize = 200;
 
@@ -13,9 +13,11 @@ pub(super) enum Values {
     Fixed(&'static [&'static str]),
     /// Finding these may block on files, and only the owner is shown them.
     Found(fn(&CommandContext) -> Result<Vec<Choice>>),
+    /// The argument begins with the path of a file on the sender's machine.
+    File(FileKind),
 }
 
-/// A value for an argument, and a word about it.
+/// A value for an argument, and a word about it. An empty value stands for whatever the person types.
 pub(super) struct Choice(pub String, pub String);
 
 /// A command's line in the `+` menu.
@@ -62,7 +64,7 @@ pub fn complete(text: &str, access: Access, context: Option<&CommandContext>) ->
         (_, Some((typed, None))) => commands(typed, access, context),
         (_, Some((name, Some(typed)))) => COMMANDS
             .iter()
-            .filter(|command| command.name == name)
+            .filter(|command| command.name.eq_ignore_ascii_case(name))
             .flat_map(|command| command.choices(typed, context))
             .collect(),
         (None, None) => Vec::new(),
@@ -96,16 +98,21 @@ fn entries(typed: &str, context: Option<&CommandContext>) -> Vec<MenuItem> {
     placed.into_values().collect()
 }
 
-/// Returns the commands that match by name, and then those that match by a word of their help.
+/// Returns the commands whose names begin with `typed`, then those whose names hold it, and then those whose
+/// help does.
 fn commands(typed: &str, access: Access, context: Option<&CommandContext>) -> Vec<MenuItem> {
+    let typed = &typed.to_lowercase();
     let by_help = |command: &SlashCommand| typed.len() > 2 && has_words(command.help, typed);
-    let allowed = COMMANDS.iter().filter(|command| command.needs <= access);
-    let mut found: Vec<_> =
-        allowed.filter(|command| has_words(command.name, typed) || by_help(command)).collect();
+    let mut found = groups::in_order();
+    found.retain(|command| command.needs <= access && (command.name.contains(typed) || by_help(command)));
     found.sort_by_key(|command| {
-        (!command.name.starts_with(typed), !command.name.contains(typed), command.name)
+        (command.name != typed, !command.name.starts_with(typed), !command.name.contains(typed))
     });
-    found.into_iter().map(|command| command.item(context)).collect()
+    let item = |command: &SlashCommand| MenuItem {
+        loose: !command.name.starts_with(typed),
+        ..command.item(context)
+    };
+    found.into_iter().map(item).collect()
 }
 
 impl SlashCommand {
@@ -126,6 +133,9 @@ impl SlashCommand {
             send: self.argument.is_empty(),
             unavailable: present.as_ref().err().map(|error| error.to_string()),
             value: present.unwrap_or_default(),
+            group: self.group().into(),
+            destructive: self.is_destructive,
+            ..MenuItem::default()
         }
     }
 
@@ -135,6 +145,10 @@ impl SlashCommand {
                 values.iter().map(|value| Choice((*value).into(), String::new())).collect()
             }
             Values::Found(find) => context.and_then(|context| find(context).ok()).unwrap_or_default(),
+            Values::File(kind) => {
+                let wanted = MenuItem { file: Some(kind), ..self.item(context) };
+                return Vec::from_iter(context.map(|_| wanted));
+            }
         };
         // The values of `key=` are offered once that has been typed.
         let is_due = |value: &str| match value.split_once('=') {
@@ -150,12 +164,37 @@ impl SlashCommand {
         let item = |Choice(value, help): Choice| MenuItem {
             text: format!("/{} {value}", self.name),
             // One that ends in a space wants more.
-            send: !value.ends_with([' ', '=']),
-            value: if value == present { "current".into() } else { String::new() },
-            label: value,
+            send: !value.is_empty() && !value.ends_with([' ', '=']),
+            value: if !value.is_empty() && value == present { "current".into() } else { String::new() },
+            loose: !value.to_lowercase().starts_with(&typed.to_lowercase()),
+            destructive: self.is_destructive,
+            label: if value.is_empty() { "…".into() } else { value },
             help,
-            unavailable: None,
+            ..MenuItem::default()
         };
         choices.into_iter().map(item).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_plus_menu_calls_each_command_by_its_name() {
+        for item in entries("", None) {
+            let label = item.label.to_lowercase().replace(' ', "");
+            assert!(label.contains(item.text.trim_matches(['/', ' '])), "{} is {}", item.label, item.text);
+        }
+    }
+
+    #[test]
+    fn only_the_start_of_a_name_is_a_close_match() {
+        for (typed, first, is_loose) in
+            [("back", "undo", true), ("ill", "kill", true), ("COST", "cost", false), ("mode", "mode", false)]
+        {
+            let item = commands(typed, Access::Own, None).remove(0);
+            assert_eq!((item.text.trim_matches(['/', ' ']), item.loose), (first, is_loose), "{typed}");
+        }
     }
 }

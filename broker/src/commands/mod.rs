@@ -3,11 +3,15 @@
 //! Each slash command is a table entry and one function that says what should happen, so every client has
 //! all of them.
 
+mod agents;
 mod answer;
 mod approvals;
 mod attach;
+mod btw;
+mod change_set;
 mod changes;
 mod checkpoints;
+mod code_review;
 mod compact;
 mod context;
 mod control;
@@ -15,10 +19,12 @@ mod cost;
 mod effect;
 mod env;
 mod goal;
+mod groups;
 mod guests;
 mod guides;
 mod help;
 mod hints;
+mod hooks;
 mod hosts;
 mod incoming;
 mod instruct;
@@ -33,13 +39,17 @@ mod past;
 mod paths;
 mod ports;
 mod references;
+mod revert;
 mod rules;
 mod sessions;
 mod set;
 mod settings;
+mod share;
 mod skill;
+mod skill_names;
 mod submit;
 mod terminal;
+mod timers;
 mod upload;
 mod usage;
 mod workdoc;
@@ -49,25 +59,32 @@ use anyhow::Result;
 use snaga_shared::{FailureCode, Reply};
 
 pub use self::answer::answer;
+pub use self::btw::is_aside;
+pub use self::change_set::{ChangeQuery, change_set};
 pub use self::changes::diff;
 use self::context::CommandContext;
 use self::effect::CommandEffect;
-pub use self::incoming::receive_upload;
+pub use self::incoming::{receive_upload, sweep_uploads};
 use self::menu::{Choice, MenuEntry, Values};
 use self::message::compose;
+pub use self::revert::revert_file;
+pub use self::skill_names::is_built_in;
 pub use self::submit::{complete, submit, weigh_references};
 use crate::session::Access;
 use crate::text;
 
 const COMMANDS: &[SlashCommand] = &[
+    agents::COMMAND,
     approvals::COMMAND,
     attach::DROP,
     attach::IMAGE,
     attach::VIDEO,
+    btw::COMMAND,
     checkpoints::DIFF,
     checkpoints::REDO,
     checkpoints::REWIND,
     checkpoints::UNDO,
+    code_review::COMMAND,
     compact::CLEAR,
     compact::COMPACT,
     usage::CONTEXT,
@@ -76,6 +93,8 @@ const COMMANDS: &[SlashCommand] = &[
     control::APPROVE,
     control::DENY,
     control::DETACH,
+    control::EXIT,
+    control::QUIT,
     control::INTERRUPT,
     control::KILL,
     sessions::NEW,
@@ -89,6 +108,7 @@ const COMMANDS: &[SlashCommand] = &[
     guests::REJECT,
     guides::COMMAND,
     help::COMMAND,
+    hooks::COMMAND,
     hosts::COMMAND,
     instruct::ONCE,
     instruct::PIN,
@@ -105,6 +125,7 @@ const COMMANDS: &[SlashCommand] = &[
     past::REVIEW,
     paths::COMMAND,
     ports::COMMAND,
+    revert::COMMAND,
     rules::COMMAND,
     sessions::FORK,
     sessions::SWITCH,
@@ -118,9 +139,15 @@ const COMMANDS: &[SlashCommand] = &[
     set::NETWORK,
     set::PERMISSION,
     set::THEME,
+    set::VIM,
     settings::COMMAND,
+    share::COMMAND,
     skill::COMMAND,
     terminal::COMMAND,
+    timers::AT,
+    timers::EVERY,
+    timers::LOOP,
+    timers::TIMERS,
     upload::COMMAND,
     workdoc::COMMAND,
     workflow::COMMAND,
@@ -140,6 +167,8 @@ struct SlashCommand {
     entry: Option<MenuEntry>,
     /// It depends on what the model can do, so the server is asked first.
     probes: bool,
+    /// It ends work, takes it back, changes files or answers for the person, so no menu sends it unasked.
+    is_destructive: bool,
     run: fn(&str, &CommandContext) -> Result<CommandEffect>,
 }
 
@@ -194,6 +223,7 @@ impl SlashCommand {
         values: Values::Fixed(&[]),
         entry: None,
         probes: false,
+        is_destructive: false,
         run: |_, _| Ok(CommandEffect::Reply(Reply::Done)),
     };
 

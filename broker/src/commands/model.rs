@@ -15,7 +15,7 @@ pub const MODEL: SlashCommand = SlashCommand {
     argument: "[NAME]",
     help: "List the models, or switch to one",
     values: Values::Found(models),
-    entry: MenuEntry::showing(15, "Switch model", present_model).typed(),
+    entry: MenuEntry::showing(15, "Model", present_model).typed(),
     probes: true,
     run: |name, context| {
         Ok(if name.is_empty() {
@@ -32,7 +32,7 @@ pub const THINKING: SlashCommand = SlashCommand {
     argument: "[auto|fast|thinking|EFFORT]",
     help: "Have the model answer at once, or think first, with an effort level",
     values: Values::Found(ways_to_think),
-    entry: MenuEntry::showing(16, "Thinking mode", present_way).typed(),
+    entry: MenuEntry::showing(16, "Thinking", present_way).typed(),
     probes: true,
     run: |way, context| match way {
         "" => Ok(CommandEffect::Say(format!("Thinking is `{}`.", present_way(context)?))),

@@ -1,7 +1,7 @@
 //! What was said before, in this session and in others.
 
 use anyhow::Result;
-use snaga_shared::Seq;
+use snaga_shared::{Place, Reply, Seq};
 
 use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid, verb};
 use crate::knowledge::past::{self, Past};
@@ -19,7 +19,15 @@ pub const FIND: SlashCommand = SlashCommand {
         let mut found =
             context.wait(context.services.store.search(context.session.id, words, Seq::END, FOUND))?;
         found.sort_by_key(|entry| entry.seq);
-        Ok(CommandEffect::list(found.iter().map(|entry| past::quote(entry, words)), "Nothing matches."))
+        let place = |entry| past::place(context.session.id, &context.state.name, entry, words);
+        let line =
+            |Place { at, who, text, .. }| format!("{}, {who}: {}", text::when(at), text::as_code(&text));
+        let places = found.iter().map(place);
+        Ok(if context.has_views && !found.is_empty() {
+            CommandEffect::Reply(Reply::Places { words: words.into(), places: places.rev().collect() })
+        } else {
+            CommandEffect::list(places.map(line), "Nothing matches.")
+        })
     },
     needs: super::Access::Suggest,
     ..SlashCommand::PLAIN
@@ -30,9 +38,12 @@ pub const HISTORY: SlashCommand = SlashCommand {
     argument: "[WORDS]",
     help: "List this project's sessions, or search what was said in them",
     run: |words, context| {
-        context
-            .wait(Past::of(&context.services.store, &context.state.workspace).browse(words))
-            .map(CommandEffect::Say)
+        let past = Past::of(&context.services.store, &context.state.workspace);
+        let places = if context.has_views { context.wait(past.places(words))? } else { Vec::new() };
+        if places.is_empty() {
+            return context.wait(past.browse(words)).map(CommandEffect::Say);
+        }
+        Ok(CommandEffect::Reply(Reply::Places { words: words.into(), places }))
     },
     ..SlashCommand::PLAIN
 };
@@ -40,9 +51,9 @@ pub const HISTORY: SlashCommand = SlashCommand {
 pub const REVIEW: SlashCommand = SlashCommand {
     name: "review",
     argument: "[save FILE|from SESSION]",
-    help: "Review this conversation, or bring in the review of another",
+    help: "Sum up this conversation, or bring in the review of another",
     values: Values::Fixed(&["save ", "from "]),
-    entry: MenuEntry::at(10, "Conversation review").sent(),
+    entry: MenuEntry::at(10, "Review").sent(),
     run: |argument, context| match verb(argument) {
         ("", _) => Ok(CommandEffect::chore(Chore::Review { save: None })),
         (_, "") => Err(REVIEW.misused()),

@@ -13,10 +13,8 @@ pub const COMMAND: SlashCommand = SlashCommand {
         let revokes = granted(context)?.map(|path| Choice(format!("revoke {path}"), String::new()));
         Ok(grants.map(|(verb, help)| Choice(verb.into(), help.into())).into_iter().chain(revokes).collect())
     }),
-    entry: MenuEntry::showing(23, "Path authorisation", |context| {
-        Ok(format!("{} granted", granted(context)?.count()))
-    })
-    .typed(),
+    entry: MenuEntry::showing(23, "Paths", |context| Ok(format!("{} granted", granted(context)?.count())))
+        .typed(),
     run,
     ..SlashCommand::PLAIN
 };

@@ -83,7 +83,8 @@ fn session_lists(context: &CommandContext, rule: &str, stance: Option<Stance>) -
 }
 
 fn is_removable(entry: &Entry) -> bool {
-    !matches!(entry.origin, RuleOrigin::OwnFile | RuleOrigin::ProjectFile | RuleOrigin::Lead)
+    use RuleOrigin::{Approval, SavedEverywhere, SavedForProject, Session};
+    matches!(entry.origin, Approval | SavedEverywhere | SavedForProject | Session)
 }
 
 fn remove(rule: &str, context: &CommandContext) -> Result<CommandEffect> {

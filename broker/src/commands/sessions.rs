@@ -15,7 +15,7 @@ pub const NEW: SlashCommand = SlashCommand {
     name: "new",
     argument: "[NAME] [--worktree]",
     help: "Start another session in this folder",
-    entry: MenuEntry::at(1, "New conversation").sent(),
+    entry: MenuEntry::at(1, "New session").sent(),
     run: new,
     ..SlashCommand::PLAIN
 };
@@ -54,10 +54,8 @@ pub const WORKSPACE: SlashCommand = SlashCommand {
         folders.dedup();
         Ok(folders.into_iter().map(|folder| Choice(folder, String::new())).collect())
     }),
-    entry: MenuEntry::showing(20, "Switch workspace", |context| {
-        Ok(context.state.workspace.display().to_string())
-    })
-    .typed(),
+    entry: MenuEntry::showing(20, "Workspace", |context| Ok(context.state.workspace.display().to_string()))
+        .typed(),
     run: |folder, context| match folder.trim_matches(['"', '\'']) {
         "" => Ok(CommandEffect::Say(format!("The workspace is `{}`.", context.state.workspace.display()))),
         folder => {
@@ -117,7 +115,7 @@ pub const TYPE: SlashCommand = SlashCommand {
     argument: "[agent|multi-agent]",
     help: "Choose whether the agent can start sub-agents, before the first message",
     values: Values::Fixed(&["agent", "multi-agent"]),
-    entry: MenuEntry::showing(7, "Conversation type", |context| {
+    entry: MenuEntry::showing(7, "Type of session", |context| {
         context.state.check_type_is_open()?;
         Ok(context.state.conversation_type().into())
     })

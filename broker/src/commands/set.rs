@@ -1,6 +1,7 @@
 //! Commands that change a setting for this session.
 
 use super::{CommandEffect, MenuEntry, SlashCommand, Values};
+use crate::settings::Mode;
 
 pub const COMMAND: SlashCommand = SlashCommand {
     name: "set",
@@ -34,40 +35,45 @@ macro_rules! choice {
     };
 }
 
-pub const MODE: SlashCommand = choice!(
+const MODE_BY_NAME: SlashCommand = choice!(
     mode,
     8,
-    "Work mode",
+    "Mode",
     "Have the agent do the work, plan it, or only answer",
     ["execute", "plan", "ask"]
 );
 
+pub const MODE: SlashCommand = SlashCommand {
+    run: |value, context| {
+        if value != "next" {
+            return (MODE_BY_NAME.run)(value, context);
+        }
+        let next = match context.settings()?.mode {
+            Mode::Execute => Mode::Plan,
+            Mode::Plan => Mode::Ask,
+            Mode::Ask => Mode::Execute,
+        };
+        Ok(CommandEffect::set("mode", &next.to_string()))
+    },
+    ..MODE_BY_NAME
+};
+
 pub const THEME: SlashCommand =
     choice!(theme, 9, "Theme", "Choose the colours", ["classic", "light", "dark"]);
 
-pub const NETWORK: SlashCommand = choice!(
-    network,
-    18,
-    "Network permission",
-    "Choose whether commands reach the network",
-    ["restricted", "open"]
-);
+pub const NETWORK: SlashCommand =
+    choice!(network, 18, "Network", "Choose whether commands reach the network", ["restricted", "open"]);
 
 pub const PERMISSION: SlashCommand = choice!(
     permission,
     17,
-    "Permission mode",
+    "Permission",
     "Choose what the agent may do unasked",
     ["readonly", "approval", "auto", "unrestricted"]
 );
 
-pub const EXECUTION: SlashCommand = choice!(
-    execution,
-    19,
-    "Execution environment",
-    "Choose where commands run",
-    ["sandbox", "direct", "container"]
-);
+pub const EXECUTION: SlashCommand =
+    choice!(execution, 19, "Execution", "Choose where commands run", ["sandbox", "direct", "container"]);
 
 /// A command that turns a setting on or off. Without a word, it shows the setting.
 macro_rules! switch {
@@ -100,13 +106,10 @@ fn on_or_off(is_on: bool) -> &'static str {
     if is_on { "on" } else { "off" }
 }
 
-pub const CHECKPOINTS: SlashCommand = switch!(
-    "checkpoints",
-    checkpoints,
-    21,
-    "Version control",
-    "Snapshot the files around each turn, for /undo"
-);
+pub const CHECKPOINTS: SlashCommand =
+    switch!("checkpoints", checkpoints, 21, "Checkpoints", "Snapshot the files around each turn, for /undo");
 
 pub const GIT_BAR: SlashCommand =
-    switch!("gitbar", git_bar, 22, "Git status bar", "Show the branch and its changes above the input");
+    switch!("gitbar", git_bar, 22, "Git bar", "Show the branch and its changes above the input");
+
+pub const VIM: SlashCommand = switch!("vim", vim, 25, "Vim keys", "Edit the draft with the keys of vim");

@@ -15,7 +15,7 @@ pub const COMMAND: SlashCommand = SlashCommand {
     argument: "[KEY=VALUE]",
     help: "Show your personal settings, or change one in your file for every session",
     values: Values::Found(choices),
-    entry: MenuEntry::at(13, "Personal settings").typed(),
+    entry: MenuEntry::at(13, "Settings").typed(),
     run: |assignment, context| match assignment.split_once(['=', ' ']) {
         Some((key, value)) => write(key.trim(), value.trim_start_matches([' ', '=']), context),
         None => show(assignment, context),
@@ -45,7 +45,9 @@ fn panel(settings: &Settings) -> Vec<PanelRow> {
     vec![
         row("theme", &settings.theme, &["classic", "light", "dark"], "the colours"),
         row("git_bar", &settings.git_bar, SWITCH, "show the branch above the input"),
+        row("vim", &settings.vim, SWITCH, "edit with the keys of vim"),
         row("notify.bell", &settings.bell, SWITCH, "ring when the agent stops"),
+        row("notify.desktop", &settings.desktop_notices, SWITCH, "send notices through the terminal"),
         row("context.budget", &budget, &[], "the most tokens in a request"),
         row("context.auto", &settings.auto_compact, SWITCH, "compact by itself"),
         row("context.threshold", &threshold, &[], "at this share of the budget"),

@@ -19,14 +19,14 @@ pub const COMMAND: SlashCommand = SlashCommand {
                 .state
                 .terminals
                 .iter()
-                .map(move |open| Choice(format!("{verb}{}", open.id), open.command.clone()))
+                .map(move |open| Choice(format!("{verb}{}", open.number), open.command.clone()))
         };
         Ok(each("")
             .chain([Choice("new".into(), "a shell of your own".into())])
             .chain(each("close "))
             .collect())
     }),
-    entry: MenuEntry::showing(14, "Live terminal", |context| {
+    entry: MenuEntry::showing(14, "Terminal", |context| {
         Ok(format!("{} open", context.state.terminals.len()))
     })
     .typed(),
@@ -37,12 +37,15 @@ pub const COMMAND: SlashCommand = SlashCommand {
 
 fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     let open = |number: &str| -> Result<Seq> {
-        let found = context.state.terminals.iter().find(|open| open.id.to_string() == number);
+        let is_meant =
+            |open: &&Terminal| number.parse().is_ok_and(|it| [open.number, open.id.0].contains(&it));
+        let found = context.state.terminals.iter().find(is_meant);
         Ok(found.ok_or_else(|| invalid(format!("no terminal `{}` is open", text::preview(number, 20))))?.id)
     };
     Ok(match verb(argument) {
         ("", _) => {
-            let line = |Terminal { id, command, .. }: &Terminal| format!("`/terminal {id}`: {command}");
+            let line =
+                |Terminal { number, command, .. }: &Terminal| format!("`/terminal {number}`: {command}");
             CommandEffect::list(
                 context.state.terminals.iter().map(line),
                 "No terminal is open. `/terminal new` opens a shell.",

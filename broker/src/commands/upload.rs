@@ -1,18 +1,20 @@
-use std::fs::File;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use snaga_shared::{Reply, limits};
+use snaga_shared::{FileKind, Reply, limits};
 
-use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, invalid};
+use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, invalid};
 use crate::files::replace::{Expected, replace};
 use crate::media::NewAttachment;
-use crate::text;
+use crate::{files, text};
 
 pub const COMMAND: SlashCommand = SlashCommand {
     name: "upload",
     argument: "PATH [TO] [--force]",
     help: "Copy a file from your machine into the workspace",
+    values: Values::File(FileKind::Any),
     entry: MenuEntry::at(2, "Upload file").typed(),
     run,
     ..SlashCommand::PLAIN
@@ -53,6 +55,13 @@ fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
 /// It appears whole or not at all.
 fn place(file: &Path, target: &Path, expected: Expected, context: &CommandContext) -> Result<u64> {
     let file = File::open(file)?;
-    replace(target, &file, expected, &context.services.paths.data)?;
-    Ok(file.metadata()?.len())
+    replace(target, &file, expected, context.services.writer(&context.session.environment()))?;
+    let uploaded = file.metadata()?;
+    if uploaded.mode() & 0o100 != 0 {
+        // Whoever may read it may run it.
+        let placed = files::real::open(target)?;
+        let mode = placed.metadata()?.mode();
+        placed.set_permissions(Permissions::from_mode(mode | (mode & 0o444) >> 2))?;
+    }
+    Ok(uploaded.len())
 }

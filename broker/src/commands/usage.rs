@@ -1,7 +1,7 @@
 //! Where the tokens are, and what they have cost.
 
 use anyhow::Result;
-use snaga_shared::{ContextParts, ContextReport, Spending};
+use snaga_shared::{ContextParts, ContextReport, Grouping, Spending, UsageQuery};
 
 use super::{Access, CommandContext, CommandEffect, MenuEntry, SlashCommand};
 use crate::agent::inspect;
@@ -26,20 +26,24 @@ pub const CONTEXT: SlashCommand = SlashCommand {
 pub const TOKENS: SlashCommand = SlashCommand {
     name: "tokens",
     help: "Show the tokens and cost so far",
-    entry: MenuEntry::showing(11, "Usage statistics", |context| {
+    entry: MenuEntry::showing(11, "Tokens", |context| {
         Ok(format!("{} tokens", grouped(context.session.spent().tokens())))
     })
     .sent(),
     run: |_, context| {
         let spent = context.session.spent();
-        let whole = format!("All {} requests", grouped(spent.requests));
+        let whole = match spent.requests {
+            0 | 1 => "In all".to_owned(),
+            several => format!("All {} requests", grouped(several)),
+        };
+        let gaps = spent.gaps().map(|gaps| format!("\n\n{gaps}")).unwrap_or_default();
         let heading =
             "| | Input | Cached | Hit rate | Output | Reasoning | Cost |\n|---|---|---|---|---|---|---|";
         Ok(CommandEffect::Say(
             [
                 heading.to_owned(),
                 row("Last request", &Spending::of_request(context.state.meter.last, true)),
-                row(&whole, &spent) + &spent.gaps().map(|gaps| format!("\n\n{gaps}")).unwrap_or_default(),
+                shares_of_team(context, &spent)? + &row(&whole, &spent) + &gaps,
                 chart(context)?,
             ]
             .join("\n"),
@@ -48,6 +52,21 @@ pub const TOKENS: SlashCommand = SlashCommand {
     needs: Access::Suggest,
     ..SlashCommand::PLAIN
 };
+
+/// Returns a row for a lead's own requests and one for those of its sub-agents, which `spent` holds both of.
+fn shares_of_team(context: &CommandContext, spent: &Spending) -> Result<String> {
+    if context.state.work.agents.is_empty() {
+        return Ok(String::new());
+    }
+    let by_session = UsageQuery { by: Grouping::Session, ..UsageQuery::default() };
+    let report = context.wait(context.services.store.usage(by_session, Some(context.session.id)))?;
+    let own = report.rows.iter().find(|row| row.name == context.state.name);
+    let own = own.map(|row| row.spent).unwrap_or_default();
+    let share = |whose: &str, spent: Spending| {
+        row(&format!("{whose} {}", counted(spent.requests as usize, "request")), &spent) + "\n"
+    };
+    Ok(share("The lead's", own) + &share("The sub-agents'", spent.since(&own)))
+}
 
 /// The size of one request.
 struct Point {
@@ -110,7 +129,7 @@ fn row(name: &str, usage: &Spending) -> String {
 }
 
 fn describe_fullness(
-    ContextReport { gauge, window, reserve, turns, max_turns, parts }: &ContextReport,
+    ContextReport { gauge, window, reserve, turns, max_turns, parts, .. }: &ContextReport,
 ) -> String {
     let ContextParts { system, tools, guides, memory, summary, ledger, excerpts, messages, tool_results } =
         *parts;

@@ -1,11 +1,11 @@
 //! `/workdoc` keeps specifications in the context.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Choice, CommandContext, CommandEffect, SlashCommand, Values, invalid, verb};
+use crate::files::replace::{Expected, replace};
 use crate::git::project;
 use crate::knowledge::workdocs;
 
@@ -27,12 +27,7 @@ struct Workdoc {
 fn all(context: &CommandContext) -> Result<Vec<Workdoc>> {
     let attached = &context.settings()?.workdocs;
     let mut paths: BTreeSet<_> = attached.iter().cloned().collect();
-    let folder = project::root(&context.state.workspace).join(workdocs::FOLDER);
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".md")) {
-            paths.insert(workdocs::locate(name));
-        }
-    }
+    paths.extend(workdocs::all(project::root(&context.state.workspace)));
     Ok(paths.into_iter().map(|path| Workdoc { is_attached: attached.contains(&path), path }).collect())
 }
 
@@ -61,7 +56,7 @@ fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     ensure!(!name.is_empty(), COMMAND.misused());
     let root = project::root(&context.state.workspace);
     let is_path = verb != "new" && root.join(name).is_file();
-    let path = if is_path { name.to_owned() } else { workdocs::locate(name) };
+    let path = if is_path { name.to_owned() } else { workdocs::locate(root, name) };
     let mut attached = context.settings()?.workdocs.clone();
     let was_attached = attached.contains(&path);
     attached.retain(|known| *known != path);
@@ -69,8 +64,9 @@ fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
         "new" | "create" => {
             ensure!(!name.contains('/'), invalid("a workdoc's name has no slash"));
             let file = context.new_file(&root.join(&path).display().to_string())?;
-            let folder = root.join(workdocs::FOLDER);
-            let created = fs::create_dir_all(folder).and_then(|()| fs::write(file, format!("# {name}\n")));
+            let writer = context.services.writer(&context.session.environment());
+            let real = context.workspace()?.fence.resolve(&file);
+            let created = replace(&real, format!("# {name}\n").as_bytes(), Expected::Nothing, writer);
             created.with_context(|| format!("cannot write {path}"))?;
             attached.push(path);
         }

@@ -50,8 +50,11 @@ fn run(argument: &str, context: &CommandContext) -> Result<CommandEffect> {
     }
     let mut all = load(context);
     let hint = text::did_you_mean(name, all.keys().map(String::as_str));
-    let found = all
-        .remove(name)
+    let spelt =
+        all.keys().filter(|known| known.eq_ignore_ascii_case(name)).min_by_key(|known| *known != name);
+    let found = spelt
+        .cloned()
+        .and_then(|spelt| all.remove(&spelt))
         .ok_or_else(|| invalid(format!("there is no workflow named `{}`{hint}", text::preview(name, 80))))?;
     let Definition { stages, .. } = found.map_err(|error| invalid(format!("{error:#}")))?;
     let text = if task.is_empty() { format!("Follow the workflow {name}.") } else { task.to_owned() };

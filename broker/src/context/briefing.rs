@@ -62,12 +62,14 @@ fn render(topic: &Topic, text: &str) -> String {
     match topic {
         Topic::Surroundings | Topic::Goal | Topic::Workflow | Topic::Role | Topic::Mcp => text.to_owned(),
         Topic::Branch | Topic::WorkTree | Topic::Sandbox | Topic::Jobs => text.to_owned(),
+        Topic::Hooks => format!("From the user's hooks:\n<hooks>\n{text}\n</hooks>"),
         Topic::Memory => format!(
             "Your memory, from earlier sessions. It may be out of date; `recall` finds more.\n<memory>\n{text}</memory>"
         ),
         Topic::Skills => format!(
             "Skills. When one fits the task, load it with the `skill` tool first.\n<skills>\n{text}</skills>"
         ),
+        Topic::Roles => format!("Roles. Give one's name to start_agent as `role`.\n<roles>\n{text}</roles>"),
         Topic::Workdoc(path) => format!(
             "A specification that the user has attached, as it is now. Follow it, and edit the file when a decision changes it.\n<workdoc path=\"{}\">\n{}\n</workdoc>",
             path.display(),
@@ -89,8 +91,14 @@ pub(super) fn render_note(note: &Note) -> String {
         }
         (Topic::Guide(path), None) => format!("The guide {} no longer applies.", path.display()),
         (topic, None) => format!("This no longer applies: {}.", serde_json::json!(topic)),
-        (topic @ (Topic::Memory | Topic::Skills | Topic::Mcp | Topic::LeadRules), Some(text)) => {
+        (
+            topic @ (Topic::Memory | Topic::Skills | Topic::Roles | Topic::Mcp | Topic::LeadRules),
+            Some(text),
+        ) => {
             format!("In place of the earlier list:\n{}", render(topic, text))
+        }
+        (Topic::Hooks, Some(text)) => {
+            format!("In place of what they said before:\n{}", render(&note.topic, text))
         }
         (topic, Some(text)) => render(topic, text),
     })
@@ -122,6 +130,7 @@ impl Briefing {
             sight: Sight { images: endpoint.takes_images(), video: endpoint.takes_video() },
             prompt: Digest::of(prompt),
             tools: Digest::of(serde_json::json!(tools).to_string()),
+            is_shared: false,
         };
         let mut paragraphs = vec![prompt.trim_end().to_owned()];
         if sections.iter().any(Section::is_guide) {

@@ -36,6 +36,9 @@ pub struct Pressure {
     pub cooling_until: Timestamp,
     /// A person brought this context back, so it stays for as long as it fits.
     pub is_restored: bool,
+    /// See [`crate::record::Carry::skips_history`].
+    #[serde(default)]
+    pub skips_history: bool,
 }
 
 impl Budget {
@@ -92,6 +95,9 @@ impl Budget {
 
     /// Returns why a compaction is due, if one is.
     pub fn trigger(&self, used: u64, pressure: &Pressure, now: Timestamp) -> Option<Trigger> {
+        if pressure.skips_history {
+            return Some(Trigger::Headroom);
+        }
         if !self.is_automatic {
             return None;
         }

@@ -128,12 +128,13 @@ impl Planner<'_> {
         !words::keep(self.history, self.history.end(), WORDS.of(self.room()) / 2).is_complete
     }
 
-    /// Returns whether `planned` is smaller than the context, which has `used` tokens.
+    /// Returns whether `planned` is smaller than the context, which has `used` tokens, or brings in what that skips.
     pub fn gains(&self, planned: &Context, used: u64) -> bool {
         // If the provider counts far more than the weights explain, whatever leaves is likely to help.
         let is_underweighed = used > 2 * self.tokens(self.context);
         let first = self.context.items.iter().find(|item| !item.kind.is_carried());
         planned.weight() < self.context.weight()
+            || self.context.outline.carry.skips_history
             || (is_underweighed && first.is_some_and(|item| item.seq < planned.outline.carry.tail))
     }
 
@@ -209,6 +210,7 @@ impl Planner<'_> {
             summary: None,
             recap_at: None,
             favoured: Vec::new(),
+            skips_history: false,
             cut: old.cut.filter(|(before, _)| *before > tail),
             media_from: old.media_from.max(self.context.last_reply()),
             ..*old

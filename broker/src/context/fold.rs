@@ -10,12 +10,13 @@ use super::meter::weigh_message;
 use super::{Briefing, Outline, aside, briefing, clip, weigh};
 use crate::model::{Message, ToolSpec};
 use crate::record::{
-    Attachment, Bodies, Digest, Entry, Epoch, Media, Note, Origin, Part, Piece, Record, Reply, Sight,
-    ToolCall, ToolResult, Topic, UserMessage,
+    Attachment, Bodies, Digest, Entry, Epoch, HookRecord, Media, Note, Origin, Part, Piece, Record, Reply,
+    Sight, ToolCall, ToolResult, Topic, UserMessage,
 };
 use crate::text;
 
 const CUT_OFF: &str = "Your reply was cut off at this point.";
+const SKIPPED: &str = "The conversation began long before this point.";
 const INTERRUPTED: &str = "The user interrupted that turn. Do not go on with it unless asked to.";
 
 /// A call whose result is a stub keeps this much of each argument.
@@ -114,7 +115,11 @@ impl Context {
 
     fn new(began: Seq, system: String, tools: Vec<ToolSpec>, sight: Sight, outline: Outline) -> Self {
         let recap_at = outline.carry.recap_at;
-        let opening = outline.texts(|piece| recap_at.is_none() || !piece.is_recap()).join("\n");
+        let opening = if outline.carry.skips_history {
+            aside(SKIPPED)
+        } else {
+            outline.texts(|piece| recap_at.is_none() || !piece.is_recap()).join("\n")
+        };
         let mut items = Vec::new();
         if !opening.is_empty() {
             items.push(ContextItem { seq: Seq(0), kind: ItemKind::Opening, message: Message::User(opening) });
@@ -160,6 +165,13 @@ impl Context {
         self.items.iter().map(|item| &item.message)
     }
 
+    /// Returns the calls that have no result yet, in order.
+    pub fn unanswered_calls(&self) -> Vec<Seq> {
+        let mut calls: Vec<_> = self.open_calls.keys().copied().collect();
+        calls.sort();
+        calls
+    }
+
     pub fn weight(&self) -> u64 {
         weigh(&self.system) + self.tools_weight() + self.messages().map(weigh_message).sum::<u64>()
     }
@@ -193,6 +205,10 @@ impl Context {
             Record::Note(_) if seq <= self.began => {}
             Record::Note(note) => self.add_note(seq, &note),
             Record::FilesChanged { text, .. } => self.add_news(seq, &text),
+            Record::Concluded { chore, failed: false, .. } if let Some(news) = chore.news() => {
+                self.push(seq, ItemKind::Other, Message::User(aside(&news)))
+            }
+            Record::Hook(HookRecord::Told { text, call, .. }) => self.add_word_of_hooks(seq, text, call),
             Record::Setback(setback) => {
                 if let Some(text) = setback.for_the_model() {
                     self.push(seq, ItemKind::Other, Message::User(aside(text)));
@@ -204,10 +220,12 @@ impl Context {
             | Record::Undo(_)
             | Record::ApprovalAnswered { .. }
             | Record::ApprovalAsked(_)
+            | Record::Hook(_)
             | Record::Host(_)
             | Record::Checkpoint { .. }
             | Record::ChoreAsked { .. }
             | Record::Concluded { .. }
+            | Record::ClockJumped { .. }
             | Record::Configured { .. }
             | Record::Created { .. }
             | Record::Decided { .. }
@@ -221,6 +239,7 @@ impl Context {
             | Record::Killed { .. }
             | Record::Learned { .. }
             | Record::Led { .. }
+            | Record::Link(_)
             | Record::Moved { .. }
             | Record::NotCompacted { .. }
             | Record::Notice { .. }
@@ -240,6 +259,7 @@ impl Context {
             | Record::Suspended(_)
             | Record::TerminalEnded { .. }
             | Record::TerminalOpened(_)
+            | Record::Timer(_)
             | Record::Todos { .. }
             | Record::ToolStarted { .. }
             | Record::TurnEnded { .. }
@@ -276,6 +296,18 @@ impl Context {
         let place = message.map_or(self.items.len(), |message| unanswered + message);
         let item = ContextItem { seq, kind: ItemKind::Other, message: Message::User(aside(text)) };
         self.items.insert(place, item);
+    }
+
+    /// Nothing may stand between the results of one step, so it waits for the last.
+    fn add_word_of_hooks(&mut self, seq: Seq, text: String, call: Option<Seq>) {
+        if call.is_some_and(|call| !self.outline.carry.shows(call)) {
+            return;
+        }
+        let text = text::ends(&text, self.cut_limit(seq).unwrap_or(usize::MAX));
+        self.held_back.push(ContextItem { seq, kind: ItemKind::Other, message: Message::User(aside(&text)) });
+        if self.open_calls.is_empty() {
+            self.items.append(&mut self.held_back);
+        }
     }
 
     fn push(&mut self, seq: Seq, kind: ItemKind, message: Message) {

@@ -64,6 +64,10 @@ impl Meter {
                 .saturating_add(result.image.as_ref().map_or(0, |image| image.weight)),
             Record::Note(note) => MESSAGE + weigh(&render_note(note)),
             Record::FilesChanged { text, .. } => MESSAGE + weigh(&aside(text)),
+            Record::Concluded { chore, failed: false, .. } if let Some(news) = chore.news() => {
+                MESSAGE + weigh(&aside(&news))
+            }
+            Record::Hook(record) => record.for_the_model().map_or(0, |text| MESSAGE + weigh(&aside(text))),
             Record::Setback(setback) => {
                 setback.for_the_model().map_or(0, |text| MESSAGE + weigh(&aside(text)))
             }
@@ -89,6 +93,7 @@ impl Meter {
             | Record::Host(_)
             | Record::Checkpoint { .. }
             | Record::ChoreAsked { .. }
+            | Record::ClockJumped { .. }
             | Record::Configured { .. }
             | Record::Created { .. }
             | Record::Decided { .. }
@@ -99,6 +104,7 @@ impl Meter {
             | Record::Job(_)
             | Record::Killed { .. }
             | Record::Led { .. }
+            | Record::Link(_)
             | Record::Moved { .. }
             | Record::Notice { .. }
             | Record::Queued(_)
@@ -117,6 +123,7 @@ impl Meter {
             | Record::Suspended(_)
             | Record::TerminalEnded { .. }
             | Record::TerminalOpened(_)
+            | Record::Timer(_)
             | Record::Todos { .. }
             | Record::ToolStarted { .. }
             | Record::TurnEnded { .. }

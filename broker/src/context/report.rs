@@ -38,6 +38,8 @@ pub fn measure(
         reserve: budget.reserve,
         turns: pressure.turns,
         max_turns: budget.max_turns,
+        model: briefing.basis.model.clone(),
+        tools: context.tools.iter().map(|tool| tool.name.clone()).collect(),
         parts: ContextParts {
             system,
             tools,

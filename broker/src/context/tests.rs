@@ -192,7 +192,7 @@ impl Session {
             Move::Say(size) => self.say(self.text(size)),
             Move::Answer(size) => {
                 self.reply(vec![Part::plain(self.text(size))]);
-                self.append(Record::TurnEnded { outcome: Outcome::Done, error: None, by: None });
+                self.append(Record::TurnEnded { outcome: Outcome::Done, error: None, by: None, tally: None });
             }
             Move::Work(sizes) => self.work(&sizes),
             Move::Pin => {

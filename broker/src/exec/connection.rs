@@ -15,6 +15,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::Mutex;
 
 use super::protocol::{HOLDER_FLAG, HolderGreeting, HolderOrder, HolderReport};
+use super::strays;
 use crate::secrets::Secret;
 
 /// Without this lock, two calls that both find no holder would both bind the socket, and what the
@@ -111,6 +112,11 @@ fn spawn_holder(listener: UnixListener, spool: &Path) -> io::Result<()> {
     process::detach(&mut command);
     let mut child = tokio::process::Command::from(command).spawn()?;
     tracing::debug!(pid = child.id(), "started a holder for {}", spool.display());
-    tokio::spawn(async move { child.wait().await });
+    let spool = spool.to_owned();
+    tokio::spawn(async move {
+        if !child.wait().await.is_ok_and(|status| status.success()) {
+            strays::end_beside(&spool).await;
+        }
+    });
     Ok(())
 }

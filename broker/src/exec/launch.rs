@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use snaga_shared::inheritance::Inheritance;
 
 use super::fence::Fence;
 use super::network::{HostPolicy, NetworkAccess, UserProxy, is_about_the_users_proxy};
@@ -26,6 +27,8 @@ pub struct Launch {
     folder: PathBuf,
     /// Of two variables with one name, the later counts.
     environment: Vec<(OsString, OsString)>,
+    #[serde(default)]
+    inheritance: Option<Inheritance>,
     pub(super) confinement: Option<Confinement>,
     /// Without this, a command whose network is restricted reaches nothing outside.
     pub(super) network: Option<NetworkAccess>,
@@ -47,6 +50,7 @@ impl Launch {
             script.len() <= SCRIPT_LIMIT,
             "A command holds at most {limit} bytes. Use write_file for long text."
         );
+        let inheritance = environment.inheritance.clone();
         let inherited = environment.without_keys(settings).into_iter();
         let own = [("SNAGA_SESSION".into(), session_name.into()), ("PWD".into(), folder.into())];
         let environment = inherited.chain(own).collect();
@@ -54,6 +58,7 @@ impl Launch {
             script: script.into(),
             folder: folder.into(),
             environment,
+            inheritance,
             confinement: None,
             network: None,
             secrets: Vec::new(),
@@ -72,8 +77,13 @@ impl Launch {
     }
 
     /// Confines the script, unless [`Fence::unenforced`] gives a reason why that cannot be done.
-    pub fn within(mut self, fence: &Fence) -> Self {
-        self.confinement = fence.confinement(&self.script);
+    pub fn within(self, fence: &Fence) -> Self {
+        self.within_and_showing(fence, &[])
+    }
+
+    /// As [`Self::within`], and the script can also read these real paths.
+    pub fn within_and_showing(mut self, fence: &Fence, shown: &[PathBuf]) -> Self {
+        self.confinement = fence.confinement(&self.script, shown);
         if self.confinement.is_some() {
             self.environment.extend(fence.variables(&self.script));
         }
@@ -100,6 +110,7 @@ impl Launch {
             arguments: vec!["-c".into(), "--".into(), self.script.clone().into()],
             folder: self.folder.clone(),
             environment: self.environment.clone(),
+            inheritance: self.inheritance.clone(),
             has_terminal: false,
         }
     }

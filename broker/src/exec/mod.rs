@@ -14,6 +14,7 @@ mod program;
 mod protocol;
 mod sandbox;
 mod spool;
+mod strays;
 mod timed;
 mod unattended;
 mod watchdog;
@@ -26,6 +27,10 @@ pub use network::{
     DeclinedHost, HostNews, HostPolicy, NetworkNews, NetworkStatus, Refusal, Route, Ruling, Transport,
     Unlisted, UserProxy, WantedHost,
 };
-pub use protocol::{Exit, HOLDER_FLAG, MOST_TERMINALS, ShellCommand, TerminalInput};
+pub use protocol::{
+    Exit, HOLDER_FLAG, HOOK_OUTPUT_LIMIT, HookCommand, HookOutput, MOST_TERMINALS, ShellCommand,
+    TerminalInput,
+};
 pub use sandbox::{Diagnosis, INIT_FLAG, Method, TRIAL_FLAG, diagnose, run_init, run_trial};
+pub use strays::{end_all_holders, end_strays};
 pub use timed::output_within;

@@ -23,6 +23,9 @@ pub const HOLDER_FLAG: &str = "--holder";
 /// A command that prints more than this is stopped, before it fills the disk.
 pub const OUTPUT_LIMIT: u64 = 1 << 30;
 
+/// A hook that prints more than this to one of its two outputs is stopped.
+pub const HOOK_OUTPUT_LIMIT: usize = 2 << 20;
+
 /// A session can have this many terminals open.
 pub const MOST_TERMINALS: usize = 16;
 
@@ -48,6 +51,12 @@ pub enum HolderOrder {
     /// Reports a terminal's screen at each change.
     Watch(Seq),
     Control(Seq, TerminalInput),
+    /// Reports once a terminal has printed a line with this pattern, for which `call` waits.
+    AwaitLine {
+        terminal: Seq,
+        call: Seq,
+        pattern: String,
+    },
     /// Reports the network's status at each change. This connection does not keep the holder alive.
     FollowNetwork,
     /// Follows `FollowNetwork` on its connection, any number of times.
@@ -60,6 +69,8 @@ pub enum HolderOrder {
     /// Reports once a command has run this much longer, not counting its waits for a person. From then on, no
     /// call is held up by its questions.
     Release(Seq, Duration),
+    /// Runs a hook, for no longer than this connection lasts or until it brings a `Stop`.
+    RunHook(HookCommand),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,9 +95,32 @@ pub enum HolderReport {
     /// There is more in the output file.
     Grew,
     Screen(Screen),
+    Line(String),
     Network(NetworkStatus),
     NetworkNews(NetworkNews),
     Ended(Exit),
+    HookEnded(HookOutput),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HookCommand {
+    pub launch: Launch,
+    pub input: String,
+    pub timeout: Duration,
+}
+
+/// None of it is masked, and none is written to a file.
+#[derive(Serialize, Deserialize)]
+pub struct HookOutput {
+    pub exit: Exit,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Exit> for HookOutput {
+    fn from(exit: Exit) -> Self {
+        Self { exit, stdout: String::new(), stderr: String::new() }
+    }
 }
 
 /// How a command ended.

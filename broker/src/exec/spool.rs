@@ -13,6 +13,8 @@ use super::platform;
 use super::protocol::Exit;
 use crate::files;
 
+const LEFT_FREE: u64 = 4 << 20;
+
 /// The folder in which a session's commands leave their output and exit status.
 #[derive(Clone)]
 pub struct Spool(pub PathBuf);
@@ -20,6 +22,11 @@ pub struct Spool(pub PathBuf);
 impl Spool {
     pub fn folder(&self) -> &Path {
         &self.0
+    }
+
+    /// Says whether a long output may grow, which must leave the database room to work in.
+    pub fn has_room(&self) -> bool {
+        files::free_bytes(&self.0) >= LEFT_FREE
     }
 
     /// Names an empty file that the holder renames to the output file before it starts the command.

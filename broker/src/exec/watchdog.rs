@@ -135,7 +135,7 @@ impl SilentHolder {
     }
 }
 
-fn kill_until_gone(find: impl Fn() -> Vec<Pid>) {
+pub(super) fn kill_until_gone(find: impl Fn() -> Vec<Pid>) {
     let deadline = Instant::now() + DYING_PATIENCE;
     loop {
         let victims = find();
@@ -154,6 +154,8 @@ fn signal_all(processes: &[Pid], signal: Signal) {
     }
 }
 
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+pub(super) async fn off_the_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     timeout(SEARCH_PATIENCE, spawn_blocking(work)).await.ok()?.ok()
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::real::{self, FolderEntry, MissingFolders};
-use super::replace::{self, Expected, ReplaceError};
+use super::replace::{self, Expected, ReplaceError, Writer};
 
 /// The change of the file at a real path. Bytes that are `None` mean that there is no file.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -40,8 +40,7 @@ fn notes_in(data: &Path) -> PathBuf {
     data.join("batches")
 }
 
-/// `data` is the broker's data folder.
-pub fn swap_all(swaps: &[FileSwap], data: &Path) -> Result<(), ReplaceError> {
+pub fn swap_all(swaps: &[FileSwap], writer: Writer) -> Result<(), ReplaceError> {
     let mut swaps = swaps.to_owned();
     // Whatever happens to a file that is moved, it is somewhere.
     swaps.sort_by_key(|swap| swap.new.is_none());
@@ -50,11 +49,11 @@ pub fn swap_all(swaps: &[FileSwap], data: &Path) -> Result<(), ReplaceError> {
     new_folders.sort_by(|a, b| b.cmp(a));
 
     let batch = Batch { swaps, new_folders };
-    let _note = batch.note(data)?;
+    let _note = batch.note(writer.data)?;
     for (done, swap) in batch.swaps.iter().enumerate() {
-        if let Err(error) = swap.carry_out(data) {
+        if let Err(error) = swap.carry_out(writer) {
             let name = swap.path.display();
-            return Err(match (batch.take_back(done, data), error) {
+            return Err(match (batch.take_back(done, writer), error) {
                 (Ok(()), ReplaceError::NotAsExpected) => ReplaceError::NotAsExpected,
                 (Ok(()), error) => io::Error::other(format!("{name}: {error}")).into(),
                 (Err(also), error) => io::Error::other(format!(
@@ -68,11 +67,11 @@ pub fn swap_all(swaps: &[FileSwap], data: &Path) -> Result<(), ReplaceError> {
 }
 
 impl FileSwap<'_> {
-    fn carry_out(&self, data: &Path) -> Result<(), ReplaceError> {
+    fn carry_out(&self, writer: Writer) -> Result<(), ReplaceError> {
         let expected = self.old.map_or(Expected::Nothing, Expected::Bytes);
         match self.new {
-            Some(bytes) => replace::replace_or_create(self.path, bytes, expected, self.mode, data),
-            None => replace::remove(self.path, expected, data),
+            Some(bytes) => replace::replace_or_create(self.path, bytes, expected, self.mode, writer),
+            None => replace::remove(self.path, expected, writer.data),
         }
     }
 
@@ -105,10 +104,10 @@ impl Batch<'_> {
     }
 
     /// Takes the first `count` swaps back. A file that someone else has saved since stays as it is.
-    fn take_back(&self, count: usize, data: &Path) -> Result<(), ReplaceError> {
+    fn take_back(&self, count: usize, writer: Writer) -> Result<(), ReplaceError> {
         let mut outcome = Ok(());
         for swap in self.swaps[..count].iter().rev().filter(|swap| swap.is_done()) {
-            outcome = outcome.and(swap.reversed().carry_out(data));
+            outcome = outcome.and(swap.reversed().carry_out(writer));
         }
         for folder in &self.new_folders {
             if let Ok(entry) = FolderEntry::of(folder, MissingFolders::Fail) {
@@ -135,7 +134,7 @@ fn settle(note: &Path, data: &Path) -> Result<()> {
     if let Ok(batch) = rmp_serde::from_slice::<Batch>(&bytes)
         && batch.swaps.iter().any(|swap| swap.reversed().is_done())
     {
-        batch.take_back(batch.swaps.len(), data)?;
+        batch.take_back(batch.swaps.len(), Writer { data, umask: None })?;
     }
     Ok(fs::remove_file(note)?)
 }
@@ -167,7 +166,9 @@ mod tests {
             ];
             let batch = Batch { swaps, new_folders: vec![root.join("new")] };
             batch.note(&root).unwrap().keep().unwrap();
-            batch.swaps[..done].iter().for_each(|swap| swap.carry_out(&root).unwrap());
+            batch.swaps[..done]
+                .iter()
+                .for_each(|swap| swap.carry_out(Writer { data: &root, umask: None }).unwrap());
 
             settle_batches(&root);
             let found = paths.each_ref().map(|path| fs::read_to_string(path).ok());

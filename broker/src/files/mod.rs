@@ -1,9 +1,11 @@
 //! Reading and replacing the files that people name.
 
 pub mod batch;
+pub mod listing;
 pub mod real;
 pub mod replace;
 pub mod unfinished;
+pub mod versions;
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Read};
@@ -63,14 +65,30 @@ pub fn read_whole(file: impl Read + AsFd, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a file that a person wrote, however their editor saved it. Returns `None` if there is none.
+/// Reads a file that a person wrote, with or without a BOM and CRLF. Returns `None` if there is none.
+///
+/// No encoding is guessed: a file that has no BOM and is not UTF-8 is refused.
 pub fn read_authored(path: &Path, limit: u64) -> io::Result<Option<String>> {
     match read_bytes(path, limit) {
-        Ok(bytes) => Ok(Some(text_of(&bytes))),
+        Ok(bytes) => exact_text_of(&bytes).map(Some),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(None)
         }
         Err(error) => Err(error),
+    }
+}
+
+/// Returns the text of a file without its BOM and with LF for each line end, or fails rather than garble it.
+pub fn exact_text_of(bytes: &[u8]) -> io::Result<String> {
+    let (text, encoding, is_garbled) = encoding_rs::UTF_8.decode(bytes);
+    // UTF-16 without a BOM passes for UTF-8, with a NUL beside each Latin letter.
+    match text.find(|c| c == '\0' || (is_garbled && c == char::REPLACEMENT_CHARACTER)) {
+        None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        Some(at) => {
+            let line = text[..at].matches('\n').count() + 1;
+            let cause = format!("line {line} is not {} text; save the file as UTF-8", encoding.name());
+            Err(io::Error::new(io::ErrorKind::InvalidData, cause))
+        }
     }
 }
 
@@ -103,4 +121,10 @@ pub fn replacement(path: &Path, mut contents: impl Read, mode: u32) -> Result<Na
     io::copy(&mut contents, file.as_file_mut())?;
     file.as_file().sync_data()?;
     Ok(file)
+}
+
+/// Returns the room on the disk that holds `path`. One that cannot tell has room.
+pub fn free_bytes(path: &Path) -> u64 {
+    let disk = rustix::fs::statvfs(path).ok().filter(|disk| disk.f_blocks > 0);
+    disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
 }

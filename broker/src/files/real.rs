@@ -34,7 +34,8 @@ pub fn require_present(path: &Path) -> io::Result<()> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum MissingFolders {
     Fail,
-    Create,
+    /// They get this mode, or else that which the broker's umask leaves.
+    Create(Option<u32>),
 }
 
 /// A name in a folder that is held open, so that no later rename above it can redirect its use.
@@ -88,11 +89,13 @@ fn open_folder(path: &Path, missing: MissingFolders) -> io::Result<OwnedFd> {
 fn open_subfolder(parent: &OwnedFd, name: &OsStr, missing: MissingFolders) -> io::Result<OwnedFd> {
     match fs::openat(parent, name, FOLDER, Mode::empty()) {
         Ok(folder) => Ok(folder),
-        Err(Errno::NOENT) if missing == MissingFolders::Create => {
-            match fs::mkdirat(parent, name, Mode::from_raw_mode(0o777)) {
-                Ok(()) | Err(Errno::EXIST) => open_subfolder(parent, name, MissingFolders::Fail),
-                Err(error) => Err(error.into()),
+        Err(Errno::NOENT) if let MissingFolders::Create(mode) = missing => {
+            match fs::mkdirat(parent, name, Mode::from_raw_mode(mode.unwrap_or(0o777) as _)) {
+                Ok(()) => mode.map_or(Ok(()), |mode| allow_on_folder(parent, name, mode))?,
+                Err(Errno::EXIST) => {}
+                Err(error) => return Err(error.into()),
             }
+            open_subfolder(parent, name, MissingFolders::Fail)
         }
         Err(error) => {
             // Linux reports a link as "not a directory" here.
@@ -100,6 +103,14 @@ fn open_subfolder(parent: &OwnedFd, name: &OsStr, missing: MissingFolders) -> io
             Err(error.into())
         }
     }
+}
+
+/// Adds what the broker's umask has taken from `mode`. A bit such as setgid, which the folder has inherited, stays.
+fn allow_on_folder(parent: &OwnedFd, name: &OsStr, mode: u32) -> io::Result<()> {
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let folder = fs::openat(parent, name, flags, Mode::empty())?;
+    let present = Mode::from_raw_mode(fs::fstat(&folder)?.st_mode);
+    Ok(fs::fchmod(&folder, present | Mode::from_raw_mode(mode as _))?)
 }
 
 fn stat_unless_link(folder: &OwnedFd, name: &OsStr) -> io::Result<Stat> {

@@ -41,15 +41,24 @@ impl From<Errno> for ReplaceError {
     }
 }
 
+/// On whose behalf files are written.
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    /// The broker's data folder, which takes the notes of unfinished writes.
+    pub data: &'a Path,
+    /// The umask for new files and folders, where it is not the broker's.
+    pub umask: Option<u32>,
+}
+
 /// Creates or replaces a file, and the folders above it. An existing file keeps its owner, its mode and its
-/// hard links. `data` is the broker's data folder.
+/// hard links.
 pub fn replace(
     path: &Path,
     contents: impl Read,
     expected: Expected,
-    data: &Path,
+    writer: Writer,
 ) -> Result<(), ReplaceError> {
-    replace_or_create(path, contents, expected, None, data)
+    replace_or_create(path, contents, expected, None, writer)
 }
 
 /// Does the same, and gives a new file `mode` if there is one.
@@ -58,9 +67,10 @@ pub(super) fn replace_or_create(
     contents: impl Read,
     expected: Expected,
     mode: Option<u32>,
-    data: &Path,
+    Writer { data, umask }: Writer,
 ) -> Result<(), ReplaceError> {
-    let entry = FolderEntry::of(path, MissingFolders::Create)?;
+    let mode = mode.or(umask.map(|umask| ORDINARY & !umask));
+    let entry = FolderEntry::of(path, MissingFolders::Create(umask.map(|umask| 0o777 & !umask)))?;
     let old = match entry.stat() {
         Ok(old) => Some(old),
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
@@ -218,8 +228,14 @@ mod tests {
     fn no_link_is_followed_wherever_it_lies() {
         let temporary = tempfile::tempdir().unwrap();
         let root = temporary.path().canonicalize().unwrap();
-        let put =
-            |name: &str, text: &str| replace(&root.join(name), text.as_bytes(), Expected::Anything, &root);
+        let put = |name: &str, text: &str| {
+            replace(
+                &root.join(name),
+                text.as_bytes(),
+                Expected::Anything,
+                Writer { data: &root, umask: None },
+            )
+        };
         put("real/deep/file", "old").unwrap();
         symlink("real", root.join("to-folder")).unwrap();
         symlink("real/deep/file", root.join("to-file")).unwrap();
@@ -254,7 +270,8 @@ mod tests {
 
         for name in ["alone", "linked"] {
             for expected in [Expected::Nothing, Expected::Bytes(b"save"), Expected::Bytes(b"SAVED")] {
-                let refused = replace(&work.join(name), &b"new"[..], expected, &root);
+                let refused =
+                    replace(&work.join(name), &b"new"[..], expected, Writer { data: &root, umask: None });
                 assert!(matches!(refused, Err(ReplaceError::NotAsExpected)), "{name}");
                 assert_eq!(fs::read(work.join(name)).unwrap(), b"saved");
             }

@@ -30,7 +30,7 @@ pub async fn stat(worktree: &Worktree) -> Result<String> {
     Ok(String::from_utf8_lossy(&diff(worktree, &["--stat=100"]).await?).into_owned())
 }
 
-async fn diff(worktree: &Worktree, form: &[&str]) -> Result<Vec<u8>> {
+pub(super) async fn diff(worktree: &Worktree, form: &[&str]) -> Result<Vec<u8>> {
     let Ends { fork_point, files, .. } = ends(worktree).await?;
     worktree.git.bytes(&[&["diff-tree", "-r", "-M"], form, &[&fork_point, &files]].concat()).await
 }

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
+use snaga_shared::inheritance::Inheritance;
 use tempfile::TempDir;
 
 use super::config::{self, Config, Setting};
@@ -69,6 +70,8 @@ const NO_NESTED_STATUS: &str = "status.short=not in a nested repository";
 pub struct GitLauncher {
     folder: PathBuf,
     variables: BTreeMap<String, OsString>,
+    /// Git checks files out, so it gets the session's umask.
+    inheritance: Option<Inheritance>,
     config: Arc<Config>,
     _stand_in: Option<Arc<TempDir>>,
 }
@@ -91,6 +94,7 @@ impl GitLauncher {
         let mut git = Self {
             folder: folder.to_owned(),
             variables: inherited.into_iter().flatten().collect(),
+            inheritance: environment.inheritance.clone().filter(|_| environment.umask().is_some()),
             config: Arc::default(),
             _stand_in: None,
         };
@@ -132,6 +136,7 @@ impl GitLauncher {
     pub fn run(&self, arguments: &[impl AsRef<str>], input: &[u8]) -> Result<Output> {
         let mut command = Command::new("git");
         command.current_dir(&self.folder).process_group(0).env_clear().envs(&self.variables).envs(OFFLINE);
+        self.inheritance.iter().for_each(|inheritance| inheritance.impose_on(&mut command));
         command.args(ALWAYS.into_iter().flat_map(|setting| ["-c", setting]));
         // The broker's own `git status` is told to pass submodules over.
         if arguments.first().is_none_or(|first| first.as_ref() != "status") {

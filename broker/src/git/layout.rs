@@ -36,7 +36,7 @@ pub fn registered_git_file(own_folder: &Path) -> Option<PathBuf> {
 
 /// Reads one of git's text files. One that cannot be read counts as missing.
 pub fn read_file(path: &Path) -> Option<String> {
-    files::read_authored(path, FILE_LIMIT).ok().flatten()
+    Some(files::text_of(&files::read_bytes(path, FILE_LIMIT).ok()?))
 }
 
 /// Returns the own folders of the linked worktrees of the repository at `root`.

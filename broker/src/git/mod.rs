@@ -16,6 +16,7 @@ mod run;
 pub mod search_path;
 mod snapshot;
 mod stand_in;
+pub mod versions;
 pub mod worktree;
 
 use std::path::Path;
@@ -34,6 +35,15 @@ pub async fn is_dirty(workspace: &Path, environment: &Environment) -> anyhow::Re
     let list_changes =
         ["status", "--porcelain", "--untracked-files=normal", "--no-renames", "--ignore-submodules=all"];
     Ok(!Git::at(workspace, environment).await?.bytes(&list_changes).await?.is_empty())
+}
+
+/// Returns the commit that `name` stands for, if there is one.
+pub async fn commit_named(
+    name: &str,
+    workspace: &Path,
+    environment: &Environment,
+) -> anyhow::Result<Option<String>> {
+    Git::at(workspace, environment).await?.resolve(&format!("{name}^{{commit}}")).await
 }
 
 pub async fn status(workspace: &Path, environment: &Environment) -> Option<GitStatus> {

@@ -76,7 +76,11 @@ impl Git {
     }
 
     pub async fn bytes(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        succeeded(self.output(arguments, &[]).await?)
+        self.bytes_with_input(arguments, &[]).await
+    }
+
+    pub async fn bytes_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        succeeded(self.output(arguments, input).await?)
     }
 
     /// Returns the paths that a command with `-z` prints.

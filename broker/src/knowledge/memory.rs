@@ -69,7 +69,7 @@ impl<'a> Memory<'a> {
 }
 
 /// Lists the first of `facts` for a model, in at most `bytes`.
-pub fn listing(facts: &[Fact], bytes: usize) -> String {
+pub fn listing<'a>(facts: impl IntoIterator<Item = &'a Fact>, bytes: usize) -> String {
     let mut listing = String::new();
     for Fact { id, text, scope, .. } in facts {
         let line = format!("[{id}, {scope}] {text}\n");

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use snaga_shared::{Seq, SessionId};
+use snaga_shared::{Place, Seq, SessionId};
 
 use crate::git::project;
 use crate::record::{Entry, Record, RecordKind};
@@ -14,6 +14,10 @@ use crate::text;
 const LISTED: usize = 20;
 const OUTLINED: usize = 100;
 const FILES_NAMED: usize = 5;
+const QUOTED_CHARS: usize = 300;
+
+/// A narrow screen still shows the match after this much.
+const BYTES_BEFORE_MATCH: usize = 20;
 
 /// The sessions of the project that one workspace belongs to.
 pub struct Past<'a> {
@@ -36,9 +40,29 @@ impl<'a> Past<'a> {
         Ok(if found.is_empty() { "Nothing was found in this project's sessions.".into() } else { found })
     }
 
+    /// Finds the same as [`Self::browse`], as places that a client can go to.
+    pub async fn places(&self, query: &str) -> Result<Vec<Place>> {
+        if !query.trim().is_empty() {
+            let found = self.store.search_project(self.project.clone(), query, None, LISTED).await?;
+            return Ok(found
+                .iter()
+                .map(|(session, name, entry)| place(*session, name, entry, query))
+                .collect());
+        }
+        let mut places = Vec::new();
+        for session in self.store.sessions_of_project(self.project.clone(), LISTED).await? {
+            let name = self.store.name_of(session).await?.unwrap_or_default();
+            if let Some(first) = self.store.first_message(session, Seq(0)).await? {
+                let text = text::preview(&spoken(&first).unwrap_or_default(), QUOTED_CHARS);
+                places.push(Place { seq: None, text, ..place(session, &name, &first, "") });
+            }
+        }
+        Ok(places)
+    }
+
     pub async fn search(&self, query: &str, except: Option<SessionId>) -> Result<String> {
         let found = self.store.search_project(self.project.clone(), query, except, LISTED).await?;
-        Ok(found.iter().map(|(name, entry)| format!("- `{name}`, {}\n", quote(entry, query))).collect())
+        Ok(found.iter().map(|(_, name, entry)| format!("- `{name}`, {}\n", quote(entry, query))).collect())
     }
 
     /// Returns what a new session is told, if there is anything.
@@ -85,14 +109,37 @@ fn spoken(entry: &Entry) -> Option<String> {
 
 /// Says who said something and when, and quotes the part that matches `query`.
 pub fn quote(entry: &Entry, query: &str) -> String {
-    let who = match &entry.record {
+    let said = entry.record.said().unwrap_or_default();
+    let quoted = text::preview(text::around(&said, query, QUOTED_CHARS), QUOTED_CHARS);
+    format!("{}, {}: {quoted}", text::when(entry.at), speaker(entry))
+}
+
+/// Returns where a client shows `entry`, with the part that matches `query`.
+pub fn place(session: SessionId, name: &str, entry: &Entry, query: &str) -> Place {
+    let said = entry.record.said().unwrap_or_default();
+    let seq = match &entry.record {
+        Record::ToolResult(result) => result.call,
+        _ => entry.seq,
+    };
+    let start = said.floor_char_boundary(text::first_match(&said, query).saturating_sub(BYTES_BEFORE_MATCH));
+    let text = format!("{}{}", if start > 0 { "…" } else { "" }, text::preview(&said[start..], QUOTED_CHARS));
+    Place {
+        session,
+        name: name.to_owned(),
+        seq: Some(seq),
+        at: entry.at,
+        who: speaker(entry).to_owned(),
+        text,
+    }
+}
+
+fn speaker(entry: &Entry) -> &str {
+    match &entry.record {
         Record::User(message) => &message.author.user,
         Record::Assistant(_) => "the agent",
         Record::ToolCall(call) => &call.name,
         _ => "a result",
-    };
-    let said = entry.record.said().unwrap_or_default();
-    format!("{}, {who}: {}", text::when(entry.at), text::preview(text::around(&said, query, 300), 300))
+    }
 }
 
 /// Keeps the first `count` items of a list, and says how many others it had.

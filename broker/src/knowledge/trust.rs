@@ -1,12 +1,13 @@
 //! `snaga trust`: which texts of a project's files are trusted in which of its checkouts.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use tokio::runtime::Handle;
 
 use crate::git::project;
-use crate::settings::{ProjectTrust, TrustedFile};
+use crate::settings::{ProjectTrust, TrustedFile, hooks_and_allowances_in};
 use crate::store::Store;
 use crate::text;
 
@@ -25,20 +26,27 @@ pub fn of_workspace(store: &Store, workspace: &Path) -> Result<ProjectTrust> {
 pub fn grant(store: &Store, folder: &Path) -> Result<String> {
     let main_root = project::main_root(folder);
     let root = project::root(folder);
-    let present = TrustedFile::all_in(root);
+    let present = all_that_takes_trust(root, &main_root);
     let report = describe(&main_root, &present);
     let mut trusted: Vec<_> = present.into_iter().map(|file| (main_root.clone(), file)).collect();
     for other in project::checkouts(&main_root).iter().filter(|other| *other != root) {
         let so_far = of_workspace(store, other)?;
-        trusted.extend(files_of(other).filter(|(_, file)| so_far.includes(file)));
+        let kept = all_that_takes_trust(other, &main_root).into_iter().filter(|file| so_far.includes(file));
+        trusted.extend(kept.map(|file| (other.clone(), file)));
     }
     Handle::current().block_on(store.replace_trust(&main_root, trusted))?;
     Ok(report)
 }
 
+fn all_that_takes_trust(root: &Path, main_root: &Path) -> Vec<TrustedFile> {
+    [TrustedFile::all_in(root), TrustedFile::instructions_in(root), hooks_and_allowances_in(root, main_root)]
+        .concat()
+}
+
 /// Ties the trust that schema 2 gave to whole projects to the files that they have now. It blocks.
 ///
-/// This must be done before any session runs, since an agent may write these files.
+/// This must be done before any session runs, since an agent may write these files. Hooks get none, because
+/// nothing kept the agents of that release from writing one.
 pub fn tie_to_present_files(store: &Store) -> Result<()> {
     let runtime = Handle::current();
     for main_root in runtime.block_on(store.projects_trusted_by_name())? {
@@ -53,10 +61,14 @@ fn files_of(checkout: &Path) -> impl Iterator<Item = (PathBuf, TrustedFile)> {
 }
 
 fn describe(main_root: &Path, files: &[TrustedFile]) -> String {
+    let mut names: Vec<_> = files.iter().map(|file| &file.name).collect();
+    // A file with hooks is trusted in parts.
+    let mut named = HashSet::new();
+    names.retain(|name| named.insert(*name));
     let mut lines = vec![format!("Trusted {}", main_root.display())];
-    lines.extend(files.iter().take(MOST_NAMED).map(|file| format!("  {}", file.name)));
-    if files.len() > MOST_NAMED {
-        lines.push(format!("  and {} more", text::grouped(files.len() - MOST_NAMED)));
+    lines.extend(names.iter().take(MOST_NAMED).map(|name| format!("  {name}")));
+    if names.len() > MOST_NAMED {
+        lines.push(format!("  and {} more", text::grouped(names.len() - MOST_NAMED)));
     }
     let reminder = match files {
         [] => "It has no settings yet. Run this again once you have written some.",

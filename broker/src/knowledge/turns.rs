@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use snaga_shared::{Seq, SessionId, Timestamp};
 
-use crate::record::{CallChanges, Entry, LandingRecord, Record, RecordKind, Revert, Span, UndoRecord};
+use crate::record::{CallChanges, Chore, Entry, LandingRecord, Record, RecordKind, Revert, Span, UndoRecord};
 use crate::store::{Page, RecordFilter, Store};
 use crate::text;
 
@@ -21,6 +21,8 @@ pub struct PastTurn {
     /// These go from its first message to its end.
     pub records: Range<Seq>,
     pub request: String,
+    /// It has no message, and only reverted a file.
+    pub is_revert: bool,
     period: RangeInclusive<Timestamp>,
 }
 
@@ -56,16 +58,26 @@ pub async fn turns(
     session: SessionId,
     is_undone: impl Fn(Seq) -> bool,
 ) -> Result<Vec<PastTurn>> {
-    let kinds = [RecordKind::User, RecordKind::TurnEnded];
+    let kinds = [RecordKind::User, RecordKind::TurnEnded, RecordKind::ChoreAsked, RecordKind::Concluded];
     let entries = store.latest(session, Seq(0)..Seq::END, &kinds, LATEST).await?;
     let mut turns = Vec::<PastTurn>::new();
     for Entry { seq, at, record } in entries.into_iter().filter(|entry| !is_undone(entry.seq)) {
+        let begin = |request, is_revert| PastTurn {
+            records: seq..Seq::END,
+            request,
+            is_revert,
+            period: at..=END_OF_TIME,
+        };
         match (turns.last_mut().filter(|last| last.records.end == Seq::END), record) {
-            (None, Record::User(message)) => {
-                let request = text::preview(&message.text, 80);
-                turns.push(PastTurn { records: seq..Seq::END, request, period: at..=END_OF_TIME });
+            (None, Record::User(message)) => turns.push(begin(text::preview(&message.text, 80), false)),
+            (None, Record::ChoreAsked { chore: Chore::RevertFile { paths, .. }, .. }) => {
+                turns.push(begin(text::preview(&format!("/revert {}", paths.join(" ")), 80), true));
             }
-            (Some(open), Record::TurnEnded { .. }) => {
+            (Some(PastTurn { is_revert: true, .. }), Record::Concluded { failed: true, .. }) => {
+                turns.pop();
+            }
+            (Some(open), Record::TurnEnded { .. })
+            | (Some(open @ PastTurn { is_revert: true, .. }), Record::Concluded { .. }) => {
                 open.records.end = seq.next();
                 open.period = *open.period.start()..=at;
             }
@@ -73,6 +85,19 @@ pub async fn turns(
         }
     }
     Ok(turns)
+}
+
+/// Returns the parts of these turns that came after the session's latest landing.
+pub async fn since_landing(store: &Store, session: SessionId, turns: Vec<PastTurn>) -> Result<Vec<PastTurn>> {
+    let steps = all_of(store, session, Seq(0), &[RecordKind::Landing]).await?;
+    Ok(match steps.iter().rfind(|step| has_moved_the_base(step)) {
+        Some(landing) => turns.into_iter().filter_map(|turn| turn.since(landing)).collect(),
+        None => turns,
+    })
+}
+
+fn has_moved_the_base(step: &Entry) -> bool {
+    matches!(step.record, Record::Landing(LandingRecord::Ended { landed: true, .. }))
 }
 
 /// Returns what these turns of `session` have changed in `workspace`.
@@ -119,7 +144,7 @@ pub async fn changes(
 async fn has_landed(store: &Store, session: SessionId, since: &PastTurn) -> Result<bool> {
     let steps = all_of(store, session, Seq(0), &[RecordKind::Landing]).await?;
     let mut later = steps.iter().filter(|step| step.at >= *since.period.start());
-    Ok(later.any(|step| matches!(step.record, Record::Landing(LandingRecord::Ended { landed: true, .. }))))
+    Ok(later.any(has_moved_the_base))
 }
 
 /// Returns what the session's undo or redo with this number did to the files.
@@ -138,7 +163,9 @@ async fn kept_calls(store: &Store, session: SessionId, from: Seq) -> Result<Vec<
     let mut gaps = Vec::new();
     for Entry { seq, at, record } in all_of(store, session, from, &kinds).await? {
         match record {
-            Record::Undo(UndoRecord::CallEnded(call)) => calls.push((call.part_of.unwrap_or(seq), call)),
+            Record::Undo(UndoRecord::CallEnded(call) | UndoRecord::FileReverted(call)) => {
+                calls.push((call.part_of.unwrap_or(seq), call))
+            }
             Record::Checkpoint { workspace, span } => {
                 let order = at.0.saturating_mul(1000);
                 calls.push((

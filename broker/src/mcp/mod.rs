@@ -3,19 +3,25 @@
 
 mod connect;
 mod expiry;
+mod failure;
+mod handler;
+mod launch;
+mod oauth;
 mod overview;
 mod server;
+mod stderr;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use snaga_shared::SessionId;
 
+pub use self::connect::McpConnection;
 use self::expiry::{ExpiringMap, Hold};
-use self::server::McpServer;
-pub use self::server::ServerState;
+pub use self::oauth::{McpSignIn, revoke};
+pub use self::server::{McpServer, ServerState};
 use crate::settings::{Environment, Settings};
 
 /// The MCP servers of all sessions.
@@ -50,18 +56,54 @@ impl Mcp {
                 return None;
             }
             let mut by_name = BTreeMap::new();
-            for (name, config) in &settings.servers {
+            for (name, config) in settings.servers.iter().filter(|(_, config)| config.should_run()) {
                 let server = match old.as_ref().and_then(|old| old.by_name.get(name)) {
-                    Some(running) if running.serves(config) => running.clone(),
+                    Some(running) if running.serves(config, settings, environment) => running.clone(),
                     _ => {
                         tracing::debug!("session {session}: starting the MCP server {name}");
-                        Arc::new(McpServer::start(config, settings, folder, environment))
+                        Arc::new(McpServer::start(name, config, settings, folder, environment))
                     }
                 };
                 by_name.insert(name.clone(), server);
             }
             Some(Arc::new(McpServers { by_name }))
         });
+    }
+
+    /// Returns the session's server of this name. One that has failed or changed is started again first, since
+    /// a turn may last all night.
+    pub fn for_call(
+        &self,
+        session: SessionId,
+        name: &str,
+        settings: &Settings,
+        folder: &Path,
+        environment: &Arc<Environment>,
+    ) -> Result<Arc<McpServer>> {
+        let running = || self.of(session)?.by_name.get(name).cloned();
+        let Some(config) = settings.servers.get(name).filter(|config| config.should_run()) else {
+            let usable = settings.servers.iter().filter(|(_, config)| config.should_run());
+            let names: Vec<_> = usable.map(|(name, _)| name.as_str()).collect();
+            bail!("There is no such server. The servers are: {}", names.join(", "));
+        };
+        if !running().is_some_and(|server| server.serves(config, settings, environment)) {
+            self.start(session, settings, folder, environment);
+        }
+        running().context("it does not run")
+    }
+
+    /// Returns a sentence on each server that the settings name and the session cannot use.
+    pub fn failures(&self, session: SessionId, settings: &Settings) -> Vec<String> {
+        let servers = self.of(session);
+        let wanted = settings.servers.iter().filter(|(_, config)| !config.disabled && !settings.fast);
+        let failed = wanted.filter_map(|(name, config)| {
+            let cause = match servers.as_ref().and_then(|servers| servers.named(name)).map(McpServer::state) {
+                Some(ServerState::Failed(cause)) => cause,
+                _ => config.describe_fault()?,
+            };
+            Some(format!("The MCP server {name} has failed: {cause}"))
+        });
+        failed.collect()
     }
 
     /// Keeps the session's servers, also those that start later, from expiring until the guard drops.
@@ -75,16 +117,12 @@ impl Mcp {
 }
 
 impl McpServers {
-    pub fn all(&self) -> impl Iterator<Item = (&String, &Arc<McpServer>)> {
-        self.by_name.iter()
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.by_name.keys()
     }
 
-    pub fn named(&self, name: &str) -> Result<&McpServer> {
-        let Some(server) = self.by_name.get(name) else {
-            let names: Vec<_> = self.by_name.keys().cloned().collect();
-            bail!("There is no such server. The servers are: {}", names.join(", "));
-        };
-        Ok(server)
+    pub fn named(&self, name: &str) -> Option<&McpServer> {
+        self.by_name.get(name).map(Arc::as_ref)
     }
 
     /// Waits briefly for the servers that have only just been started.
@@ -105,6 +143,7 @@ impl McpServers {
         let Some(ServerState::Ready(connection)) = self.by_name.get(name).map(|server| server.state()) else {
             return format!("{name}: not available now\n");
         };
-        format!("{name}:\n{}", overview::list_tools(&connection.tools, self.by_name.len()))
+        let instructions = overview::quote_instructions(&connection.instructions, self.by_name.len());
+        format!("{name}:\n{instructions}{}", overview::list_tools(&connection.tools(), self.by_name.len()))
     }
 }

@@ -7,6 +7,20 @@ use crate::text;
 /// All servers together get this much of the system prompt.
 const OVERVIEW_BYTES: usize = 6000;
 
+/// The instructions of all servers together get this much more, and those of one no more than half of it.
+const INSTRUCTION_BYTES: usize = 4000;
+
+/// Quotes as much of a server's instructions as fits the share of one among `server_count` servers.
+pub fn quote_instructions(instructions: &str, server_count: usize) -> String {
+    let instructions = instructions.trim();
+    let shown = text::head(instructions, INSTRUCTION_BYTES / server_count.max(2));
+    let mut quote: String = shown.lines().map(|line| format!("  > {line}\n")).collect();
+    if shown.len() < instructions.len() {
+        quote += "  (for the rest of its instructions, give only `server`)\n";
+    }
+    quote
+}
+
 /// Lists `tools` in the longest form that fits the share of one among `server_count` servers.
 pub fn list_tools(tools: &[Tool], server_count: usize) -> String {
     let forms = [with_descriptions, with_signatures, with_names];

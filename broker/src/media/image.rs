@@ -2,11 +2,12 @@
 
 use std::io::Cursor;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Pixel, RgbImage, Rgba};
 
 use super::NewAttachment;
 use crate::files;
@@ -25,6 +26,12 @@ const PATCH: u32 = 28;
 const MOST_TOKENS: u64 = 4800;
 const JPEG_QUALITY: u8 = 85;
 
+/// A JPEG has no transparency. Both black and white drawings show on this grey.
+const GROUND: Rgba<u8> = Rgba([192, 192, 192, 255]);
+
+/// A small file can take hundreds of megabytes to decode, so one is decoded at a time.
+static DECODING: Mutex<()> = Mutex::new(());
+
 pub fn is_named_like_one(path: &Path) -> bool {
     ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
 }
@@ -39,6 +46,7 @@ pub fn load(file: &Path, name: &str, tier: ImageTier) -> Result<NewAttachment> {
 pub fn prepare(bytes: Vec<u8>, name: &str, tier: ImageTier) -> Result<NewAttachment> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let mut format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
+    let _alone = DECODING.lock().unwrap_or_else(PoisonError::into_inner);
     let (mut picture, orientation) = decode(&bytes, format)?;
     picture.apply_orientation(orientation);
 
@@ -95,10 +103,38 @@ fn bounds(tier: ImageTier, is_portrait: bool) -> (u32, u32) {
 fn encode(picture: &DynamicImage, format: &mut ImageFormat) -> Result<Vec<u8>> {
     let mut bytes = Cursor::new(Vec::new());
     if *format == ImageFormat::Jpeg {
-        picture.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?;
+        opaque(picture).write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?;
     } else {
         *format = ImageFormat::Png;
         picture.write_to(&mut bytes, *format)?;
     }
     Ok(bytes.into_inner())
+}
+
+fn opaque(picture: &DynamicImage) -> RgbImage {
+    let picture = picture.to_rgba8();
+    RgbImage::from_fn(picture.width(), picture.height(), |x, y| {
+        let mut pixel = GROUND;
+        pixel.blend(picture.get_pixel(x, y));
+        pixel.to_rgb()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use image::RgbaImage;
+
+    use super::*;
+
+    #[test]
+    fn black_and_white_both_show_where_the_ground_was_transparent() {
+        let pixels = [[0, 0, 0, 0], [0, 0, 0, 255], [255; 4]];
+        let picture = RgbaImage::from_vec(3, 1, pixels.concat()).unwrap().into();
+        let bytes = encode(&picture, &mut ImageFormat::Jpeg).unwrap();
+        let [ground, black, white] = image::load_from_memory(&bytes).unwrap().into_luma8().into_vec()[..]
+        else {
+            unreachable!()
+        };
+        assert!(black < ground - 100 && ground < white - 30, "{black} {ground} {white}");
+    }
 }

@@ -31,8 +31,7 @@ const FFMPEG_PATIENCE: Duration = Duration::from_secs(60);
 const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg";
 
 pub fn is_named_like_one(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    ["mp4", "mov", "m4v", "webm", "mkv", "avi"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    snaga_shared::FileKind::Video.covers(path)
 }
 
 /// Fails if the model takes neither a video nor its frames.
@@ -81,27 +80,35 @@ fn mime(bytes: &[u8]) -> Option<&'static str> {
 
 /// Returns evenly spaced frames, each from the middle of its stretch.
 fn frames(file: &Path, name: &str, tier: ImageTier, environment: &Environment) -> Result<Vec<NewAttachment>> {
-    let mut ffprobe = ffmpeg_tool("ffprobe", environment);
-    ffprobe.arg("-i").arg(file).args(["-show_entries", "format=duration", "-of", "csv=p=0"]);
-    let length = output_of(ffprobe)?;
-    let seconds: f64 =
-        String::from_utf8_lossy(&length).trim().parse().ok().context("its length is not known")?;
-
+    let seconds = length(file, environment)?;
     let tier = if tier == ImageTier::Original { ImageTier::Medium } else { tier };
     let mut frames = Vec::new();
     for index in 0..FRAMES {
-        let at = format!("{:.1}", seconds * (f64::from(index) + 0.5) / f64::from(FRAMES));
+        let at = seconds * (f64::from(index) + 0.5) / f64::from(FRAMES);
         let mut ffmpeg = ffmpeg_tool("ffmpeg", environment);
-        ffmpeg.args(["-timelimit", "30", "-ss", &at, "-i"]).arg(file);
-        ffmpeg.args(["-frames:v", "1", "-q:v", "3", "-f", "mjpeg", "-"]);
-        let jpeg = output_of(ffmpeg)?;
-        // A short clip has no frame that late.
-        if !jpeg.is_empty() {
-            frames.push(image::prepare(jpeg, &format!("of {name} at {at} s"), tier)?);
+        ffmpeg.args(["-timelimit", "30", "-ss", &format!("{at:.3}"), "-i"]).arg(file);
+        ffmpeg.args(["-map", "0:V:0", "-frames:v", "1", "-q:v", "3", "-f", "mjpeg", "-"]);
+        // Where it finds no frame, one version of ffmpeg fails and another prints nothing.
+        if let Some(jpeg) = output_of(ffmpeg)?.filter(|jpeg| !jpeg.is_empty()) {
+            frames.push(image::prepare(jpeg, &format!("of {name} at {at:.1} s"), tier)?);
         }
     }
     ensure!(!frames.is_empty(), "it has no picture");
     Ok(frames)
+}
+
+/// Returns the seconds from the first picture to the last. The length that a file states is that of its sound
+/// if that is longer, and a recording that was streamed states none.
+fn length(file: &Path, environment: &Environment) -> Result<f64> {
+    let mut ffprobe = ffmpeg_tool("ffprobe", environment);
+    ffprobe.arg("-i").arg(file).args(["-select_streams", "V:0"]);
+    ffprobe.args(["-show_entries", "packet=pts_time,dts_time", "-of", "csv=p=0"]);
+    let packets = output_of(ffprobe)?.context("it is not a video that ffmpeg can read")?;
+    let packets = String::from_utf8_lossy(&packets);
+    let times = packets.lines().filter_map(|line| line.split(',').find_map(|time| time.parse::<f64>().ok()));
+    let first = times.clone().reduce(f64::min);
+    let (first, last) = first.zip(times.reduce(f64::max)).context("it has no picture")?;
+    Ok(last - first)
 }
 
 fn ffmpeg_tool(program: &str, environment: &Environment) -> Command {
@@ -112,7 +119,8 @@ fn ffmpeg_tool(program: &str, environment: &Environment) -> Command {
     command
 }
 
-fn output_of(mut command: Command) -> Result<Vec<u8>> {
+/// Returns `None` if the program reports a failure.
+fn output_of(mut command: Command) -> Result<Option<Vec<u8>>> {
     let program = command.get_program().display().to_string();
     let child = match command.spawn() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -121,6 +129,5 @@ fn output_of(mut command: Command) -> Result<Vec<u8>> {
         spawned => spawned?,
     };
     let output = output_within(child, FFMPEG_PATIENCE).with_context(|| format!("{program} failed"))?;
-    ensure!(output.status.success(), "it is not a video that ffmpeg can read");
-    Ok(output.stdout)
+    Ok(output.status.success().then_some(output.stdout))
 }

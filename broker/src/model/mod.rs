@@ -83,6 +83,7 @@ pub enum Purpose {
     Review,
     Probe,
     Warm,
+    Btw,
 }
 
 impl std::fmt::Display for Purpose {

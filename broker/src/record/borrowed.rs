@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{DeserializeAs, SerializeAs, serde_as};
 use snaga_shared::{
     Approval, ApprovalChoice, ApprovalScope, Author, Compaction, CompactionKind, Lifetime, Outcome, Role,
-    Seq, SessionKind, Terminal, Timestamp, Todo, ToolStatus, Trigger, Usage,
+    Seq, SessionKind, Terminal, Timestamp, Todo, ToolStatus, Trigger, TurnTally, Usage,
 };
 
 use crate::settings::{Api, Mode};
@@ -34,6 +34,8 @@ pub struct StoredApproval {
     diff: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     question: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    options: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     agent: Option<String>,
     #[serde_as(as = "Vec<StoredApprovalChoice>")]
@@ -141,6 +143,8 @@ pub enum StoredSessionKind {
 #[serde(remote = "Terminal")]
 pub struct StoredTerminal {
     id: Seq,
+    #[serde(default, skip_serializing_if = "is_default")]
+    number: u64,
     command: String,
     is_agents: bool,
 }
@@ -169,6 +173,15 @@ enum StoredTrigger {
     Headroom,
     Overflow,
     Tokens,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TurnTally")]
+pub struct StoredTurnTally {
+    milliseconds: u64,
+    tokens: u64,
+    cost: Option<f64>,
+    partial: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -222,6 +235,7 @@ stored_as! {
     Todo => StoredTodo,
     ToolStatus => StoredToolStatus,
     Trigger => StoredTrigger,
+    TurnTally => StoredTurnTally,
     Usage => StoredUsage,
 }
 

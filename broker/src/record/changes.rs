@@ -28,10 +28,12 @@ pub enum UndoRecord {
     /// This is on disk before the call changes anything.
     CallBegun(BeforeCall),
     CallEnded(CallChanges),
-    /// This is on disk before an undo or a redo changes a file. `Rewound` or `Redone` follows.
+    /// This is on disk before an undo or a redo changes a file. `Rewound`, `Redone` or `FileReverted` follows.
     RevertBegun(Revert),
     /// The files are again as they were before the latest `RevertBegun`.
     RevertAbandoned,
+    /// A person has had one file reverted, which has made these changes.
+    FileReverted(CallChanges),
 }
 
 /// The files as they were before a call.
@@ -111,7 +113,7 @@ pub struct Revert {
 impl UndoRecord {
     pub fn needs_fsync(&self) -> bool {
         match self {
-            Self::RevertBegun(_) => true,
+            Self::RevertBegun(_) | Self::FileReverted(_) => true,
             // The `ToolStarted` that follows a `CallBegun` takes it to the disk.
             Self::CallBegun(_) | Self::CallEnded(_) | Self::RevertAbandoned => false,
         }

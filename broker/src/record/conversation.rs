@@ -4,8 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_with::{FromInto, PickFirst, serde_as};
 use snaga_shared::{ApprovalScope, Author, Seq, ToolStatus, Usage};
 
-use super::borrowed::{StoredApprovalScope, StoredAuthor, StoredToolStatus, StoredUsage, is_default};
+use super::borrowed::{
+    StoredApprovalScope, StoredAuthor, StoredMode, StoredToolStatus, StoredUsage, is_default,
+};
 use super::{Attachment, BuiltInAuthor, ChangedFile, Decider, Digest, Media, Sighting, ToolName};
+use crate::settings::Mode;
 use crate::text;
 
 #[serde_as]
@@ -25,6 +28,19 @@ pub struct UserMessage {
     /// No person wrote it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub automatic: bool,
+    /// A skill sets these until the turn ends or a person writes again. Each is written `KEY=VALUE`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Vec<String>,
+    /// The session left this mode to carry out a plan, and returns to it if the message is undone.
+    #[serde_as(as = "Option<StoredMode>")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode_left: Option<Mode>,
+    /// The agent can change nothing until the turn ends, or a person says more.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub read_only: bool,
+    /// It begins another task, after which the session is titled from now on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retitles: bool,
 }
 
 impl UserMessage {
@@ -196,6 +212,7 @@ impl ToolCall {
             "file_path",
             "url",
             "question",
+            "until",
             "input",
             "text",
             "role",

@@ -44,6 +44,9 @@ pub struct Basis {
     pub prompt: Digest,
     /// The tool list, as JSON.
     pub tools: Digest,
+    /// Guests can read the replies, so the model is not told the owner's personal facts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_shared: bool,
 }
 
 /// What a model takes besides text.
@@ -78,6 +81,9 @@ pub struct Carry {
     /// `opening` keeps these messages while later ones did not fit, so the next compaction looks them up.
     #[serde(default, skip_serializing_if = "is_default")]
     pub favoured: Vec<Seq>,
+    /// Nothing stands for the conversation before `tail`, which was too long to read, so a compaction is due.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skips_history: bool,
 }
 
 impl Carry {
@@ -123,10 +129,28 @@ pub enum Chore {
     RedoTurns {
         overwrite: bool,
     },
+    /// Takes back the session's changes to one file, which has two paths if it was renamed.
+    RevertFile {
+        paths: Vec<String>,
+        /// Only the changes of the turn that began here go.
+        turn: Option<Seq>,
+    },
     /// Reviews the conversation, and writes the review to the file `save` too.
     Review {
         save: Option<PathBuf>,
     },
+}
+
+impl Chore {
+    /// Returns what the model is told once it has been done.
+    pub fn news(&self) -> Option<String> {
+        let Self::RevertFile { paths, .. } = self else { return None };
+        Some(format!(
+            "The user has reverted your changes to `{}`. Do not make them again unless asked to, and read the file \
+             again before you rely on it.",
+            paths.join("` and `")
+        ))
+    }
 }
 
 /// Something that the model is told once, and again whenever it changes.
@@ -142,11 +166,15 @@ pub enum Topic {
     Guide(PathBuf),
     Memory,
     Skills,
+    /// The roles that a lead can give to its sub-agents.
+    Roles,
     Goal,
     Workflow,
     /// The session's part in a team of agents.
     Role,
     Mcp,
+    /// What the hooks of the session's start have said.
+    Hooks,
     /// A workdoc must be in the context only once, so a change begins a new epoch.
     Workdoc(PathBuf),
     /// A pinned instruction, known by the record that gave it.

@@ -1,8 +1,10 @@
 //! A record's public form.
 
-use snaga_shared::{ApprovalScope, ChangeKind, CommandChanges, Event, EventKind, FileChange, Terminal};
+use snaga_shared::{ApprovalScope, ChangeKind, CommandChanges, Event, EventKind, FileChange};
 
-use super::{Attachment, ChangedFile, Entry, HowChanged, Note, Part, Record, Topic, UserMessage, Verdict};
+use super::{
+    Attachment, ChangedFile, Entry, HowChanged, Note, Part, Record, Topic, UserMessage, Verdict, call_kind,
+};
 use crate::text::grouped;
 
 impl From<Entry> for Event {
@@ -35,7 +37,9 @@ impl From<Record> for EventKind {
                 usage: reply.usage,
             },
             Record::ToolCall(call) => {
-                Self::ToolCall { subject: call.subject(), name: call.name, arguments: call.arguments }
+                let subject = call.subject();
+                let kind = call_kind::of(&call, &subject);
+                Self::ToolCall { subject, kind, name: call.name, arguments: call.arguments }
             }
             Record::ApprovalAsked(approval) => Self::ApprovalAsked(approval),
             Record::ApprovalAnswered { call, verdict: Verdict { allow, scope, by, reason } } => {
@@ -53,7 +57,7 @@ impl From<Record> for EventKind {
                 changed: result.file.filter(|file| file.changed).map(|file| file.path),
                 changes: CommandChanges::of(result.changes.into_iter().map(FileChange::from)),
             },
-            Record::TurnEnded { outcome, error, by } => Self::TurnEnded { outcome, error, by },
+            Record::TurnEnded { outcome, error, by, tally } => Self::TurnEnded { outcome, error, by, tally },
             Record::ChoreAsked { by, .. } => Self::ChoreAsked { by },
             Record::Concluded { text, failed, .. } => Self::Concluded { text, failed },
             Record::Withdrawn { queued, by } => Self::Withdrawn { queued, by },
@@ -67,7 +71,10 @@ impl From<Record> for EventKind {
             }
             Record::StageBegun { index, name } => remark("workflow", format!("Stage {}: {name}", index + 1)),
             Record::WorkflowEnded { news, .. } => remark("workflow", news),
-            Record::Typed { multi } => remark(
+            Record::Typed { for_roles: true, .. } => {
+                remark("type", "The agent can start sub-agents, in the roles that /agents lists".into())
+            }
+            Record::Typed { multi, .. } => remark(
                 "type",
                 format!("This is now {} conversation", if multi { "a multi-agent" } else { "an agent" }),
             ),
@@ -81,11 +88,11 @@ impl From<Record> for EventKind {
             Record::RulesDropped { by, only: None } => {
                 remark("approvals", format!("{by} took back all that was always allowed"))
             }
-            Record::TerminalOpened(Terminal { id, command, .. }) => {
-                remark("terminal", format!("Terminal {id} runs {command}"))
+            Record::TerminalOpened(terminal) => {
+                remark("terminal", format!("Terminal {} runs {}", terminal.known_as(), terminal.command))
             }
-            Record::TerminalEnded { id, ending } => {
-                remark("terminal", format!("Terminal {id} ended: {ending}"))
+            Record::TerminalEnded { id, number, ending } => {
+                remark("terminal", format!("Terminal {} ended: {ending}", number.unwrap_or(id.0)))
             }
             Record::Moved { workspace, by, .. } => {
                 remark("workspace", format!("{by} moved this session to {workspace}"))
@@ -125,9 +132,13 @@ impl From<Record> for EventKind {
             Record::Undo(record) => record.into_event(),
             Record::Landing(record) => record.into_event(),
             Record::Setback(setback) => setback.into_event(),
+            Record::Hook(record) => record.into_event(),
             Record::Host(record) => record.into_event(),
+            Record::Link(record) => record.into_event(),
+            Record::Timer(record) => record.into_event(),
             Record::FilesChanged { text, .. } => remark("files", text),
             Record::Job(_) => remark("job", String::new()),
+            Record::ClockJumped { .. } => remark("clock", String::new()),
             Record::Acknowledged => remark("request", String::new()),
             Record::Unknown(_) => Self::Unknown,
         }

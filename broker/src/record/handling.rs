@@ -66,7 +66,7 @@ impl Record {
             | Self::User(_) => Care::Synced,
             // A permission that was lowered, or a message that was taken back, must not return.
             Self::Configured { .. } | Self::Withdrawn { .. } => Care::Synced,
-            Self::Host(_) | Self::Landing(_) => Care::Synced,
+            Self::Host(_) | Self::Landing(_) | Self::Link(_) | Self::Timer(_) => Care::Synced,
             Self::Undo(record) if record.needs_fsync() => Care::Synced,
             Self::Acknowledged
             | Self::FilesChanged { .. }
@@ -75,6 +75,7 @@ impl Record {
             | Self::Assistant(_)
             | Self::Checkpoint { .. }
             | Self::ChoreAsked { .. }
+            | Self::ClockJumped { .. }
             | Self::Concluded { .. }
             | Self::Created { .. }
             | Self::Decided { .. }
@@ -82,6 +83,7 @@ impl Record {
             | Self::Epoch(_)
             | Self::Forked { .. }
             | Self::Goal { .. }
+            | Self::Hook(_)
             | Self::Imported { .. }
             | Self::Job(_)
             | Self::Killed { .. }

@@ -5,18 +5,23 @@ mod attachment;
 mod author;
 mod booking;
 mod borrowed;
+mod call_kind;
 mod changes;
 mod conversation;
 mod digest;
 mod epoch;
 mod event;
+mod guest;
 mod handling;
+mod hook;
 mod hosts;
 mod job;
 mod landing;
+mod link;
 mod rule_words;
 mod setback;
 mod sighting;
+mod timer;
 mod tool_name;
 mod work;
 
@@ -25,7 +30,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 use snaga_shared::{
-    Approval, Author, Lifetime, Outcome, Role, Seq, SessionId, SessionKind, Terminal, Timestamp, Todo, Usage,
+    Approval, Author, Lifetime, Outcome, Role, Seq, SessionId, SessionKind, Terminal, Timestamp, Todo,
+    TurnTally, Usage,
 };
 
 pub use attachment::*;
@@ -36,12 +42,16 @@ pub use changes::*;
 pub use conversation::*;
 pub use digest::*;
 pub use epoch::*;
+pub use guest::Guest;
+pub use hook::{HookOccasion, HookRecord, HookRuling, LastingContext, Screening};
 pub use hosts::*;
 pub use job::{Job, JobRecord};
 pub use landing::*;
+pub use link::{Link, LinkRecord};
 pub use rule_words::states_a_rule;
-pub use setback::{Absence, Setback};
+pub use setback::{Absence, Setback, StoppedBy};
 pub use sighting::{Parts, Sighting};
+pub use timer::{Timer, TimerRecord};
 pub use tool_name::ToolName;
 pub use work::*;
 
@@ -121,6 +131,9 @@ pub enum Record {
         error: Option<String>,
         #[serde_as(as = "Option<StoredAuthor>")]
         by: Option<Author>,
+        #[serde_as(as = "Option<StoredTurnTally>")]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tally: Option<TurnTally>,
     },
     Epoch(Box<Epoch>),
     Note(Note),
@@ -188,11 +201,16 @@ pub enum Record {
     /// Decides whether the session may start sub-agents.
     Typed {
         multi: bool,
+        /// Nobody has asked for a team, but files give roles to sub-agents.
+        #[serde(default, skip_serializing_if = "is_default")]
+        for_roles: bool,
     },
     /// The session is a sub-agent of `lead`.
     Led {
         lead: SessionId,
         role: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        terms: RoleTerms,
     },
     /// A sub-agent is at work, whose report will be due.
     Delegated {
@@ -207,6 +225,8 @@ pub enum Record {
     TerminalOpened(#[serde_as(as = "StoredTerminal")] Terminal),
     TerminalEnded {
         id: Seq,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        number: Option<u64>,
         ending: String,
     },
     Moved {
@@ -295,14 +315,21 @@ pub enum Record {
     Undo(UndoRecord),
     Landing(LandingRecord),
     Setback(Setback),
+    Hook(HookRecord),
     Host(HostRecord),
     Job(JobRecord),
+    Link(LinkRecord),
+    Timer(TimerRecord),
     /// The model is told that another session has changed files which this one was working on.
     FilesChanged {
         text: String,
         /// These are the files that it tells of, so that no change is told twice.
         #[serde(default)]
         paths: Vec<String>,
+    },
+    /// The clock had skipped this much before this commit, which is not time at work.
+    ClockJumped {
+        milliseconds: u64,
     },
     /// A request had nothing else to log. This holds its key, so that a resend does nothing.
     Acknowledged,

@@ -4,7 +4,7 @@
 //! on where the last one was.
 
 use serde::{Deserialize, Serialize};
-use snaga_shared::{CONTINUED, EventKind, Timestamp};
+use snaga_shared::{CONTINUED, CUT_OFF, EventKind, REFUSED, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
@@ -21,13 +21,25 @@ pub enum Setback {
     /// The model is told once that its to-do list has open items.
     Reminded { text: String },
     /// The turn fails, unless a person's message comes first.
-    GaveUp { why: String },
+    GaveUp {
+        why: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cause: Option<StoppedBy>,
+    },
     /// The fallback stands in for the main model.
     FellBack(Absence),
     /// The main model is asked again.
     Returned,
     /// The turn sleeps until a model can be had again.
     Slept,
+}
+
+/// What kept the model from answering, where a client has a word for it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoppedBy {
+    OutputLimit,
+    Refusal,
 }
 
 /// A time for which the main model is not asked.
@@ -54,7 +66,12 @@ impl Setback {
     }
 
     pub(super) fn into_event(self) -> EventKind {
-        let about = if self.is_continuation() { CONTINUED } else { "model" };
+        let about = match self {
+            Self::GaveUp { cause: Some(StoppedBy::OutputLimit), .. } => CUT_OFF,
+            Self::GaveUp { cause: Some(StoppedBy::Refusal), .. } => REFUSED,
+            _ if self.is_continuation() => CONTINUED,
+            _ => "model",
+        };
         EventKind::Remark { about: about.into(), text: String::new() }
     }
 }

@@ -24,6 +24,7 @@ pub enum ToolName {
     Forget,
     Skill,
     Terminal,
+    Sleep,
     Todo,
     AskUser,
     Mcp,

@@ -24,10 +24,24 @@ pub struct Goal {
 }
 
 impl Goal {
+    /// The news that a review has found a goal met begins so.
+    pub const MET: &str = "The goal is met";
+
     /// Says in a word or two how far the goal has come.
     pub fn standing(&self) -> String {
         if self.is_paused { "paused".into() } else { format!("round {}", self.rounds + 1) }
     }
+}
+
+/// What the file of a role says of a sub-agent, as it was when that started. The default is no file at all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RoleTerms {
+    pub prompt: String,
+    /// It is offered only the tools of these names.
+    pub tools: Option<Vec<String>>,
+    /// It may call only the MCP tools that one of these rules is about.
+    pub mcp_rules: Option<Vec<String>>,
 }
 
 /// A workflow as its file was at the start, so that an edit cannot derail a run.

@@ -10,12 +10,14 @@ use crate::text;
 
 pub const LONGEST_RULE: usize = 1000;
 
-const KINDS: [&str; 5] = ["shell", "unconfined", "read", "edit", "mcp"];
+const KINDS: [&str; 6] = ["shell", "unconfined", "read", "edit", "mcp", "tool"];
 
 #[derive(Debug)]
 pub struct Rule {
     written: String,
     pub target: Target,
+    /// It keeps the file tools from what it matches, and the sandbox does not keep commands from that.
+    pub spares_commands: bool,
 }
 
 #[derive(Debug)]
@@ -28,6 +30,11 @@ pub enum Target {
     Edit(PathPattern),
     /// The pattern is for `SERVER.TOOL`, or for the server alone.
     Mcp(String),
+    /// One of the agent's own tools is used, perhaps on a certain host, skill or role.
+    Tool {
+        name: String,
+        subject: Option<String>,
+    },
 }
 
 impl Rule {
@@ -39,6 +46,14 @@ impl Rule {
         let Target::Mcp(pattern) = &self.target else { return false };
         text_fits(pattern, b'*', &format!("{server}.{tool}")) || pattern == server
     }
+
+    pub fn is_about_own_tool(&self, tool: &str, subjects: &[String]) -> bool {
+        let Target::Tool { name, subject } = &self.target else { return false };
+        let is_among_subjects = |wanted: &String| {
+            subjects.iter().any(|subject| text_fits(&wanted.to_lowercase(), b'*', &subject.to_lowercase()))
+        };
+        text_fits(name, b'*', tool) && subject.as_ref().is_none_or(is_among_subjects)
+    }
 }
 
 impl FromStr for Rule {
@@ -48,7 +63,7 @@ impl FromStr for Rule {
         let written = written.trim();
         let target = parse_target(written);
         let target = target.map_err(|fault| format!("the rule `{}` {fault}", text::preview(written, 80)))?;
-        Ok(Self { written: written.to_owned(), target })
+        Ok(Self { written: written.to_owned(), target, spares_commands: false })
     }
 }
 
@@ -79,6 +94,10 @@ fn parse_target(written: &str) -> Result<Target, String> {
         "read" => pattern.parse().map(Target::Read),
         "edit" | "write" => pattern.parse().map(Target::Edit),
         "mcp" => Ok(Target::Mcp(pattern.to_owned())),
+        "tool" => Ok(match pattern.split_once(' ') {
+            Some((name, subject)) => Target::Tool { name: name.into(), subject: Some(subject.trim().into()) },
+            None => Target::Tool { name: pattern.into(), subject: None },
+        }),
         _ => Err(format!(
             "is not written KIND(PATTERN) with one of the kinds {}{}",
             KINDS.join(", "),

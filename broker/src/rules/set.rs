@@ -22,6 +22,12 @@ pub enum RuleOrigin {
     OwnFile,
     #[strum(to_string = "the project's .snaga/config.toml")]
     ProjectFile,
+    #[strum(to_string = "your settings of Claude Code")]
+    OwnClaudeFile,
+    #[strum(to_string = "the project's .claude/settings.json")]
+    ProjectClaudeFile,
+    #[strum(to_string = "the project's .claude/settings.local.json")]
+    LocalClaudeFile,
     #[strum(to_string = "saved for every project")]
     SavedEverywhere,
     #[strum(to_string = "saved for this project")]

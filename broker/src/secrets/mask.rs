@@ -175,6 +175,14 @@ impl Mask {
         }
     }
 
+    /// Puts a star in place of each byte of a secret, so that all else stays where it is.
+    pub fn blot(&self, bytes: &mut [u8]) {
+        let places: Vec<_> = self.occurrences(bytes).map(|found| found.hidden).collect();
+        for place in places {
+            bytes[place].fill(b'*');
+        }
+    }
+
     /// Returns the label of the first secret in `bytes`.
     pub fn first_secret_in(&self, bytes: &[u8]) -> Option<String> {
         self.occurrences(bytes).next().map(|found| found.label())

@@ -26,7 +26,7 @@ pub use self::mask::{Mask, Secret};
 pub use self::stream::MaskedStream;
 pub use self::vault::{Vault, mask_of_all_projects};
 use crate::files;
-use crate::settings::{Environment, Settings};
+use crate::settings::{Environment, Logins, Settings};
 
 /// A look at the project's files that is no older than this serves the step that follows it.
 const RECENT: Duration = Duration::from_millis(50);
@@ -107,7 +107,9 @@ impl Secrets {
         for endpoint in settings.endpoints() {
             found.extend(endpoint.key.iter().flat_map(|key| recognise::in_variable("MODEL_API_KEY", &key.0)));
         }
-        found.extend(settings.logins.secrets().flat_map(|(name, value)| recognise::in_variable(name, value)));
+        let client_secrets = settings.servers.values().flat_map(|server| &server.oauth.client_secret);
+        found.extend(client_secrets.flat_map(|secret| recognise::in_variable("MCP_CLIENT_SECRET", secret)));
+        self.look_at_logins(&settings.logins);
         let of_models =
             settings.profiles.values().chain([&settings.provider]).map(|profile| &profile.headers);
         let of_servers = settings.servers.values().flat_map(|server| [&server.env, &server.headers]);
@@ -115,6 +117,10 @@ impl Secrets {
             of_models.chain(of_servers).flatten().flat_map(|(name, it)| recognise::in_variable(name, it)),
         );
         self.learn(found);
+    }
+
+    pub fn look_at_logins(&self, logins: &Logins) {
+        self.learn(logins.secrets().flat_map(|(name, value)| recognise::in_variable(name, value)));
     }
 
     /// Masks a text from anywhere, which may be a patch.
@@ -132,7 +138,9 @@ fn in_bytes(path: &Path, bytes: &[u8]) -> Vec<Secret> {
     let mut found = recognise::in_file(path, bytes);
     if !found.is_empty() {
         // What has been copied from a template, and not filled in, is in the repository for all to read.
-        let read = |template: PathBuf| files::read_authored(&template, recognise::FILE_LIMIT).ok().flatten();
+        let read = |template: PathBuf| {
+            Some(files::text_of(&files::read_bytes(&template, recognise::FILE_LIMIT).ok()?))
+        };
         let templates: String = file_names::templates_of(path).filter_map(read).collect();
         found.retain(|secret| shapes::is_random(&secret.value) || !templates.contains(&secret.as_written()));
     }

@@ -1,5 +1,7 @@
 //! One client, from the hello to the last frame.
 
+use std::convert::Infallible;
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +14,6 @@ use snaga_shared::{
 use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::access::{Precedence, precedence};
@@ -30,6 +31,9 @@ const LINGER: Duration = Duration::from_secs(1);
 
 /// An error may quote its request, and must still fit in a frame.
 const FAILURE_BYTES: usize = 8 << 10;
+
+/// With more questions on the side than this, the other requests wait too.
+const ASIDES_WAITING: usize = 4;
 
 pub async fn serve(broker: Arc<Broker>, stream: Stream) {
     let Some(uid) = stream.peer_creds().ok().and_then(|credentials| credentials.euid()) else { return };
@@ -49,11 +53,8 @@ pub async fn serve(broker: Arc<Broker>, stream: Stream) {
     };
     let (outbox, write) = Outbox::new(writer);
     let writing = AbortOnDropHandle::new(tokio::spawn(write));
-    let connection = Connection {
-        peer: Peer::new(broker.clone(), outbox, guest),
-        backlog: Backlog::default(),
-        closing: broker.stopping.child_token(),
-    };
+    let connection =
+        Connection { peer: Peer::new(broker.clone(), outbox, guest), backlog: Backlog::default() };
     connection.converse(frames).await;
     connection.peer.leave().await;
     let _ = timeout(LINGER, writing).await;
@@ -62,8 +63,6 @@ pub async fn serve(broker: Arc<Broker>, stream: Stream) {
 struct Connection {
     peer: Peer,
     backlog: Backlog,
-    /// This is cancelled when the broker stops or the client can take no more.
-    closing: CancellationToken,
 }
 
 /// A frame that has an id, and so gets an answer.
@@ -72,19 +71,37 @@ struct Received {
     request: Result<Request, Failure>,
 }
 
+impl Received {
+    fn precedence(&self) -> Precedence {
+        self.request.as_ref().map_or(Precedence::Query, precedence)
+    }
+}
+
 impl Connection {
-    /// A request that has begun is never dropped, so both halves run to their ends.
+    /// A request that has begun is never dropped, so both halves run to their ends. Only a question on the
+    /// side is, since it changes nothing.
     async fn converse(&self, frames: frame::Reader<OwnedReadHalf>) {
         let (queue, queued) = mpsc::unbounded_channel();
-        let (read, ()) = tokio::join!(self.read(frames, queue), self.answer_in_order(queued));
+        let (set_aside, asides) = mpsc::channel(ASIDES_WAITING);
+        let in_order =
+            async { tokio::join!(self.read(frames, queue), self.answer_in_order(queued, &set_aside)) };
+        let (read, ()) = tokio::select! {
+            ended = in_order => ended,
+            never = self.answer_asides(asides) => match never {},
+        };
         if let Err(error) = read {
             tracing::info!("a connection ended: {error:#}");
         }
         self.peer.standing().subscriptions.end_all();
         // Without a goodbye, clients reconnect, as they should in an upgrade.
         let broker = &self.peer.broker;
-        if broker.stopping.is_cancelled() && broker.successor().is_none() {
-            let _ = self.peer.outbox.send(Message::Bye { reason: EndReason::BrokerStopped }).await;
+        let goodbye = if broker.stopping.is_cancelled() {
+            broker.successor().is_none().then_some(EndReason::BrokerStopped)
+        } else {
+            (self.peer.has_link() && self.peer.closing.is_cancelled()).then_some(EndReason::Unshared)
+        };
+        if let Some(reason) = goodbye {
+            let _ = self.peer.outbox.send(Message::Bye { reason }).await;
         }
     }
 
@@ -99,11 +116,11 @@ impl Connection {
                 self.backlog.wait_for_room().await;
                 frames.next().await
             };
-            let Some(body) = self.closing.run_until_cancelled(next).await.flatten().transpose()? else {
+            let Some(body) = self.peer.closing.run_until_cancelled(next).await.flatten().transpose()? else {
                 return Ok(());
             };
             let received = decode(&body)?;
-            let precedence = received.request.as_ref().map_or(Precedence::Query, precedence);
+            let precedence = received.precedence();
             if self.goes_ahead(precedence).await {
                 self.answer(received).await;
             } else {
@@ -116,7 +133,7 @@ impl Connection {
 
     async fn goes_ahead(&self, precedence: Precedence) -> bool {
         match precedence {
-            Precedence::Query | Precedence::Send | Precedence::Ordered => false,
+            Precedence::Query | Precedence::Send | Precedence::Aside | Precedence::Ordered => false,
             Precedence::Urgent => self.backlog.is_stuck_on(|ahead| ahead == Precedence::Query).await,
             Precedence::Interrupt(session) => {
                 // With no turn open, it may be meant for the one that a message ahead of it will start.
@@ -128,13 +145,28 @@ impl Connection {
         }
     }
 
-    async fn answer_in_order(&self, mut queued: mpsc::UnboundedReceiver<Received>) {
+    async fn answer_in_order(
+        &self,
+        mut queued: mpsc::UnboundedReceiver<Received>,
+        set_aside: &mpsc::Sender<Received>,
+    ) {
         while let Some(received) = queued.recv().await
-            && !self.closing.is_cancelled()
+            && !self.peer.closing.is_cancelled()
         {
-            self.answer(received).await;
+            if received.precedence() == Precedence::Aside {
+                self.peer.closing.run_until_cancelled(set_aside.send(received)).await;
+            } else {
+                self.answer(received).await;
+            }
             self.backlog.pop();
         }
+    }
+
+    async fn answer_asides(&self, mut asides: mpsc::Receiver<Received>) -> Infallible {
+        while let Some(received) = asides.recv().await {
+            self.answer(received).await;
+        }
+        pending().await
     }
 
     async fn answer(&self, Received { id, request }: Received) {
@@ -148,7 +180,7 @@ impl Connection {
         };
         if let Err(error) = self.peer.outbox.send(message).await {
             tracing::debug!("a connection ended: {error:#}");
-            self.closing.cancel();
+            self.peer.closing.cancel();
         } else if let Some(followed) = followed {
             // Its updates start only once its reply has gone.
             self.peer.standing().subscriptions.start(id, followed, self.peer.outbox.clone());

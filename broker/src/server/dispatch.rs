@@ -2,28 +2,27 @@
 
 use anyhow::{Context, Result, ensure};
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{
-    Answer, Keys, Land, List, Reply, Request, Role, SessionId, SessionKind, Start, Subscribe, prose,
-};
+use snaga_shared::{Answer, Land, Reply, Request, Role, SessionId, SessionKind, Start, Subscribe, prose};
 use tokio_util::sync::CancellationToken;
 
 use super::access::needs;
 use super::broker::Broker;
 use super::peer::Peer;
 use super::subscriptions::Followed;
-use super::{doctor, guest_mask};
+use super::{doctor, guest_mask, validation};
 use crate::agent::inspect;
-use crate::exec::TerminalInput;
 use crate::knowledge::memory::Memory;
 use crate::knowledge::past::Past;
 use crate::knowledge::trust;
+use crate::pages::Page;
 use crate::record::LandingOrder;
 use crate::search::{Found, Query};
+use crate::session::importing::{self, ImportOrder};
 use crate::session::lookup::{self, Listing};
 use crate::session::{self, Caller, Registry, account_name, creation, find_account, removal, worktrees};
 use crate::state::{Intent, Response};
 use crate::store::Chunk;
-use crate::{commands, text, tools};
+use crate::{commands, import, text, tools};
 
 /// One `read_result` gives at most this.
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -49,6 +48,15 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
         // The connection and the broker.
         Request::Identify(identify) => peer.identify(identify).await.map(|()| Reply::Done)?,
         Request::Subscribe(request) => return subscribe(peer, request, caller).await,
+        Request::Watch { latest } => {
+            peer.standing().subscriptions.check_room_for_watch()?;
+            let followed = Followed::watch(broker.registry.clone(), latest, caller).await?;
+            return Ok(Handled { reply: Reply::Done, followed: Some(followed) });
+        }
+        Request::Focus { focused } => {
+            peer.standing().subscriptions.set_focus(focused);
+            Reply::Done
+        }
         Request::Unsubscribe { subscription } => {
             peer.standing().subscriptions.end(subscription);
             Reply::Done
@@ -56,18 +64,21 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
         Request::Broker {} => broker.describe().await?,
         Request::Upgrade { executable, key } => broker.upgrade(executable, key).await?,
         Request::LogLevel { level } => broker.diagnostics.set_level(level).map(|()| Reply::Done)?,
-        Request::Login(action) => {
-            broker.logins.handle(action, &caller.environment.clone().unwrap_or_default()).await?
-        }
+        Request::Login(action) => broker.logins.handle(action, services, caller).await?,
+        Request::Serve { address, port } => peer.serve(Page { address, port }).map(|()| Reply::Done)?,
         Request::Usage(query) => Reply::Usage { report: services.store.usage(query, None).await? },
         Request::Backup { file, session } => {
             let copied = services.store.copy_to(caller.locate(&file), session).await;
             copied.with_context(|| format!("cannot write {}", text::preview(&file, 400)))?;
             Reply::Done
         }
-        Request::Upload { key, offset, bytes } => {
-            commands::receive_upload(&services.paths, &key, offset, &bytes).await?;
+        Request::Upload { key, offset, bytes, executable } => {
+            commands::receive_upload(&services.paths, &key, offset, &bytes, executable).await?;
             Reply::Done
+        }
+        Request::Validate { schema, instance } => {
+            let validate = move |_: &_| validation::violations(&schema, instance.as_deref());
+            Reply::Violations { violations: services.blocking(validate).await? }
         }
 
         // New sessions.
@@ -82,14 +93,19 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
             describe(registry, fork.id, vec![inspect::describe_fork(&fork, caller).await]).await?
         }
         Request::Import { file, workspace, name, key } => {
-            let imported = creation::import(registry, &file, &workspace, name, key, caller).await?;
-            describe(registry, imported.id, Vec::new()).await?
+            let order = ImportOrder { file, workspace, name, key };
+            let imported = importing::import(registry, order, caller, peer.outbox.import_progress()).await?;
+            describe(registry, imported.session.id, imported.warnings).await?
         }
 
         // Intents.
         Request::Send(submit) => {
             let session = registry.open(submit.session).await?;
-            commands::submit(&session, submit, caller, Box::new(peer.outbox.index_progress())).await?
+            let reply =
+                commands::submit(&session, submit, caller, Box::new(peer.outbox.index_progress())).await?;
+            // It may have been `/share revoke`.
+            broker.guest_socket.close_if_unused().await?;
+            reply
         }
         Request::Answer(Answer { session, approval, allow, always, scope, reason }) => {
             let session = registry.open(session).await?;
@@ -110,16 +126,29 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
             broker.guest_socket.open_or_close().await?;
             if report { Reply::Text { text: worktrees.join("\n") } } else { Reply::Done }
         }
+        Request::Discard { session } => discard(peer, session, caller).await?,
         Request::Land(Land { session, after, check, squash, keep, onto, key }) => {
             let session = registry.open(session).await?;
             let order = LandingOrder { check, squash, keep, onto, ..LandingOrder::default() };
             Reply::Landing { seq: worktrees::ask_to_land(&session, order, &after, key, caller).await? }
         }
+        Request::RevertFile { session, path, turn, key } => {
+            let session = registry.open(session).await?;
+            Reply::Begun { seq: commands::revert_file(&session, path, turn, key, caller).await? }
+        }
         Request::Share { session, user, role } => share(broker, session, &user, role, caller).await?,
-        Request::Type(keys) => type_into_terminal(registry, keys).await.map(|()| Reply::Done)?,
+        Request::Type(keys) => {
+            let viewer = peer.standing().subscriptions.viewer_for(&keys);
+            session::type_into_terminal(&*registry.open(keys.session).await?, keys, viewer.as_deref())
+                .await?;
+            Reply::Done
+        }
 
         // Queries about sessions.
-        Request::List(list) => list_sessions(registry, list, caller).await?,
+        Request::List(list) => {
+            let Listing { sessions, more } = lookup::list(registry, list, caller).await?;
+            Reply::Sessions { sessions, more }
+        }
         Request::Find(find) => {
             describe(registry, lookup::find(registry, find, caller).await?, Vec::new()).await?
         }
@@ -128,7 +157,10 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
         }
         Request::ReadResult { session, call, offset } => {
             let session = registry.open(session).await?;
-            let chunk = tools::read_stored(session.store(), session.id, call, offset, CHUNK_BYTES).await?;
+            let chunk = match caller.guest {
+                Some(_) => guest_mask::read_result(&session, call, offset, CHUNK_BYTES).await?,
+                None => tools::read_stored(session.store(), session.id, call, offset, CHUNK_BYTES).await?,
+            };
             let missing = || NotFound.because(format!("{call} is not a call with a result"));
             let Chunk { bytes, size } = chunk.ok_or_else(missing)?;
             Reply::Chunk { bytes: bytes.into(), size }
@@ -136,6 +168,12 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
         Request::Diff { session, stat } => {
             let bytes = commands::diff(&registry.open(session).await?, stat, caller).await?;
             Reply::Chunk { size: bytes.len() as u64, bytes: bytes.into() }
+        }
+        Request::Changes { session, path, turn, hunks } => {
+            let query = commands::ChangeQuery { path, turn, hunks };
+            Reply::Changes {
+                changes: commands::change_set(&registry.open(session).await?, query, caller).await?,
+            }
         }
         Request::Context { session } => Reply::Context {
             context: inspect::measure_context(&*registry.open(session).await?, caller).await?,
@@ -168,13 +206,24 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
             let Found { hits, unsearched } = found.await?;
             Reply::Hits { hits, unsearched }
         }
+        Request::SessionFiles { folder, from } => {
+            let folder = caller.real_folder(&folder)?;
+            let environment = caller.environment.clone().unwrap_or_default();
+            Reply::SessionFiles(
+                services.blocking(move |_| Ok(import::list(from, &folder, &environment))).await?,
+            )
+        }
         Request::Memory { folder, action } => {
             let memory = Memory::of(&services.store, &caller.real_folder(&folder)?);
             Reply::Facts { facts: memory.perform(action, &caller.author.user).await? }
         }
-        Request::Past { folder, query } => {
+        Request::Past { folder, query, places } => {
             let past = Past::of(&services.store, &caller.real_folder(&folder)?);
-            Reply::Text { text: past.browse(&query).await? }
+            if places {
+                Reply::Places { places: past.places(&query).await?, words: query }
+            } else {
+                Reply::Text { text: past.browse(&query).await? }
+            }
         }
         Request::Trust { folder } => {
             let folder = caller.real_folder(&folder)?;
@@ -185,6 +234,7 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
     };
     let reply = match shared_session {
         Some(session) => guest_mask::mask_reply(&*registry.open(session).await?, reply).await?,
+        None if caller.guest.is_some() => guest_mask::mask_rows(registry, reply).await?,
         None => reply,
     };
     Ok(Handled { reply, followed: None })
@@ -194,19 +244,13 @@ async fn describe(registry: &Registry, session: SessionId, warnings: Vec<String>
     Ok(Reply::Session { session: Box::new(lookup::describe(registry, session).await?), warnings })
 }
 
-async fn list_sessions(registry: &Registry, List { latest, after }: List, caller: &Caller) -> Result<Reply> {
-    let store = &registry.services.store;
-    let mut ids = match caller.guest {
-        Some(uid) => store.shared_with(Some(uid)).await?,
-        None => store.sessions(latest).await?,
-    };
-    ids.retain(|id| Some(*id) > after);
-    let Listing { mut sessions, more } = lookup::list(registry, ids).await?;
-    // The short list is for bars and overviews, which ask for it again and again.
-    if latest.is_none() && caller.guest.is_none() {
-        lookup::measure_latest(&mut sessions, caller).await;
+async fn discard(peer: &Peer, id: SessionId, caller: &Caller) -> Result<Reply> {
+    let session = peer.broker.registry.open(id).await?;
+    let own = peer.standing().subscriptions.count_following(id);
+    if session.count_followers() <= own {
+        session.apply(Intent::Discard, None, caller).await?;
     }
-    Ok(Reply::Sessions { sessions, more })
+    Ok(Reply::Done)
 }
 
 async fn subscribe(peer: &Peer, request: Subscribe, caller: &Caller) -> Result<Handled> {
@@ -239,7 +283,12 @@ async fn share(
     caller: &Caller,
 ) -> Result<Reply> {
     let session = broker.registry.open(session).await?;
-    let (uid, user) = match session.state().await.guests.uid_of(user) {
+    let state = session.state().await;
+    if role.is_none() && state.guests.has_link(user) {
+        session.apply(Intent::RevokeLink(user.to_owned()), None, caller).await?;
+        return Ok(Reply::Shared { socket: broker.guest_socket.open_or_close().await? });
+    }
+    let (uid, user) = match state.guests.uid_of(user) {
         Some(uid) => (uid, user.to_owned()),
         None => find_account(user).map(|uid| (uid, account_name(uid)))?,
     };
@@ -252,13 +301,4 @@ async fn share(
     let socket = broker.guest_socket.open_or_close().await?;
     shared?;
     Ok(Reply::Shared { socket })
-}
-
-/// Keys go straight to the terminal, and are not a part of the log.
-async fn type_into_terminal(registry: &Registry, Keys { session, terminal, text, size }: Keys) -> Result<()> {
-    let holder = registry.open(session).await?.holder();
-    if let Some((rows, columns)) = size {
-        holder.control_terminal(terminal, TerminalInput::Resize { rows, columns }).await?;
-    }
-    holder.control_terminal(terminal, TerminalInput::Keys(text)).await
 }

@@ -7,12 +7,13 @@ use anyhow::Result;
 use snaga_shared::{Check, VERSION};
 use tokio::task::spawn_blocking;
 
+use super::{mcp_checks, switching};
 use crate::exec::{self, Diagnosis, Method};
 use crate::git::search_path;
 use crate::model::{Client, Encoded, Message, Purpose, Remedy, Request, Tab};
 use crate::services::Services;
 use crate::session::{Caller, load_settings};
-use crate::settings::{Api, Dialect, Endpoint, Environment, Execution, Settings, Warning};
+use crate::settings::{Api, Dialect, Endpoint, Environment, Execution, ProjectFile, Settings, Warning};
 use crate::store::Payer;
 use crate::text::grouped;
 
@@ -51,6 +52,7 @@ pub async fn examine(services: &Arc<Services>, folder: &str, caller: &Caller) ->
     } else if settings.warnings.is_empty() {
         checks.push(sound("settings", "all are understood"));
     }
+    checks.extend(mcp_checks::examine(&settings, &folder, &environment).await?);
     let environment = search_path::guarded(&environment, &folder);
     checks.push(match &settings.main {
         Ok(endpoint) => model("model", endpoint, &settings, services, &environment).await,
@@ -62,12 +64,16 @@ pub async fn examine(services: &Arc<Services>, folder: &str, caller: &Caller) ->
     if let Some(endpoint) = &settings.fallback {
         checks.push(model("fallback", endpoint, &settings, services, &environment).await);
     }
+    let adopted = move |it: &Services| Ok(switching::examine(&it.paths, &folder, settings, environment));
+    checks.extend(services.blocking(adopted).await?);
     Ok(checks)
 }
 
 fn fix_for(warning: &Warning) -> &'static str {
     if warning.needs_trust {
         "read the file, and then run `snaga trust`"
+    } else if warning.file == Some(ProjectFile::Mcp) {
+        "correct the file; docs/mcp.md shows its form"
     } else {
         "change or remove the setting"
     }

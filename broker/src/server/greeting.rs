@@ -10,6 +10,7 @@ use tokio::sync::SemaphorePermit;
 use tokio::time::timeout;
 
 use super::broker::Broker;
+use crate::record::Guest;
 
 const HELLO_PATIENCE: Duration = Duration::from_secs(10);
 const CROWDED: &str =
@@ -66,7 +67,7 @@ fn judge<'a>(
 }
 
 async fn seat_guest(broker: &Broker, uid: u32) -> Result<SemaphorePermit<'_>, &'static str> {
-    if broker.services().store.shared_with(Some(uid)).await.unwrap_or_default().is_empty() {
+    if broker.services().store.shared_with(Some(Guest::Account(uid))).await.unwrap_or_default().is_empty() {
         return Err("this broker belongs to another user, who shares nothing with you");
     }
     broker.guest_seats.try_acquire().or(Err("too many guests are connected"))

@@ -50,6 +50,14 @@ impl GuestSocket {
         Ok(Some(self.bind()?.path.display().to_string()))
     }
 
+    /// Closes the socket if it is open, and no account is left to use it.
+    pub async fn close_if_unused(&self) -> Result<()> {
+        if self.bound.borrow().is_some() {
+            self.open_or_close().await?;
+        }
+        Ok(())
+    }
+
     pub fn close(&self) {
         if let Some(bound) = self.bound.send_replace(None) {
             // Something that cleans `/tmp` may have been there first.

@@ -1,6 +1,7 @@
 //! Being the only broker: the lock that is held for life, and the right to the socket that comes with it.
 
 use std::fs::{self, File, TryLockError};
+use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -61,14 +62,20 @@ impl Instance {
         self.paths.socket().symlink_metadata().is_ok()
     }
 
+    /// Says whether another broker has made the data folder anew.
+    pub fn is_displaced(&self) -> bool {
+        !self.owns_the_folder() && self.has_socket()
+    }
+
     pub fn unlink(&self) {
         if self.owns_the_folder() {
             let _ = fs::remove_file(self.paths.socket());
         }
     }
 
-    /// This is false once the data folder has been deleted, and perhaps made anew by another broker.
+    /// This is false once the data folder has been deleted or moved, and perhaps made anew by another broker.
     fn owns_the_folder(&self) -> bool {
-        self.lock.metadata().is_ok_and(|lock| lock.nlink() > 0)
+        let inode = |found: io::Result<fs::Metadata>| found.ok().map(|found| found.ino());
+        inode(self.lock.metadata()) == inode(self.paths.lock().metadata())
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use snaga_shared::VERSION;
+use snaga_shared::inheritance::{self, Inheritance};
 use snaga_shared::paths::Paths;
 use snaga_shared::process::READY;
 
@@ -62,6 +63,8 @@ pub fn run_daemon(takes_over: bool) -> ExitCode {
 
 fn run(handed: Option<(Handover, File)>, on_ready: impl FnOnce()) -> Result<Served> {
     heap::keep_small();
+    Inheritance::own();
+    inheritance::lift_own_limits();
     let paths = Paths::from_environment()?;
     std::env::set_current_dir("/")?;
     let (mut handover, instance) = match handed {

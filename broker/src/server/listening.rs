@@ -1,5 +1,6 @@
 //! Accepts clients until the broker stops.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,12 +9,16 @@ use interprocess::local_socket::tokio::prelude::*;
 use snaga_shared::process::REBIND_SIGNAL;
 use snaga_shared::signals::Signals;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::broker::Broker;
 use super::connection;
 use super::instance::Instance;
+use super::sweeping::Sweeper;
+use crate::exec;
+use crate::store::Fault;
 
 /// Out of descriptors, `accept` fails at once and for ever. This keeps that from spinning.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
@@ -28,8 +33,12 @@ pub async fn serve(broker: &Arc<Broker>, instance: &Instance, on_ready: impl FnO
     let mut rebind = signal(SignalKind::from_raw(REBIND_SIGNAL.as_raw()))?;
     let mut listener = instance.listen()?;
     let connections = TaskTracker::new();
+    let mut sweeper = Sweeper::default();
+    let services = broker.services();
+    let mut database_lost = pin!(services.store.whereabouts.lost());
     on_ready();
     loop {
+        sweeper.sweep_if_due(services);
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
             accepted = broker.guest_socket.accept() => accepted,
@@ -42,6 +51,7 @@ pub async fn serve(broker: &Arc<Broker>, instance: &Instance, on_ready: impl FnO
                 }
                 continue;
             }
+            () = &mut database_lost => break,
             _ = signals.next() => break,
             () = broker.stopping.cancelled() => break,
         };
@@ -56,11 +66,18 @@ pub async fn serve(broker: &Arc<Broker>, instance: &Instance, on_ready: impl FnO
         }
     }
     tracing::info!("stopping");
+    // No broker will ever take these commands up, unless one has begun afresh here and they are its own.
+    let are_commands_ownerless = services.store.whereabouts.is_lost() && !instance.is_displaced();
     instance.unlink();
     broker.guest_socket.close();
     drop(listener);
     broker.stopping.cancel();
     connections.close();
+    if are_commands_ownerless {
+        tracing::error!("{}", Fault::Lost);
+        let data = services.paths.data.clone();
+        spawn_blocking(move || exec::end_all_holders(&data)).await?;
+    }
     let _ = timeout(FAREWELL, connections.wait()).await;
     Ok(())
 }

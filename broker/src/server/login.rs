@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::FailureCode::{Conflict, Invalid};
@@ -10,7 +10,10 @@ use snaga_shared::paths::Paths;
 use snaga_shared::{LoginAction, LoginChoice, Reply, Secret};
 use strum::VariantArray;
 
+use super::mcp_login::McpLoginHandler;
 use crate::model::{LoginsLock, SignInAttempt, revoke};
+use crate::services::Services;
+use crate::session::Caller;
 use crate::settings::{Environment, Login, Logins, Provider};
 use crate::text;
 
@@ -32,14 +35,25 @@ pub struct LoginHandler {
     file: PathBuf,
     /// A later sign-in takes the place of one that was never finished.
     attempt: Mutex<Option<SignInAttempt>>,
+    mcp: McpLoginHandler,
 }
 
 impl LoginHandler {
     pub fn new(paths: &Paths) -> Self {
-        Self { file: Logins::file_in(&paths.data), attempt: Mutex::default() }
+        Self {
+            file: Logins::file_in(&paths.data),
+            attempt: Mutex::default(),
+            mcp: McpLoginHandler::default(),
+        }
     }
 
-    pub async fn handle(&self, action: LoginAction, environment: &Environment) -> Result<Reply> {
+    pub async fn handle(
+        &self,
+        action: LoginAction,
+        services: &Arc<Services>,
+        caller: &Caller,
+    ) -> Result<Reply> {
+        let environment = &*caller.environment.clone().unwrap_or_default();
         let attempt = || self.attempt.lock().unwrap_or_else(PoisonError::into_inner);
         let text = match action {
             LoginAction::List {} => return Ok(Reply::Logins { choices: self.choices(environment).await? }),
@@ -62,6 +76,7 @@ impl LoginHandler {
                     precedence(Provider::ChatGpt, environment)
                 )
             }
+            LoginAction::Mcp(action) => self.mcp.handle(action, services, caller).await?,
             LoginAction::Logout { provider } => self.log_out(provider, environment).await?,
         };
         Ok(Reply::Text { text })

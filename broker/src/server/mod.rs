@@ -16,9 +16,14 @@ mod instance;
 mod lifecycle;
 mod listening;
 mod login;
+mod mcp_checks;
+mod mcp_login;
 mod outbox;
 mod peer;
 mod subscriptions;
+mod sweeping;
+mod switching;
+mod validation;
 
 pub use handover::FLAG as TAKE_OVER_FLAG;
 pub use lifecycle::{run_daemon, run_foreground};

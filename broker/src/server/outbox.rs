@@ -44,12 +44,26 @@ impl Outbox {
 
     /// Returns what tells the client how a first index of the code is coming along, if it has room to hear that.
     pub fn index_progress(&self) -> impl Fn(usize, usize) + Send + Sync + use<> {
-        let outbox = self.0.clone();
+        let outbox = self.clone();
         move |done, total| {
             let text = format!("indexing the code: {} of {} files", grouped(done), grouped(total));
-            if let Ok(frame) = frame::encode(&Message::Progress { text }) {
-                let _ = outbox.try_send(frame);
-            }
+            outbox.offer(&Message::Progress { text, percent: None });
+        }
+    }
+
+    /// Returns the same for an import. That function says whether the client is still there, which a write finds out.
+    pub fn import_progress(&self) -> impl Fn(u8) -> bool + Send + use<> {
+        let outbox = self.clone();
+        move |percent| {
+            outbox
+                .offer(&Message::Progress { text: format!("importing: {percent}%"), percent: Some(percent) });
+            !outbox.0.is_closed()
+        }
+    }
+
+    fn offer(&self, message: &Message) {
+        if let Ok(frame) = frame::encode(message) {
+            let _ = self.0.try_send(frame);
         }
     }
 }

@@ -1,21 +1,38 @@
 //! The subscriptions of one connection, each with a task that sends its updates.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use anyhow::{Result, ensure};
-use snaga_shared::{EndReason, FailureCode, Message, RequestId, Screen, Start, Subscribe, Update};
+use snaga_shared::{
+    EndReason, FailureCode, Keys, Message, RequestId, Screen, SessionId, Start, Subscribe, Update,
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::guest_mask::GuestMask;
 use super::outbox::Outbox;
 use crate::exec::Screens;
-use crate::session::{Caller, Session, Subscription};
+use crate::session::{Caller, Presence, Registry, Session, SessionWatch, Subscription, TerminalViewer};
 
 const LIMIT: usize = 4096;
 
+/// Every change of any session is noted for each watch.
+const WATCH_LIMIT: usize = 8;
+
 #[derive(Default)]
-pub struct Subscriptions(HashMap<RequestId, AbortOnDropHandle<()>>);
+pub struct Subscriptions {
+    running: HashMap<RequestId, Running>,
+    /// The client has said that nobody looks at it.
+    is_unfocused: bool,
+}
+
+struct Running {
+    task: AbortOnDropHandle<()>,
+    /// A watch on all sessions has none.
+    presence: Option<Presence>,
+    /// The task owns it, so that it goes when the subscription ends by itself.
+    viewer: Weak<TerminalViewer>,
+}
 
 pub struct Followed {
     source: UpdateSource,
@@ -25,28 +42,75 @@ pub struct Followed {
 enum UpdateSource {
     Session(Subscription),
     /// The session is followed too, since its end, or that of a guest's access, is the end of this.
-    Terminal(Box<Screens>, Subscription),
+    Terminal(Box<Screens>, Subscription, Arc<TerminalViewer>),
+    AllSessions(SessionWatch),
 }
 
 impl Subscriptions {
     pub fn check_room(&mut self) -> Result<()> {
-        self.0.retain(|_, task| !task.is_finished());
+        // To look at all of them each time would make each slower than the last.
+        if self.running.len() >= LIMIT {
+            self.drop_ended();
+        }
         let too_many =
             || FailureCode::Conflict.because(format!("a connection holds at most {LIMIT} subscriptions"));
-        ensure!(self.0.len() < LIMIT, too_many());
+        ensure!(self.running.len() < LIMIT, too_many());
         Ok(())
     }
 
+    pub fn check_room_for_watch(&mut self) -> Result<()> {
+        self.drop_ended();
+        self.check_room()?;
+        let watches = self.running.len() - self.presences().count();
+        let too_many =
+            || FailureCode::Conflict.because(format!("a connection holds at most {WATCH_LIMIT} watches"));
+        ensure!(watches < WATCH_LIMIT, too_many());
+        Ok(())
+    }
+
+    fn drop_ended(&mut self) {
+        self.running.retain(|_, running| !running.task.is_finished());
+    }
+
     pub fn start(&mut self, id: RequestId, followed: Followed, outbox: Outbox) {
-        self.0.insert(id, AbortOnDropHandle::new(tokio::spawn(forward(id, followed, outbox))));
+        let presence = followed.source.presence();
+        if let Some(presence) = &presence {
+            presence.set_focus(!self.is_unfocused);
+        }
+        let viewer = match &followed.source {
+            UpdateSource::Terminal(_, _, viewer) => Arc::downgrade(viewer),
+            UpdateSource::Session(_) | UpdateSource::AllSessions(_) => Weak::new(),
+        };
+        let task = AbortOnDropHandle::new(tokio::spawn(forward(id, followed, outbox)));
+        self.running.insert(id, Running { task, presence, viewer });
+    }
+
+    /// Returns this connection's subscription to the terminal that `keys` are for.
+    pub fn viewer_for(&self, keys: &Keys) -> Option<Arc<TerminalViewer>> {
+        self.running.values().filter_map(|running| running.viewer.upgrade()).find(|viewer| viewer.shows(keys))
+    }
+
+    pub fn set_focus(&mut self, is_focused: bool) {
+        self.is_unfocused = !is_focused;
+        for presence in self.presences() {
+            presence.set_focus(is_focused);
+        }
+    }
+
+    pub fn count_following(&self, session: SessionId) -> usize {
+        self.presences().filter(|presence| presence.session == session).count()
+    }
+
+    fn presences(&self) -> impl Iterator<Item = &Presence> {
+        self.running.values().filter_map(|running| running.presence.as_ref())
     }
 
     pub fn end(&mut self, id: RequestId) {
-        self.0.remove(&id);
+        self.running.remove(&id);
     }
 
     pub fn end_all(&mut self) {
-        self.0.clear();
+        self.running.clear();
     }
 }
 
@@ -57,6 +121,12 @@ impl Followed {
             None => None,
         };
         Ok(Self { source: UpdateSource::open(session, request, caller).await?, guest_mask })
+    }
+
+    /// The watch itself masks what a guest is sent, since each session has secrets of its own.
+    pub async fn watch(registry: Arc<Registry>, latest: Option<u32>, caller: &Caller) -> Result<Self> {
+        let watch = SessionWatch::open(registry, latest, caller).await?;
+        Ok(Self { source: UpdateSource::AllSessions(watch), guest_mask: None })
     }
 
     async fn next(&mut self) -> Result<Vec<Update>> {
@@ -75,13 +145,22 @@ impl UpdateSource {
         };
         let screens = session.holder().watch_terminal(terminal).await?;
         let quiet = Subscribe::events(session.id, Start::Tail(0));
-        Ok(Self::Terminal(Box::new(screens), Subscription::open(session, &quiet, caller).await?))
+        let subscription = Subscription::open(session.clone(), &quiet, caller).await?;
+        Ok(Self::Terminal(Box::new(screens), subscription, Arc::new(TerminalViewer::new(session, terminal))))
+    }
+
+    fn presence(&self) -> Option<Presence> {
+        match self {
+            Self::Session(subscription) | Self::Terminal(_, subscription, _) => Some(subscription.presence()),
+            Self::AllSessions(_) => None,
+        }
     }
 
     async fn next(&mut self) -> Result<Vec<Update>> {
         match self {
+            Self::AllSessions(watch) => Ok(vec![Update::Sessions(watch.next().await?)]),
             Self::Session(subscription) => subscription.next().await,
-            Self::Terminal(screens, subscription) => tokio::select! {
+            Self::Terminal(screens, subscription, _) => tokio::select! {
                 biased;
                 reason = subscription.ended() => Ok(vec![Update::Ended { reason: reason? }]),
                 screen = screens.next() => Ok(vec![Update::Screen(screen)]),

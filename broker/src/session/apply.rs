@@ -11,9 +11,9 @@ use tokio::task::spawn_blocking;
 use super::caller::Caller;
 use super::journal::{Commit, Locked};
 use super::settings::{check_environment, load_settings};
-use super::{Session, git_bar, hosts, terminals, turn_task};
+use super::{Session, alarm, git_bar, hooks, hosts, sandbox_line, terminals, turn_task};
 use crate::git::project;
-use crate::record::{Attachment, Entry, Record};
+use crate::record::{Attachment, Entry, Guest, Record};
 use crate::rules::Stance;
 use crate::settings::key_of;
 use crate::state::{Admitted, Circumstances, GoalChange, Intent, Then, admit};
@@ -33,8 +33,17 @@ impl Session {
         Box::pin(async move {
             prepare(self, &intent, caller).await?;
             // These bring no text, and someone is waiting for them.
-            if !matches!(intent, Intent::Attach | Intent::Interrupt { .. } | Intent::Kill | Intent::Remove) {
+            if !matches!(
+                intent,
+                Intent::Attach | Intent::Interrupt { .. } | Intent::Kill | Intent::Remove | Intent::Discard
+            ) {
                 self.look_for_secrets().await?;
+            }
+            let _reserve = intent.waits_for_the_turn_to_end().then(|| self.store().open_reserve());
+            if matches!(intent, Intent::Kill | Intent::Remove)
+                && let Err(error) = hooks::see_off(self, caller).await
+            {
+                tracing::warn!("session {}: the hooks of its end did not run: {error:#}", self.id);
             }
             let mut locked = self.journal.lock().await;
             if let Some(seq) = self.written_by(key.as_deref()).await? {
@@ -56,6 +65,7 @@ impl Session {
                 let _ = self.settings().await;
                 hosts::spread(self, None, caller).await?;
                 git_bar::refresh(self);
+                sandbox_line::refresh(self);
             }
             Ok(seq)
         })
@@ -68,6 +78,7 @@ async fn prepare(session: &Session, intent: &Intent, caller: &Caller) -> Result<
         Intent::Say(_)
         | Intent::Prompt(_)
         | Intent::Proceed(_)
+        | Intent::Consult(_)
         | Intent::Accept { .. }
         | Intent::Goal(GoalChange::Set { .. } | GoalChange::Resume(_))
         | Intent::StartWorkflow(..)
@@ -81,6 +92,7 @@ async fn prepare(session: &Session, intent: &Intent, caller: &Caller) -> Result<
         | Intent::SetUpWorktree { .. }
         | Intent::RunCommand(_)
         | Intent::OpenTerminal(_)
+        | Intent::SetTimer(_)
         | Intent::Recover { .. } => session.ensure_environment(caller).await,
         Intent::RefreshEnvironment | Intent::Resume => {
             check_environment(session, caller.environment.clone().unwrap_or_default()).await
@@ -93,22 +105,29 @@ async fn prepare(session: &Session, intent: &Intent, caller: &Caller) -> Result<
         }
         Intent::Acknowledge
         | Intent::Answer(..)
+        | Intent::CancelTimers(_)
         | Intent::CloseTerminal(_)
         | Intent::DecideHost(_)
+        | Intent::Discard
         | Intent::DropStaged
         | Intent::EndTerminal { .. }
         | Intent::EndWorkflow
+        | Intent::ExpireLinks
+        | Intent::FireTimer
         | Intent::ForgetApprovals(_)
         | Intent::Goal(GoalChange::Pause | GoalChange::Off)
         | Intent::Instruct { .. }
         | Intent::Interrupt { .. }
         | Intent::Kill
         | Intent::Learn { .. }
+        | Intent::MakeLink(_)
         | Intent::Notice(_)
         | Intent::Reject { .. }
         | Intent::Remove
         | Intent::Rename(_)
+        | Intent::ReportHooks(_)
         | Intent::ReviewHosts(_)
+        | Intent::RevokeLink(_)
         | Intent::SetMultiAgent(_)
         | Intent::Share { .. }
         | Intent::Stage(_)
@@ -127,6 +146,9 @@ async fn check_settings(session: &Session, settings: &[String], caller: &Caller)
     let overrides = state.overrides_with(settings);
     let checked =
         load_settings(&session.services, state.workspace.clone(), session.environment(), overrides).await?;
+    for setting in settings {
+        checked.check_binding(key_of(setting)).map_err(|error| Invalid.because(error.to_string()))?;
+    }
     if settings.iter().any(|setting| key_of(setting) == "model") {
         checked.endpoint().map_err(|error| Invalid.because(error.to_string()))?;
     }
@@ -204,10 +226,11 @@ async fn act(session: &Arc<Session>, mut locked: Locked<'_>, then: Then, caller:
             let project = spawn_blocking(move || project::main_root(&workspace)).await?;
             session.store().save_rules(Some(&project), Stance::Allow, rules).await?;
         }
+        Then::SetAlarm => alarm::set(session, &mut locked),
         Then::StopServers => session.services.mcp.stop(session.id),
-        Then::TellGuest { uid, role: Some(role) } => feed.set_role(uid, role),
+        Then::TellGuest { uid, role: Some(role) } => feed.set_role(Guest::Account(uid), role),
         Then::TellGuest { uid, role: None } => {
-            feed.end(EndReason::Unshared, |follower| follower.guest == Some(uid));
+            feed.end(EndReason::Unshared, |follower| follower.guest == Some(Guest::Account(uid)));
         }
         Then::StopTurn { wait } => {
             let finished = turn_task::ask_to_stop(session, &mut locked, &caller.author);

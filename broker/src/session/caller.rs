@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use snaga_shared::FailureCode::{Forbidden, Invalid};
 use snaga_shared::{Author, Role};
 
+use crate::record::Guest;
 use crate::settings::Environment;
 use crate::{files, text};
 
@@ -15,8 +16,8 @@ pub struct Caller {
     pub author: Author,
     /// The role that they have for the request at hand.
     pub role: Role,
-    /// The uid of an account other than the owner's.
-    pub guest: Option<u32>,
+    /// This is `None` for the owner.
+    pub guest: Option<Guest>,
     pub environment: Option<Arc<Environment>>,
 }
 

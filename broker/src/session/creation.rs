@@ -1,4 +1,4 @@
-//! The four ways in which a session comes to be: new, as a sub-agent, as a fork, and from a file.
+//! Makes a new session, a sub-agent or a fork.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use super::turn_task::closing_records;
 use super::worktrees::{self, SessionName, WorktreeOrder};
 use crate::git::creation::NewWorktree;
 use crate::git::project;
+use crate::knowledge::roles::AgentRole;
 use crate::knowledge::turns::turns;
 use crate::record::{BuiltInAuthor, LandingRecord, Record};
 use crate::services::Services;
@@ -50,7 +51,7 @@ pub async fn create(registry: &Registry, create: Create, caller: &Caller) -> Res
     let root_above = project::root_above(&folder);
     let first_records = move |name| {
         let mut records = vec![Record::Created { name, workspace, kind, settings: overrides, root_above }];
-        records.extend(multi.then_some(Record::Typed { multi }));
+        records.extend(multi.then_some(Record::Typed { multi, for_roles: false }));
         records.extend(entered);
         records
     };
@@ -60,6 +61,7 @@ pub async fn create(registry: &Registry, create: Create, caller: &Caller) -> Res
         services.mcp.start(session.id, &settings, &folder, &session.environment());
     }
     let mut warnings = settings.warnings.texts();
+    warnings.extend(session.environment().shortfall());
     if let Some(made) = made {
         warnings.extend(made.warnings);
         set_up(&session, &settings, kind != SessionKind::Interactive, caller).await?;
@@ -67,19 +69,27 @@ pub async fn create(registry: &Registry, create: Create, caller: &Caller) -> Res
     Ok(Created { session, warnings })
 }
 
-/// Makes a sub-agent for `lead`. The same key gives the same one.
-pub async fn hire(lead: &Session, role: String, worktree: bool, key: String) -> Result<Arc<Session>> {
+/// Makes a sub-agent for `lead`. The same key gives the same one. `defined` is the file of its role, if it has one.
+pub async fn hire(
+    lead: &Session,
+    role: String,
+    defined: Option<&AgentRole>,
+    worktree: bool,
+    key: String,
+) -> Result<Arc<Session>> {
     let state = lead.state().await;
     let stem = format!("{}.{}", text::head(&state.name, 32), text::head(&name_stem(role.as_ref()), 24));
     let kind = state.kind;
     let mut new = NewSession { stem, kind, is_led: true, ..new_session(&state.workspace, None, Some(key)) };
-    let mut records = vec![Record::Led { lead: lead.id, role }];
+    let terms = defined.map(|role| role.terms.clone()).unwrap_or_default();
+    let mut records = vec![Record::Led { lead: lead.id, role, terms }];
     if worktree {
         records.extend(entered(&move_to_worktree(&lead.services, &mut new, &lead.environment()).await?));
     }
 
     let workspace = new.workspace.clone();
-    let settings = state.overrides_with(&["memory.passive=false".into(), "notify.bell=false".into()]);
+    let mut settings = state.overrides_with(&["memory.passive=false".into(), "notify.bell=false".into()]);
+    settings.extend(defined.iter().flat_map(|role| role.settings.clone()));
     let root_above =
         if worktree { project::root_above(workspace.as_ref()) } else { state.root_above.clone() };
     let first_records =
@@ -141,32 +151,6 @@ async fn state_after_turns(session: &Session, now: &State, count: usize) -> Resu
     }
 }
 
-/// The file may be anyone's, so nothing in it has any authority here: its settings and guests are dropped,
-/// and its open turn is closed without running a call.
-pub async fn import(
-    registry: &Registry,
-    file: &str,
-    workspace: &str,
-    name: Option<String>,
-    key: Option<String>,
-    caller: &Caller,
-) -> Result<Arc<Session>> {
-    name.as_deref().map(check_name).transpose()?;
-    let new = new_session(&caller.real_folder(workspace)?, name, key);
-    let workspace = new.workspace.clone();
-    let arrive = move |state: &mut State, id, name| {
-        let mut records = closing_records(state);
-        records.extend([Record::Imported { name, workspace }, Record::Reopened]);
-        Ok(Commit::from(records).onto(id, state)?.append)
-    };
-    let store = &registry.services.store;
-    let id = store.import(caller.locate(file), new, State::default(), State::fold, arrive).await?;
-    let session = registry.open(id).await?;
-    // It can be read without a model.
-    let _ = session.ensure_environment(caller).await;
-    Ok(session)
-}
-
 /// Stores a session whose log goes on from `before`. `first_records` is given the name that it gets.
 async fn insert(
     registry: &Registry,
@@ -176,11 +160,11 @@ async fn insert(
 ) -> Result<Arc<Session>> {
     let first = move |id, name| Ok(Commit::from(first_records(name)).onto(id, &before)?.append);
     let id = registry.services.store.create(new, first).await?;
-    registry.open(id).await
+    registry.open_new(id).await
 }
 
 /// `folder` must be a real path in UTF-8.
-fn new_session(folder: &Path, name: Option<String>, key: Option<String>) -> NewSession {
+pub(super) fn new_session(folder: &Path, name: Option<String>, key: Option<String>) -> NewSession {
     NewSession {
         name,
         stem: name_stem(folder),

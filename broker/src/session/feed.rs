@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use snaga_shared::{
-    Approval, EndReason, Event, ForwardedPort, GitStatus, Retry, Role, Seq, SessionId, SessionInfo,
-    SessionState, Source, Spending, Viewer, frame,
+    Approval, Attention, EndReason, Event, ForwardedPort, GitStatus, Retry, Role, Seq, SessionId,
+    SessionInfo, SessionState, Source, Spending, Timestamp, Unlanded, Viewer, frame,
 };
 use tokio::sync::watch;
 
-use crate::record::{Entry, Record};
+use super::tmux::TmuxPane;
+use crate::record::{Entry, Guest, Record};
 use crate::state::RelayedApproval;
+use crate::store::Fault;
 use crate::text;
 
 /// So many bytes of the latest events are kept for subscribers. One that needs more reads the store.
@@ -26,6 +28,9 @@ const SEQ_BITS: u32 = 32;
 #[derive(Clone, Default)]
 pub struct Feed(watch::Sender<Shown>);
 
+/// It is called after each change to a feed's status, and must not wait.
+pub(super) type Observer = Arc<dyn Fn(&Feed) + Send + Sync>;
+
 #[derive(Default)]
 pub(super) struct Shown {
     pub info: SessionInfo,
@@ -36,6 +41,13 @@ pub(super) struct Shown {
     pub followers: Vec<Follower>,
     relayed: BTreeMap<SessionId, RelayedApproval>,
     last_serial: u64,
+    /// The output of the running command waits for room on the disk.
+    is_output_held_up: bool,
+    /// The owner has read this far, which the store learns only a moment later.
+    read: Seq,
+    /// A count of the worktree that is newer than the log's, for as long as the turn that began then is open.
+    recounted: Option<(Timestamp, Unlanded)>,
+    observer: Option<Observer>,
 }
 
 pub(super) struct RecentEvent {
@@ -56,8 +68,20 @@ pub(super) struct Stream {
 pub(super) struct Follower {
     pub serial: u64,
     pub viewer: Option<Viewer>,
-    pub guest: Option<u32>,
+    pub guest: Option<Guest>,
     pub ended: Option<EndReason>,
+    is_focused: bool,
+    pane: Option<TmuxPane>,
+}
+
+impl Follower {
+    fn is_owners_screen(&self) -> bool {
+        self.viewer.is_some() && self.guest.is_none()
+    }
+
+    fn has_session_in_view(&self) -> bool {
+        self.is_owners_screen() && self.is_focused && self.ended.is_none()
+    }
 }
 
 /// A place in the text of a reply. The default one stands before every reply.
@@ -94,9 +118,24 @@ impl Shown {
             let you = Some(follower.serial) == for_follower;
             info.viewers.extend(follower.viewer.clone().map(|viewer| Viewer { you, ..viewer }));
         }
+        if let Some((turn_began, unlanded)) = &self.recounted
+            && info.turn_began == Some(*turn_began)
+            && info.unlanded.is_some()
+        {
+            info.unlanded = Some(unlanded.clone());
+        }
         info.clients = info.viewers.len();
+        info.in_view = self.followers.iter().any(Follower::has_session_in_view);
+        if self.is_output_held_up && info.state == SessionState::Working {
+            info.state = SessionState::Waiting;
+            info.attention = Some(Attention::Disk);
+            info.problem = Some(format!("{}; the command goes on when there is room", Fault::Full));
+        }
         if let Some(relayed) = self.relayed.values().next() {
-            info.pending.get_or_insert_with(|| relayed.shown.clone());
+            let pending = info.pending.get_or_insert_with(|| relayed.shown.clone());
+            if info.state != SessionState::Interrupted {
+                info.attention = Some(Attention::of(pending));
+            }
             if info.state == SessionState::Working {
                 info.state = SessionState::Waiting;
             }
@@ -111,6 +150,7 @@ impl Shown {
 
     fn add(&mut self, entry: &Entry) {
         self.streams.retain(|stream| !completes(&entry.record, stream.source));
+        self.is_output_held_up &= !matches!(entry.record, Record::ToolResult(_));
         if self.followers.is_empty() {
             self.recent.clear();
             return;
@@ -200,6 +240,12 @@ impl Feed {
         }
     }
 
+    pub fn show_output_held_up(&self, is_held_up: bool) {
+        if self.0.borrow().is_output_held_up != is_held_up {
+            self.edit(|shown| shown.is_output_held_up = is_held_up);
+        }
+    }
+
     pub fn shows_retry(&self) -> bool {
         self.0.borrow().info.retry.is_some()
     }
@@ -242,6 +288,16 @@ impl Feed {
         }
     }
 
+    pub(super) fn show_sandbox(&self, sandbox: Option<String>) {
+        if self.0.borrow().info.sandbox != sandbox {
+            self.edit(|shown| shown.info.sandbox = sandbox);
+        }
+    }
+
+    pub(super) fn show_unlanded(&self, turn_began: Timestamp, unlanded: Unlanded) {
+        self.edit(|shown| shown.recounted = Some((turn_began, unlanded)));
+    }
+
     pub(super) fn show_ports(&self, ports: &[ForwardedPort]) {
         if self.0.borrow().info.ports != ports {
             self.edit(|shown| shown.info.ports = ports.into());
@@ -277,6 +333,10 @@ impl Feed {
             edit(shown);
             shown.revision += 1;
         });
+        let observer = self.0.borrow().observer.clone();
+        if let Some(observer) = observer {
+            observer(self);
+        }
     }
 }
 
@@ -286,18 +346,74 @@ impl Feed {
         self.0.subscribe()
     }
 
+    pub(super) fn set_observer(&self, observer: Observer) {
+        self.0.send_modify(|shown| shown.observer = Some(observer));
+    }
+
     /// Returns the new follower's serial.
-    pub(super) fn add_follower(&self, viewer: Option<Viewer>, guest: Option<u32>) -> u64 {
+    pub(super) fn add_follower(&self, viewer: Option<Viewer>, guest: Option<Guest>) -> u64 {
         let mut serial = 0;
-        self.edit(|shown| {
+        self.edit_followers(viewer.is_some(), |shown| {
             serial = shown.new_serial();
-            shown.followers.push(Follower { serial, viewer, guest, ended: None });
+            shown.followers.push(Follower {
+                serial,
+                viewer,
+                guest,
+                ended: None,
+                is_focused: true,
+                pane: None,
+            });
         });
         serial
     }
 
-    pub(super) fn remove_follower(&self, serial: u64) {
-        self.edit(|shown| shown.followers.retain(|follower| follower.serial != serial));
+    /// `read` is how far the owner has read through this follower.
+    pub(super) fn remove_follower(&self, serial: u64, read: Seq) {
+        let is_viewer = self.has_follower(|follower| follower.serial == serial && follower.viewer.is_some());
+        self.edit_followers(is_viewer || read > self.read(), |shown| {
+            shown.followers.retain(|follower| follower.serial != serial);
+            shown.read = shown.read.max(read);
+        });
+    }
+
+    /// A follower that nobody sees is no news to the others, each of whom would otherwise be sent a status.
+    fn edit_followers(&self, is_news: bool, edit: impl FnOnce(&mut Shown)) {
+        if is_news {
+            return self.edit(edit);
+        }
+        self.0.send_if_modified(|shown| {
+            edit(shown);
+            false
+        });
+    }
+
+    /// Returns how far the owner has read, for all that this broker has seen.
+    pub(super) fn read(&self) -> Seq {
+        if self.has_owner_attached() { Seq::END } else { self.0.borrow().read }
+    }
+
+    pub(super) fn set_focus(&self, serial: u64, is_focused: bool) {
+        if self.has_follower(|follower| follower.serial == serial && follower.is_focused != is_focused) {
+            self.edit(|shown| {
+                for follower in shown.followers.iter_mut().filter(|follower| follower.serial == serial) {
+                    follower.is_focused = is_focused;
+                }
+            });
+        }
+    }
+
+    pub(super) fn set_pane(&self, serial: u64, pane: TmuxPane) {
+        self.0.send_modify(|shown| {
+            if let Some(follower) = shown.followers.iter_mut().find(|follower| follower.serial == serial) {
+                follower.pane = Some(pane);
+            }
+        });
+    }
+
+    /// Returns the panes of the clients that have the session in view, or `None` if one of them is in no pane.
+    pub(super) fn panes_in_view(&self) -> Option<Vec<TmuxPane>> {
+        let shown = self.0.borrow();
+        shown.followers.iter().filter(|it| it.has_session_in_view()).map(|it| it.pane.clone()).collect()
     }
 
     pub(super) fn has_follower(&self, applies: impl Fn(&Follower) -> bool) -> bool {
@@ -305,10 +421,10 @@ impl Feed {
     }
 
     pub(super) fn has_owner_attached(&self) -> bool {
-        self.has_follower(|follower| follower.viewer.is_some() && follower.guest.is_none())
+        self.has_follower(Follower::is_owners_screen)
     }
 
-    pub(super) fn set_role(&self, guest: u32, role: Role) {
+    pub(super) fn set_role(&self, guest: Guest, role: Role) {
         self.edit(|shown| {
             let theirs = shown.followers.iter_mut().filter(|follower| follower.guest == Some(guest));
             for viewer in theirs.filter_map(|follower| follower.viewer.as_mut()) {

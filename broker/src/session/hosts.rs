@@ -37,8 +37,8 @@ pub(super) async fn review(session: &Arc<Session>, wanted: Wanted<'_>) -> Result
         let before = session.state().await;
         let settings = usable_settings(session).await;
         let timeout = settings.approval_timeout.map(|timeout| timeout.0);
-        let policy =
-            HostPolicy { secretive: holding_secrets(session, hosts), ..before.host_policy(&settings) };
+        let listed = before.host_policy(&settings, session.services.pages.ports());
+        let policy = HostPolicy { secretive: holding_secrets(session, hosts), ..listed };
         let review = HostReview {
             policy: policy.clone(),
             made_at: before.seq,
@@ -94,7 +94,8 @@ async fn admit(
     let mut changes = session.services.rule_changes.subscribe();
     let wanted = [WantedHost { destination: destination.clone(), call: Some(call) }];
     loop {
-        let policy = session.state().await.fetch_policy(&*usable_settings(&session).await);
+        let settings = usable_settings(&session).await;
+        let policy = session.state().await.fetch_policy(&settings, session.services.pages.ports());
         match policy.judge(&destination) {
             Ruling::Allow => return Ok(Some(policy)),
             Ruling::Refuse(refusal) => return Err(refusal.into()),

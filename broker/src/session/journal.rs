@@ -13,6 +13,8 @@ use super::feed::Feed;
 use super::notify;
 use super::secrecy::UnmaskedCalls;
 use super::status::{self, Liveness, ShownSettings};
+use super::tmux::TmuxPane;
+use crate::clock;
 use crate::record::{Bodies, Entry, Record, UserMessage};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
@@ -44,6 +46,8 @@ pub struct Guarded {
     /// Why the open turn does not go on, where the log could not take the reason.
     pub(super) stalled: Option<String>,
     pub(super) is_removed: bool,
+    /// A task waits for the next timer or expiry.
+    pub(super) has_alarm: bool,
     pub(super) unmasked_calls: UnmaskedCalls,
     /// The settings as they were last read.
     settings: Option<Arc<Settings>>,
@@ -112,6 +116,7 @@ impl Commit {
             key: self.key.map(|key| (seq, key)),
             snapshot: is_snapshot_due.then(|| state.snapshot()).transpose()?,
             is_live: state.is_live(),
+            is_numbered: state.is_numbered(),
         };
         Ok(NumberedCommit { append, state, seq })
     }
@@ -212,6 +217,11 @@ impl Locked<'_> {
         if commit.records.is_empty() {
             return Ok(None);
         }
+        // It comes last, since the other records may count on their numbers.
+        let skipped = clock::skipped_since(self.state.active_at);
+        if !skipped.is_zero() && self.state.was_at_work_until(&commit.records[0]) {
+            commit.records.push(Record::ClockJumped { milliseconds: skipped.as_millis() as u64 });
+        }
         let Guarded { unmasked_calls, state, .. } = &mut *self.guarded;
         unmasked_calls.mask(&mut commit.records, &self.journal.secrets, state)?;
         let NumberedCommit { append, state, seq } = commit.onto(self.journal.session, &self.state)?;
@@ -257,11 +267,21 @@ impl Locked<'_> {
     /// The state must not yet include `entries`.
     fn notify(&self, entries: &[Entry]) {
         if let Some(settings) = &self.settings
-            && !self.journal.feed.has_owner_attached()
+            && settings.notify_command.is_some()
+            && let Some(panes) = self.panes_in_view()
         {
             let environment = self.journal.environment.get().unwrap_or_default();
-            notify::tell_of(entries, &self.state, settings, &environment);
+            notify::tell_of(entries, &self.state, settings, &environment, panes);
         }
+    }
+
+    /// What a sub-agent waits for is also seen by whoever looks at its lead.
+    fn panes_in_view(&self) -> Option<Vec<TmuxPane>> {
+        let mut panes = self.journal.feed.panes_in_view()?;
+        if let Some(lead_feed) = &self.journal.lead_feed {
+            panes.extend(lead_feed.panes_in_view()?);
+        }
+        Some(panes)
     }
 }
 

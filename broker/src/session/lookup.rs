@@ -7,15 +7,17 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use futures_util::future::join_all;
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{Find, SessionId, SessionInfo, SessionState, frame, limits};
+use snaga_shared::{Find, List, Seq, SessionId, SessionInfo, SessionState, frame, limits};
 use tokio::task::spawn_blocking;
 
 use super::caller::Caller;
+use super::feed::Feed;
 use super::registry::Registry;
 use super::worktrees;
 use crate::git::project;
 use crate::git::worktree::Site;
-use crate::store::Store;
+use crate::record::Guest;
+use crate::store::{Indexed, Store};
 use crate::text;
 
 /// A listing asks git about so many worktrees, and waits for it so long.
@@ -31,20 +33,29 @@ pub struct Listing {
 
 pub async fn find(registry: &Registry, find: Find, caller: &Caller) -> Result<SessionId> {
     let store = &registry.services.store;
-    if let Some(uid) = caller.guest {
-        return find_shared(registry, find, uid).await;
+    if let Some(guest) = caller.guest {
+        return find_shared(registry, find, guest).await;
     }
     match find {
         Find::Name(name) => find_by_name(store, &name, false).await,
         Find::Prefix(prefix) => find_by_name(store, &prefix, true).await,
         Find::Latest { folder, oneshots } => {
-            let folder = caller.real_folder(&folder)?.display().to_string();
-            match store.latest_session(folder.clone(), oneshots).await? {
-                Some(id) => Ok(id),
-                None => bail!(NotFound.because(format!("there is no session in {folder}; -t names another"))),
-            }
+            let folder = caller.real_folder(&folder)?;
+            let latest = store.latest_session(folder.display().to_string(), oneshots).await?;
+            latest.ok_or_else(|| none_in(&folder))
+        }
+        Find::Addressed { folder } => {
+            let folder = caller.real_folder(&folder)?;
+            let latest = store.latest_session(folder.display().to_string(), false).await?;
+            // From within a worktree this names no folder, so the others there are left out.
+            let worktrees = project::worktrees_folder(project::root(&folder)).display().to_string();
+            store.last_addressed(worktrees, latest).await?.ok_or_else(|| none_in(&folder))
         }
     }
+}
+
+fn none_in(folder: &Path) -> anyhow::Error {
+    NotFound.because(format!("there is no session in {}; -t names another", folder.display())).into()
 }
 
 async fn find_by_name(store: &Store, name: &str, may_be_a_prefix: bool) -> Result<SessionId> {
@@ -62,14 +73,17 @@ async fn find_by_name(store: &Store, name: &str, may_be_a_prefix: bool) -> Resul
     }
 }
 
-async fn find_shared(registry: &Registry, find: Find, uid: u32) -> Result<SessionId> {
-    let shared = registry.services.store.shared_with(Some(uid)).await?;
-    let mut found = list(registry, shared).await?.sessions;
+async fn find_shared(registry: &Registry, find: Find, guest: Guest) -> Result<SessionId> {
+    let shared = registry.services.store.shared_with(Some(guest)).await?;
+    let mut found = Vec::new();
+    for id in shared {
+        found.extend(row_of(registry, id).await?);
+    }
     found.retain(|session| match &find {
         Find::Name(name) => session.name == *name,
         Find::Prefix(prefix) => session.name.starts_with(prefix),
         // A guest's folder means nothing here, so the latest of all stands in for its latest.
-        Find::Latest { .. } => true,
+        Find::Latest { .. } | Find::Addressed { .. } => true,
     });
     found.sort_by_key(|session| session.last_activity);
     let meant = match &find {
@@ -80,15 +94,50 @@ async fn find_shared(registry: &Registry, find: Find, uid: u32) -> Result<Sessio
 }
 
 pub async fn describe(registry: &Registry, id: SessionId) -> Result<SessionInfo> {
-    let described = list(registry, vec![id]).await?.sessions.pop();
+    let described = describe_all(registry, vec![id]).await?.sessions.pop();
     Ok(described.ok_or_else(|| NotFound.because(format!("there is no session with the id {id}")))?)
 }
 
-pub async fn list(registry: &Registry, ids: Vec<SessionId>) -> Result<Listing> {
+/// Returns the sessions that the caller may see, oldest first. `latest` shortens only the owner's list.
+pub(super) async fn visible(
+    registry: &Registry,
+    latest: Option<u32>,
+    caller: &Caller,
+) -> Result<Vec<SessionId>> {
+    let store = &registry.services.store;
+    match caller.guest {
+        Some(guest) => store.shared_with(Some(guest)).await,
+        None => store.sessions(latest).await,
+    }
+}
+
+pub async fn list(
+    registry: &Registry,
+    List { latest, after, folder }: List,
+    caller: &Caller,
+) -> Result<Listing> {
+    // A guest's folder means nothing here.
+    let mut ids = match folder.filter(|_| caller.guest.is_none()) {
+        Some(folder) => {
+            let project = project::main_root(&caller.real_folder(&folder)?).display().to_string();
+            registry.services.store.sessions_in_project(project, latest).await?
+        }
+        None => visible(registry, latest, caller).await?,
+    };
+    ids.retain(|id| Some(*id) > after);
+    let mut listing = describe_all(registry, ids).await?;
+    // The short list is for status bars, which ask for it again and again.
+    if latest.is_none() && caller.guest.is_none() {
+        measure_latest(&mut listing.sessions, caller).await;
+    }
+    Ok(listing)
+}
+
+async fn describe_all(registry: &Registry, ids: Vec<SessionId>) -> Result<Listing> {
     let mut listing = Listing { sessions: Vec::new(), more: false };
     let mut bytes = 0;
     for id in ids {
-        let Some(info) = status_of(registry, id).await? else { continue };
+        let Some(info) = row_of(registry, id).await? else { continue };
         bytes += frame::encode(&info)?.len();
         listing.more = bytes > limits::FRAME / 2 && !listing.sessions.is_empty();
         if listing.more {
@@ -96,13 +145,16 @@ pub async fn list(registry: &Registry, ids: Vec<SessionId>) -> Result<Listing> {
         }
         listing.sessions.push(info);
     }
-    let look_at_folders = move || {
-        for info in listing.sessions.iter_mut().filter(|info| !info.workspace.is_empty()) {
-            look_at_folder(info);
-        }
-        listing
+    Ok(Listing { sessions: look_at_folders(listing.sessions).await?, ..listing })
+}
+
+/// Adds the branch of each session's folder, or that the folder is gone.
+pub(super) async fn look_at_folders(mut sessions: Vec<SessionInfo>) -> Result<Vec<SessionInfo>> {
+    let look = move || {
+        sessions.iter_mut().filter(|info| !info.workspace.is_empty()).for_each(look_at_folder);
+        sessions
     };
-    Ok(spawn_blocking(look_at_folders).await?)
+    Ok(spawn_blocking(look).await?)
 }
 
 fn look_at_folder(info: &mut SessionInfo) {
@@ -113,7 +165,7 @@ fn look_at_folder(info: &mut SessionInfo) {
 
 /// Counts again what the worktrees of the latest sessions hold, since people edit and commit there too. The
 /// others keep the count from the end of their last turn.
-pub async fn measure_latest(sessions: &mut [SessionInfo], caller: &Caller) {
+async fn measure_latest(sessions: &mut [SessionInfo], caller: &Caller) {
     let environment = caller.environment.clone().unwrap_or_default();
     let is_in_worktree = |info: &&mut SessionInfo| Site::around(Path::new(&info.workspace)).is_some();
     let mut latest: Vec<_> = sessions.iter_mut().filter(is_in_worktree).collect();
@@ -128,19 +180,26 @@ pub async fn measure_latest(sessions: &mut [SessionInfo], caller: &Caller) {
 }
 
 /// A session that cannot be loaded is described as failed, so that it hides no other and can be removed.
-async fn status_of(registry: &Registry, id: SessionId) -> Result<Option<SessionInfo>> {
+pub(super) async fn row_of(registry: &Registry, id: SessionId) -> Result<Option<SessionInfo>> {
     let store = &registry.services.store;
     match registry.open(id).await {
-        Ok(session) => {
-            let unread = if session.journal.feed.has_owner_attached() { 0 } else { store.unread(id).await? };
-            Ok(Some(SessionInfo { unread, ..session.status() }))
+        Ok(session) => row_of_feed(store, id, &session.journal.feed).await,
+        Err(error) => {
+            Ok(store.indexed(id, Seq::END).await?.map(|Indexed { name, number, .. }| SessionInfo {
+                id,
+                number,
+                name,
+                state: SessionState::Failed,
+                problem: Some(format!("{error:#}")),
+                ..SessionInfo::default()
+            }))
         }
-        Err(error) => Ok(store.name_of(id).await?.map(|name| SessionInfo {
-            id,
-            name,
-            state: SessionState::Failed,
-            problem: Some(format!("{error:#}")),
-            ..SessionInfo::default()
-        })),
     }
+}
+
+/// Returns `None` if the session has been removed.
+pub(super) async fn row_of_feed(store: &Store, id: SessionId, feed: &Feed) -> Result<Option<SessionInfo>> {
+    let status = feed.status();
+    let indexed = store.indexed(id, feed.read()).await?;
+    Ok(indexed.map(|Indexed { number, unread, .. }| SessionInfo { number, unread, ..status }))
 }

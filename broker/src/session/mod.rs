@@ -3,6 +3,7 @@
 //!
 //! There are two ways to write. Anyone may call [`Session::apply`], and the running turn has a [`TurnHandle`].
 
+mod alarm;
 mod apply;
 mod away;
 mod caller;
@@ -10,25 +11,34 @@ pub mod creation;
 mod environment;
 mod feed;
 mod git_bar;
+mod hooks;
 pub mod hosts;
+pub mod importing;
 mod journal;
 mod keys;
+pub mod links;
 mod login_shell;
 pub mod lookup;
 mod network;
 mod notify;
+mod recount;
 mod recovery;
 mod registry;
 pub mod removal;
+mod roster;
+mod sandbox_line;
 mod secrecy;
 mod settings;
 mod status;
 mod subscription;
 mod tab;
+mod terminal_sizes;
 mod terminals;
 #[cfg(test)]
 mod tests;
+mod tmux;
 mod turn_task;
+mod watch;
 pub mod worktrees;
 
 use std::sync::{Arc, Weak};
@@ -38,20 +48,26 @@ use snaga_shared::{Approval, Seq, SessionId, SessionInfo, Spending};
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
+pub use self::alarm::sleep_until;
 pub use self::away::while_away;
 pub use self::caller::{Access, Caller, account_name, find_account, owner_name};
 use self::environment::EnvironmentSlot;
 pub use self::feed::Feed;
 use self::git_bar::GitBar;
+pub use self::hooks::HookRunner;
 pub use self::journal::Commit;
 use self::journal::Journal;
 use self::keys::{KeyClaim, KeysInUse};
 use self::network::NetworkFollower;
+use self::recount::Recount;
 pub use self::recovery::Recovery;
 pub use self::registry::Registry;
 pub use self::settings::load_settings;
-pub use self::subscription::{Subscription, history};
+pub use self::subscription::{Presence, Subscription, history};
+use self::terminal_sizes::TerminalSizes;
+pub use self::terminal_sizes::{TerminalViewer, type_into_terminal};
 pub use self::turn_task::{TurnEnd, TurnHandle};
+pub use self::watch::SessionWatch;
 use crate::exec::Holder;
 use crate::git::search_path;
 use crate::model::Tab;
@@ -72,6 +88,8 @@ pub struct Session {
     asked_holder: OnceCell<()>,
     keys_in_use: KeysInUse,
     git_bar: GitBar,
+    recount: Recount,
+    terminal_sizes: TerminalSizes,
     network: NetworkFollower,
     /// A sub-agent keeps its lead in memory, since it works within the lead's settings and shows there.
     lead: Option<Arc<Session>>,
@@ -115,9 +133,19 @@ impl Session {
         }
     }
 
+    /// Says whether a guest can read what the agent says, if only in a report to its lead.
+    pub async fn is_shared(&self) -> bool {
+        let top = self.lead().unwrap_or(self);
+        !self.state().await.guests.is_empty() || !top.state().await.guests.is_empty()
+    }
+
     /// Returns the session as its subscribers see it.
     pub fn status(&self) -> SessionInfo {
         self.journal.feed.status()
+    }
+
+    pub fn count_followers(&self) -> usize {
+        self.journal.feed.watch().borrow().followers.len()
     }
 
     /// Returns what the session and its sub-agents have spent, up to the request that has just ended.

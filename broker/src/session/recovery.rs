@@ -11,7 +11,7 @@ use tokio::time::sleep;
 use super::caller::Caller;
 use super::registry::Registry;
 use super::settings::load_for;
-use super::{Session, login_shell, network, terminals};
+use super::{Session, alarm, login_shell, network, removal, terminals};
 use crate::record::BuiltInAuthor;
 use crate::settings::{Environment, Logins};
 use crate::state::{CallStage, Intent, OpenCall};
@@ -32,7 +32,7 @@ pub struct Recovery {
 /// The sessions that wait for a client's environment.
 #[derive(Default)]
 struct Waiting {
-    /// Each has an open turn or a terminal, and has not been taken up.
+    /// Each has an open turn, a terminal or a timer, and has not been taken up.
     orphans: Vec<SessionId>,
     /// Each has gone on meanwhile, with the environment of the login shell.
     provisional: Vec<SessionId>,
@@ -44,6 +44,10 @@ impl Recovery {
         let store = &registry.services.store;
         let waiting = Waiting { orphans: store.live_sessions().await?, ..Waiting::default() };
         let ephemeral = store.ephemeral_sessions().await?;
+        for id in store.unfinished_imports().await? {
+            let store = store.clone();
+            tokio::spawn(async move { store.discard_import(id).await });
+        }
         network::take_up_holders(&registry).await;
         let recovery = Self { registry, waiting: Arc::new(Mutex::new(waiting)) };
         // In an upgrade the environments have been handed over, so no client is needed.
@@ -118,6 +122,8 @@ async fn leads_to_same_server(session: &Session, environment: &Arc<Environment>)
 }
 
 async fn take_up(session: &Arc<Session>, caller: &Caller) -> Result<()> {
+    // Links expire even while the session has no environment.
+    alarm::set(session, &mut session.journal.lock().await);
     let state = session.state().await;
     let is_running =
         |call: &OpenCall| matches!(call.stage, CallStage::Started) && session.holder().is_running(call.seq);
@@ -138,5 +144,5 @@ async fn remove_when_abandoned(registry: Arc<Registry>, id: SessionId) -> Result
     while registry.open(id).await?.journal.feed.has_follower(|_| true) {
         sleep(RECONNECT_GRACE).await;
     }
-    registry.remove(id, &Caller::internal(BuiltInAuthor::Snaga)).await
+    removal::remove_abandoned(&registry, id, &Caller::internal(BuiltInAuthor::Snaga)).await
 }

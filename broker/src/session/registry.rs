@@ -12,10 +12,12 @@ use tokio::task::spawn_blocking;
 use super::caller::Caller;
 use super::environment::EnvironmentSlot;
 use super::journal::{Journal, load_state};
+use super::roster::Roster;
 use super::turn_task::RunTurn;
 use super::{Session, tab};
 use crate::exec::Holder;
 use crate::git::project;
+use crate::hooks::transcript;
 use crate::record::{Record, RecordKind};
 use crate::secrets::Secrets;
 use crate::services::Services;
@@ -32,6 +34,7 @@ const DELEGATIONS_READ: usize = 1000;
 pub struct Registry {
     pub services: Arc<Services>,
     pub(super) run_turn: RunTurn,
+    pub(super) roster: Roster,
     me: Weak<Self>,
     slots: Mutex<Slots>,
 }
@@ -77,7 +80,13 @@ impl Registry {
             slots.by_id.entry(id).or_default().environment.set(Arc::new(variables.into()));
         }
         let services = Arc::new(services);
-        Arc::new_cyclic(|me| Self { services, run_turn, me: me.clone(), slots: Mutex::new(slots) })
+        Arc::new_cyclic(|me| Self {
+            services,
+            run_turn,
+            roster: Roster::default(),
+            me: me.clone(),
+            slots: Mutex::new(slots),
+        })
     }
 
     /// Returns the environments for the next broker, in an upgrade.
@@ -113,6 +122,13 @@ impl Registry {
         })
     }
 
+    /// Opens a session that has just been stored, and tells those who watch.
+    pub(super) async fn open_new(&self, id: SessionId) -> Result<Arc<Session>> {
+        let session = self.open(id).await?;
+        self.roster.note(id, Some(&session.journal.feed));
+        Ok(session)
+    }
+
     async fn open_in(&self, id: SessionId, slot: Arc<Slot>) -> Result<Arc<Session>> {
         let mut loaded = slot.loaded.lock().await;
         if let Some(session) = loaded.upgrade() {
@@ -133,6 +149,8 @@ impl Registry {
             spawn_blocking(move || Arc::new(Secrets::of_project(project::main_root(&workspace)))).await?;
         let journal = Journal::new(id, state, store.clone(), slot.environment.clone(), secrets, lead_feed);
         journal.feed.add_spending(store.spending(id).await?);
+        // To load a session is no change to it, so this comes last.
+        self.roster.follow(id, &journal.feed);
         let session = Arc::new(Session {
             id,
             services: self.services.clone(),
@@ -142,6 +160,8 @@ impl Registry {
             asked_holder: Default::default(),
             keys_in_use: Default::default(),
             git_bar: Default::default(),
+            recount: Default::default(),
+            terminal_sizes: Default::default(),
             network: Default::default(),
             lead,
             registry: self.me.clone(),
@@ -199,11 +219,14 @@ impl Registry {
     pub(super) async fn erase(&self, id: SessionId) -> Result<()> {
         let Services { paths, store, .. } = &*self.services;
         self.stop_processes(id).await?;
+        // This comes first, since it may be what has filled the disk.
+        Holder::of(paths, id).forget_all();
         store.remove(id).await?;
         self.slots().by_id.remove(&id);
-        Holder::of(paths, id).forget_all();
+        self.roster.note(id, None);
         // Most sessions have none.
         let _ = tokio::fs::remove_dir_all(Workspace::summaries_of(paths, id)).await;
+        let _ = tokio::fs::remove_dir_all(transcript::folder_of(&paths.data, id)).await;
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Removes a session, and with it the worktrees that hold nothing unlanded.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use snaga_shared::{Seq, SessionId};
@@ -32,6 +33,14 @@ pub async fn remove(registry: &Registry, id: SessionId, caller: &Caller) -> Resu
         }
     }
     Ok(report)
+}
+
+/// Removes an ephemeral session whose client has gone, so that only the broker's log can tell of its worktrees.
+pub async fn remove_abandoned(registry: &Registry, id: SessionId, caller: &Caller) -> Result<()> {
+    for sentence in remove(registry, id, caller).await? {
+        tracing::info!("the ephemeral session {id} has lost its client. {sentence}");
+    }
+    Ok(())
 }
 
 async fn leftovers(registry: &Registry, id: SessionId) -> Vec<Leftover> {
@@ -81,7 +90,7 @@ async fn clear_away(registry: &Registry, worktree: &Worktree, written: Vec<PathB
     } else {
         format!("the worktree {} and the branch {branch}", worktree.site.root().display())
     };
-    if let Some(other) = worktrees::sessions_in(registry, &worktree.site).await?.first() {
+    if let Some(other) = sessions_in(registry, &worktree.site).await?.first() {
         return Ok(format!("Left {what}: the session {} works there.", other.status().name));
     }
     let removed = async {
@@ -92,4 +101,19 @@ async fn clear_away(registry: &Registry, worktree: &Worktree, written: Vec<PathB
         Ok(()) => format!("Removed {what}, which held nothing unlanded."),
         Err(error) => format!("Left {what}: {error:#}."),
     })
+}
+
+/// Returns the sessions that work in a worktree.
+pub async fn sessions_in(registry: &Registry, site: &Site) -> Result<Vec<Arc<Session>>> {
+    let root = site.root();
+    let mut found = Vec::new();
+    for id in registry.services.store.sessions(None).await? {
+        // One that cannot be loaded does no work.
+        if let Ok(session) = registry.open(id).await
+            && Path::new(&session.status().workspace).starts_with(&root)
+        {
+            found.push(session);
+        }
+    }
+    Ok(found)
 }

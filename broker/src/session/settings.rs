@@ -15,7 +15,7 @@ use crate::git::project;
 use crate::knowledge::trust;
 use crate::rules::{RuleOrigin, Stance};
 use crate::services::Services;
-use crate::settings::{Endpoint, Environment, Settings, Sources};
+use crate::settings::{Endpoint, Environment, Mode, Settings, Sources};
 use crate::state::State;
 
 /// Reads the settings that hold in a folder. The files are read off the threads that serve sessions.
@@ -26,16 +26,17 @@ pub async fn load_settings(
     overrides: Vec<String>,
 ) -> Result<Settings> {
     let load = move |services: &Services| {
+        let project = project::main_root(&workspace);
         let sources = Sources {
             config_folder: &services.paths.config,
             data_folder: &services.paths.data,
             project_root: project::root(&workspace),
+            main_root: &project,
             trust: &trust::of_workspace(&services.store, &workspace)?,
             environment: &environment,
             overrides: &overrides,
         };
         let mut settings = sources.load().map_err(|error| Invalid.because(format!("{error:#}")))?;
-        let project = project::main_root(&workspace);
         Handle::current().block_on(services.store.add_saved_rules(&project, &mut settings))?;
         for endpoint in settings.main.iter_mut().chain(&mut settings.side).chain(&mut settings.fallback) {
             services.probes.recall(endpoint);
@@ -53,7 +54,7 @@ pub(super) async fn load_for(
     environment: Arc<Environment>,
 ) -> Result<Settings> {
     let project = state.root_above.as_ref().map_or_else(|| state.workspace.clone(), Into::into);
-    let overrides = state.overrides.clone();
+    let overrides = state.overrides_in_force();
     let mut settings = load_settings(&session.services, project, environment, overrides).await?;
     if let Some(model) = state.absent_model(Timestamp::now()) {
         settings.fall_back_from(model);
@@ -84,6 +85,9 @@ pub(super) async fn resolve(session: &Session) -> Result<Arc<Settings>> {
     if let Some(mode) = state.work.run.as_ref().and_then(|run| run.stage()?.mode) {
         settings.mode = settings.mode.min(mode);
     }
+    if state.is_read_only() {
+        settings.mode = Mode::Ask;
+    }
     for rule in state.always_allowed.rules().iter().filter_map(|rule| rule.parse().ok()) {
         settings.rules.add(Stance::Allow, rule, RuleOrigin::Approval);
     }
@@ -96,7 +100,9 @@ pub(super) async fn resolve(session: &Session) -> Result<Arc<Settings>> {
     let settings = Arc::new(settings);
     let mut locked = session.journal.lock().await;
     // Whoever has changed them in the meantime reads them again, and must not be overwritten.
-    if locked.state.overrides == state.overrides && locked.state.workspace == state.workspace {
+    if locked.state.overrides_in_force() == state.overrides_in_force()
+        && locked.state.workspace == state.workspace
+    {
         locked.adopt_settings(&settings);
     }
     Ok(settings)

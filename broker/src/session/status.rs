@@ -1,6 +1,6 @@
 //! What clients are shown of a session's state.
 
-use snaga_shared::{Appearance, SessionInfo, SessionState, Timestamp};
+use snaga_shared::{Appearance, Attention, SessionInfo, SessionState, Timestamp};
 
 use crate::context::Budget;
 use crate::settings::{Mode, Permission, Settings};
@@ -48,6 +48,7 @@ impl ShownSettings {
 pub fn describe(info: &mut SessionInfo, state: &State, liveness: Liveness, settings: Option<&ShownSettings>) {
     let Standing { state: standing, problem } = standing(state, liveness);
     info.state = standing;
+    info.attention = attention(state, standing);
     info.problem = problem.map(str::to_owned);
     info.name.clone_from(&state.name);
     info.title.clone_from(&state.title);
@@ -55,6 +56,7 @@ pub fn describe(info: &mut SessionInfo, state: &State, liveness: Liveness, setti
     info.oneshot = state.is_scripted();
     info.last_activity = state.active_at;
     info.turn_began = state.turn.as_ref().map(|turn| turn.began);
+    info.turns_done = state.turns_done;
     info.seq = state.seq;
     info.pending = state.pending_approvals().next().cloned();
     info.queued.clone_from(&state.inbox.queued);
@@ -62,7 +64,9 @@ pub fn describe(info: &mut SessionInfo, state: &State, liveness: Liveness, setti
     info.staged = state.inbox.staged.iter().map(|staged| staged.shown.clone()).collect();
     info.guests = state.guests.grants();
     info.todos.clone_from(&state.todos);
+    info.todos_current = state.turn.as_ref().is_some_and(|turn| turn.setbacks.has_made_todos());
     info.terminals.clone_from(&state.terminals);
+    info.timers = state.timers.shown();
     info.multi = state.work.is_multi;
     info.lead = state.work.lead();
     info.progress = state.progress();
@@ -79,6 +83,24 @@ pub fn describe(info: &mut SessionInfo, state: &State, liveness: Liveness, setti
     info.bell = settings.bell;
     info.appearance = settings.appearance.clone();
     info.context = Some(settings.budget.gauge(state.meter.used(), &state.epochs.pressure, Timestamp::now()));
+}
+
+fn attention(state: &State, standing: SessionState) -> Option<Attention> {
+    // Whoever has started a one-shot or a sub-agent hears how it has ended.
+    let is_a_persons = !state.is_scripted() && state.work.lead().is_none();
+    let pending = state.pending_approvals().next();
+    match standing {
+        SessionState::Stopped => None,
+        SessionState::Interrupted => Some(Attention::Interrupted),
+        _ if let Some(pending) = pending => Some(Attention::of(pending)),
+        SessionState::Waiting if state.is_paused() => Some(Attention::Limit),
+        SessionState::Waiting if state.turn.is_none() => Some(Attention::Goal),
+        SessionState::Waiting => Some(Attention::Disk),
+        SessionState::Failed if is_a_persons => Some(Attention::Failed),
+        _ if !state.inbox.suggestions.is_empty() => Some(Attention::Suggestion),
+        SessionState::Idle if is_a_persons && state.has_open_plan() => Some(Attention::Plan),
+        _ => None,
+    }
 }
 
 struct Standing<'a> {

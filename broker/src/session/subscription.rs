@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{Delta, EndReason, Event, Seq, Source, Start, Subscribe, Update, Viewer};
+use snaga_shared::{
+    Delta, EndReason, Event, Seq, SessionId, Source, Start, Subscribe, Timestamp, Update, Viewer,
+};
 use tokio::sync::watch;
 
 use super::caller::{Access, Caller};
-use super::feed::Shown;
-use super::{Session, git_bar};
+use super::feed::{Feed, Shown};
+use super::tmux::TmuxPane;
+use super::{Session, git_bar, sandbox_line};
 use crate::record::Entry;
 use crate::state::Intent;
 use crate::store::Page;
@@ -25,6 +28,19 @@ pub struct Subscription {
     tail: Vec<Event>,
     /// The owner reads what it is sent, so that is no longer unread.
     marks_read: bool,
+}
+
+/// A subscription's place among the followers of its session, for the connection that holds it.
+pub struct Presence {
+    pub session: SessionId,
+    feed: Feed,
+    follower: u64,
+}
+
+impl Presence {
+    pub fn set_focus(&self, is_focused: bool) {
+        self.feed.set_focus(self.follower, is_focused);
+    }
 }
 
 struct Cursor {
@@ -55,7 +71,8 @@ impl Subscription {
         }
         // With the journal held, a kill, a removal or an unsharing comes wholly before this, or finds it.
         let locked = session.journal.lock().await;
-        let is_shut_out = caller.guest.is_some_and(|uid| locked.state.guests.role_of(uid).is_none());
+        let role_of = |guest| locked.state.guests.role_of(guest, session.id, Timestamp::now());
+        let is_shut_out = caller.guest.is_some_and(|guest| role_of(guest).is_none());
         if locked.is_removed || is_shut_out {
             bail!(NotFound.because("the session was removed"));
         }
@@ -74,9 +91,13 @@ impl Subscription {
         let viewer =
             request.attach.then(|| Viewer { who: caller.author.clone(), role: caller.role, you: false });
         let follower = feed.add_follower(viewer, caller.guest);
+        if let Some(pane) = TmuxPane::of(caller) {
+            feed.set_pane(follower, pane);
+        }
         drop(locked);
         if request.attach {
             git_bar::refresh(&session);
+            sandbox_line::refresh(&session);
         }
         Ok(Self {
             shown: feed.watch(),
@@ -85,6 +106,11 @@ impl Subscription {
             marks_read: caller.guest.is_none() && (request.attach || matches!(request.from, Start::After(_))),
             session,
         })
+    }
+
+    pub fn presence(&self) -> Presence {
+        let feed = self.session.journal.feed.clone();
+        Presence { session: self.session.id, feed, follower: self.cursor.follower }
     }
 
     /// Waits until there is something to send.
@@ -122,12 +148,12 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.session.journal.feed.remove_follower(self.cursor.follower);
+        let read = if self.marks_read { self.cursor.seq } else { Seq(0) };
+        self.session.journal.feed.remove_follower(self.cursor.follower, read);
         if self.marks_read {
             let store = self.session.store().clone();
             let session = self.session.id;
-            let seq = self.cursor.seq;
-            tokio::spawn(async move { store.mark_read(session, seq).await });
+            tokio::spawn(async move { store.mark_read(session, read).await });
         }
     }
 }

@@ -53,7 +53,8 @@ async fn start(session: &Session, id: Seq, command: Option<String>, is_confined:
         let workspace =
             Workspace::new(&state.workspace, &settings, &services.paths, session_id, &environment, &secrets);
         workspace.fence.prepare_for_command();
-        Ok(launch.within(&workspace.fence).reaching(state.host_policy(&settings), &environment))
+        let policy = state.host_policy(&settings, services.pages.ports());
+        Ok(launch.within(&workspace.fence).reaching(policy, &environment))
     };
     session.holder().open_terminal(id, session.services.blocking(launch).await?).await
 }

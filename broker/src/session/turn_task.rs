@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::BoxFuture;
-use snaga_shared::{Author, Outcome, Seq, ToolStatus, Usage};
+use snaga_shared::{Author, Outcome, Seq, Timestamp, ToolStatus, TurnTally, Usage};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::feed::Feed;
 use super::journal::{Commit, Locked, TaskControl};
-use super::{Session, git_bar, terminals};
+use super::{Session, git_bar, recount, terminals};
 use crate::panics::catch_panic;
 use crate::record::{LandingRecord, Pause, Record, Reply, ToolResult};
 use crate::state::{CallStage, OpenCall, State};
@@ -68,8 +68,10 @@ impl TurnHandle {
         terminals::log_end_of(&self.session, id);
     }
 
+    /// Brings what clients show of the repository up to date.
     pub fn refresh_git_bar(&self) {
         git_bar::refresh(&self.session);
+        recount::schedule(&self.session);
     }
 }
 
@@ -138,6 +140,9 @@ async fn drive(session: Arc<Session>, mut control: TaskControl) {
     loop {
         let ended = run_turn(&session, control.stop.clone()).await;
         let mut locked = session.journal.lock().await;
+        let was_read_only = locked.state.is_read_only();
+        let had_skill_settings =
+            locked.state.turn.as_ref().is_some_and(|turn| !turn.skill_settings.is_empty());
         let finished = match ended {
             Ok(end) if !control.stop.is_cancelled() && came_too_late(&end, &locked.state) => continue,
             Err(error) if is_disk_full(&error) => Err(error),
@@ -159,6 +164,11 @@ async fn drive(session: Arc<Session>, mut control: TaskControl) {
         }
         control.finished.cancel();
         git_bar::refresh(&session);
+        if was_read_only || had_skill_settings {
+            // Reading the settings shows clients that the mode and the model are the session's own again.
+            let session = session.clone();
+            tokio::spawn(async move { session.settings().await });
+        }
         match &locked.task {
             Some(next) => control = next.clone(),
             None => return,
@@ -186,6 +196,7 @@ fn is_disk_full(error: &anyhow::Error) -> bool {
 /// Nothing announces that a disk has room again, so this is the one place that polls.
 async fn wait_for_room(session: &Session, stop: &CancellationToken) {
     while stop.run_until_cancelled(sleep(FULL_DISK_RETRY)).await.is_some() && !session.store().has_room() {}
+    session.store().keep_reserve();
     let mut locked = session.journal.lock().await;
     locked.stalled = None;
     // If this does not fit either, the turn finds that out.
@@ -196,10 +207,11 @@ async fn wait_for_room(session: &Session, stop: &CancellationToken) {
 async fn finish(session: &Session, locked: &mut Locked<'_>, ended: Result<TurnEnd>) -> Result<()> {
     let TaskControl { stopped_by, is_last, .. } = locked.task.take().unwrap_or_default();
     let state = locked.state.clone();
-    let failed = |error| Record::TurnEnded { outcome: Outcome::Failed, error: Some(error), by: None };
+    let tally = tally(session, &state).await;
+    let failed = |error| Record::TurnEnded { outcome: Outcome::Failed, error: Some(error), by: None, tally };
     let closing = match ended {
         _ if stopped_by.is_some() && is_unfinished(&state) => {
-            Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: stopped_by }
+            Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: stopped_by, tally }
         }
         Ok(TurnEnd::Paused(pause)) => {
             locked.commit(Record::Suspended(pause)).await?;
@@ -207,7 +219,7 @@ async fn finish(session: &Session, locked: &mut Locked<'_>, ended: Result<TurnEn
         }
         Ok(TurnEnd::AtRest) => match state.turn.as_ref().and_then(|turn| turn.failure.clone()) {
             Some(failure) => failed(failure),
-            None => Record::TurnEnded { outcome: Outcome::Done, error: None, by: None },
+            None => Record::TurnEnded { outcome: Outcome::Done, error: None, by: None, tally },
         },
         Err(error) => {
             tracing::warn!("session {}: the turn failed: {error:#}", session.id);
@@ -233,6 +245,14 @@ async fn finish(session: &Session, locked: &mut Locked<'_>, ended: Result<TurnEn
     Ok(())
 }
 
+/// Returns what the open turn has taken. The bill has all of it, however many brokers have run the turn.
+async fn tally(session: &Session, state: &State) -> Option<TurnTally> {
+    let began = state.turn.as_ref().filter(|turn| turn.has_message)?.began;
+    let spent = session.store().spending_since(session.id, began).await.ok()?;
+    let milliseconds = Timestamp::now().0.saturating_sub(began.0);
+    Some(TurnTally { milliseconds, tokens: spent.tokens(), cost: spent.cost, partial: spent.partial })
+}
+
 fn is_unfinished(state: &State) -> bool {
     let owes_reply = state.turn.as_ref().is_some_and(|turn| turn.owes_reply);
     owes_reply || !state.open_calls().is_empty() || state.work.is_under_way() || state.landing.is_some()
@@ -242,7 +262,7 @@ fn is_unfinished(state: &State) -> bool {
 pub(super) fn closing_records(state: &State) -> Vec<Record> {
     let mut records: Vec<_> = state.open_calls().iter().map(abandon_call).collect();
     if state.turn.is_some() {
-        records.push(Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: None });
+        records.push(Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: None, tally: None });
     }
     records
 }

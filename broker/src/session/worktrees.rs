@@ -11,7 +11,6 @@ use tokio::time::timeout;
 
 use super::Session;
 use super::caller::Caller;
-use super::registry::Registry;
 use crate::exec::Fence;
 use crate::git::creation::{NewWorktree, Source};
 use crate::git::worktree::{Provenance, Site, Worktree};
@@ -101,21 +100,6 @@ async fn choose_site(services: &Services, source: &Source, name: SessionName<'_>
         }
     }
     Err(Conflict.because(format!("{NAMES_TRIED} worktrees are named after `{stem}` already")).into())
-}
-
-/// Returns the sessions that work in a worktree.
-pub async fn sessions_in(registry: &Registry, site: &Site) -> Result<Vec<Arc<Session>>> {
-    let root = site.root();
-    let mut found = Vec::new();
-    for id in registry.services.store.sessions(None).await? {
-        // One that cannot be loaded does no work.
-        if let Ok(session) = registry.open(id).await
-            && Path::new(&session.status().workspace).starts_with(&root)
-        {
-            found.push(session);
-        }
-    }
-    Ok(found)
 }
 
 /// Returns the whole paths that the files which a session's agent has changed have in `workspace`.

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use crate::files::listing::FolderListing;
 use crate::{files, text};
 
 pub const FILE_LIMIT: u64 = 1 << 20;
@@ -24,6 +25,14 @@ pub struct Assignment {
 pub fn read_text(path: &Path) -> Result<String> {
     let text = files::read_authored(path, FILE_LIMIT);
     Ok(text.with_context(|| format!("cannot read {}", path.display()))?.unwrap_or_default())
+}
+
+/// Returns a warning if the file at `path` is missing, and one of its name in another letter case is there.
+pub fn warn_of_letter_case(path: &Path) -> Option<String> {
+    let name = path.file_name()?.to_str()?;
+    let found =
+        FolderListing::of(path.parent()?).find(name).filter(|found| found != path && !path.exists())?;
+    Some(format!("{} is ignored, since its name must be written {name}", found.display()))
 }
 
 /// Returns the assignments in the order of their lines. An error names `path`.

@@ -4,13 +4,15 @@ use std::fmt::Display;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use snaga_shared::key_actions::ACTIONS;
+use snaga_shared::key_names::parse_binding;
 
-use super::file::{Assignment, parse_assignments, read_text};
-use super::mcp::McpFile;
+use super::file::{Assignment, parse_assignments, read_text, warn_of_letter_case};
+use super::hook_files::HookFiles;
 use super::trust::{NewValue, NotSet, Writer};
-use super::trusted_files::{CONFIG_FILE, MCP_FILE};
+use super::trusted_files::CONFIG_FILE;
 use super::{
-    Environment, Logins, Profile, ProjectFile, ProjectTrust, Settings, Warning, host_lists, mcp, resolution,
+    Environment, Logins, Profile, ProjectFile, ProjectTrust, Settings, Warning, host_lists, resolution,
     rule_lists,
 };
 use crate::rules::RuleOrigin;
@@ -19,7 +21,7 @@ use crate::text;
 const KEYS_BY_VARIABLE: [(&str, &str); 3] =
     [("SNAGA_MODEL", "model"), ("SNAGA_BASE_URL", "provider.url"), ("SNAGA_API", "provider.api")];
 
-const UNTIL_TRUSTED: &str = "ignored until you run `snaga trust`";
+pub(super) const UNTIL_TRUSTED: &str = "ignored until you run `snaga trust`";
 
 const SAFEGUARDS_KEPT: &str = "its earlier limits, checks and rules hold until you run `snaga trust`";
 
@@ -30,6 +32,8 @@ pub struct Sources<'a> {
     pub config_folder: &'a Path,
     pub data_folder: &'a Path,
     pub project_root: &'a Path,
+    /// This is the root of the main checkout, where `project_root` is a worktree's.
+    pub main_root: &'a Path,
     pub trust: &'a ProjectTrust,
     pub environment: &'a Environment,
     /// Each is written `KEY=VALUE`.
@@ -54,13 +58,27 @@ impl Sources<'_> {
     fn load_with(&self, project_text: &str, project: Writer) -> Result<Settings> {
         let mut settings = Settings { trust: self.trust.clone(), ..Settings::default() };
         let own_file = self.config_folder.join("config.toml");
-        settings.apply_text(&read_text(&own_file)?, &own_file, Writer::User)?;
+        let own_text = read_text(&own_file)?;
+        for (file, text) in
+            [(&own_file, own_text.as_str()), (&self.project_root.join(CONFIG_FILE), project_text)]
+        {
+            settings.warnings.extend(text.is_empty().then(|| warn_of_letter_case(file)).flatten());
+        }
+        settings.apply_text(&own_text, &own_file, Writer::User)?;
         settings.rules.ascribe_to(RuleOrigin::OwnFile);
         settings.hosts.ascribe_to(RuleOrigin::OwnFile);
+        let own_servers = settings.servers.clone();
         settings.apply_project_file(project_text, &self.project_root.join(CONFIG_FILE), project)?;
         settings.rules.ascribe_to(RuleOrigin::ProjectFile);
         settings.hosts.ascribe_to(RuleOrigin::ProjectFile);
-        settings.apply_mcp_file(&self.project_root.join(MCP_FILE));
+        settings.anchor_servers(&own_servers, self.project_root);
+        // The other overrides adjust the servers that are taken over, and this one decides whether they are.
+        for text in self.overrides.iter().filter(|text| key_of(text) == "mcp.adopt") {
+            settings.apply_override(text)?;
+        }
+        settings.take_over_servers(self);
+        let Self { config_folder, project_root, main_root, environment, .. } = *self;
+        HookFiles { config_folder, root: project_root, main_root, environment }.apply(&mut settings);
         for (variable, key) in KEYS_BY_VARIABLE {
             if let Some(value) = self.environment.get(variable) {
                 settings.set_for_user(key, value.into(), variable)?;
@@ -91,7 +109,22 @@ pub fn is_about_the_folder(text: &str) -> bool {
 impl Settings {
     /// Checks a `KEY=VALUE`, and returns the value as a file would have it.
     pub fn check(text: &str) -> Result<toml::Value> {
-        Self::default().apply_override(text)
+        let mut settings = Self::default();
+        let value = settings.apply_override(text)?;
+        settings.check_binding(key_of(text))?;
+        Ok(value)
+    }
+
+    /// Fails if `key` is under `keys`, and is wrong. In a file that must not stop a session, so loading allows it.
+    pub fn check_binding(&self, key: &str) -> Result<()> {
+        let Some(name) = key.strip_prefix("keys.") else { return Ok(()) };
+        let list = self.keys.get(name).map_or("", String::as_str);
+        let hint = || match ACTIONS.iter().all(|spec| spec.name != name) {
+            true => text::did_you_mean(name, ACTIONS.iter().map(|spec| spec.name)),
+            false => String::new(),
+        };
+        parse_binding(name, list).map_err(|problem| anyhow!("`{key}`: {problem}{}", hint()))?;
+        Ok(())
     }
 
     /// Applies the text of the file at `path`, and returns the keys that `writer` may not set.
@@ -123,29 +156,7 @@ impl Settings {
         Ok(())
     }
 
-    fn apply_mcp_file(&mut self, path: &Path) {
-        match mcp::read_project_file(path) {
-            Ok(McpFile { text, servers }) if servers.is_empty() || self.trust.covers(MCP_FILE, &text) => {
-                self.servers.extend(servers);
-            }
-            Ok(_) => {
-                let was_trusted = self.trust.earlier_version(MCP_FILE).is_some();
-                self.ask_for_trust(
-                    ProjectFile::Mcp,
-                    format!("{} is {UNTIL_TRUSTED}", path.display()),
-                    was_trusted,
-                );
-            }
-            // Other programs read it too, so a fault in it does not stop the session.
-            Err(cause) => {
-                let cause = text::preview(&format!("{cause:#}"), 300);
-                let text = format!("{} is ignored: {cause}", path.display());
-                self.warnings.push(Warning { text, file: Some(ProjectFile::Mcp), needs_trust: false });
-            }
-        }
-    }
-
-    fn ask_for_trust(&mut self, file: ProjectFile, mut text: String, was_trusted: bool) {
+    pub(super) fn ask_for_trust(&mut self, file: ProjectFile, mut text: String, was_trusted: bool) {
         if was_trusted {
             text += " again, since the file has changed";
         }

@@ -26,6 +26,9 @@ pub struct Logins {
     /// OpenAI knows this installation by these two, which outlast a logout.
     pub host_id: Option<String>,
     pub client_id: Option<String>,
+    /// The sign-ins to MCP servers go by the server's URL, so that a token is never sent to another.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp: BTreeMap<String, McpLogin>,
     #[serde(skip)]
     pub file: PathBuf,
 }
@@ -51,6 +54,24 @@ pub struct SignIn {
     pub expires: Timestamp,
     /// It is good for one use, which gives the next.
     pub refresh_token: String,
+}
+
+/// A sign-in to an MCP server.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct McpLogin {
+    /// The server had this name when the user signed in.
+    pub name: String,
+    pub issuer: Option<String>,
+    pub revocation_url: Option<String>,
+    pub client_id: String,
+    pub client_secret: Option<String>,
+    pub scopes: Vec<String>,
+    pub access_token: String,
+    /// The access token came at this second since 1970, and is good for `lifetime` seconds.
+    pub received: Option<u64>,
+    pub lifetime: Option<u64>,
+    pub refresh_token: Option<String>,
 }
 
 impl fmt::Debug for Logins {
@@ -103,7 +124,17 @@ impl Logins {
                 ("CHATGPT_REFRESH_TOKEN", &*sign_in.refresh_token),
             ]
         });
-        variables.map(|(name, value)| (name.as_str(), value.as_str())).chain(tokens)
+        let of_servers = self.mcp.values().flat_map(|login| {
+            [
+                Some(("MCP_ACCESS_TOKEN", &*login.access_token)),
+                login.refresh_token.as_deref().map(|token| ("MCP_REFRESH_TOKEN", token)),
+                login.client_secret.as_deref().map(|secret| ("MCP_CLIENT_SECRET", secret)),
+            ]
+        });
+        variables
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .chain(tokens)
+            .chain(of_servers.flatten())
     }
 
     pub fn remove(&mut self, provider: Provider) -> Option<Login> {

@@ -2,13 +2,20 @@
 //! `docs/settings.md` describes each.
 
 mod abilities;
+mod adoptions;
+mod claude_rules;
 mod endpoint;
 mod environment;
 mod file;
+mod file_wishes;
+mod hook_files;
+mod hooks;
 mod host_lists;
 mod hosts;
+mod json_fields;
 mod layers;
 mod listing;
+mod lists;
 mod logins;
 mod mcp;
 mod profile;
@@ -30,14 +37,18 @@ use anyhow::{Result, anyhow};
 use snaga_shared::{Appearance, Failure, FailureCode};
 
 pub use abilities::{Abilities, Lesson};
+pub use adoptions::{Adoption, Adoptions};
+pub use claude_rules::rules_for_tool;
 pub use endpoint::{Endpoint, Key};
-pub use environment::Environment;
+pub use environment::{Environment, HOLDER_VARIABLE};
+pub use hook_files::{PROJECT_HOOK_FILES, hooks_and_allowances_in, own_hook_files};
+pub use hooks::{Condition, Hook, HookEvent, Hooks, Maker, script_run_by, with_places_named};
 pub use host_lists::{HostEntry, HostLists};
 pub use hosts::{Destination, Host, HostPattern};
 pub use layers::{Sources, is_about_the_folder, key_of};
 pub use listing::{Listing, Prices};
-pub use logins::{Login, Logins, SignIn};
-pub use mcp::McpServerConfig;
+pub use logins::{Login, Logins, McpLogin, SignIn};
+pub use mcp::{McpServerConfig, OAuthConfig};
 pub use profile::Profile;
 pub use provider::{KeyHeader, Provider};
 pub use resolution::models_at_hand;
@@ -57,11 +68,12 @@ macro_rules! settings {
         #[derive(Clone, Debug)]
         pub struct Settings {
             $(pub $field: $type,)*
-            /// The terminal UI binds these keys, by the name of their action. Only a client knows the actions.
+            /// The terminal UI binds these keys, by the name of their action.
             pub keys: BTreeMap<String, String>,
             pub logins: Logins,
             pub rules: RuleSet,
             pub hosts: HostLists,
+            pub hooks: Hooks,
             pub provider: Profile,
             pub profiles: BTreeMap<String, Profile>,
             pub servers: BTreeMap<String, McpServerConfig>,
@@ -69,6 +81,7 @@ macro_rules! settings {
             pub main: Result<Endpoint, String>,
             pub side: Option<Endpoint>,
             pub warnings: Warnings,
+            pub adoptions: Adoptions,
             pub trust: ProjectTrust,
             /// This is what `fallback_model` comes to, until it takes the place of `main`.
             pub fallback: Option<Endpoint>,
@@ -84,12 +97,14 @@ macro_rules! settings {
                     logins: Logins::default(),
                     rules: RuleSet::default(),
                     hosts: HostLists::default(),
+                    hooks: Hooks::default(),
                     provider: Profile::default(),
                     profiles: BTreeMap::new(),
                     servers: BTreeMap::new(),
                     main: Err("the settings could not be read".into()),
                     side: None,
                     warnings: Warnings::default(),
+                    adoptions: Adoptions::default(),
                     trust: ProjectTrust::default(),
                     fallback: None,
                     stands_in_for: None,
@@ -133,6 +148,7 @@ settings! {
     "checkpoints" => checkpoints: bool = true, OnlyToTighten(higher);
     "theme" => theme: Theme = Theme::Classic, Anyone;
     "git_bar" => git_bar: bool = true, Anyone;
+    "vim" => vim: bool = false, Trusted;
     "shell.timeout" => shell_timeout: TimeSpan = TimeSpan::seconds(600), Anyone;
     "shell.pass_keys" => passed_keys: Vec<String> = Vec::new(), Trusted;
     "guides.agents_md" => agents_md: bool = true, Anyone;
@@ -142,8 +158,10 @@ settings! {
     "limits.time" => time_limit: Option<TimeSpan> = None, Trusted;
     "limits.rounds" => round_limit: Within<1, 100_000> = Within(50), Trusted;
     "mcp.timeout" => mcp_timeout: TimeSpan = TimeSpan::seconds(120), Trusted;
+    "mcp.adopt" => adopts_servers: bool = true, Trusted;
     "notify.command" => notify_command: Option<String> = None, Trusted;
     "notify.bell" => bell: bool = true, Anyone;
+    "notify.desktop" => desktop_notices: bool = true, Anyone;
     "worktree.setup" => worktree_setup: Option<String> = None, Trusted;
     "land.check" => land_check: Option<String> = None, Trusted;
     "fast" => fast: bool = false, OnlyToTighten(lower);
@@ -174,7 +192,13 @@ settings! {
 
 impl Settings {
     pub fn appearance(&self) -> Appearance {
-        Appearance { theme: self.theme.to_string(), git_bar: self.git_bar, keys: self.keys.clone() }
+        Appearance {
+            theme: self.theme.to_string(),
+            git_bar: self.git_bar,
+            vim: self.vim,
+            no_notices: !self.desktop_notices,
+            keys: self.keys.clone(),
+        }
     }
 
     pub fn endpoint(&self) -> Result<&Endpoint> {
@@ -229,7 +253,7 @@ impl Settings {
     }
 
     pub fn uses_mcp(&self) -> bool {
-        !self.fast && !self.servers.is_empty()
+        !self.fast && self.servers.values().any(McpServerConfig::should_run)
     }
 
     /// Returns the model for summaries, memory and reviews.

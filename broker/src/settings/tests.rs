@@ -17,6 +17,7 @@ const OPEN: &[Row] = &[
     ("shell.timeout", "1", "2"),
     ("guides.agents_md", "true", "false"),
     ("notify.bell", "true", "false"),
+    ("notify.desktop", "true", "false"),
     ("hints.recent", "true", "false"),
     ("hints.recent_count", "1", "2"),
     ("hints.continuity", "'low'", "'high'"),
@@ -71,9 +72,11 @@ const CLOSED: &[Row] = &[
     ("limits.time", "1", "2"),
     ("limits.rounds", "1", "2"),
     ("mcp.timeout", "1", "2"),
+    ("mcp.adopt", "true", "false"),
     ("notify.command", "'a'", "'b'"),
     ("worktree.setup", "'a'", "'b'"),
     ("land.check", "'a'", "'b'"),
+    ("vim", "false", "true"),
     ("workdocs", "[]", "['.env']"),
     ("provider.api", "'chat'", "'ollama'"),
     ("provider.url", "'http://a.example'", "'http://b.example'"),
@@ -96,6 +99,16 @@ const CLOSED: &[Row] = &[
     ("models.m.images", "true", "false"),
     ("mcp.s.command", "'a'", "'b'"),
     ("mcp.s.args", "[]", "['b']"),
+    ("mcp.s.cwd", "'a'", "'b'"),
+    ("mcp.s.disabled", "false", "true"),
+    ("mcp.s.timeout", "1", "2"),
+    ("mcp.s.startup_timeout", "1", "2"),
+    ("mcp.s.enabled_tools", "[]", "['b']"),
+    ("mcp.s.disabled_tools", "[]", "['b']"),
+    ("mcp.s.oauth.client_id", "'a'", "'b'"),
+    ("mcp.s.oauth.client_secret", "'a'", "'b'"),
+    ("mcp.s.oauth.callback_port", "1", "2"),
+    ("mcp.s.oauth.scopes", "[]", "['b']"),
     ("mcp.s.url", "'a'", "'b'"),
     ("mcp.s.env.X", "'a'", "'b'"),
     ("mcp.s.headers.x", "'a'", "'b'"),
@@ -109,12 +122,22 @@ fn load(user: &str, project: &str, project_trusted: bool) -> Result<Settings> {
     fs::write(root.join(".snaga/config.toml"), project)?;
     let environment = &Environment::default();
     let trust = &ProjectTrust(if project_trusted { TrustedFile::all_in(root) } else { Vec::new() });
-    Sources { config_folder: root, data_folder: root, project_root: root, trust, environment, overrides: &[] }
-        .load()
+    Sources {
+        config_folder: root,
+        data_folder: root,
+        project_root: root,
+        main_root: root,
+        trust,
+        environment,
+        overrides: &[],
+    }
+    .load()
 }
 
 /// Renders the values alone, for comparison.
-fn values_of(settings: Settings) -> String {
+fn values_of(mut settings: Settings) -> String {
+    // This says which file a server is from.
+    settings.servers.values_mut().for_each(|server| server.base = None);
     format!("{:?}", Settings { warnings: Warnings::default(), trust: ProjectTrust::default(), ..settings })
 }
 

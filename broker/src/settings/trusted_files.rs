@@ -2,25 +2,43 @@
 //! until the user runs `snaga trust` again.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::file::{Assignment, FILE_LIMIT, parse_assignments};
 use crate::files;
+use crate::files::listing::{FolderListing, MarkdownTree};
 
 pub(super) const CONFIG_FILE: &str = ".snaga/config.toml";
 pub(super) const MCP_FILE: &str = ".mcp.json";
+pub(super) const CODEX_FILE: &str = ".codex/config.toml";
 
 /// These files can do more once they are trusted. A `*` stands for every name in its folder.
 ///
 /// To add one, list it here, and have its reader ask [`ProjectTrust::covers`] about the text that it parses.
-const FILES_THAT_TAKE_TRUST: [&str; 6] = [
+const FILES_THAT_TAKE_TRUST: [&str; 7] = [
     CONFIG_FILE,
     MCP_FILE,
+    CODEX_FILE,
     ".snaga/workflows/*",
     ".snaga/skills/*/SKILL.md",
     ".agents/skills/*/SKILL.md",
     ".claude/skills/*/SKILL.md",
+];
+
+/// Trust lets these import from outside the project, choose a model and allow tools. A `**` stands for every
+/// Markdown file at or below its folder.
+const INSTRUCTIONS_THAT_TAKE_TRUST: [&str; 11] = [
+    "SNAGA.md",
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".claude/CLAUDE.md",
+    ".claude/rules/**",
+    ".claude/commands/**",
+    ".claude/agents/**",
+    ".snaga/agents/**",
+    ".codex/skills/*/SKILL.md",
 ];
 
 const MOST_IN_A_FOLDER: usize = 500;
@@ -70,12 +88,20 @@ impl ProjectTrust {
 impl TrustedFile {
     /// Reads each file of the checkout at `root` that takes trust. One that cannot be read gets none.
     pub fn all_in(root: &Path) -> Vec<Self> {
-        let names = FILES_THAT_TAKE_TRUST.iter().flat_map(|pattern| names_like(root, pattern));
-        let read = |name: PathBuf| {
-            let text = files::read_authored(&root.join(&name), FILE_LIMIT).ok()??;
-            Some(Self::new(name.to_str()?, &text))
+        Self::read_all(root, &FILES_THAT_TAKE_TRUST)
+    }
+
+    /// As [`Self::all_in`], for the guides, the commands and the roles.
+    pub fn instructions_in(root: &Path) -> Vec<Self> {
+        Self::read_all(root, &INSTRUCTIONS_THAT_TAKE_TRUST)
+    }
+
+    fn read_all(root: &Path, patterns: &[&str]) -> Vec<Self> {
+        let read = |path: PathBuf| {
+            let text = files::read_authored(&path, FILE_LIMIT).ok()??;
+            Some(Self::new(path.strip_prefix(root).ok()?.to_str()?, &text))
         };
-        names.filter_map(read).collect()
+        patterns.iter().flat_map(|pattern| paths_like(root, pattern)).filter_map(read).collect()
     }
 
     pub(super) fn has_safeguard_that_is_not_in(&self, text: &str) -> bool {
@@ -95,13 +121,16 @@ fn digest_of(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex().to_string()
 }
 
-fn names_like(root: &Path, pattern: &str) -> Vec<PathBuf> {
-    let Some((folder, rest)) = pattern.split_once('*') else { return vec![pattern.into()] };
-    let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten().take(MOST_IN_A_FOLDER);
-    let mut names: Vec<_> =
-        entries.map(|entry| format!("{folder}{}{rest}", entry.file_name().display()).into()).collect();
-    names.sort();
-    names
+/// Finds the files as their readers do: in any letter case, and the first so many of a folder.
+fn paths_like(root: &Path, pattern: &str) -> Vec<PathBuf> {
+    let step = |folder: &Path, part| match part {
+        "*" => FolderListing::of(folder).visible(),
+        "**" => MarkdownTree::of(folder).markdown,
+        name => Vec::from_iter(FolderListing::of(folder).find(name)),
+    };
+    pattern.split('/').fold(vec![root.to_owned()], |folders, part| {
+        folders.iter().flat_map(|folder| step(folder, part)).take(MOST_IN_A_FOLDER).collect()
+    })
 }
 
 fn safeguards_in(text: &str) -> String {

@@ -271,7 +271,7 @@ pub struct TimeSpan(pub Duration);
 
 impl TimeSpan {
     /// A year is far enough for any use, and near enough that adding it to a clock cannot overflow.
-    const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
+    pub(super) const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
     pub const fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))

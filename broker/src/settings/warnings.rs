@@ -15,6 +15,7 @@ pub struct Warning {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ProjectFile {
     Config,
+    Hooks,
     Mcp,
 }
 

@@ -80,6 +80,7 @@ impl Epochs {
         self.before_compaction = epoch.undo;
         self.basis = Some(epoch.basis.clone());
         self.told.clone_from(&epoch.sections);
+        self.pressure.skips_history = epoch.carry.skips_history;
 
         let Some(compaction) = &epoch.compaction else { return };
         self.calls_at_last_shallow = match compaction.kind {

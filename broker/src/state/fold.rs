@@ -1,6 +1,8 @@
 //! What each record does to the state.
 
-use snaga_shared::{ApprovalScope, Outcome, Seq, SessionKind, Timestamp, Trigger, Unlanded};
+use std::time::Duration;
+
+use snaga_shared::{ApprovalScope, Outcome, Seq, SessionKind, Terminal, Timestamp, Trigger, Unlanded};
 
 use super::approvals::AlwaysAllowed;
 use super::guests::Guests;
@@ -10,24 +12,26 @@ use super::jobs::Jobs;
 use super::landing::{Landing, WorktreeState};
 use super::turn::{CallStage, OpenCall, OpenTurn};
 use super::work::{Assignment, OwnWorktree};
-use super::{AskedChore, State};
+use super::{AskedChore, State, title};
 use crate::context::Scale;
 use crate::record::{
-    Chore, Digest, Entry, Epoch, LandingRecord, Record, Setback, Topic, UserMessage, Verdict,
+    Chore, Digest, Entry, Epoch, HookRecord, LandingRecord, Record, Setback, Topic, UserMessage, Verdict,
 };
-use crate::{settings, text};
+use crate::settings;
 
 const NOTICES_REMEMBERED: usize = 16;
 
 impl State {
     pub fn fold(&mut self, Entry { seq, at, record }: &Entry) {
-        // The time up to a resumption was spent down, or paused.
-        if self.is_at_work() && !matches!(record, Record::Resumed { .. }) {
+        if self.was_at_work_until(record) {
             self.worked = self.worked.saturating_add(at.since(self.active_at));
         }
         self.seq = *seq;
         self.active_at = *at;
+        self.is_used |=
+            !matches!(record, Record::Created { .. } | Record::Acknowledged | Record::Notice { .. });
         self.meter.fold(record);
+        self.hooks.fold(*seq, record, self.is_scripted());
         self.route(*seq, *at, record);
     }
 
@@ -68,8 +72,10 @@ impl State {
             Record::Renamed { name, .. } => self.name.clone_from(name),
             Record::Configured { settings, .. } => self.configure(settings),
             Record::Shared { uid, user, role, .. } => self.guests.set_role(*uid, user, *role),
+            Record::Link(record) => self.guests.fold(seq, record),
             Record::Killed { .. } => {
                 self.killed = true;
+                self.timers.clear();
                 self.hosts.questions.clear();
             }
             Record::Reopened => self.reopen(),
@@ -78,6 +84,7 @@ impl State {
             Record::User(message) => self.add_message(seq, at, message),
             Record::Queued(message) => self.inbox.queue(seq, message),
             Record::Withdrawn { queued, .. } => self.inbox.withdraw(*queued),
+            Record::Timer(record) => self.timers.fold(seq, at, record),
             Record::Staged { attachments, .. } => self.inbox.stage(seq, attachments),
             Record::Suggested(message) => self.inbox.suggest(seq, message),
             Record::Decided { suggestion, .. } => self.inbox.decide(*suggestion),
@@ -104,6 +111,7 @@ impl State {
                 self.answer(*call, verdict);
                 self.hosts.answer(seq, *call, verdict);
             }
+            Record::Hook(record) => self.follow_hooks(seq, record),
             Record::Host(record) => self.hosts.fold(seq, at, record),
             Record::RulesDropped { only: Some(rule), .. } => self.always_allowed.remove(rule),
             Record::RulesDropped { only: None, .. } => {
@@ -128,7 +136,10 @@ impl State {
                 self.edit_turn(OpenTurn::note_todos);
             }
             Record::Setback(setback) => self.add_setback(setback, at),
-            Record::TerminalOpened(terminal) => self.terminals.push(terminal.clone()),
+            Record::TerminalOpened(terminal) => {
+                self.last_terminal_number = terminal.known_as();
+                self.terminals.push(Terminal { number: terminal.known_as(), ..terminal.clone() });
+            }
             Record::TerminalEnded { id, .. } => self.terminals.retain(|terminal| terminal.id != *id),
             Record::Job(record) => self.jobs.fold(record),
 
@@ -166,16 +177,21 @@ impl State {
                 self.edit_turn(|turn| turn.failure = failed.then(|| news.clone()));
             }
             Record::Landing(record) => self.follow_landing(seq, at, record),
-            Record::Typed { multi } => self.work.is_multi = *multi,
-            Record::Led { lead, role } => {
-                self.work.assignment = Some(Assignment { lead: *lead, role: role.clone() });
+            Record::Typed { multi, for_roles } => self.work.set_type(*multi, *for_roles),
+            Record::Led { lead, role, terms } => {
+                self.work.assignment =
+                    Some(Assignment { lead: *lead, role: role.clone(), terms: terms.clone() });
             }
             Record::Delegated { agent, name } => self.work.delegate(*agent, name),
             Record::Reported { agent, through } => self.work.take_report(*agent, *through),
 
             Record::Notice { text } => {
+                self.plan.note_notice(seq, text);
                 self.recent_notices.insert(0, Digest::of(text));
                 self.recent_notices.truncate(NOTICES_REMEMBERED);
+            }
+            Record::ClockJumped { milliseconds } => {
+                self.worked = self.worked.saturating_sub(Duration::from_millis(*milliseconds));
             }
             Record::Acknowledged
             | Record::FilesChanged { .. }
@@ -222,6 +238,19 @@ impl State {
         }
     }
 
+    fn follow_hooks(&mut self, seq: Seq, record: &HookRecord) {
+        match record {
+            HookRecord::Screened { call, .. } => self.edit_turn(|turn| turn.note_screening(*call, seq)),
+            HookRecord::Withheld { failure: Some(failure), .. } => {
+                self.edit_turn(|turn| turn.drop_message(failure))
+            }
+            HookRecord::StopJudged { has_objection: true } => self.edit_turn(|turn| turn.owes_reply = true),
+            // What hooks have changed is not for the result of the next call to report.
+            HookRecord::Told { .. } => self.undo.unreported.clear(),
+            _ => {}
+        }
+    }
+
     fn add_setback(&mut self, setback: &Setback, at: Timestamp) {
         match setback {
             Setback::FellBack(absence) => self.absence = Some(absence.clone()),
@@ -240,23 +269,29 @@ impl State {
         }
     }
 
-    fn is_at_work(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| turn.pause.is_none()) && !self.is_held_up()
+    /// Says whether the time from the last record to `next` counts as work.
+    pub fn was_at_work_until(&self, next: &Record) -> bool {
+        // The time up to a resumption was spent down, or paused.
+        let is_running = self.turn.as_ref().is_some_and(|turn| turn.pause.is_none());
+        is_running && !self.is_held_up() && !matches!(next, Record::Resumed { .. })
     }
 
-    /// A copy has none of the original's guests, approvals, waiting messages or processes.
+    /// A copy has none of the original's guests, approvals, waiting messages, timers or processes.
     fn start_anew(&mut self, name: &str, workspace: &str) {
         self.name = name.into();
         self.workspace = workspace.into();
         self.kind = SessionKind::Interactive;
         self.learned_through = self.seq;
+        self.worked = Duration::ZERO;
         self.guests = Guests::default();
         self.always_allowed = AlwaysAllowed::default();
         self.hosts = SessionHosts::default();
         self.inbox.drop_messages();
         self.work.start_anew();
         self.terminals.clear();
+        self.last_terminal_number = 0;
         self.jobs = Jobs::default();
+        self.timers.clear();
         self.undo.start_anew();
         self.reopen();
     }
@@ -281,6 +316,10 @@ impl State {
 
     fn configure(&mut self, settings: &[String]) {
         self.overrides = self.overrides_with(settings);
+        // What a person sets outweighs the model and the effort of a skill.
+        let is_set =
+            |key: &str| !key.starts_with("rules.") && settings.iter().any(|it| settings::key_of(it) == key);
+        self.edit_turn(|turn| turn.skill_settings.retain(|setting| !is_set(settings::key_of(setting))));
         if settings.iter().any(|setting| settings::key_of(setting) == "context.window") {
             self.epochs.learned_window = None;
         }
@@ -303,15 +342,22 @@ impl State {
     fn add_message(&mut self, seq: Seq, at: Timestamp, message: &UserMessage) {
         self.reopen();
         self.inbox.deliver(message);
+        if let Some(queued) = message.queued {
+            self.timers.leave_queue(queued, at);
+        }
         self.undo.note_message();
         self.edit_landing(Landing::note_message);
         self.open_turn(at).add_message(seq, message);
         if !message.automatic {
             self.last_said = seq;
+            self.plan.note_message(seq, |seq| self.undo.covers(seq));
             self.work.hear_from_person();
             self.hosts.hear_from_person();
             if self.title.is_empty() {
-                self.title = text::preview(&message.text, 60);
+                self.title = title::of_first(&message.text);
+                self.first_title.clone_from(&self.title);
+            } else if message.retitles {
+                self.title = title::of_later(&message.text);
             }
         }
     }
@@ -336,9 +382,11 @@ impl State {
         self.chore = None;
         self.landing = None;
         self.worktree.setup = None;
+        self.timers.end_turn(self.active_at);
         if self.turn.take().is_some_and(|turn| turn.has_message) {
             self.epochs.pressure.turns += 1;
             if outcome == Outcome::Done {
+                self.turns_done += 1;
                 self.instructions.count_answer(|id| self.epochs.has_told(&Topic::Passing(id)));
             }
         }

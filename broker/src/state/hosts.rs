@@ -67,6 +67,7 @@ impl SessionHosts {
             declined: self.declined.clone(),
             unanswered: self.unanswered.clone(),
             secretive: Vec::new(),
+            page_ports: Vec::new(),
             unlisted: match (is_unrestricted, can_ask) {
                 (true, _) => Unlisted::AllowPublic,
                 (false, true) => Unlisted::Ask,

@@ -5,17 +5,22 @@ use std::time::Duration;
 use snaga_shared::{ApprovalScope, Lifetime, Role, Seq, Usage};
 
 use crate::exec::{HostPolicy, WantedHost};
-use crate::record::{Attachment, Chore, HostDecision, LandingOrder, UserMessage, Workflow};
+use crate::record::{
+    Attachment, Chore, HostDecision, LandingOrder, Link, Record, Timer, UserMessage, Workflow,
+};
+use crate::settings::Mode;
 
 /// What anyone may ask of a session: a client, a slash command, a lead, or the broker itself.
 #[derive(Clone, Debug)]
 pub enum Intent {
-    /// Sends what a person typed. It answers the agent's question, starts a turn, or steers the open one.
+    /// Sends what a person typed. It answers a question, denies a call, starts a turn, or steers the open one.
     Say(NewMessage),
     /// Sends text that a command or a lead has put together. It is never taken for an answer.
     Prompt(NewMessage),
     /// Switches to the mode `execute`, and sends the message.
     Proceed(NewMessage),
+    /// Begins a turn in which the agent can change nothing.
+    Consult(NewMessage),
     /// Takes the sender's latest queued message back.
     Withdraw,
     /// Has these go with the next message.
@@ -57,6 +62,11 @@ pub enum Intent {
     },
     /// Has the work of the session's worktree land, once the agent has finished.
     Land(LandingOrder),
+    SetTimer(Timer),
+    /// Cancels the timer with this number, or else all.
+    CancelTimers(Option<u64>),
+    /// Fires a timer, if one is due.
+    FireTimer,
 
     /// Overrides settings, each written `KEY=VALUE`.
     Configure(Vec<String>),
@@ -76,6 +86,10 @@ pub enum Intent {
         user: String,
         role: Option<Role>,
     },
+    MakeLink(Link),
+    /// Revokes the link of this name.
+    RevokeLink(String),
+    ExpireLinks,
     /// Notes that a guest has joined or left.
     Visit {
         joined: bool,
@@ -108,6 +122,8 @@ pub enum Intent {
     /// A driver attaches, which reopens a session that was killed.
     Attach,
     Remove,
+    /// Removes the session if nothing has been done in it.
+    Discard,
 
     /// Reports what the memory pass has made of the messages up to `through`.
     Learn {
@@ -115,6 +131,8 @@ pub enum Intent {
         through: Seq,
         usage: Usage,
     },
+    /// Logs the runs of hooks that no turn has waited for.
+    ReportHooks(Vec<Record>),
     /// Tells people something that the model need not know.
     Notice(String),
     /// Only keeps the key of a request that did its work outside the log.
@@ -156,6 +174,12 @@ pub struct NewMessage {
     pub attachments: Vec<Attachment>,
     /// Nobody will answer an approval.
     pub unattended: bool,
+    /// The approval that its writer had before them.
+    pub approval: Option<Seq>,
+    /// The mode that the session leaves for this message.
+    pub mode_left: Option<Mode>,
+    /// The skill that goes with it sets these, each written `KEY=VALUE`.
+    pub settings: Vec<String>,
 }
 
 /// What a person says to an approval or a question.

@@ -8,14 +8,18 @@ mod approvals;
 mod epochs;
 mod fold;
 mod guests;
+mod hooks;
 mod hosts;
 mod inbox;
 mod instructions;
 mod intent;
 mod jobs;
 mod landing;
+mod plan;
 mod repeats;
 mod setbacks;
+mod timers;
+mod title;
 mod turn;
 mod undo;
 mod work;
@@ -30,6 +34,8 @@ pub use self::admit::{Admitted, Circumstances, RelayedApproval, Then, admit, che
 use self::approvals::AlwaysAllowed;
 use self::epochs::Epochs;
 use self::guests::Guests;
+use self::hooks::HookState;
+pub use self::hooks::Start;
 use self::hosts::SessionHosts;
 use self::inbox::Inbox;
 pub use self::instructions::Instruction;
@@ -38,6 +44,9 @@ pub use self::intent::{GoalChange, HostReview, Intent, NewMessage, Response};
 use self::jobs::Jobs;
 pub use self::landing::Landing;
 use self::landing::WorktreeState;
+use self::plan::OfferedPlan;
+pub use self::plan::PLAN_NOTICE;
+use self::timers::{SetTimer, Timers};
 pub use self::turn::{CallStage, CheckResult, OpenCall, OpenTurn};
 pub use self::undo::*;
 use self::work::Work;
@@ -48,7 +57,7 @@ use crate::record::{Absence, Basis, Chore, Digest};
 use crate::settings::{self, Network, Permission, Settings};
 
 /// Raise this when the fold changes. A snapshot of another version is ignored, and the log is folded again.
-const SNAPSHOT_VERSION: u32 = 4;
+const SNAPSHOT_VERSION: u32 = 5;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct State {
@@ -57,6 +66,8 @@ pub struct State {
     pub active_at: Timestamp,
     pub name: String,
     pub title: String,
+    /// The title that its first message gave it.
+    pub first_title: String,
     pub workspace: PathBuf,
     /// The repository that was around the workspace when the session came there. Its settings go on to hold
     /// when a command runs `git init` below it.
@@ -66,16 +77,22 @@ pub struct State {
     /// The session's own settings, each written `KEY=VALUE`.
     pub overrides: Vec<String>,
     pub killed: bool,
+    /// The log holds more than the session's creation.
+    pub is_used: bool,
     /// Why the last turn failed.
     pub failure: Option<String>,
     /// How long turns have run, without their waits for a person.
     pub worked: Duration,
     pub turn: Option<OpenTurn>,
+    /// How many turns with a message have ended as done.
+    pub turns_done: u64,
     pub chore: Option<AskedChore>,
     pub inbox: Inbox,
     pub guests: Guests,
     pub always_allowed: AlwaysAllowed,
     pub hosts: SessionHosts,
+    #[serde(default)]
+    pub hooks: HookState,
     pub instructions: Instructions,
     pub epochs: Epochs,
     pub meter: Meter,
@@ -85,9 +102,12 @@ pub struct State {
     pub landing: Option<Landing>,
     /// The fallback has taken over from the main model.
     pub absence: Option<Absence>,
+    plan: OfferedPlan,
     pub todos: Vec<Todo>,
     pub terminals: Vec<Terminal>,
+    last_terminal_number: u64,
     pub jobs: Jobs,
+    pub timers: Timers,
     /// The latest message from a person.
     pub last_said: Seq,
     /// The latest message that the memory pass has read.
@@ -131,18 +151,19 @@ impl State {
         self.open_calls().iter().any(|call| call.pending_approval().is_some()) || self.hosts.holds_up_a_call()
     }
 
-    /// Returns what confined commands may reach.
-    pub fn host_policy(&self, settings: &Settings) -> HostPolicy {
+    /// Returns what confined commands may reach, while `snaga web` listens on `page_ports`.
+    pub fn host_policy(&self, settings: &Settings, page_ports: Vec<u16>) -> HostPolicy {
         // A turn that holds only a chore or a `!` command does not say who is there.
         let says_who_is_there =
             |turn: &&OpenTurn| turn.has_message || self.landing.is_some() || self.worktree.setup.is_some();
         let turn = self.turn.as_ref().filter(says_who_is_there);
-        self.hosts.policy(settings, !turn.map_or(self.is_scripted(), |turn| turn.unattended))
+        let can_ask = !turn.map_or(self.is_scripted(), |turn| turn.unattended);
+        HostPolicy { page_ports, ..self.hosts.policy(settings, can_ask) }
     }
 
     /// Returns what `web_fetch` may reach. It only reads, so the mode does not matter.
-    pub fn fetch_policy(&self, settings: &Settings) -> HostPolicy {
-        let policy = self.host_policy(settings);
+    pub fn fetch_policy(&self, settings: &Settings, page_ports: Vec<u16>) -> HostPolicy {
+        let policy = self.host_policy(settings, page_ports);
         let unlisted = match (settings.network, settings.permission) {
             (Network::Open, _) => Unlisted::AllowAll,
             (Network::Restricted, Permission::Unrestricted) => Unlisted::AllowPublic,
@@ -175,6 +196,7 @@ impl State {
     pub fn progress(&self) -> Vec<String> {
         let mut lines = self.work.progress();
         lines.extend(self.landing.as_ref().map(Landing::progress));
+        lines.extend(self.timers.progress());
         lines
     }
 
@@ -187,13 +209,40 @@ impl State {
             .map(|absence| &absence.model)
     }
 
+    /// Says whether the open turn may change nothing, whatever the settings say.
+    pub fn is_read_only(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.is_read_only)
+    }
+
+    /// Says whether a record is no part of the conversation: it was undone, or a hook has withheld it.
     pub fn is_undone(&self, seq: Seq) -> bool {
-        self.undo.covers(seq)
+        self.undo.covers(seq) || self.hooks.withholds(seq)
     }
 
     /// Says whether a script made the session, so that no person is expected to look in.
     pub fn is_scripted(&self) -> bool {
         self.kind != SessionKind::Interactive
+    }
+
+    /// Says whether it is one that people switch between, and so has a number.
+    pub fn is_numbered(&self) -> bool {
+        !self.is_scripted() && !self.killed && self.work.lead().is_none()
+    }
+
+    /// Returns the number for a new terminal. People may give an id in its place, so it is no open one's id.
+    pub fn next_terminal_number(&self) -> u64 {
+        let mut number = self.last_terminal_number.saturating_add(1);
+        while self.terminals.iter().any(|open| open.id.0 == number) {
+            number += 1;
+        }
+        number
+    }
+
+    /// Says whether a plan waits to be accepted. To choose another mode is an answer too.
+    pub fn has_open_plan(&self) -> bool {
+        let is_other_mode =
+            |setting: &String| settings::key_of(setting) == "mode" && !setting.contains("plan");
+        self.plan.is_open(|seq| self.is_undone(seq)) && !self.overrides.iter().any(is_other_mode)
     }
 
     /// Says whether a turn is open in which nobody will answer an approval.
@@ -203,7 +252,20 @@ impl State {
 
     /// Says whether a broker that starts must take the session up.
     pub fn is_live(&self) -> bool {
-        self.turn.is_some() || !self.terminals.is_empty() || !self.hosts.questions.is_empty()
+        self.turn.is_some()
+            || !self.terminals.is_empty()
+            || !self.hosts.questions.is_empty()
+            || self.has_appointments()
+    }
+
+    /// Says whether something is to happen at a set time: a timer fires, or a link expires.
+    pub fn has_appointments(&self) -> bool {
+        !self.timers.all().is_empty() || self.guests.links().next().is_some()
+    }
+
+    /// Returns the timer that fires next. None does while the turn waits at a limit, or for a resumption.
+    pub fn next_timer(&self) -> Option<&SetTimer> {
+        self.timers.first().filter(|_| !self.is_paused())
     }
 
     /// Returns the meter's scale if it was measured on this model.
@@ -232,6 +294,12 @@ impl State {
     /// Says whether people were given this notice a short while ago.
     pub fn has_noticed(&self, text: &str) -> bool {
         self.recent_notices.contains(&Digest::of(text))
+    }
+
+    /// Returns the session's own settings, and after them those of the skill that the turn is using.
+    pub fn overrides_in_force(&self) -> Vec<String> {
+        let of_skill = self.turn.iter().flat_map(|turn| &turn.skill_settings);
+        self.overrides.iter().chain(of_skill).cloned().collect()
     }
 
     /// Returns the overrides once `settings` are added. A later value replaces an earlier one.

@@ -189,6 +189,9 @@ impl Repeats {
 /// Says whether a call is plainly made to let time pass.
 pub(super) fn is_a_wait(call: &ToolCall) -> bool {
     let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    if call.is_of(ToolName::Sleep) {
+        return true;
+    }
     if call.is_of(ToolName::Job) {
         return arguments["stop"] != true
             && arguments["timeout"].as_f64().is_none_or(|seconds| seconds > 0.0);
@@ -198,7 +201,7 @@ pub(super) fn is_a_wait(call: &ToolCall) -> bool {
     is_of_a_command && (arguments["wait"].as_u64() > Some(0) || words.any(|word| word == "sleep"))
 }
 
-/// Digests what a result says, apart from how long it took.
+/// Digests what a result says, apart from how long it took and when.
 fn gist(result: &ToolResult) -> Digest {
     // The text of a clipped result names its own call.
     if let Some(whole) = &result.whole {
@@ -209,7 +212,8 @@ fn gist(result: &ToolResult) -> Digest {
         let word = word.trim_matches(|c: char| !c.is_alphanumeric());
         word.strip_suffix("ms").or(word.strip_suffix('s')).is_some_and(|it| it.parse::<f64>().is_ok())
     };
-    let mut words: Vec<_> = text.split_whitespace().filter(|word| !is_duration(word)).collect();
+    let is_about_time = |word: &&str| is_duration(word) || jiff::civil::Time::strptime("%T", word).is_ok();
+    let mut words: Vec<_> = text.split_whitespace().filter(|word| !is_about_time(word)).collect();
     words.extend(result.image.as_ref().map(|image| image.body.as_str()));
     Digest::of(words.join(" "))
 }
@@ -256,7 +260,7 @@ mod tests {
     fn a_circle_is_told_and_stopped_and_progress_is_not() {
         const LEFT_ALONE: (Option<usize>, Option<usize>) = (None, None);
         // A `#` stands for the number of the round.
-        let rows: [(&[(&str, &str)], _); 12] = [
+        let rows: [(&[(&str, &str)], _); 13] = [
             (&[("cat a", "x")], (Some(5), Some(10))),
             (&[("cat a", "x"), ("cat a", "x"), ("cat a", "x")], (Some(5), Some(10))),
             (&[("cat a", "x"), ("cat b", "y")], (Some(5), Some(10))),
@@ -265,6 +269,7 @@ mod tests {
             (&[("test", "!failed (#ms)")], (Some(3), Some(6))),
             (&[("test", "!process # failed")], (Some(10), Some(20))),
             (&[("sleep 9; status", "!pending")], (Some(20), Some(40))),
+            (&[("sleep 9", "now 12:00:#")], (Some(20), Some(40))),
             (&[("edit #", ""), ("test", "!failed")], LEFT_ALONE),
             (&[("status", "# done")], LEFT_ALONE),
             (&[("sleep 9", ""), ("status", "# done")], LEFT_ALONE),

@@ -22,6 +22,10 @@ pub struct Setbacks {
 }
 
 impl Setbacks {
+    pub fn has_made_todos(&self) -> bool {
+        self.has_made_todos
+    }
+
     pub fn may_remind_of_todos(&self) -> bool {
         self.has_made_todos && !self.was_reminded
     }
@@ -30,7 +34,7 @@ impl Setbacks {
         match setback {
             Setback::AskedAgain { in_a_row, .. } => self.unanswered = *in_a_row,
             Setback::Reminded { .. } => self.was_reminded = true,
-            Setback::GaveUp { why } => self.gave_up = Some(why.clone()),
+            Setback::GaveUp { why, .. } => self.gave_up = Some(why.clone()),
             Setback::FellBack(_) => {
                 self.out_since.get_or_insert(at);
                 self.is_fallback_untried = true;

@@ -5,7 +5,7 @@ use snaga_shared::{Approval, Seq, Timestamp, ToolStatus};
 
 use super::repeats::{self, Circle, EndedCall, Repeats};
 use super::setbacks::Setbacks;
-use crate::record::{Digest, Origin, Pause, Reply, ToolCall, ToolResult, UserMessage, Verdict};
+use crate::record::{Digest, Origin, Pause, Reply, ToolCall, ToolName, ToolResult, UserMessage, Verdict};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct OpenTurn {
@@ -16,6 +16,9 @@ pub struct OpenTurn {
     pub owes_reply: bool,
     /// Nobody will answer an approval.
     pub unattended: bool,
+    /// The mode is `ask` in this turn, whatever the settings say.
+    #[serde(default)]
+    pub is_read_only: bool,
     /// The message that has just arrived, which no request can have carried yet.
     pub unsent: Option<Seq>,
     pub pause: Option<Pause>,
@@ -31,6 +34,8 @@ pub struct OpenTurn {
     pub failure: Option<String>,
     pub repeats: Repeats,
     pub setbacks: Setbacks,
+    /// The skill in a person's latest message has set these.
+    pub skill_settings: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,6 +47,11 @@ pub struct OpenCall {
     pub origin: Origin,
     /// It is made to let time pass.
     pub is_a_wait: bool,
+    /// This record holds what hooks have said of it.
+    #[serde(default)]
+    pub screened: Option<Seq>,
+    /// It is a sleep, during which no token is spent.
+    pub is_a_sleep: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -73,6 +83,8 @@ impl OpenCall {
             stage: CallStage::New,
             origin: call.origin,
             is_a_wait: repeats::is_a_wait(call),
+            screened: None,
+            is_a_sleep: call.is_of(ToolName::Sleep),
         }
     }
 
@@ -115,6 +127,8 @@ impl OpenTurn {
         self.repeats = Repeats::default();
         if !message.automatic {
             self.failure = None;
+            self.is_read_only = message.read_only;
+            self.skill_settings.clone_from(&message.settings);
             self.setbacks.start_anew();
         }
     }
@@ -144,6 +158,21 @@ impl OpenTurn {
         if let Some(open) = self.calls.iter_mut().find(|open| open.seq == call) {
             open.stage = stage;
             self.restarts = 0;
+        }
+    }
+
+    pub(super) fn note_screening(&mut self, call: Seq, record: Seq) {
+        if let Some(open) = self.calls.iter_mut().find(|open| open.seq == call) {
+            open.screened = Some(record);
+        }
+    }
+
+    /// The only thing that the turn had to answer will never reach the model.
+    pub(super) fn drop_message(&mut self, failure: &str) {
+        if self.has_message {
+            self.owes_reply = false;
+            self.unsent = None;
+            self.failure = Some(failure.to_owned());
         }
     }
 

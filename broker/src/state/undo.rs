@@ -61,6 +61,16 @@ impl UndoHistory {
         self.gaps.iter().any(|gap| gap.contains(&seq))
     }
 
+    /// Returns the records that a redo would bring back.
+    pub fn latest_gap(&self) -> Range<Seq> {
+        self.gaps.last().cloned().unwrap_or_default()
+    }
+
+    /// Says whether a record stays undone after a redo.
+    pub fn outlasts_redo(&self, seq: Seq) -> bool {
+        self.gaps.iter().rev().skip(1).any(|gap| gap.contains(&seq))
+    }
+
     pub fn next_redo(&self) -> Option<&Redo> {
         self.redos.last()
     }
@@ -97,6 +107,10 @@ impl UndoHistory {
                 self.revert_under_way = Some(revert.clone());
             }
             UndoRecord::RevertAbandoned => self.revert_under_way = None,
+            UndoRecord::FileReverted(_) => {
+                self.revert_under_way = None;
+                self.redos.clear();
+            }
         }
     }
 

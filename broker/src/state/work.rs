@@ -4,11 +4,15 @@ use serde::{Deserialize, Serialize};
 use snaga_shared::{Seq, SessionId};
 
 use crate::context::Section;
-use crate::record::{Goal, Topic, Workflow, WorkflowStage};
+use crate::record::{Goal, RoleTerms, ToolName, Topic, Workflow, WorkflowStage};
+use crate::rules::Rule;
 use crate::text;
 
 const AS_LEAD: &str = "You lead a team. Hand separate pieces of work to sub-agents with start_agent; they run side by \
     side and know only your brief, so put the user's wishes into it. To wait for them, end your reply: each report reaches you as a message.";
+
+const WITH_ROLES: &str = "When a piece of work fits one of the listed roles, hand it to a sub-agent with start_agent. It \
+    knows only your brief. To wait for it, end your reply: its report reaches you as a message.";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Work {
@@ -16,6 +20,8 @@ pub struct Work {
     pub run: Option<WorkflowRun>,
     /// The session may start sub-agents.
     pub is_multi: bool,
+    /// A person has said whether it may. Until then, that depends on whether there are roles.
+    is_type_chosen: bool,
     pub agents: Vec<SubAgent>,
     /// This is set if the session is itself a sub-agent.
     pub assignment: Option<Assignment>,
@@ -54,6 +60,7 @@ pub struct SubAgent {
 pub struct Assignment {
     pub lead: SessionId,
     pub role: String,
+    pub terms: RoleTerms,
 }
 
 impl WorkflowRun {
@@ -65,6 +72,25 @@ impl WorkflowRun {
 impl Work {
     pub fn lead(&self) -> Option<SessionId> {
         self.assignment.as_ref().map(|assignment| assignment.lead)
+    }
+
+    /// Says whether roles would give the session sub-agents, which it cannot start so far.
+    pub fn is_open_to_roles(&self) -> bool {
+        !self.is_multi && !self.is_type_chosen && self.assignment.is_none()
+    }
+
+    /// Says whether the session's role, if it has one, leaves it this tool.
+    pub fn may_use(&self, tool: ToolName) -> bool {
+        let kept = self.assignment.as_ref().and_then(|assignment| assignment.terms.tools.as_ref());
+        kept.is_none_or(|kept| kept.iter().any(|name| name == tool.as_str()))
+    }
+
+    /// As [`Self::may_use`], for a tool of an MCP server.
+    pub fn may_call(&self, server: &str, tool: &str) -> bool {
+        let rules = self.assignment.as_ref().and_then(|assignment| assignment.terms.mcp_rules.as_ref());
+        let is_about_it =
+            |rule: &String| rule.parse().is_ok_and(|rule: Rule| rule.is_about_tool(server, tool));
+        rules.is_none_or(|rules| rules.iter().any(is_about_it))
     }
 
     pub fn active_goal(&self) -> Option<&Goal> {
@@ -138,12 +164,17 @@ impl Work {
     }
 
     fn team_for_model(&self) -> Option<String> {
+        let as_lead = if self.is_type_chosen { AS_LEAD } else { WITH_ROLES };
         match &self.assignment {
-            Some(Assignment { role, .. }) => Some(format!(
-                "You are a sub-agent with the role: {role}. Your last reply is your report to the lead, who sees nothing else."
-            )),
-            None if self.agents.is_empty() => self.is_multi.then(|| AS_LEAD.to_owned()),
-            None => Some(format!("{AS_LEAD}\nYour sub-agents: {}", names(self.agents.iter()))),
+            Some(Assignment { role, terms, .. }) => {
+                let told = format!(
+                    "You are a sub-agent with the role: {role}. Your last reply is your report to the lead, who sees nothing else.\n{}",
+                    terms.prompt
+                );
+                Some(told.trim_end().to_owned())
+            }
+            None if self.agents.is_empty() => self.is_multi.then(|| as_lead.to_owned()),
+            None => Some(format!("{as_lead}\nYour sub-agents: {}", names(self.agents.iter()))),
         }
     }
 
@@ -166,6 +197,11 @@ impl Work {
             stage.name,
             stage.instructions.trim()
         ))
+    }
+
+    pub(super) fn set_type(&mut self, multi: bool, for_roles: bool) {
+        self.is_multi = multi;
+        self.is_type_chosen |= !for_roles;
     }
 
     pub(super) fn begin_workflow(&mut self, workflow: &Workflow) {

@@ -14,10 +14,9 @@ pub enum Fault {
         "the database is damaged, so nothing more is written to it; restore a backup, or move it away to start afresh"
     )]
     Damaged,
+    #[error("the database was deleted, moved or replaced, so the broker stops")]
+    Lost,
 }
-
-/// This is enough for a step, so that work which goes on does not stop again at once.
-const ROOM_BYTES: u64 = 2 << 20;
 
 impl Store {
     /// Reads every page, on a connection of its own so that no session waits for it.
@@ -30,11 +29,6 @@ impl Store {
             Ok(())
         };
         tokio::task::spawn_blocking(check).await?
-    }
-
-    pub fn has_room(&self) -> bool {
-        rustix::fs::statvfs(&*self.path)
-            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= ROOM_BYTES)
     }
 }
 

@@ -60,7 +60,7 @@ pub fn mark_told(db: &Connection, session: SessionId, names: &[String]) -> Resul
 }
 
 impl Store {
-    /// Leaves word that a session's work has landed at these real paths.
+    /// Leaves word that a session has changed these real paths without a call, as a landing does.
     pub async fn post_landing(&self, author: SessionId, changed: Vec<PathBuf>) -> Result<()> {
         let sql = "REPLACE INTO file_news
                    SELECT session, name, max(seq), ?1 FROM file_uses INDEXED BY file_uses_by_real

@@ -11,7 +11,7 @@ use snaga_shared::{Seq, SessionId, Timestamp};
 use super::Store;
 use super::lineage::{self, Direction, RecordFilter, Stretch};
 use super::rows::{self, Page};
-use crate::record::{Entry, Parts, Record, RecordKind, Sighting};
+use crate::record::{Entry, HookRecord, Parts, Record, RecordKind, Sighting};
 
 /// One record adds no more rows, so that it does not hold up other sessions' writes.
 const MOST_OF_A_RECORD: usize = 10_000;
@@ -69,6 +69,11 @@ fn uses_in(record: &Record) -> BTreeMap<&str, NewUse> {
         }
         for sighting in &result.seen {
             uses.entry(&sighting.path).or_default().sighting = Some(sighting.clone());
+        }
+    }
+    if let Record::Hook(HookRecord::Told { seen, .. }) = record {
+        for sighting in seen {
+            uses.insert(&sighting.path, NewUse { kind: UseKind::Changed, sighting: Some(sighting.clone()) });
         }
     }
     uses

@@ -12,7 +12,7 @@ use super::lineage::{self, Direction, RecordFilter, Stretch};
 use super::rows::{self, Page};
 use super::threads::Durability;
 use super::{Store, bodies, file_news, names, saved_rules, search};
-use crate::record::{Bodies, Entry, HostRecord, Record};
+use crate::record::{Bodies, Entry, HookRecord, HostRecord, Record};
 
 /// Everything that one commit changes.
 pub struct Append {
@@ -23,6 +23,7 @@ pub struct Append {
     pub key: Option<(Seq, String)>,
     pub snapshot: Option<String>,
     pub is_live: bool,
+    pub is_numbered: bool,
 }
 
 pub fn append(db: &Connection, change: &Append) -> Result<()> {
@@ -39,8 +40,12 @@ pub fn append(db: &Connection, change: &Append) -> Result<()> {
     if let Some(snapshot) = &change.snapshot {
         save_snapshot(db, session, snapshot)?;
     }
+    names::settle_number(db, session, change.is_numbered)?;
     let active_at = change.entries.iter().rfind(|entry| entry.record.is_activity()).map(|entry| entry.at.0);
-    let sql = "UPDATE sessions SET is_live = ?, active_at = coalesce(?, active_at) WHERE id = ?";
+    // It becomes the latest of its project even if the clock has been set back.
+    let sql = "UPDATE sessions AS own SET is_live = ?, active_at = coalesce(
+                   max(?, 1 + (SELECT max(active_at) FROM sessions WHERE project = own.project)), active_at
+               ) WHERE id = ?";
     rows::execute(db, sql, params![change.is_live, active_at, session.0])
 }
 
@@ -62,6 +67,7 @@ fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Re
             db.execute(sql, params![workspace, project, session.0])?;
         }
         Record::Assistant(_) | Record::TurnEnded { .. } => drop_partial_reply(db, session)?,
+        Record::Hook(HookRecord::Withheld { message, .. }) => search::withhold(db, session, *message)?,
         Record::ToolResult(_) => file_news::post_result(db, session, entry)?,
         Record::Rewound { .. } | Record::Redone => file_news::post_reversal(db, session, entry)?,
         Record::FilesChanged { paths, .. } => file_news::mark_told(db, session, paths)?,
@@ -74,6 +80,7 @@ fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Re
         | Record::Checkpoint { .. }
         | Record::ChoreAsked { .. }
         | Record::Concluded { .. }
+        | Record::ClockJumped { .. }
         | Record::Configured { .. }
         | Record::Created { .. }
         | Record::Decided { .. }
@@ -81,6 +88,7 @@ fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Re
         | Record::Epoch(_)
         | Record::Forked { .. }
         | Record::Goal { .. }
+        | Record::Hook(_)
         | Record::Host(_)
         | Record::Imported { .. }
         | Record::Instruction { .. }
@@ -88,6 +96,7 @@ fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Re
         | Record::Killed { .. }
         | Record::Learned { .. }
         | Record::Led { .. }
+        | Record::Link(_)
         | Record::NotCompacted { .. }
         | Record::Note(_)
         | Record::Notice { .. }
@@ -104,6 +113,7 @@ fn update_other_tables(db: &Connection, session: SessionId, entry: &Entry) -> Re
         | Record::Suspended(_)
         | Record::TerminalEnded { .. }
         | Record::TerminalOpened(_)
+        | Record::Timer(_)
         | Record::Todos { .. }
         | Record::ToolCall(_)
         | Record::ToolStarted { .. }

@@ -10,14 +10,17 @@ mod lineage;
 mod log;
 mod names;
 mod recall;
+mod room;
 mod rows;
 mod saved_rules;
 mod schema;
 mod search;
 mod sessions;
+mod staging;
 mod threads;
 mod transfer;
 mod trust;
+mod whereabouts;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -34,8 +37,10 @@ pub use lineage::RecordFilter;
 pub use log::Append;
 pub use recall::Unseen;
 pub use rows::Page;
-pub use sessions::NewSession;
+pub use sessions::{Indexed, NewSession};
+pub use staging::ImportBatch;
 use threads::{Damage, ReadThread, WriteThread};
+use whereabouts::Whereabouts;
 
 /// The database of sessions and facts. Each file of this module adds the methods for its tables.
 #[derive(Clone)]
@@ -43,6 +48,7 @@ pub struct Store {
     writer: WriteThread,
     reader: ReadThread,
     path: Arc<Path>,
+    pub whereabouts: Arc<Whereabouts>,
 }
 
 impl Store {
@@ -58,9 +64,10 @@ impl Store {
         let db = schema::open_and_migrate(path, Some("backup"))?;
         // Sessions must open on a full disk too, and the next broker tries again.
         let _ = bill::close_abandoned(&db);
-        let writer = WriteThread::start(db, damage.clone())?;
+        let whereabouts = Arc::new(Whereabouts::of(path));
+        let writer = WriteThread::start(db, damage.clone(), whereabouts.clone())?;
         let reader = ReadThread::start(schema::open_for_reading(path)?, damage)?;
-        Ok(Self { writer, reader, path: path.into() })
+        Ok(Self { writer, reader, path: path.into(), whereabouts })
     }
 
     /// Commits what is waiting, and refuses every later write.

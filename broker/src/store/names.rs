@@ -1,4 +1,4 @@
-//! The names of sessions, of which no two are the same.
+//! The names and the numbers of sessions, of which no two are the same.
 
 use anyhow::{Result, ensure};
 use rusqlite::Connection;
@@ -32,4 +32,15 @@ pub fn available(db: &Connection, stem: &str) -> Result<String> {
         number += 1;
     }
     Ok(format!("{stem}-{number}"))
+}
+
+/// Gives a session the lowest number that is free if it is due one and has none, or takes its number away.
+pub fn settle_number(db: &Connection, session: SessionId, is_due: bool) -> Result<()> {
+    let sql = "UPDATE sessions SET number = CASE WHEN ?2 THEN (
+                   SELECT min(candidate)
+                   FROM (SELECT 0 AS candidate UNION ALL SELECT number + 1 FROM sessions WHERE number NOT NULL)
+                   WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE number = candidate)
+               ) END
+               WHERE id = ?1 AND (number IS NULL) = ?2";
+    rows::execute(db, sql, (session.0, is_due))
 }

@@ -49,6 +49,11 @@ pub fn index(db: &Connection, session: SessionId, seq: Seq, record: &Record) -> 
     Ok(())
 }
 
+/// Takes one message out of the index, so that no search brings it before a model.
+pub fn withhold(db: &Connection, session: SessionId, message: Seq) -> Result<()> {
+    rows::execute(db, "DELETE FROM said WHERE rowid = ?", [rowid(session, message)])
+}
+
 /// Takes a session's records out of the index, from `from` on.
 pub fn forget(db: &Connection, session: SessionId, from: Seq) -> Result<()> {
     db.execute(
@@ -60,17 +65,17 @@ pub fn forget(db: &Connection, session: SessionId, from: Seq) -> Result<()> {
 
 impl Store {
     /// Searches what people and the agent said in a project's sessions. The best match comes first,
-    /// and each has its session's name.
+    /// and each has its session's id and name.
     pub async fn search_project(
         &self,
         project: String,
         query: &str,
         except: Option<SessionId>,
         limit: usize,
-    ) -> Result<Vec<(String, Entry)>> {
+    ) -> Result<Vec<(SessionId, String, Entry)>> {
         let queries = queries(query);
         let except = except.map(|session| session.0);
-        let sql = "SELECT seq, at, data, name FROM said
+        let sql = "SELECT seq, at, data, name, session FROM said
                    JOIN sessions ON sessions.id = said.rowid >> 32
                    JOIN records ON session = sessions.id AND seq = said.rowid & 0xffffffff
                    WHERE said MATCH ? AND project = ? AND name NOT NULL AND session IS NOT ?
@@ -81,7 +86,7 @@ impl Store {
             for query in queries {
                 let mut matches = statement.query(params![query, project, except, limit])?;
                 while let Some(row) = matches.next()? {
-                    found.push((row.get(3)?, rows::read_entry(row)?));
+                    found.push((SessionId(row.get(4)?), row.get(3)?, rows::read_entry(row)?));
                 }
                 if !found.is_empty() {
                     break;

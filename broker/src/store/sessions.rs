@@ -8,6 +8,10 @@ use super::log::{self, Append};
 use super::rows::{self, select_sessions};
 use super::threads::Durability;
 use super::{Store, names, search};
+use crate::record::Guest;
+
+/// The room of fewer pages than these comes back by and by.
+const PAGES_WORTH_A_WAIT: u64 = 256;
 
 /// What the index needs to know of a session that is being created.
 pub struct NewSession {
@@ -31,6 +35,14 @@ pub struct StoredSession {
     pub head: Seq,
 }
 
+/// What the index knows of a session, and its log does not.
+pub struct Indexed {
+    pub name: String,
+    pub number: Option<u64>,
+    /// The replies that no client has been shown. The count stops at 999, so that its cost does too.
+    pub unread: u64,
+}
+
 fn kind_name(kind: SessionKind) -> &'static str {
     match kind {
         SessionKind::Interactive => "interactive",
@@ -39,20 +51,29 @@ fn kind_name(kind: SessionKind) -> &'static str {
     }
 }
 
+pub fn created_with(db: &Connection, key: Option<&str>) -> Result<Option<SessionId>> {
+    Ok(select_sessions(db, "SELECT id FROM sessions WHERE key = ?", [key])?.pop())
+}
+
+pub fn name_for(db: &Connection, new: &NewSession) -> Result<String> {
+    let name = match &new.name {
+        Some(name) => name.clone(),
+        None => names::available(db, &new.stem)?,
+    };
+    names::ensure_available(db, None, &name)?;
+    Ok(name)
+}
+
 /// Adds a session, unless one was created with the same key, and returns it.
 pub fn insert(
     db: &Connection,
     new: NewSession,
     first: impl FnOnce(SessionId, String) -> Result<Append>,
 ) -> Result<SessionId> {
-    if let Some(session) = select_sessions(db, "SELECT id FROM sessions WHERE key = ?", [&new.key])?.pop() {
+    if let Some(session) = created_with(db, new.key.as_deref())? {
         return Ok(session);
     }
-    let name = match new.name {
-        Some(name) => name,
-        None => names::available(db, &new.stem)?,
-    };
-    names::ensure_available(db, None, &name)?;
+    let name = name_for(db, &new)?;
     let sql = "INSERT INTO sessions (name, workspace, project, kind, key, parent, fork_seq, read_seq)
                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) RETURNING id";
     let kind = if new.is_led { "agent" } else { kind_name(new.kind) };
@@ -69,6 +90,7 @@ pub fn insert(
 fn delete(db: &Connection, session: SessionId) -> Result<Vec<SessionId>> {
     let sql = "UPDATE sessions SET name = NULL, key = NULL, kind = 'removed', is_live = 0 WHERE id = ?";
     db.execute(sql, [session.0])?;
+    names::settle_number(db, session, false)?;
     for table in ["guests", "snapshots", "drafts"] {
         db.execute(&format!("DELETE FROM {table} WHERE session = ?"), [session.0])?;
     }
@@ -92,7 +114,7 @@ fn delete(db: &Connection, session: SessionId) -> Result<Vec<SessionId>> {
 }
 
 /// Gives the pages that are no longer used back to the file system.
-fn shrink_file(db: &Connection) -> Result<()> {
+pub fn shrink_file(db: &Connection) -> Result<()> {
     let mut statement = db.prepare("PRAGMA incremental_vacuum")?;
     let mut steps = statement.query([])?;
     // It frees one page for each row that is fetched.
@@ -113,13 +135,17 @@ impl Store {
     pub async fn remove(&self, session: SessionId) -> Result<()> {
         let remove = move |db: &Connection| {
             let gone = delete(db, session)?;
-            shrink_file(db)?;
-            Ok(gone)
+            Ok((gone, db.pragma_query_value(None, "freelist_count", |row| row.get::<_, u64>(0))?))
         };
-        for session in self.writer.run(Durability::Fsync, remove).await? {
+        let (gone, free_pages) = self.writer.run(Durability::Fsync, remove).await?;
+        for session in gone {
             // Most sessions have none.
             let _ = tokio::fs::remove_dir_all(self.files_of(session)).await;
         }
+        // To shrink takes room itself, so the session is gone whether or not this works.
+        let durability =
+            if free_pages >= PAGES_WORTH_A_WAIT { Durability::Shrink } else { Durability::Commit };
+        let _ = self.writer.run(durability, shrink_file).await;
         Ok(())
     }
 
@@ -139,11 +165,15 @@ impl Store {
         self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([id], stored).optional()?)).await
     }
 
-    /// Counts the replies that no client has been shown. It stops at 999, so that its cost does too.
-    pub async fn unread(&self, session: SessionId) -> Result<u64> {
-        let sql = "SELECT count(*) FROM (SELECT 1 FROM records WHERE session = ?1 AND type = 'assistant'
-                   AND seq > (SELECT read_seq FROM sessions WHERE id = ?1) LIMIT 999)";
-        self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one([session.0], |row| row.get(0))?)).await
+    /// Returns `None` if there is no such session. The replies up to `read` count as read in any case.
+    pub async fn indexed(&self, session: SessionId, read: Seq) -> Result<Option<Indexed>> {
+        let sql = "SELECT name, number, (SELECT count(*) FROM (
+                       SELECT 1 FROM records WHERE session = ?1 AND type = 'assistant'
+                       AND seq > (SELECT max(read_seq, ?2) FROM sessions WHERE id = ?1) LIMIT 999
+                   )) FROM sessions WHERE id = ?1 AND name NOT NULL";
+        let indexed = |row: &Row| Ok(Indexed { name: row.get(0)?, number: row.get(1)?, unread: row.get(2)? });
+        let values = [session.0, read.0];
+        self.reader.run(move |db| Ok(db.prepare_cached(sql)?.query_one(values, indexed).optional()?)).await
     }
 
     /// Returns all sessions, oldest first. With `latest`, it returns only the live ones and that many
@@ -156,8 +186,14 @@ impl Store {
         self.reader.run(move |db| select_sessions(db, sql, [latest])).await
     }
 
-    /// Returns the sessions that are shared with the account `uid`, or with any.
-    pub async fn shared_with(&self, uid: Option<u32>) -> Result<Vec<SessionId>> {
+    /// Returns the sessions that are shared with `guest`, or with any account.
+    pub async fn shared_with(&self, guest: Option<Guest>) -> Result<Vec<SessionId>> {
+        let uid = match guest {
+            // Its connection lasts no longer than the link.
+            Some(Guest::Link { session, .. }) => return Ok(vec![session]),
+            Some(Guest::Account(uid)) => Some(uid),
+            None => None,
+        };
         let sql = "SELECT DISTINCT session FROM guests WHERE uid = coalesce(?, uid) ORDER BY session";
         self.reader.run(move |db| select_sessions(db, sql, [uid])).await
     }
@@ -198,6 +234,33 @@ impl Store {
                    AND EXISTS (SELECT 1 FROM records WHERE session = s.id AND type = 'user')
                    ORDER BY active_at DESC LIMIT ?";
         self.reader.run(move |db| select_sessions(db, sql, params![project, limit])).await
+    }
+
+    /// Returns the sessions of a project, oldest first. `latest` means what it does for [`Self::sessions`].
+    pub async fn sessions_in_project(&self, project: String, latest: Option<u32>) -> Result<Vec<SessionId>> {
+        let sql = "SELECT id FROM sessions WHERE project = ?1 AND is_live UNION SELECT id FROM (
+                       SELECT id FROM sessions WHERE project = ?1 AND name NOT NULL
+                       ORDER BY kind != 'interactive', active_at DESC, id DESC LIMIT coalesce(?2, -1)
+                   ) ORDER BY id";
+        self.reader.run(move |db| select_sessions(db, sql, params![project, latest])).await
+    }
+
+    /// Returns the session that a client last started or wrote to, of `rival` and those below `folder`.
+    pub async fn last_addressed(
+        &self,
+        folder: String,
+        rival: Option<SessionId>,
+    ) -> Result<Option<SessionId>> {
+        // In ASCII, `0` follows `/`. What snaga itself tells the agent has no key.
+        let sql = "SELECT id FROM sessions s
+                   WHERE id = ?2 OR (workspace > ?1 || '/' AND workspace < ?1 || '0' AND kind = 'interactive')
+                   ORDER BY (
+                       SELECT max(at) FROM records WHERE session = s.id
+                       AND type IN ('created', 'forked', 'user', 'queued')
+                       AND (key NOT NULL OR type IN ('created', 'forked'))
+                   ) DESC, id DESC LIMIT 1";
+        let rival = rival.map(|session| session.0);
+        self.reader.run(move |db| Ok(select_sessions(db, sql, params![folder, rival])?.pop())).await
     }
 
     /// Returns the session that was last active in `workspace`.

@@ -12,6 +12,7 @@ use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
 
 use super::fault::Fault;
+use super::whereabouts::Whereabouts;
 
 const QUEUE: usize = 256;
 const GONE: &str = "the database is closed";
@@ -22,6 +23,8 @@ pub enum Durability {
     Commit,
     /// The write survives a power cut.
     Fsync,
+    /// This is like `Fsync`, and the write-ahead log is then emptied, which gives its room back.
+    Shrink,
     /// This is like `Fsync`, and no write is taken after it.
     Last,
 }
@@ -97,7 +100,7 @@ pub struct WriteThread {
 }
 
 impl WriteThread {
-    pub fn start(db: Connection, damage: Damage) -> Result<Self> {
+    pub fn start(db: Connection, damage: Damage, whereabouts: Arc<Whereabouts>) -> Result<Self> {
         let (queue, mut writes) = mpsc::channel::<QueuedWrite>(QUEUE);
         let writer = Self { queue, damage: damage.clone() };
         let serve = move || {
@@ -105,9 +108,11 @@ impl WriteThread {
             let mut is_last = false;
             while !is_last && writes.blocking_recv_many(&mut batch, QUEUE) > 0 {
                 is_last = batch.iter().any(|write| write.durability == Durability::Last);
-                commit_together(&db, std::mem::take(&mut batch));
+                commit_together(&db, &whereabouts, std::mem::take(&mut batch));
             }
-            let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, damage.is_found());
+            // Closing would otherwise delete the log of whichever database has taken a lost one's place.
+            let is_left_alone = damage.is_found() || whereabouts.is_lost();
+            let _ = db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_left_alone);
             if !damage.is_found() {
                 // A log left behind would be played onto whatever backup takes the file's place.
                 let _ = db.execute_batch("PRAGMA wal_checkpoint(truncate)");
@@ -164,8 +169,9 @@ impl WriteThread {
 }
 
 /// Commits all writes that waited in one transaction, with at most one fsync. Each has its own savepoint.
-fn commit_together(db: &Connection, batch: Vec<QueuedWrite>) {
+fn commit_together(db: &Connection, whereabouts: &Whereabouts, batch: Vec<QueuedWrite>) {
     let fsync = batch.iter().any(|write| write.durability != Durability::Commit);
+    let shrinks = batch.iter().any(|write| write.durability == Durability::Shrink);
     let (works, waiters): (Vec<_>, Vec<_>) =
         batch.into_iter().map(|write| (write.work, write.committed)).unzip();
     let transact = || {
@@ -182,7 +188,12 @@ fn commit_together(db: &Connection, batch: Vec<QueuedWrite>) {
             }
             outcomes.push(outcome);
         }
+        ensure!(!whereabouts.is_lost(), Fault::Lost);
         transaction.commit()?;
+        if shrinks {
+            // A reader may be in the way, and then the room comes back later.
+            let _ = db.execute_batch("PRAGMA wal_checkpoint(truncate)");
+        }
         anyhow::Ok(outcomes)
     };
     let outcomes = transact().unwrap_or_else(|error| {

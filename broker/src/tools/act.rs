@@ -39,6 +39,7 @@ impl Act {
             Effect::Write(path) => vec![Self::Edit(path.clone())],
             Effect::Patch(paths) => paths.iter().cloned().map(Self::Edit).collect(),
             Effect::None
+            | Effect::Sleep
             | Effect::Job(_)
             | Effect::Command { .. }
             | Effect::ChangeMemory

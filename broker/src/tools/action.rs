@@ -25,6 +25,11 @@ pub trait Action: Send + Sync + 'static {
         None
     }
 
+    /// Returns the answers that a question offers.
+    fn options(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Returns the files and folders that the call concerns, where its effect names none.
     fn touches(&self, _workspace: &Workspace) -> Vec<PathBuf> {
         Vec::new()

@@ -50,17 +50,31 @@ impl LandAgent {
     }
 }
 
+impl AgentOrder {
+    /// Adds the worktree that the file of a role asks for. Where nothing can be changed, none is needed.
+    fn with_isolation(&self, context: &CallContext) -> Self {
+        let mut order = self.clone();
+        if let Self::Start { role, worktree, .. } = &mut order
+            && let Ok(Some(defined)) = context.roles.find(role)
+        {
+            *worktree |= defined.wants_worktree && context.workspace.fence.read_only().is_none();
+        }
+        order
+    }
+}
+
 impl Action for AgentOrder {
-    fn effect(&self, _: &CallContext) -> Effect {
+    fn effect(&self, context: &CallContext) -> Effect {
+        let order = self.with_isolation(context);
         Effect::Delegation {
-            worktree: matches!(self, Self::Start { worktree: true, .. } | Self::Land { .. }),
+            worktree: matches!(order, Self::Start { worktree: true, .. } | Self::Land { .. }),
         }
     }
 
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            let (records, text) =
-                (context.delegate)(context.call, Arc::unwrap_or_clone(self), context.stop).await?;
+            let order = self.with_isolation(&context);
+            let (records, text) = (context.delegate)(context.call, order, context.stop).await?;
             Ok(ToolOutput { records, ..ToolOutput::ok(text) })
         })
     }

@@ -14,8 +14,8 @@ use super::rewrite::PlannedWrite;
 use super::schema::ArgumentSchema;
 use super::{
     CallContext, Workspace, agents, apply_patch, ask_user, edit_file, find_files, gate, grep, job, mcp,
-    memory, read_file, read_tool_result, search_code, search_history, shell, skill, synonyms, terminal, todo,
-    web_fetch, write_file,
+    memory, read_file, read_tool_result, search_code, search_history, shell, skill, sleep, synonyms,
+    terminal, todo, web_fetch, write_file,
 };
 use crate::model::ToolSpec;
 use crate::record::{Origin, ToolCall, ToolName};
@@ -41,6 +41,7 @@ fn is_offered(name: ToolName, settings: &Settings, state: &State) -> bool {
         | ToolName::Forget
         | ToolName::Skill
         | ToolName::Terminal
+        | ToolName::Sleep
         | ToolName::Todo
         | ToolName::AskUser => !settings.fast,
         ToolName::ApplyPatch => settings.endpoint().is_ok_and(|endpoint| apply_patch::suits(&endpoint.model)),
@@ -82,6 +83,7 @@ impl Tool {
             ToolName::Forget => Self::plain::<memory::Forget>(name),
             ToolName::Skill => Self::plain::<skill::LoadSkill>(name),
             ToolName::Terminal => Self::plain::<terminal::UseTerminal>(name),
+            ToolName::Sleep => Self::plain::<sleep::SleepUntil>(name),
             ToolName::Todo => Self::plain::<todo::ReplaceTodos>(name),
             ToolName::AskUser => Self::plain::<ask_user::AskUser>(name),
             ToolName::Mcp => Self::plain::<mcp::UseMcp>(name),
@@ -114,7 +116,10 @@ impl Tool {
     /// Finds the tool that `call` names, if whoever made the call may use it.
     pub fn for_call(call: &ToolCall, settings: &Settings, state: &State) -> Result<&'static Self> {
         let is_allowed = |name: ToolName| {
-            is_offered(name, settings, state) || (name == ToolName::Gate && call.origin == Origin::Check)
+            // A role limits the model, and neither a person's command nor a check.
+            let fits_the_role = call.origin != Origin::Model || state.work.may_use(name);
+            (is_offered(name, settings, state) && fits_the_role)
+                || (name == ToolName::Gate && call.origin == Origin::Check)
         };
         let name = call.name.parse().ok().filter(|name| is_allowed(*name));
         TOOLS.iter().find(|tool| Some(tool.name) == name).with_context(|| {
@@ -163,7 +168,7 @@ impl Tool {
 }
 
 fn offered(settings: &Settings, state: &State) -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(|tool| is_offered(tool.name, settings, state))
+    TOOLS.iter().filter(|tool| is_offered(tool.name, settings, state) && state.work.may_use(tool.name))
 }
 
 /// Returns what the model is told of its tools.

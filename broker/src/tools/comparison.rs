@@ -7,6 +7,7 @@ use similar::{DiffTag, TextDiff};
 use crate::text;
 
 const DIFF_LIMIT: usize = 256 << 10;
+const CUT: &str = "\n[the rest of this diff is too long to show]\n";
 
 /// Past this a diff is still right, and only less minimal.
 pub const DIFF_PATIENCE: Duration = Duration::from_millis(200);
@@ -34,7 +35,7 @@ pub fn shortened(diff: String) -> String {
     if diff.len() <= DIFF_LIMIT {
         return diff;
     }
-    format!("{}\n[the rest of this diff is too long to show]\n", text::head(&diff, DIFF_LIMIT))
+    format!("{}{CUT}", text::head(&diff, DIFF_LIMIT - CUT.len()))
 }
 
 /// Says whether `diff` takes out no line, and no more of one, than the diff `shown` does.

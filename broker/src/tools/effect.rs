@@ -8,6 +8,8 @@ use snaga_shared::Seq;
 pub enum Effect {
     /// The call changes nothing but what is committed with its result.
     None,
+    /// The call changes nothing, but what follows it must wait for it.
+    Sleep,
     /// The call reads the file at this real path, or the files below it.
     Read(PathBuf),
     /// The call replaces the file at this real path.
@@ -42,10 +44,10 @@ impl Effect {
         }
     }
 
-    /// A harmless call may run beside others, and again after a crash.
+    /// A harmless call may run again after a crash, and all but a sleep may run side by side.
     pub fn is_harmless(&self) -> bool {
         match self {
-            Self::None | Self::Read(_) | Self::Gate => true,
+            Self::None | Self::Sleep | Self::Read(_) | Self::Gate => true,
             Self::Write(_)
             | Self::Patch(_)
             | Self::Job(_)
@@ -68,6 +70,7 @@ impl Effect {
             | Self::Foreign
             | Self::Delegation { .. } => true,
             Self::None
+            | Self::Sleep
             | Self::Read(_)
             | Self::ChangeMemory
             | Self::CloseTerminal

@@ -3,17 +3,20 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
+use humantime::format_duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use snaga_shared::ToolStatus;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::act::Act;
 use super::action::{Action, FutureOutput};
-use super::{CallContext, Effect, ToolOutput};
-use crate::mcp::ServerState;
+use super::{CallContext, Effect, ToolOutput, mcp_result};
+use crate::mcp::McpConnection;
+use crate::settings::Logins;
 
 const MOST_LISTED: usize = 30;
 
@@ -50,13 +53,11 @@ impl Action for UseMcp {
 
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            let asking = timeout(context.settings.mcp_timeout.0, self.ask(&context));
-            let Some(in_time) = context.stop.run_until_cancelled(asking).await else {
+            let Some(answer) = context.stop.run_until_cancelled(self.ask(&context)).await else {
                 let text = "The user interrupted; the outcome is unknown.";
                 return Ok(ToolOutput::new(ToolStatus::Interrupted, text));
             };
-            let answer = in_time
-                .unwrap_or_else(|_| Err(anyhow!("it did not answer in time, so the outcome is unknown")));
+            learn_renewed_tokens(&context).await?;
             answer.with_context(|| format!("MCP server {}", self.server))
         })
     }
@@ -66,23 +67,62 @@ impl UseMcp {
     /// A server that has not yet listed its tools has promised nothing.
     fn only_reads(&self, tool: &str, context: &CallContext) -> bool {
         let Some(servers) = context.services.mcp.of(context.session) else { return false };
-        let Ok(server) = servers.named(&self.server) else { return false };
-        matches!(server.state(), ServerState::Ready(connected) if connected.only_reads(tool))
+        servers.named(&self.server).is_some_and(|server| server.only_reads(tool))
     }
 
     async fn ask(&self, context: &CallContext) -> Result<ToolOutput> {
-        let servers = context.services.mcp.of(context.session).context("it does not run")?;
-        let connected = servers.named(&self.server)?.connection().await?;
-        if let Some(tool) = &self.tool {
-            let (text, is_error) = connected.call(tool, self.arguments.clone().unwrap_or_default()).await?;
-            return Ok(ToolOutput::new(if is_error { ToolStatus::Error } else { ToolStatus::Ok }, text));
-        }
+        let CallContext { session, settings, workspace, environment, .. } = context;
+        let server = context.services.mcp.for_call(
+            *session,
+            &self.server,
+            settings,
+            &workspace.folder,
+            environment,
+        )?;
+        let connection = server.connection().await?;
+        let own_limit = settings.servers.get(&self.server).and_then(|config| config.timeout);
+        let limit = own_limit.unwrap_or(settings.mcp_timeout).0;
+        let Some(tool) = self.tool.clone() else {
+            // Not every server says when its tools change. If it gives no new list, the last one stands.
+            let _ = timeout(limit, connection.list_tools()).await;
+            return Ok(self.describe_tools(&connection, context));
+        };
+        let result =
+            match timeout(limit, connection.call(&tool, self.arguments.clone().unwrap_or_default())).await {
+                Ok(Ok(result)) => result,
+                Ok(Err(error)) => return Err(server.explain(error).await),
+                Err(_) => {
+                    bail!("it did not answer in time ({}), so the outcome is unknown", format_duration(limit))
+                }
+            };
+        let settings = settings.clone();
+        Ok(spawn_blocking(move || mcp_result::render(result, &tool, &settings)).await?)
+    }
+
+    fn describe_tools(&self, connection: &McpConnection, context: &CallContext) -> ToolOutput {
         let query = self.query.clone().unwrap_or_default().to_lowercase();
-        let all = connected.tools.iter().map(|it| {
+        let wants_instructions = query.trim().is_empty() && !connection.instructions.is_empty();
+        let instructions =
+            wants_instructions.then(|| json!({"instructions": connection.instructions}).to_string());
+        let tools = connection.tools();
+        let all = tools.iter().map(|it| {
             json!({"tool": it.name, "description": it.description, "arguments": it.input_schema}).to_string()
         });
         let matching =
             all.filter(|spec| query.split_whitespace().all(|word| spec.to_lowercase().contains(word)));
-        Ok(ToolOutput::listing(matching.take(MOST_LISTED + 1).collect(), MOST_LISTED, &context.stop))
+        let lines = instructions.into_iter().chain(matching).take(MOST_LISTED + 1);
+        ToolOutput::listing(lines.collect(), MOST_LISTED, &context.stop)
     }
+}
+
+/// The call may have renewed a token, which its result could hold.
+async fn learn_renewed_tokens(context: &CallContext) -> Result<()> {
+    let logins = &context.settings.logins;
+    if !logins.mcp.is_empty() {
+        let file = logins.file.clone();
+        // The settings warn of a file that cannot be read, and no token comes from one.
+        let logins = spawn_blocking(move || Logins::read(&file)).await?.unwrap_or_default();
+        context.workspace.secrets.look_at_logins(&logins);
+    }
+    Ok(())
 }

@@ -57,7 +57,7 @@ fn memory_of(context: &CallContext) -> Memory<'_> {
 
 /// Guests read every result, and may see neither the memory nor other sessions.
 fn ensure_not_shared(context: &CallContext) -> Result<()> {
-    ensure!(context.state.guests.is_empty(), "This is not available while the session is shared.");
+    ensure!(!context.is_shared, "This is not available while the session is shared.");
     Ok(())
 }
 

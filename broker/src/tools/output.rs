@@ -29,8 +29,8 @@ pub struct ToolOutput {
     pub records: Vec<Record>,
     /// See [`ToolResult::recalled`].
     pub recalled: bool,
-    /// The command was cut off at an unknown point, as by a reboot.
-    pub lost_its_holder: bool,
+    /// A reboot has cut the command off at an unknown point.
+    pub is_lost_to_a_reboot: bool,
 }
 
 pub enum OutputBody {
@@ -53,7 +53,7 @@ impl ToolOutput {
             image: None,
             records: Vec::new(),
             recalled: false,
-            lost_its_holder: false,
+            is_lost_to_a_reboot: false,
         }
     }
 

@@ -14,6 +14,11 @@ pub enum Decision {
 }
 
 impl Decision {
+    /// Says whether the call stays within the fence, though it may have to ask.
+    pub fn is_within_the_fence(&self) -> bool {
+        matches!(self, Self::Run | Self::Ask(EVERY_CHANGE))
+    }
+
     /// Of several decisions on one call, the least lenient holds.
     fn leniency(&self) -> u8 {
         match self {
@@ -38,7 +43,9 @@ pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) ->
             Decision::Refuse("it holds the user's logins")
         }
 
-        Effect::None | Effect::Job(_) | Effect::Delegation { worktree: false } => Decision::Run,
+        Effect::None | Effect::Sleep | Effect::Job(_) | Effect::Delegation { worktree: false } => {
+            Decision::Run
+        }
         Effect::Read(path) if path.starts_with(&workspace.summaries) => Decision::Run,
         Effect::Read(path) => fence.may_read_real(path).map_or_else(Decision::Ask, |()| Decision::Run),
         Effect::ChangeMemory | Effect::CloseTerminal => {

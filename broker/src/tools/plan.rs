@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::act::Act;
 use super::action::{Action, FutureOutput};
 use super::catalog::Tool;
 use super::ruling::{Rulebook, Ruling};
@@ -31,6 +32,7 @@ pub struct PlannedCall {
 pub fn plan(call: &ToolCall, context: &CallContext) -> Result<PlannedCall> {
     let tool = Tool::for_call(call, &context.settings, &context.state)?;
     let action = tool.understand(call, context)?;
+    ensure_within_role(&*action, tool.name, context)?;
     let effect = action.effect(context);
     let subject = match &effect {
         // A person must see where the path really leads, which a link may hide.
@@ -58,9 +60,23 @@ pub fn plan(call: &ToolCall, context: &CallContext) -> Result<PlannedCall> {
     let ruling = if context.settings.rules.is_empty() {
         Ruling::Silent
     } else {
-        Rulebook { effect: &effect, context }.rule_on(&action.acts(context))
+        let rulebook = Rulebook { effect: &effect, context };
+        rulebook.rule_on(&action.acts(context)).max(rulebook.rule_on_tool(call))
     };
     Ok(PlannedCall { tool: tool.name, effect, ruling, subject, touches, action, context: context.clone() })
+}
+
+/// One tool serves all MCP servers, and a role may have only some of theirs.
+fn ensure_within_role(action: &dyn Action, tool: ToolName, context: &CallContext) -> Result<()> {
+    if tool == ToolName::Mcp
+        && let [Act::Mcp { server, tool }] = action.acts(context).as_slice()
+    {
+        ensure!(
+            context.state.work.may_call(server, tool),
+            "Your role does not have the tool {tool} of {server}."
+        );
+    }
+    Ok(())
 }
 
 impl PlannedCall {
@@ -69,9 +85,20 @@ impl PlannedCall {
         self.action.diff(&self.context)
     }
 
+    /// Returns the answers that a question offers.
+    pub fn options(&self) -> Vec<String> {
+        self.action.options()
+    }
+
     /// Returns the rules that "always" would add, if rules can describe the call. It may block.
     pub fn suggested_rules(&self) -> Option<Vec<String>> {
         Rulebook { effect: &self.effect, context: &self.context }.suggest(&self.action.acts(&self.context))
+    }
+
+    /// Returns the commands that the call starts or types. It may block.
+    pub fn command_lines(&self) -> Vec<String> {
+        let text_of = |act| if let Act::Run(line) = act { Some(line.text) } else { None };
+        self.action.acts(&self.context).into_iter().filter_map(text_of).collect()
     }
 
     /// Must be called before the call is recorded as started.

@@ -40,7 +40,7 @@ impl Action for ReadToolResult {
                 )
             };
             let id = self.id.as_u64().or_else(|| self.id.as_str()?.trim().parse().ok());
-            let id = Seq(id.with_context(unknown)?);
+            let id = id.map(Seq).filter(|id| !context.state.hooks.withholds(*id)).with_context(unknown)?;
             let offset = self.offset.unwrap_or(0);
             let limit = context.result_limit;
             let stored =

@@ -181,7 +181,7 @@ impl FileChange {
         let comparison = self.compare();
         ensure_as_approved(&comparison.diff, context)?;
         let expected = self.old.as_ref().map_or(Expected::Nothing, |old| Expected::Bytes(&old.stored));
-        replace(real, &stored[..], expected, &context.services.paths.data)?;
+        replace(real, &stored[..], expected, context.services.writer(&context.environment))?;
 
         let summary = self.summary(&comparison);
         let file = Some(self.file_use(&comparison));

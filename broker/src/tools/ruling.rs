@@ -1,13 +1,17 @@
 //! What the user's rules say of a call. A denial comes first, then a rule that asks, and then those that allow.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use url::Url;
 
 use super::act::{Act, CommandLine, CommandReader};
 use super::permission::{self, Decision};
 use super::{CallContext, Effect};
 use crate::exec::FileAct;
 use crate::git::project;
-use crate::record::Origin;
+use crate::record::{Origin, ToolCall};
 use crate::rules::suggest::{self, Setting};
 use crate::rules::{CommandPattern, Entry, Likelihood, Rule, Script, Stance, Target, Word};
 
@@ -43,6 +47,17 @@ impl Rulebook<'_> {
             Some(Ruling::Allow) if !acts.iter().zip(&rulings).all(is_settled) => Ruling::Silent,
             strictest => strictest.cloned().unwrap_or(Ruling::Silent),
         }
+    }
+
+    /// Says what the `tool` rules say. They only restrict, since to allow a tool would lift every other check.
+    pub fn rule_on_tool(&self, call: &ToolCall) -> Ruling {
+        let is_restriction = |entry: &&Entry| {
+            entry.stance != Stance::Allow && matches!(entry.rule.target, Target::Tool { .. })
+        };
+        let subjects = LazyCell::new(|| subjects_of(call));
+        let restricting = self.context.settings.rules.iter().filter(is_restriction);
+        let matching = restricting.filter(|entry| entry.rule.is_about_own_tool(&call.name, &subjects));
+        matching.filter(|_| call.origin == Origin::Model).map(Ruling::by).max().unwrap_or(Ruling::Silent)
     }
 
     /// Returns the rules that would let this call and its like run unasked, if rules can say that.
@@ -288,6 +303,17 @@ impl Rulebook<'_> {
         let kind = if setting == Setting::Unconfined { "unconfined" } else { "shell" };
         Some(patterns.iter().map(|pattern| format!("{kind}({pattern})")).collect())
     }
+}
+
+/// Returns the host, the skill or the role that a call names.
+fn subjects_of(call: &ToolCall) -> Vec<String> {
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let url = arguments["url"].as_str().map(str::trim);
+    let url = url.map(|url| if url.contains("://") { url.to_owned() } else { format!("https://{url}") });
+    let url = url.and_then(|url| Url::parse(&url).ok());
+    let host = url.as_ref().and_then(Url::host_str).map(|host| host.trim_end_matches('.'));
+    let names = ["name", "skill", "role"].map(|key| arguments[key].as_str());
+    names.into_iter().chain([host]).flatten().map(|subject| subject.trim().to_owned()).collect()
 }
 
 impl Ruling {

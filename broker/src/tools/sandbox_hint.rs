@@ -6,6 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::{CallContext, ToolOutput, Workspace};
+use crate::exec::FileAct;
 use crate::settings::Execution;
 
 const BYTES_LOOKED_AT: u64 = 8 << 10;
@@ -101,6 +102,8 @@ fn explain(ended: &Ended, context: &CallContext) -> Option<String> {
     let has_failed = ended.may_have_failed;
     let shows = |signs: &[&str]| signs.iter().any(|sign| printed.contains(sign));
     let hidden = ended.hidden_place(workspace);
+    let is_barred = |(place, _): &(String, _)| fence.barriers().is_denied(FileAct::Read, Path::new(place));
+    let can_ask = fence.read_only().is_none() && !hidden.as_ref().is_some_and(is_barred);
     if has_failed && shows(&SIGNS_OF_SIGNING) {
         return Some(how_to_allow_signing(ended, workspace));
     }
@@ -131,10 +134,7 @@ fn explain(ended: &Ended, context: &CallContext) -> Option<String> {
             ));
         }
     };
-    let remedy = match fence.read_only() {
-        Some(_) => "tell the user",
-        None => "call again with unconfined=true to ask the user",
-    };
+    let remedy = if can_ask { "call again with unconfined=true to ask the user" } else { "tell the user" };
     Some(format!("the sandbox {cause}. If that is in the way, {remedy}"))
 }
 

@@ -224,7 +224,8 @@ pub fn launch(script: &str, unconfined: bool, context: &CallContext) -> Result<L
     if unconfined {
         return Ok(launch);
     }
-    Ok(launch.within(&workspace.fence).reaching(state.host_policy(settings), environment))
+    let policy = state.host_policy(settings, context.services.pages.ports());
+    Ok(launch.within(&workspace.fence).reaching(policy, environment))
 }
 
 fn describe(Finished { exit, output }: Finished, context: &CallContext) -> ToolOutput {
@@ -232,7 +233,10 @@ fn describe(Finished { exit, output }: Finished, context: &CallContext) -> ToolO
     let described = match exit {
         Exit::Code(0) => ended(ToolStatus::Ok),
         Exit::Stopped => ended(ToolStatus::Interrupted),
-        Exit::Unknown => ToolOutput { lost_its_holder: true, ..ToolOutput::unknown() },
+        Exit::Unknown => {
+            let is_lost_to_a_reboot = context.holder.is_from_an_earlier_boot(context.call);
+            ToolOutput { is_lost_to_a_reboot, ..ToolOutput::unknown() }
+        }
         _ => ended(ToolStatus::Error),
     };
     let size = output.and_then(|spool| spool.metadata().ok()).map_or(0, |found| found.len());

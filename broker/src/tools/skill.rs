@@ -12,6 +12,7 @@ use super::{CallContext, Effect, ToolOutput};
 #[derive(Deserialize, JsonSchema)]
 pub struct LoadSkill {
     name: String,
+    args: Option<String>,
 }
 
 impl Action for LoadSkill {
@@ -20,6 +21,9 @@ impl Action for LoadSkill {
     }
 
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
-        Box::pin(async move { Ok(ToolOutput::ok(context.skills.named(&self.name)?.render())) })
+        Box::pin(async move {
+            let skill = context.skills.asked_for(&self.name)?;
+            Ok(ToolOutput::ok(skill.render(self.args.as_deref().unwrap_or_default(), context.session)?.text))
+        })
     }
 }

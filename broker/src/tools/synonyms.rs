@@ -8,7 +8,7 @@ use crate::record::ToolName;
 type Arguments = Map<String, Value>;
 
 /// Returns pairs of another agent's name for an argument and snaga's.
-fn synonyms(tool: ToolName) -> &'static [(&'static str, &'static str)] {
+pub fn synonyms(tool: ToolName) -> &'static [(&'static str, &'static str)] {
     match tool {
         ToolName::Shell => &[
             ("dangerouslyDisableSandbox", "unconfined"),

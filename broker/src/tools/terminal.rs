@@ -81,7 +81,7 @@ impl Action for UseTerminal {
             };
             match self.interact(id, &context).await {
                 Ok(screen) => {
-                    let mut output = self.report(screen);
+                    let mut output = self.report(screen, &context);
                     network_hint::add(&mut output, &holder.take_network_news().await, state);
                     Ok(output)
                 }
@@ -100,7 +100,9 @@ impl Action for UseTerminal {
     fn recover(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
             match &self.command {
-                Some(_) => Ok(self.report(context.holder.watch_terminal(context.call).await?.next().await)),
+                Some(_) => {
+                    Ok(self.report(context.holder.watch_terminal(context.call).await?.next().await, &context))
+                }
                 None => Ok(ToolOutput::unknown()),
             }
         })
@@ -131,10 +133,15 @@ impl UseTerminal {
         Ok(screen)
     }
 
-    fn report(&self, Screen { terminal: id, text, ending, .. }: Screen) -> ToolOutput {
+    fn report(&self, Screen { terminal: id, text, ending, .. }: Screen, context: &CallContext) -> ToolOutput {
+        let number = context.state.next_terminal_number();
         let opened = self.command.as_ref().filter(|_| ending.is_none());
-        let opened =
-            opened.map(|command| Terminal { id, command: text::preview(command, 200), is_agents: true });
+        let opened = opened.map(|command| Terminal {
+            id,
+            number,
+            command: text::preview(command, 200),
+            is_agents: true,
+        });
         let footer = Some(format!("terminal {id}: {}", ending.as_deref().unwrap_or("running")));
         ToolOutput {
             footer,

@@ -1,7 +1,11 @@
 //! The Agent Client Protocol, version 1: an editor as one more thin client. Each of its sessions has a
 //! link and a task of its own, since each link carries that session's environment.
 
+mod auth;
+mod content;
+mod diffs;
 mod opening;
+mod options;
 mod permission;
 mod prompt;
 mod rpc;
@@ -24,10 +28,14 @@ use tokio::sync::mpsc;
 use tokio::task::{LocalSet, spawn_local};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
+use self::content::Content;
 use self::opening::{Opened, Opener};
 use self::rpc::{EditorMessage, Responder};
 use self::session::Command;
 use crate::link::{Link, Route};
+
+/// This is more than the broker takes, so that a prompt with too large an image is refused by its id.
+const LONGEST_LINE: usize = 4 * limits::FRAME;
 
 struct Server {
     opener: Opener,
@@ -46,7 +54,7 @@ pub async fn serve(route: Route, settings: Vec<String>) -> Result<()> {
 
 impl Server {
     async fn run(mut self) -> Result<()> {
-        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), limits::FRAME);
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LONGEST_LINE);
         let mut lines = FramedRead::new(tokio::io::stdin(), codec);
         loop {
             tokio::select! {
@@ -67,7 +75,7 @@ impl Server {
 
     fn follow(&mut self, opened: Opened) {
         let (sender, commands) = mpsc::unbounded_channel();
-        self.sessions.insert(opened.session, sender);
+        self.sessions.insert(opened.session.id, sender);
         spawn_local(session::run(opened, commands));
     }
 
@@ -96,7 +104,12 @@ impl Server {
     fn on_request(&mut self, method: &str, params: Value, responder: Responder) -> Result<(), acp::Error> {
         let opener = &self.opener;
         if method == METHODS.initialize {
-            responder.respond(capabilities());
+            let request = rpc::parse::<acp::InitializeRequest>(params);
+            let editor = request.map(|request| request.client_capabilities).unwrap_or_default();
+            responder.respond(capabilities().auth_methods(auth::methods(&editor)));
+        } else if method == METHODS.authenticate {
+            let checking = auth::authenticate(opener.clone(), rpc::parse(params)?, responder);
+            self.under_way.push(checking.map(|()| None).boxed_local());
         } else if method == METHODS.session_list {
             let request: Option<acp::ListSessionsRequest> = rpc::parse(params)?;
             let listing = list(opener.route.clone(), request.and_then(|request| request.cwd), responder);
@@ -109,12 +122,16 @@ impl Server {
             self.under_way.push(opener.clone().load(request, responder).boxed_local());
         } else if method == METHODS.session_prompt {
             let request: acp::PromptRequest = rpc::parse(params)?;
-            let text = prompt::to_message(request.prompt)?;
-            self.pass_on(rpc::session_id(&request.session_id)?, Command::Prompt { text, responder })?;
+            let content = Content::of(request.prompt)?;
+            self.pass_on(rpc::session_id(&request.session_id)?, Command::Prompt { content, responder })?;
         } else if method == METHODS.session_set_mode {
             let request: acp::SetSessionModeRequest = rpc::parse(params)?;
             let mode = request.mode_id.to_string();
             self.pass_on(rpc::session_id(&request.session_id)?, Command::SetMode { mode, responder })?;
+        } else if method == METHODS.session_set_config_option {
+            let request: acp::SetSessionConfigOptionRequest = rpc::parse(params)?;
+            let command = options::command_for(&request)?;
+            self.pass_on(rpc::session_id(&request.session_id)?, Command::SetOption { command, responder })?;
         } else if method == METHODS.session_cancel {
             let request: acp::CancelNotification = rpc::parse(params)?;
             self.pass_on(rpc::session_id(&request.session_id)?, Command::Cancel)?;
@@ -135,7 +152,7 @@ impl Server {
 fn capabilities() -> acp::InitializeResponse {
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
-        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true))
+        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true).image(true))
         .mcp_capabilities(acp::McpCapabilities::new().http(true))
         .session_capabilities(acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()));
     acp::InitializeResponse::new(ProtocolVersion::V1)

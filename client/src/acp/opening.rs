@@ -4,7 +4,9 @@ use agent_client_protocol_schema::v1 as acp;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use snaga_shared::{Create, MCP_VARIABLE, Request, Role, Seq, SessionId, Start, Submit, Variables};
+use snaga_shared::{
+    Create, MCP_VARIABLE, Request, Role, Seq, SessionId, SessionInfo, Start, Submit, Variables,
+};
 
 use super::rpc::{self, Responder};
 use crate::link::{Link, Route, fresh_key};
@@ -19,7 +21,7 @@ pub struct Opener {
 /// A session that is ready to be followed.
 pub struct Opened {
     pub link: Link,
-    pub session: SessionId,
+    pub session: SessionInfo,
     pub request: OpenRequest,
 }
 
@@ -37,15 +39,21 @@ impl OpenRequest {
         }
     }
 
-    pub fn respond(self, session: SessionId, mode: &str) {
-        let available = [("execute", "Execute"), ("plan", "Plan"), ("ask", "Ask")];
-        let available = available.map(|(id, name)| acp::SessionMode::new(id, name));
-        let modes = acp::SessionModeState::new(mode.to_owned(), available.into());
+    pub fn respond(
+        self,
+        session: SessionId,
+        modes: acp::SessionModeState,
+        options: Vec<acp::SessionConfigOption>,
+    ) {
         match self {
             Self::New(responder) => {
-                responder.respond(acp::NewSessionResponse::new(session.to_string()).modes(modes));
+                responder.respond(
+                    acp::NewSessionResponse::new(session.to_string()).modes(modes).config_options(options),
+                );
             }
-            Self::Load(responder) => responder.respond(acp::LoadSessionResponse::new().modes(modes)),
+            Self::Load(responder) => {
+                responder.respond(acp::LoadSessionResponse::new().modes(modes).config_options(options));
+            }
         }
     }
 
@@ -72,7 +80,7 @@ impl Opener {
             let workspace = request.cwd.display().to_string();
             let create =
                 Create { workspace, settings: setup.settings, key: fresh_key(), ..Create::default() };
-            let session = link.session(Request::Create(create)).await?.id;
+            let session = link.session(Request::Create(create)).await?;
             Ok(Opened { link, session, request: OpenRequest::New(responder.clone()) })
         };
         or_report(creating.await, responder)
@@ -89,7 +97,7 @@ impl Opener {
                 let refresh = Submit { session, text: "/env refresh".into(), ..Submit::default() };
                 link.call(Request::Send(refresh)).await?;
             }
-            link.session(Request::Configure { session, settings: setup.settings }).await?;
+            let session = link.session(Request::Configure { session, settings: setup.settings }).await?;
             Ok(Opened { link, session, request: OpenRequest::Load(responder.clone()) })
         };
         or_report(loading.await, responder)

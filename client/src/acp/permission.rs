@@ -1,5 +1,7 @@
 //! An approval as a `session/request_permission`, and the editor's response as an answer.
 
+use std::path::Path;
+
 use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind};
 use serde_json::Value;
 use snaga_shared::{Answer, Approval, Seq, SessionId};
@@ -13,10 +15,12 @@ const ALLOW: &str = "allow_";
 const REJECT_ONCE: &str = "reject_once";
 
 /// Asks the editor. The request's id names the session and the approval, so nothing is kept here.
-pub fn ask(session: SessionId, approval: &Approval) {
-    let fields = acp::ToolCallUpdateFields::new()
-        .title(format!("{approval} ({})", approval.why))
-        .content(updates::diff_or_text(approval.diff.as_deref(), &approval.subject));
+pub fn ask(session: SessionId, approval: &Approval, workspace: &Path) {
+    let Approval { diff, subject, .. } = approval;
+    // A sub-agent may work in a checkout of its own, so its paths do not start at this workspace.
+    let file = approval.agent.is_none().then_some(subject.as_str());
+    let fields = updates::call_fields(diff.as_deref(), file, subject, workspace)
+        .title(format!("{approval} ({})", approval.why));
     let call = acp::ToolCallUpdate::new(approval.id.to_string(), fields);
     let mut options = vec![acp::PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce)];
     options.extend(choices::lasting(approval).map(|(word, label)| {

@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1 as acp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use snaga_shared::SessionId;
+use snaga_shared::{NO_MODEL, SessionId};
 
 /// A request, a notification (without `id`) or a response (without `method`).
 #[derive(Default, Deserialize)]
@@ -34,7 +34,14 @@ impl Responder {
 
     /// Refuses a request that was valid, and that the broker could not carry out.
     pub fn fail(self, cause: &impl Display) {
-        self.refuse(error(acp::ErrorCode::InternalError, cause));
+        let cause = format!("{cause:#}");
+        // This code has the editor offer the ways to log in.
+        let code = if cause.starts_with(NO_MODEL) {
+            acp::ErrorCode::AuthRequired
+        } else {
+            acp::ErrorCode::InternalError
+        };
+        self.refuse(error(code, cause));
     }
 
     fn finish<T: Serialize>(self, outcome: Result<T, acp::Error>) {

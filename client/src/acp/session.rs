@@ -3,17 +3,20 @@
 //! Nothing here waits for a reply of the broker's, so a cancel goes out as soon as it is read.
 
 use std::collections::{HashMap, VecDeque};
+use std::path::Path;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
 use anyhow::{Result, bail};
 use snaga_shared::{
-    Answer, Approval, Delta, Event, EventKind, Failure, Outcome, Reply, Request, RequestId, Seq, SessionId,
-    SessionInfo, SessionState, Source, Submit, Subscribe, Update,
+    Answer, Approval, Delta, Event, EventKind, Failure, Reply, Request, RequestId, Seq, SessionId,
+    SessionInfo, Source, Submit, Subscribe, Update,
 };
 use tokio::sync::mpsc;
 
+use super::content::Content;
 use super::opening::{OpenRequest, Opened};
-use super::prompt::{Prompt, StoredPrompt};
+use super::options::{self, Menus};
+use super::prompt::{Ending, Prompt, StoredPrompt};
 use super::rpc::{self, Responder};
 use super::stream::SentText;
 use super::{permission, updates};
@@ -21,8 +24,9 @@ use crate::link::{Ended, Incoming, Link, Resume, fresh_key};
 
 /// What the editor asks of an open session.
 pub enum Command {
-    Prompt { text: String, responder: Responder },
+    Prompt { content: Content, responder: Responder },
     SetMode { mode: String, responder: Responder },
+    SetOption { command: String, responder: Responder },
     Answer(Answer),
     Cancel,
 }
@@ -31,38 +35,60 @@ pub enum Command {
 enum Awaited {
     Prompt(Prompt),
     SetMode(Responder),
-    CommandList,
+    SetOption(Responder),
+    Menu(Menus, MenusFor),
     /// The editor hears of it only if it fails.
     Acknowledgement,
+}
+
+/// What the menus are read for.
+enum MenusFor {
+    Opening(OpenRequest),
+    SetOption(Responder),
+    /// The editor is told whatever has changed.
+    News,
+}
+
+/// What the editor was last told of.
+#[derive(Default)]
+struct Told {
+    approval: Option<Seq>,
+    usage: Option<acp::UsageUpdate>,
+    options: Vec<acp::SessionConfigOption>,
+    commands: Vec<acp::AvailableCommand>,
 }
 
 struct EditorSession {
     link: Link,
     id: SessionId,
+    status: SessionInfo,
     opening: Option<OpenRequest>,
     awaited: HashMap<RequestId, Awaited>,
-    /// Updates wait here while a prompt is unanswered, since only its reply says which events are its own.
+    /// Updates wait here while a prompt is unanswered, since only its reply says which events are its own. They
+    /// also wait for the response that gives the editor the session.
     updates: VecDeque<Update>,
     prompt: Option<StoredPrompt>,
-    /// The mode and the approval that the editor was last told of.
-    mode: Option<String>,
-    approval: Option<Seq>,
+    told: Told,
+    /// An event may have changed the options or the commands since they were last asked for.
+    are_menus_stale: bool,
     reply: SentText,
     thinking: SentText,
 }
 
 /// Follows a session until it ends or the editor opens it anew, and then answers what is still open.
 pub async fn run(Opened { link, session, request }: Opened, commands: mpsc::UnboundedReceiver<Command>) {
-    let subscribe = Subscribe { attach: true, deltas: true, ..Subscribe::events(session, request.start()) };
+    let subscribe =
+        Subscribe { attach: true, deltas: true, ..Subscribe::events(session.id, request.start()) };
     let mut session = EditorSession {
         link,
-        id: session,
+        id: session.id,
+        status: session,
         opening: Some(request),
         awaited: HashMap::new(),
         updates: VecDeque::new(),
         prompt: None,
-        mode: None,
-        approval: None,
+        told: Told::default(),
+        are_menus_stale: false,
         reply: SentText::default(),
         thinking: SentText::default(),
     };
@@ -96,10 +122,17 @@ impl EditorSession {
                     Incoming::Progress(_) | Incoming::Lost => {}
                 },
             }
-            while !self.awaited.values().any(|awaited| matches!(awaited, Awaited::Prompt(_)))
+            while !self
+                .awaited
+                .values()
+                .any(|awaited| matches!(awaited, Awaited::Prompt(_) | Awaited::Menu(_, MenusFor::Opening(_))))
                 && let Some(update) = self.updates.pop_front()
             {
                 self.on_update(update)?;
+            }
+            let is_reading_menus = self.awaited.values().any(|awaited| matches!(awaited, Awaited::Menu(..)));
+            if self.are_menus_stale && self.opening.is_none() && !is_reading_menus {
+                self.begin_menus(MenusFor::News);
             }
         }
     }
@@ -108,9 +141,7 @@ impl EditorSession {
         if let Some(opening) = self.opening.take() {
             opening.fail(error);
         }
-        if let Some(stored) = self.prompt.take() {
-            stored.prompt.fail(error);
-        }
+        self.end_prompt(Err(format!("{error:#}")));
         for awaited in std::mem::take(&mut self.awaited).into_values() {
             self.on_failure(awaited, error);
         }
@@ -138,16 +169,21 @@ impl EditorSession {
         }
     }
 
-    fn send(&mut self, text: String, awaited: Awaited) {
-        let submit = Submit { session: self.id, text, key: fresh_key(), ..Submit::default() };
+    fn send(&mut self, Content { text, images }: Content, awaited: Awaited) {
+        let submit = Submit { session: self.id, text, images, key: fresh_key(), ..Submit::default() };
         self.ask(Request::Send(submit), awaited);
     }
 
     fn on_command(&mut self, command: Command) {
         match command {
-            Command::Prompt { text, responder } => self.send(text, Awaited::Prompt(Prompt::new(responder))),
+            Command::Prompt { content, responder } => {
+                self.send(content, Awaited::Prompt(Prompt::new(responder)))
+            }
             Command::SetMode { mode, responder } => {
-                self.send(format!("/mode {mode}"), Awaited::SetMode(responder))
+                self.send(Content::typed(format!("/mode {mode}")), Awaited::SetMode(responder));
+            }
+            Command::SetOption { command, responder } => {
+                self.send(Content::typed(command), Awaited::SetOption(responder));
             }
             Command::Answer(answer) => self.ask(Request::Answer(answer), Awaited::Acknowledgement),
             Command::Cancel => self.cancel(),
@@ -175,10 +211,10 @@ impl EditorSession {
         match awaited {
             Awaited::Prompt(prompt) => self.on_prompt_reply(prompt, reply),
             Awaited::SetMode(responder) => responder.respond(acp::SetSessionModeResponse::new()),
-            Awaited::CommandList => {
-                if let Reply::Menu { items } = reply {
-                    self.tell(updates::commands(items));
-                }
+            Awaited::SetOption(responder) => self.begin_menus(MenusFor::SetOption(responder)),
+            Awaited::Menu(mut menus, purpose) => {
+                menus.add(if let Reply::Menu { items } = reply { items } else { Vec::new() });
+                self.read_menus(menus, purpose);
             }
             Awaited::Acknowledgement => {}
         }
@@ -186,22 +222,57 @@ impl EditorSession {
 
     fn on_failure(&self, awaited: Awaited, error: &anyhow::Error) {
         match awaited {
-            Awaited::Prompt(prompt) => prompt.fail(error),
-            Awaited::SetMode(responder) => responder.fail(error),
-            Awaited::CommandList | Awaited::Acknowledgement => {
-                self.tell(updates::aside(&format!("{error:#}")))
+            Awaited::Prompt(prompt) => prompt.fail(error, &self.status.spent),
+            Awaited::SetMode(responder)
+            | Awaited::SetOption(responder)
+            | Awaited::Menu(_, MenusFor::SetOption(responder)) => responder.fail(error),
+            Awaited::Menu(_, MenusFor::Opening(opening)) => opening.fail(error),
+            Awaited::Menu(_, MenusFor::News) => {}
+            Awaited::Acknowledgement => self.tell(updates::aside(&format!("{error:#}"))),
+        }
+    }
+
+    fn begin_menus(&mut self, purpose: MenusFor) {
+        self.are_menus_stale = false;
+        self.read_menus(Menus::default(), purpose);
+    }
+
+    /// Asks for the next menu, and after the last tells the editor what they hold.
+    fn read_menus(&mut self, menus: Menus, purpose: MenusFor) {
+        if let Some(typed) = menus.next_needed() {
+            let request = Request::Complete { text: typed.into(), session: Some(self.id) };
+            return self.ask(request, Awaited::Menu(menus, purpose));
+        }
+        let mode = mode_of(&self.status);
+        let options = menus.options(mode);
+        match purpose {
+            MenusFor::Opening(opening) => opening.respond(self.id, options::modes(mode), options.clone()),
+            MenusFor::SetOption(responder) => {
+                responder.respond(acp::SetSessionConfigOptionResponse::new(options.clone()));
             }
+            MenusFor::News if options == self.told.options => {}
+            MenusFor::News => {
+                self.tell(SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(options.clone())))
+            }
+        }
+        self.told.options = options;
+        let commands = menus.commands();
+        if commands != self.told.commands {
+            self.told.commands.clone_from(&commands);
+            self.tell(SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands)));
         }
     }
 
     fn on_prompt_reply(&mut self, prompt: Prompt, reply: Reply) {
         let answer = match reply {
             Reply::Stored { seq } | Reply::Begun { seq } => {
-                self.end_prompt(StopReason::EndTurn);
-                self.prompt = Some(StoredPrompt { prompt, seq, is_delivered: false });
+                self.end_prompt(Ok(StopReason::EndTurn));
+                self.prompt = Some(StoredPrompt::new(prompt, seq));
                 return;
             }
             Reply::Text { text } | Reply::Draft { text } => Some(text),
+            Reply::Link { address, text } if text.contains(&address) => Some(text),
+            Reply::Link { address, text } => Some(format!("{text}\n\n{address}")),
             Reply::Switch { name, .. } => Some(format!("Open the session {name} to go on there.")),
             Reply::Terminal { terminal } => Some(format!("`/terminal read {terminal}` shows its screen.")),
             _ => None,
@@ -209,12 +280,13 @@ impl EditorSession {
         if let Some(answer) = answer {
             self.tell(updates::aside(&answer));
         }
-        prompt.end(StopReason::EndTurn);
+        prompt.end(Ok(StopReason::EndTurn), &self.status.spent);
     }
 
-    fn end_prompt(&mut self, reason: StopReason) {
+    /// Answers the prompt whose message is in the log. If its turn has ended already, that is the reason.
+    fn end_prompt(&mut self, otherwise: Ending) {
         if let Some(stored) = self.prompt.take() {
-            stored.prompt.end(reason);
+            stored.prompt.end(stored.ending.unwrap_or(otherwise), &self.status.spent);
         }
     }
 
@@ -224,7 +296,7 @@ impl EditorSession {
             Update::Delta(delta) => self.on_delta(delta),
             Update::Status { session } => self.on_status(*session),
             Update::Ended { reason } => bail!(Ended(reason)),
-            Update::Screen(_) | Update::Unknown => {}
+            Update::Screen(_) | Update::Sessions(_) | Update::Unknown => {}
         }
         Ok(())
     }
@@ -244,13 +316,17 @@ impl EditorSession {
     }
 
     fn on_event(&mut self, event: &Event) {
-        let mut is_own = false;
-        if let Some(stored) = &mut self.prompt {
-            is_own = event.delivers(stored.seq);
-            stored.is_delivered |= is_own;
+        let is_known = self.prompt.as_mut().is_some_and(|stored| stored.follow(event));
+        // A turn may have written a skill, or changed the settings' file.
+        self.are_menus_stale |=
+            matches!(event.kind, EventKind::Configured { .. } | EventKind::TurnEnded { .. });
+        if matches!(event.kind, EventKind::TurnEnded { .. }) {
+            // What a failed request streamed has no event, and the next turn does not continue it.
+            self.reply = SentText::default();
+            self.thinking = SentText::default();
         }
         match &event.kind {
-            EventKind::User { .. } if is_own => {}
+            _ if is_known => {}
             EventKind::User { text, automatic: false, .. } => {
                 self.tell_text(SessionUpdate::UserMessageChunk, text)
             }
@@ -262,66 +338,56 @@ impl EditorSession {
                 self.tell_text(SessionUpdate::AgentThoughtChunk, &thinking);
                 self.tell_text(SessionUpdate::AgentMessageChunk, &text);
             }
-            EventKind::TurnEnded { outcome, error, .. } => {
-                // What a failed request streamed has no event, and the next turn does not continue it.
-                self.reply = SentText::default();
-                self.thinking = SentText::default();
-                match self.prompt.take_if(|stored| stored.is_delivered) {
-                    Some(stored) => match outcome {
-                        Outcome::Done => stored.prompt.end(StopReason::EndTurn),
-                        Outcome::Interrupted => stored.prompt.end(StopReason::Cancelled),
-                        Outcome::Failed => stored.prompt.fail(&error.as_deref().unwrap_or_default()),
-                    },
-                    None => self.tell_event(event),
-                }
-            }
-            _ => self.tell_event(event),
+            _ => updates::of(event, self.workspace()).into_iter().for_each(|update| self.tell(update)),
         }
     }
 
-    fn tell_event(&self, event: &Event) {
-        if let Some(update) = updates::of(event) {
-            self.tell(update);
-        }
+    fn workspace(&self) -> &Path {
+        Path::new(&self.status.workspace)
     }
 
-    fn on_status(&mut self, session: SessionInfo) {
-        let mode = session.mode.unwrap_or("execute".into());
-        // The first status follows the last event of the history.
+    fn on_status(&mut self, status: SessionInfo) {
+        let earlier = std::mem::replace(&mut self.status, status);
+        // The first status follows the last event of the history. It is acted on once the editor has the session.
         if let Some(opening) = self.opening.take() {
-            opening.respond(self.id, &mode);
-            self.ask(Request::Complete { text: "/".into(), session: Some(self.id) }, Awaited::CommandList);
+            self.updates.push_front(Update::Status { session: Box::new(self.status.clone()) });
+            return self.begin_menus(MenusFor::Opening(opening));
         }
-        if self.mode.as_ref().is_some_and(|told| *told != mode) {
-            self.tell(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(mode.clone())));
+        let mode = mode_of(&self.status);
+        if mode != mode_of(&earlier) {
+            self.tell(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(mode.to_owned())));
         }
-        self.mode = Some(mode);
+        self.are_menus_stale |= self.status.mode != earlier.mode || self.status.model != earlier.model;
+        if let Some(usage) =
+            updates::usage(&self.status).filter(|usage| self.told.usage.as_ref() != Some(usage))
+        {
+            self.told.usage = Some(usage.clone());
+            self.tell(SessionUpdate::UsageUpdate(usage));
+        }
 
-        if let Some(pending) = session.pending {
+        if let Some(ending) = self.prompt.as_ref().and_then(|stored| stored.ending_in(&self.status)) {
+            self.end_prompt(ending);
+        }
+        if let Some(pending) = self.status.pending.clone() {
             self.on_pending(&pending);
-        } else if self.prompt.as_ref().is_some_and(|stored| stored.seq <= session.seq) {
-            match session.state {
-                SessionState::Working => {}
-                // An open turn that waits with nothing pending has reached a limit.
-                SessionState::Waiting if session.turn_began.is_some() => {
-                    self.end_prompt(StopReason::MaxTurnRequests)
-                }
-                _ => self.end_prompt(StopReason::EndTurn),
-            }
         }
     }
 
     fn on_pending(&mut self, pending: &Approval) {
-        if self.approval == Some(pending.id) {
+        if self.told.approval == Some(pending.id) {
             return;
         }
-        self.approval = Some(pending.id);
+        self.told.approval = Some(pending.id);
         if pending.question {
             // The next prompt is its answer.
-            self.tell(updates::aside(&pending.subject));
-            self.end_prompt(StopReason::EndTurn);
+            self.tell(updates::aside(&pending.subject_with_options()));
+            self.end_prompt(Ok(StopReason::EndTurn));
         } else {
-            permission::ask(self.id, pending);
+            permission::ask(self.id, pending, self.workspace());
         }
     }
+}
+
+fn mode_of(session: &SessionInfo) -> &str {
+    session.mode.as_deref().unwrap_or("execute")
 }

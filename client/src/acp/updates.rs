@@ -1,12 +1,20 @@
 //! Snaga's events as the updates of an ACP session.
 
-use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus, ToolKind};
-use serde_json::Value;
-use snaga_shared::{Event, EventKind, MenuItem, Seq, Todo, ToolStatus, prose};
+use std::path::Path;
 
+use agent_client_protocol_schema::v1::{
+    self as acp, SessionUpdate, ToolCallStatus, ToolCallUpdateFields, ToolKind,
+};
+use serde_json::Value;
+use snaga_shared::{CallKind, ChangeKind, Event, EventKind, Seq, SessionInfo, Todo, ToolStatus, prose};
+
+use super::diffs::Hunk;
 use crate::{narration, text};
 
 const TITLE_COLUMNS: usize = 200;
+
+/// A command can change thousands of files.
+const MOST_LOCATIONS: usize = 50;
 
 pub fn chunk(text: &str) -> acp::ContentChunk {
     acp::ContentChunk::new(text.into())
@@ -17,35 +25,54 @@ pub fn aside(text: &str) -> SessionUpdate {
     SessionUpdate::AgentMessageChunk(chunk(&format!("\n\n{text}\n\n")))
 }
 
-/// Returns the content of a call: its diff if it has one, and `text` otherwise.
-pub fn diff_or_text(diff: Option<&str>, text: &str) -> Vec<acp::ToolCallContent> {
-    let block = match diff {
-        Some(diff) => prose::fenced("diff", diff),
-        None => prose::fenced("text", text),
-    };
-    vec![block.into()]
+/// Returns what a call shows: the hunks of its diff where they belong, or else the diff or `text` as a block.
+/// A diff that does not name its files is of `file`.
+pub fn call_fields(
+    diff: Option<&str>,
+    file: Option<&str>,
+    text: &str,
+    workspace: &Path,
+) -> ToolCallUpdateFields {
+    let fields = ToolCallUpdateFields::new();
+    match diff.map(|diff| Hunk::all_in(diff, file, workspace).ok_or(diff)) {
+        Some(Ok(hunks)) => fields
+            .locations(hunks.iter().map(Hunk::location).collect::<Vec<_>>())
+            .content(hunks.into_iter().map(Hunk::into_content).collect::<Vec<_>>()),
+        Some(Err(diff)) if !diff.is_empty() => fields.content(vec![prose::fenced("diff", diff).into()]),
+        _ => fields.content(vec![prose::fenced("text", text).into()]),
+    }
 }
 
 /// Returns the update for any event but a message or a reply, if the editor is to see it.
-pub fn of(Event { seq, kind, .. }: &Event) -> Option<SessionUpdate> {
+pub fn of(Event { seq, kind, .. }: &Event, workspace: &Path) -> Option<SessionUpdate> {
     Some(match kind {
-        EventKind::ToolCall { name, arguments, subject } => {
+        EventKind::ToolCall { name, arguments, subject, kind, .. } => {
             let title = text::fit(&format!("{name} {subject}"), TITLE_COLUMNS);
+            let arguments = serde_json::from_str::<Value>(arguments).ok();
+            let of_a_file = arguments.as_ref().filter(|_| matches!(kind, CallKind::Read | CallKind::Edit));
             let call = acp::ToolCall::new(seq.to_string(), title)
-                .kind(tool_kind(name))
-                .raw_input(serde_json::from_str::<Value>(arguments).ok());
+                .kind(tool_kind(*kind))
+                .locations(Vec::from_iter(of_a_file.and_then(|arguments| location(arguments, workspace))))
+                .raw_input(arguments);
             SessionUpdate::ToolCall(call)
         }
         EventKind::ToolStarted { call } => {
-            call_update(*call, acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
+            call_update(*call, ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
         }
-        EventKind::ToolResult { call, status, text, diff, changes, .. } => {
+        EventKind::ToolResult { call, status, text, diff, changed, changes, .. } => {
             let status =
                 if *status == ToolStatus::Ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
-            let mut content = diff_or_text(diff.as_deref(), text);
-            let changed = changes.iter().map(|changes| narration::changes(changes, narration::FILES_NAMED));
-            content.extend(changed.map(Into::into));
-            call_update(*call, acp::ToolCallUpdateFields::new().status(status).content(content))
+            let mut fields = call_fields(diff.as_deref(), changed.as_deref(), text, workspace).status(status);
+            if let Some(changes) = changes {
+                fields
+                    .content
+                    .get_or_insert_default()
+                    .push(narration::changes(changes, narration::FILES_NAMED).into());
+                let remaining = changes.files.iter().filter(|file| file.how != ChangeKind::Removed);
+                let locations = remaining.map(|file| acp::ToolCallLocation::new(workspace.join(&file.path)));
+                fields.locations.get_or_insert_with(|| locations.take(MOST_LOCATIONS).collect());
+            }
+            call_update(*call, fields)
         }
         EventKind::Todos { todos } => {
             SessionUpdate::Plan(acp::Plan::new(todos.iter().map(plan_entry).collect()))
@@ -55,17 +82,27 @@ pub fn of(Event { seq, kind, .. }: &Event) -> Option<SessionUpdate> {
     })
 }
 
-fn tool_kind(name: &str) -> ToolKind {
-    match name {
-        "shell" | "job" | "terminal" => ToolKind::Execute,
-        "write_file" | "edit_file" | "apply_patch" => ToolKind::Edit,
-        "read_file" | "read_tool_result" => ToolKind::Read,
-        "grep" | "find_files" | "search_code" | "search_history" | "recall" => ToolKind::Search,
-        _ => ToolKind::Other,
+fn tool_kind(kind: CallKind) -> ToolKind {
+    match kind {
+        CallKind::Read => ToolKind::Read,
+        CallKind::Search => ToolKind::Search,
+        CallKind::Edit => ToolKind::Edit,
+        CallKind::Run => ToolKind::Execute,
+        CallKind::Fetch => ToolKind::Fetch,
+        CallKind::Plan => ToolKind::Think,
+        CallKind::Agent | CallKind::Ask | CallKind::Other => ToolKind::Other,
     }
 }
 
-fn call_update(call: Seq, fields: acp::ToolCallUpdateFields) -> SessionUpdate {
+/// Returns the place that a call is about to read or change, so that the editor can follow the agent.
+fn location(arguments: &Value, workspace: &Path) -> Option<acp::ToolCallLocation> {
+    let path =
+        arguments["path"].as_str().or(arguments["file_path"].as_str()).filter(|it| !it.starts_with('~'))?;
+    let line = arguments["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
+    Some(acp::ToolCallLocation::new(workspace.join(path)).line(line))
+}
+
+fn call_update(call: Seq, fields: ToolCallUpdateFields) -> SessionUpdate {
     SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call.to_string(), fields))
 }
 
@@ -74,15 +111,13 @@ fn plan_entry(todo: &Todo) -> acp::PlanEntry {
     acp::PlanEntry::new(&todo.text, acp::PlanEntryPriority::Medium, status)
 }
 
-/// Returns the slash commands of the broker's menu for `/`.
-pub fn commands(items: Vec<MenuItem>) -> SessionUpdate {
-    let command = |MenuItem { text, label, help, .. }| {
-        let hint = label.split_once(' ').map(|(_, hint)| acp::UnstructuredCommandInput::new(hint));
-        acp::AvailableCommand::new(text.trim().trim_start_matches('/'), help)
-            .input(hint.map(acp::AvailableCommandInput::Unstructured))
-    };
-    let commands = items.into_iter().map(command).collect();
-    SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))
+/// Returns how full the context is and what the session has cost, once its settings are known.
+pub fn usage(session: &SessionInfo) -> Option<acp::UsageUpdate> {
+    let gauge = session.context?;
+    Some(
+        acp::UsageUpdate::new(gauge.used, gauge.budget)
+            .cost(session.cost.map(|cost| acp::Cost::new(cost, "USD"))),
+    )
 }
 
 #[cfg(test)]
@@ -97,7 +132,8 @@ mod tests {
             "seq": 3, "at": 0, "type": "tool_result", "call": 1, "status": "ok", "text": "", "clipped": false,
             "changes": {"files": [{"path": "a.rs", "how": "added"}], "total": 3},
         });
-        let update = json!(of(&serde_json::from_value(event).unwrap()));
+        let update = json!(of(&serde_json::from_value(event).unwrap(), Path::new("/w")));
+        assert_eq!(update["locations"], json!([{"path": "/w/a.rs"}]));
         assert_eq!(update["content"][1]["content"]["text"], "Changed a.rs (new), and 2 more");
     }
 }

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use snaga_shared::ApprovalScope;
 use snaga_shared::paths::Paths;
-use snaga_shared::{Grouping, LogLevel, Role, Timestamp};
+use snaga_shared::{Grouping, LogLevel, OtherAgent, Role, Timestamp};
 use strum::VariantNames;
 
+use super::web::Web;
 use crate::link::Route;
 
 /// tmux for a coding agent. With no command: a new session in this folder.
@@ -17,7 +18,7 @@ use crate::link::Route;
 #[command(
     name = "snaga",
     version,
-    after_help = "One turn, for scripts: snaga -p PROMPT (see snaga -p --help)"
+    after_help = "A new session with a first message: snaga \"A PROMPT\"\nOne turn, for scripts: snaga -p PROMPT (see snaga -p --help)"
 )]
 pub struct Cli {
     /// Attach to this folder's latest session
@@ -32,6 +33,9 @@ pub struct Cli {
     pub overrides: Overrides,
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// The first message. It stands where a subcommand would, so `invocation` reads it.
+    #[arg(skip)]
+    pub prompt: Option<String>,
 }
 
 #[derive(Args)]
@@ -83,6 +87,37 @@ pub struct Target {
     pub name: Option<String>,
 }
 
+/// The session of a command that also takes its name without `-t`.
+#[derive(Args)]
+pub struct ShownTarget {
+    #[command(flatten)]
+    target: Target,
+    /// The same as -t NAME
+    #[arg(value_name = "NAME", conflicts_with = "name")]
+    session: Option<String>,
+}
+
+impl From<ShownTarget> for Target {
+    fn from(ShownTarget { target, session }: ShownTarget) -> Self {
+        Self { name: target.name.or(session) }
+    }
+}
+
+#[derive(Args)]
+pub struct Targets {
+    /// A session's name, or the start of one (repeatable) [default: this folder's latest]
+    #[arg(short = 't', value_name = "NAME")]
+    names: Vec<String>,
+    #[arg(value_name = "NAME", hide = true)]
+    bare: Vec<String>,
+}
+
+impl Targets {
+    pub fn names(self) -> Vec<String> {
+        [self.names, self.bare].concat()
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Start a session
@@ -91,19 +126,22 @@ pub enum Command {
     #[command(visible_alias = "a")]
     Attach(Attach),
     /// Show a session, read-only
-    Watch(Target),
+    Watch(ShownTarget),
     /// List sessions
     Ls {
-        /// Print a JSON array
+        /// Print a JSON array; with -f, one session a line
         #[arg(long)]
         json: bool,
+        /// Go on, with a line each time a session appears, changes its state or goes
+        #[arg(short = 'f', long)]
+        follow: bool,
     },
     /// Send a message or a slash command
     Send(Send),
-    /// Wait until a session stops working. Exit 0 idle, 1 failed or stopped, 3 waiting for a person, 124 timed out
+    /// Wait until sessions stop working. Exit 0 idle, 1 failed or stopped, 3 waiting for a person, 124 timed out
     Wait {
         #[command(flatten)]
-        target: Target,
+        targets: Targets,
         /// Give up after this long
         #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
         timeout: Option<Duration>,
@@ -189,7 +227,12 @@ pub enum Command {
     #[command(subcommand)]
     Memory(Memory),
     /// List this project's sessions, or search what was said in them
-    History { words: Vec<String> },
+    History {
+        /// Go to the best match in the terminal UI, with the others listed
+        #[arg(long)]
+        open: bool,
+        words: Vec<String>,
+    },
     /// Rename a session
     Rename {
         #[command(flatten)]
@@ -197,14 +240,14 @@ pub enum Command {
         new_name: String,
     },
     /// Stop a session's work and keep its history
-    Kill(Target),
+    Kill(Targets),
     /// Delete a session and its history, and its worktree if that holds nothing unlanded
     Rm {
-        /// The session's whole name
-        #[arg(short = 't', value_name = "NAME", required_unless_present = "bare", conflicts_with = "bare")]
-        name: Option<String>,
+        /// The session's whole name (repeatable)
+        #[arg(short = 't', value_name = "NAME", required_unless_present = "bare")]
+        names: Vec<String>,
         #[arg(value_name = "NAME", hide = true)]
-        bare: Option<String>,
+        bare: Vec<String>,
     },
     /// Let another account on this machine into a session
     Share {
@@ -232,24 +275,25 @@ pub enum Command {
         target: Target,
         file: PathBuf,
     },
-    /// Add an exported session, to work in this folder, and print its name
-    Import {
-        /// Its name [default: the folder's]
-        #[arg(short = 's', value_name = "NAME")]
-        name: Option<String>,
-        file: PathBuf,
-    },
+    /// Add an exported session, or one of Claude Code, Codex or pi, to work in this folder, and print its name
+    Import(Import),
     /// Trust this project's settings and MCP servers, as their files are now
     Trust,
     /// Store a provider's key, which a pipe can give, or sign in with ChatGPT
     Login {
         /// anthropic, openai, openrouter, deepseek, gemini, bedrock, azure or chatgpt [default: asks]
         provider: Option<String>,
+        /// Sign in to this MCP server, by its name or its URL
+        #[arg(long, value_name = "NAME", conflicts_with = "provider")]
+        mcp: Option<String>,
     },
     /// Remove a stored key or sign-in
     Logout {
         /// [default: the only one that is stored]
         provider: Option<String>,
+        /// Sign out of this MCP server
+        #[arg(long, value_name = "NAME", conflicts_with = "provider")]
+        mcp: Option<String>,
     },
     /// Show what all sessions have used and cost
     Usage {
@@ -270,7 +314,15 @@ pub enum Command {
         json: bool,
     },
     /// Serve an editor, in the Agent Client Protocol on standard input and output
-    Acp(Overrides),
+    Acp {
+        #[command(flatten)]
+        overrides: Overrides,
+        /// Do as `snaga login` does. An editor adds this to its command when there is no model
+        #[arg(long)]
+        login: bool,
+    },
+    /// Serve every session to a browser or a phone, and print the address
+    Web(Web),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -304,7 +356,7 @@ pub struct New {
 #[derive(Args)]
 pub struct Attach {
     #[command(flatten)]
-    pub target: Target,
+    pub target: ShownTarget,
     /// Only watch
     #[arg(short = 'r', conflicts_with_all = ["detach_others", "settings", "model"])]
     pub read_only: bool,
@@ -327,6 +379,21 @@ pub struct Send {
     /// The text; - reads standard input
     #[arg(required = true)]
     pub text: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// Its name [default: the folder's]
+    #[arg(short = 's', value_name = "NAME", requires = "file")]
+    pub name: Option<String>,
+    /// List the sessions that this agent has had in this folder, or find FILE among them by its id
+    #[arg(long, value_name = "AGENT", value_parser = PossibleValuesParser::new(OtherAgent::VARIANTS).try_map(|name| name.parse::<OtherAgent>()))]
+    pub from: Option<OtherAgent>,
+    /// Print the list as a JSON array of {path, modified, bytes, title}
+    #[arg(long, conflicts_with = "file")]
+    pub json: bool,
+    #[arg(required_unless_present = "from")]
+    pub file: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -461,10 +528,22 @@ pub struct Print {
     /// Use a minimal prompt, and skip the probe, memory and checkpoints: the run cannot be undone
     #[arg(long)]
     pub fast: bool,
-    /// Print {session, status, text, usage, files_changed, error}
-    #[arg(long)]
+    /// Print {session, status, text, usage, files_changed, refused, error}
+    #[arg(long, conflicts_with = "output_format")]
     pub json: bool,
-    /// Go on in this folder's latest session
+    /// Print the reply, or JSON in Claude Code's shape
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub output_format: OutputFormat,
+    /// Hold the answer to the JSON Schema in this file, and ask again if it does not fit
+    #[arg(long, value_name = "FILE")]
+    pub output_schema: Option<PathBuf>,
+    /// Claude Code demands this with stream-json, so scripts have it. It changes nothing
+    #[arg(long = "verbose", hide = true)]
+    _verbose: bool,
+    /// The session's name [default: the folder's]
+    #[arg(short = 's', value_name = "NAME")]
+    pub name: Option<String>,
+    /// Go on in this folder's latest session, or in the one that -s names
     #[arg(long = "continue", conflicts_with = "ephemeral")]
     pub resume: bool,
     /// Stop the turn after this long
@@ -485,6 +564,16 @@ pub struct Print {
     pub overrides: Overrides,
     /// Piped standard input is added to it
     pub prompt: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OutputFormat {
+    /// The reply
+    Text,
+    /// One object with the result
+    Json,
+    /// A line for each message as it comes, and then the result
+    StreamJson,
 }
 
 fn parse_role(text: &str) -> Result<Role, String> {

@@ -4,11 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use snaga_shared::{
-    Create, Failure, FailureCode, Find, Reply, Request, Role, SessionId, SessionInfo, SessionKind, Submit,
+    Create, Failure, FailureCode, Find, List, Reply, Request, Role, SessionId, SessionInfo, SessionKind,
+    Submit,
 };
 
 use super::args::{Location, Overrides, Target};
 use crate::link::{Link, Route, fresh_key};
+
+/// So many of a repository's latest sessions are looked at for one that needs a person, besides all that work.
+const LOOKED_AT: u32 = 32;
 
 pub struct Client {
     pub link: Link,
@@ -40,6 +44,28 @@ impl Client {
             None => Find::Latest { folder: self.folder()?, oneshots: false },
         };
         self.link.session(Request::Find(find)).await
+    }
+
+    /// Finds each session once, and fails before anything is done to the others if a name is wrong.
+    pub async fn find_all(&mut self, finds: impl IntoIterator<Item = Find>) -> Result<Vec<SessionInfo>> {
+        let mut sessions: Vec<SessionInfo> = Vec::new();
+        for find in finds {
+            let session = self.link.session(Request::Find(find)).await?;
+            if sessions.iter().all(|earlier| earlier.id != session.id) {
+                sessions.push(session);
+            }
+        }
+        Ok(sessions)
+    }
+
+    /// Returns the sessions of this repository and its worktrees that need a person. A lead stands for its team.
+    pub async fn in_need(&mut self) -> Vec<SessionInfo> {
+        let Ok(folder) = self.folder() else { return Vec::new() };
+        let list = List { latest: Some(LOOKED_AT), folder: Some(folder), ..List::default() };
+        // It is only a hint, and what is wrong with the folder is told by the request that follows.
+        let mut sessions = self.link.list(list).await.unwrap_or_default();
+        sessions.retain(|session| session.attention.is_some() && session.lead.is_none());
+        sessions
     }
 
     pub async fn latest(&mut self, oneshots: bool) -> Result<Option<SessionInfo>> {
@@ -92,7 +118,7 @@ impl Client {
     }
 
     pub async fn submit(&mut self, session: SessionId, text: String, unattended: bool) -> Result<Reply> {
-        let submit = Submit { session, text, key: fresh_key(), unattended, uploaded: false };
+        let submit = Submit { session, text, key: fresh_key(), unattended, ..Submit::default() };
         self.link.call(Request::Send(submit)).await
     }
 

@@ -1,7 +1,9 @@
 //! Short commands that steer a session from outside.
 
-use anyhow::{Context, Result};
-use snaga_shared::{Answer, Find, Fork, Reply, Request, Seq, SessionInfo, SessionState};
+use anyhow::{Context, Result, ensure};
+use snaga_shared::{
+    Answer, Failure, FailureCode, Find, Fork, Reply, Request, Seq, SessionInfo, SessionState,
+};
 
 use super::args::{Overrides, PendingApproval, Target};
 use super::client::Client;
@@ -11,7 +13,12 @@ use crate::text;
 
 /// Gives `verdict` to an approval. It fills in the session and the approval's id.
 pub async fn answer(mut client: Client, which: PendingApproval, verdict: Answer) -> Result<()> {
-    let session = client.find(which.target).await?;
+    let is_bare = which.target.name.is_none() && which.id.is_none();
+    let found = client.find(which.target).await;
+    if is_bare && !found.as_ref().is_ok_and(|session| session.pending.is_some()) {
+        name_who_waits(&mut client, &verdict).await?;
+    }
+    let session = found?;
     // The approval is named by id, so that neither a race nor a resend can answer the one after it.
     let approval = which.id.map(Seq).or(session.pending.map(|pending| pending.id));
     let approval = approval.with_context(|| format!("no approval is pending in {}", session.name))?;
@@ -25,6 +32,23 @@ pub async fn answer(mut client: Client, which: PendingApproval, verdict: Answer)
             text::warn(format!("allowed {}", choice.label));
         }
     }
+    Ok(())
+}
+
+/// Fails with the other sessions of this repository that wait, if any do. What they ask has not been seen, so it
+/// is not answered.
+async fn name_who_waits(client: &mut Client, verdict: &Answer) -> Result<()> {
+    let verb = if verdict.allow { "approve" } else { "deny" };
+    let mut advice = String::new();
+    for session in client.in_need().await {
+        let Some(pending) = &session.pending else { continue };
+        let name = shlex::try_quote(&session.name)?;
+        let asked = text::fit(&pending.to_string(), 200);
+        let command =
+            if pending.question { format!("send -t {name} ANSWER") } else { format!("{verb} -t {name}") };
+        advice += &format!("\n{} waits to {asked}\n  snaga {command}", session.name);
+    }
+    ensure!(advice.is_empty(), "no approval is pending in this folder's latest session, but:{advice}");
     Ok(())
 }
 
@@ -67,9 +91,31 @@ pub async fn fork(mut client: Client, target: Target, fork: Fork) -> Result<()> 
     stdio::say(&client.link.session(Request::Fork(fork)).await?.name)
 }
 
-pub async fn remove(mut client: Client, name: String) -> Result<()> {
-    let session = client.link.session(Request::Find(Find::Name(name))).await?.id;
-    client.remove(session).await?.lines().try_for_each(stdio::say)
+pub async fn kill(mut client: Client, names: Vec<String>) -> Result<()> {
+    if names.is_empty() {
+        return client.tell(Target { name: None }, |session| Request::Kill { session }).await;
+    }
+    // One failure does not stop the others, and the first is reported.
+    let mut outcome = Ok(());
+    for session in client.find_all(names.into_iter().map(Find::Prefix)).await? {
+        let killed = client.link.call(Request::Kill { session: session.id }).await;
+        outcome = outcome.and(killed.map(drop).context(session.name));
+    }
+    outcome
+}
+
+pub async fn remove(mut client: Client, names: Vec<String>) -> Result<()> {
+    let mut outcome = Ok(());
+    for session in client.find_all(names.into_iter().map(Find::Name)).await? {
+        match client.remove(session.id).await {
+            Ok(report) => report.lines().try_for_each(stdio::say)?,
+            // A sub-agent has gone with its lead.
+            Err(error)
+                if matches!(error.downcast_ref(), Some(Failure { code: FailureCode::NotFound, .. })) => {}
+            Err(error) => outcome = outcome.and(Err(error.context(session.name))),
+        }
+    }
+    outcome
 }
 
 pub async fn trust(mut client: Client) -> Result<()> {

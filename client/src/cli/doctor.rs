@@ -43,6 +43,7 @@ fn broker_fault(found: String, fix: &str) -> Check {
 
 fn print_check(Check { name, found, fix }: &Check) -> Result<()> {
     match fix {
+        None if name == "ignored" => stdio::say(&format!("note  {name}: {found}")),
         None => stdio::say(&format!("ok    {name}: {found}")),
         Some(fix) => {
             stdio::say(&format!("FAULT {name}: {found}"))?;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::error::{ContextKind, ErrorKind};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 
 use super::args::{Attach, Cli, Command, New, Print, Send};
@@ -36,18 +36,42 @@ pub fn parse() -> Invocation {
             print.overrides.expand();
             return Invocation::Print(print);
         }
-        Err(error) if is_prompt_as_subcommand(&error) => {
-            let advice = "a prompt goes after `snaga new`, or after `snaga -p` for one turn";
-            Cli::command().error(ErrorKind::InvalidSubcommand, advice).exit()
-        }
-        Err(error) => error.exit(),
+        Err(error) => parse_with_prompt(&error).unwrap_or_else(|| exit_with(error)),
     };
     move_settings_to_subcommand(&mut cli);
     Invocation::Cli(cli)
 }
 
-fn is_prompt_as_subcommand(error: &clap::Error) -> bool {
-    error.get(ContextKind::InvalidSubcommand).is_some_and(|word| word.to_string().contains(' '))
+/// Reads a command line that has a prompt in the place of a subcommand. A single word there is taken for a
+/// mistyped subcommand, unless it follows `--`.
+fn parse_with_prompt(error: &clap::Error) -> Option<Cli> {
+    let mut words = arguments();
+    let prompt = match &words[..] {
+        [.., dashes, _] if dashes == "--" => words.split_off(words.len() - 2).pop()?.into_string().ok()?,
+        _ => {
+            let word = error.get(ContextKind::InvalidSubcommand)?.to_string();
+            words.remove(words.iter().rposition(|it| *it == *word)?);
+            Some(word)
+                .filter(|word| word.trim().contains(char::is_whitespace) || is_unspaced_sentence(word))?
+        }
+    };
+    let cli = Cli::try_parse_from(words).ok().filter(|cli| cli.command.is_none())?;
+    Some(Cli { prompt: Some(prompt), ..cli })
+}
+
+/// Chinese, Japanese and Thai are written without spaces, and no slip of the finger leads to them.
+fn is_unspaced_sentence(word: &str) -> bool {
+    word.contains(|c| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}'))
+}
+
+fn exit_with(mut error: clap::Error) -> ! {
+    let word = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
+    let is_first = word.is_some_and(|word| arguments().get(1).is_some_and(|first| *first == *word));
+    if is_first {
+        let advice = "a prompt goes in quotes, as in `snaga \"fix the test\"`, or after `snaga new`";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![advice.into()]));
+    }
+    error.exit()
 }
 
 /// Gives a subcommand the `-c` settings that came before it, or exits if it takes none.
@@ -64,7 +88,7 @@ fn move_settings_to_subcommand(cli: &mut Cli) {
             | Command::Attach(Attach { overrides, read_only: false, .. })
             | Command::Send(Send { overrides, .. })
             | Command::Resume { overrides, .. }
-            | Command::Acp(overrides),
+            | Command::Acp { overrides, .. },
         ) => {
             overrides.expand();
             overrides.settings = [early, std::mem::take(&mut overrides.settings)].concat();

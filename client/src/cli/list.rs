@@ -1,39 +1,46 @@
 //! `snaga ls`
 
-use std::path::Path;
-
 use anyhow::Result;
-use snaga_shared::{Role, SessionInfo, SessionState, Timestamp};
+use snaga_shared::{SessionInfo, Timestamp};
 use unicode_width::UnicodeWidthStr;
 
-use super::args::Location;
 use super::client::Client;
 use super::stdio;
-use crate::link::{Link, Route, SHORT_LIST};
 use crate::text;
 
-const HEADINGS: [&str; 12] = [
-    "NAME",
-    "STATE",
-    "CLIENTS",
-    "UNREAD",
-    "ACTIVE",
-    "WORKSPACE",
-    "BRANCH",
-    "CHANGES",
-    "COST",
-    "PORTS",
-    "TITLE",
-    "PENDING",
-];
+const GAP: usize = 2;
 
-/// This column is shown only while some session has a worktree.
-const CHANGES_COLUMN: usize = 7;
+/// A narrow terminal does without these, in this order, until the last column has `ABOUT_COLUMNS`.
+const DISPENSABLE: [&str; 8] =
+    ["CLIENTS", "WORKSPACE", "UNREAD", "BRANCH", "PORTS", "ACTIVE", "COST", "CHANGES"];
+const ABOUT_COLUMNS: usize = 28;
 
-/// This one is shown only while some session has a known cost.
-const COST_COLUMN: usize = 8;
-/// This one is shown only while some session has a server.
-const PORTS_COLUMN: usize = 9;
+/// The first cell is the heading.
+struct Column(Vec<String>);
+
+impl Column {
+    fn new(heading: &str, sessions: &[SessionInfo], cell: impl Fn(&SessionInfo) -> String) -> Self {
+        Self([heading.to_owned()].into_iter().chain(sessions.iter().map(cell)).collect()).cut_to(200)
+    }
+
+    /// Returns a column only while some session has something to show in it.
+    fn if_used(
+        heading: &str,
+        sessions: &[SessionInfo],
+        cell: impl Fn(&SessionInfo) -> Option<String>,
+    ) -> Option<Self> {
+        let is_used = sessions.iter().any(|session| cell(session).is_some());
+        is_used.then(|| Self::new(heading, sessions, |session| cell(session).unwrap_or_else(|| "-".into())))
+    }
+
+    fn cut_to(self, width: usize) -> Self {
+        Self(self.0.iter().map(|cell| text::fit(cell, width)).collect())
+    }
+
+    fn width(&self) -> usize {
+        self.0.iter().map(|cell| cell.width()).max().unwrap_or(0)
+    }
+}
 
 pub async fn run(mut client: Client, json: bool) -> Result<()> {
     let mut sessions = client.link.sessions(None).await?;
@@ -46,78 +53,98 @@ pub async fn run(mut client: Client, json: bool) -> Result<()> {
         text::warn("there are no sessions; `snaga` starts one");
         return Ok(());
     }
-    let mut rows: Vec<_> =
-        [HEADINGS.map(String::from)].into_iter().chain(sessions.iter().map(row)).map(Vec::from).collect();
-    for column in [PORTS_COLUMN, COST_COLUMN, CHANGES_COLUMN] {
-        if rows[1..].iter().all(|row| row[column] == "-") {
-            for row in &mut rows {
-                row.remove(column);
-            }
+    table(&sessions, stdio::columns()).iter().try_for_each(|line| stdio::say(line))
+}
+
+/// Returns the lines of the table. Without a `width`, as in a pipe, it has every column.
+fn table(sessions: &[SessionInfo], width: Option<usize>) -> Vec<String> {
+    let mut columns = facts(sessions);
+    columns.push(Column::new("TITLE", sessions, |session| session.title.clone()).cut_to(32));
+    columns.push(Column::new("PENDING", sessions, |session| pending(session).unwrap_or_default()).cut_to(48));
+    if let Some(width) = width.filter(|width| total_width(&columns) - GAP > *width) {
+        columns = narrow(sessions, width);
+    }
+    let widths: Vec<_> = columns.iter().map(Column::width).collect();
+    let line = |row: usize| {
+        let cells = columns.iter().map(|column| &column.0[row]).zip(&widths);
+        let line: String =
+            cells.map(|(cell, width)| cell.clone() + &" ".repeat(width + GAP - cell.width())).collect();
+        width.map_or_else(|| line.trim_end().to_owned(), |width| text::fit(line.trim_end(), width))
+    };
+    (0..=sessions.len()).map(line).collect()
+}
+
+/// Returns the columns that matter most, and last what each session waits for or else its title.
+fn narrow(sessions: &[SessionInfo], width: usize) -> Vec<Column> {
+    let mut columns: Vec<_> =
+        facts(sessions).into_iter().map(|column| column.cut_to((width / 4).max(11))).collect();
+    for heading in DISPENSABLE {
+        if total_width(&columns) + ABOUT_COLUMNS > width {
+            columns.retain(|column| column.0[0] != heading);
         }
     }
-    let width_of = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows[0].len()).map(width_of).collect();
-    for row in rows {
-        let padded = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width - cell.width())));
-        stdio::say(padded.collect::<String>().trim_end())?;
-    }
-    Ok(())
+    let about = |session: &SessionInfo| pending(session).unwrap_or_else(|| session.title.clone());
+    columns.push(Column::new("PENDING OR TITLE", sessions, about));
+    columns
 }
 
-fn row(session: &SessionInfo) -> [String; HEADINGS.len()] {
-    let within_home =
-        std::env::home_dir().and_then(|home| Path::new(&session.workspace).strip_prefix(home).ok());
-    let workspace = match within_home {
-        Some(within) => format!("~/{}", within.display()),
-        None => session.workspace.clone(),
-    };
-    let ports: Vec<_> = session.ports.iter().map(|it| format!("{}→{}", it.port, it.address)).collect();
-    [
-        format!("{}{}", if session.lead.is_some() { "└ " } else { "" }, session.name),
-        session.state.to_string(),
-        session.clients.to_string(),
-        session.unread.to_string(),
-        format!("{} ago", text::short_duration(Timestamp::now().since(session.last_activity))),
-        workspace,
-        session.branch.clone().unwrap_or_else(|| "-".into()),
-        session.unlanded.as_ref().map_or_else(|| "-".into(), ToString::to_string),
-        session.spent.dollars().unwrap_or_else(|| "-".into()),
-        if ports.is_empty() { "-".into() } else { text::fit(&ports.join(" "), 64) },
-        text::fit(&session.title, 32),
-        text::fit(&text::pending(session).or_else(|| fallback(session)).unwrap_or_default(), 48),
-    ]
-    .map(|cell| text::fit(&cell, 200))
+fn total_width(columns: &[Column]) -> usize {
+    columns.iter().map(|column| column.width() + GAP).sum()
 }
 
-fn fallback(session: &SessionInfo) -> Option<String> {
-    Some(format!("fallback: {} for {}", session.model.as_ref()?, session.fallback_for.as_ref()?))
-}
-
-/// Prints the line for a status bar. It starts no broker, since such a bar asks every few seconds.
-pub async fn status(location: &Location) -> Result<()> {
-    let link = match location.route()? {
-        Route::Own(paths) => Link::open_if_running(paths).await?,
-        route => Some(Link::open(route, Role::Watch).await?),
-    };
-    let Some(mut link) = link else { return Ok(()) };
-    let mut sessions = link.sessions(SHORT_LIST).await?;
-    sessions.retain(|session| session.lead.is_none());
-    let count = |what: &str, holds: &dyn Fn(&SessionInfo) -> bool| {
-        let count = sessions.iter().filter(|session| holds(session)).count();
-        (count > 0).then(|| format!("{count} {what}"))
-    };
-    let counts = [
-        count("waiting", &|session| {
-            matches!(session.state, SessionState::Waiting | SessionState::Interrupted)
+fn facts(sessions: &[SessionInfo]) -> Vec<Column> {
+    let age = |session: &SessionInfo| text::short_duration(Timestamp::now().since(session.last_activity));
+    let mut columns = vec![
+        Column::new("NAME", sessions, |it| {
+            format!("{}{}", if it.lead.is_some() { "└ " } else { "" }, it.name)
         }),
-        count("failed", &|session| session.state == SessionState::Failed && !session.oneshot),
-        count("working", &|session| session.state == SessionState::Working),
-        count("unread", &|session| {
-            session.state == SessionState::Idle && session.unread > 0 && !session.oneshot
-        }),
+        Column::new("STATE", sessions, |it| it.state.to_string()),
+        Column::new("CLIENTS", sessions, |it| it.clients.to_string()),
+        Column::new("UNREAD", sessions, |it| it.unread.to_string()),
+        Column::new("ACTIVE", sessions, |it| format!("{} ago", age(it))),
+        Column::new("WORKSPACE", sessions, |it| text::short_folder(&it.workspace)),
+        Column::new("BRANCH", sessions, |it| it.branch.clone().unwrap_or_else(|| "-".into())),
     ];
-    stdio::say(&counts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    columns.extend(Column::if_used("CHANGES", sessions, |it| it.unlanded.as_ref().map(ToString::to_string)));
+    columns.extend(Column::if_used("COST", sessions, |it| it.spent.dollars()));
+    columns.extend(Column::if_used("PORTS", sessions, ports).map(|column| column.cut_to(64)));
+    columns
+}
+
+fn ports(session: &SessionInfo) -> Option<String> {
+    let ports: Vec<_> = session.ports.iter().map(|it| format!("{}→{}", it.port, it.address)).collect();
+    (!ports.is_empty()).then(|| ports.join(" "))
+}
+
+fn pending(session: &SessionInfo) -> Option<String> {
+    let fallback =
+        || Some(format!("fallback: {} for {}", session.model.as_ref()?, session.fallback_for.as_ref()?));
+    text::pending(session).or_else(fallback)
+}
+
+#[cfg(test)]
+mod tests {
+    use snaga_shared::Unlanded;
+
+    use super::*;
+
+    #[test]
+    fn the_table_fits_every_width_and_keeps_what_a_session_waits_for() {
+        let session = |name: &str, problem: Option<&str>| SessionInfo {
+            name: name.into(),
+            title: "Teach the parser about 한국어 identifiers".into(),
+            workspace: "/srv/a/folder/that/lies/deep/down/api.worktrees/parser".into(),
+            branch: Some("snaga/parser".into()),
+            unlanded: Some(Unlanded::default()),
+            problem: problem.map(Into::into),
+            ..SessionInfo::default()
+        };
+        let sessions = [session("api", Some("limits.cost is reached")), session(&"긴".repeat(64), None)];
+        for width in 1..400 {
+            let lines = table(&sessions, Some(width));
+            assert!(lines.iter().all(|line| line.width() <= width), "{width}: {lines:#?}");
+            assert!(width < 60 || lines[1].ends_with("limits.cost is reached"), "{width}: {lines:#?}");
+        }
+        assert_eq!(table(&sessions, Some(400)), table(&sessions, None));
+    }
 }

@@ -52,7 +52,7 @@ fn markdown(event: &EventKind) -> Option<String> {
         EventKind::Assistant { text, partial, .. } if !text.trim().is_empty() => {
             format!("## Agent{}\n\n{text}", if *partial { " (cut off)" } else { "" })
         }
-        EventKind::ToolCall { name, subject, arguments } => {
+        EventKind::ToolCall { name, subject, arguments, .. } => {
             format!("**{name}**\n\n{}", fenced("", if subject.is_empty() { arguments } else { subject }))
         }
         EventKind::ToolResult { diff: Some(diff), .. } => fenced("diff", diff),
@@ -64,6 +64,7 @@ fn markdown(event: &EventKind) -> Option<String> {
             }
             if *status == ToolStatus::Error { format!("Failed:\n\n{output}") } else { output }
         }
+        EventKind::Remark { about, text } if about == "hook" && !text.is_empty() => format!("> {text}"),
         EventKind::Suggested { text, author } => format!("## {author} suggests\n\n{text}"),
         EventKind::Queued { author, text } => format!("> Queued by {author}: {}", text::fit(text, 80)),
         EventKind::ApprovalAsked(approval) => format!("> Needs approval, because {}", approval.why),

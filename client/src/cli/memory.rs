@@ -1,4 +1,4 @@
-//! `snaga memory` and `history`
+//! `snaga memory`
 
 use anyhow::{Result, bail};
 use snaga_shared::{Fact, Remember, Reply, Request, Scope, prose};
@@ -45,12 +45,5 @@ async fn find_fact(client: &mut Client, which: &str) -> Result<u64> {
     match &facts[..] {
         [only] => Ok(only.id),
         _ => bail!("{} facts hold that text; `snaga memory list` gives their ids", facts.len()),
-    }
-}
-
-pub async fn history(mut client: Client, words: &[String]) -> Result<()> {
-    match client.link.call(Request::Past { folder: client.folder()?, query: words.join(" ") }).await? {
-        Reply::Text { text } => stdio::say(&text),
-        _ => Err(link::unexpected()),
     }
 }

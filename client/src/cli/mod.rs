@@ -7,6 +7,8 @@ mod client;
 mod control;
 mod diff;
 mod doctor;
+mod follow;
+mod history;
 mod invocation;
 mod land;
 mod list;
@@ -18,11 +20,13 @@ mod print;
 mod search;
 mod send;
 mod share;
+mod status;
 mod stdio;
 mod transfer;
 mod turn;
 mod usage;
 mod wait;
+mod web;
 
 use std::io;
 use std::process::ExitCode;
@@ -79,24 +83,31 @@ fn run_in_runtime(invocation: Invocation) -> Result<ExitCode> {
     outcome
 }
 
-async fn dispatch(Cli { resume, worktree, location, overrides, command }: Cli) -> Result<ExitCode> {
+async fn dispatch(Cli { resume, worktree, location, overrides, command, prompt }: Cli) -> Result<ExitCode> {
     let location = &location;
-    let Some(command) = command else { return attach::open(location, resume, worktree, overrides).await };
+    let Some(command) = command else {
+        return attach::open(location, resume, worktree, overrides, prompt).await;
+    };
     let client = async || Client::open(location, Role::Drive).await;
     match command {
         // These choose their own exit status.
         Command::New(new) => return attach::new(location, new).await,
         Command::Attach(attach) => return attach::attach(location, attach).await,
         Command::Watch(target) => return attach::watch(location, target).await,
+        Command::History { open: true, words } => return attach::at_match(location, &words).await,
         Command::Send(send) => return send::run(client().await?, send).await,
-        Command::Wait { target, timeout } => return wait::run(client().await?, target, timeout).await,
+        Command::Wait { targets, timeout } => {
+            return wait::run(location, targets.names(), timeout).await;
+        }
         Command::Land(land) => return land::run(client().await?, land).await,
+        Command::Import(import) => return transfer::import(client().await?, import).await,
         Command::Doctor { json } => return doctor::run(location, json).await,
         Command::Broker(command) => return broker::run(location.route()?, command).await,
 
-        Command::Ls { json } => list::run(client().await?, json).await?,
+        Command::Ls { json, follow: false } => list::run(client().await?, json).await?,
+        Command::Ls { json, follow: true } => follow::run(client().await?.link, json).await?,
         Command::Diff { target, stat } => diff::run(client().await?, target, stat).await?,
-        Command::Status => list::status(location).await?,
+        Command::Status => status::run(location).await?,
         Command::Log(log) => log::run(client().await?, log).await?,
         Command::Context { target, json } => control::context(client().await?, target, json).await?,
         Command::Approve { answer, reach } => {
@@ -121,23 +132,28 @@ async fn dispatch(Cli { resume, worktree, location, overrides, command }: Cli) -
         Command::Rename { target, new_name: name } => {
             client().await?.tell(target, |session| Request::Rename { session, name }).await?;
         }
-        Command::Kill(target) => client().await?.tell(target, |session| Request::Kill { session }).await?,
-        Command::Rm { name, bare } => {
-            control::remove(client().await?, name.or(bare).unwrap_or_default()).await?
-        }
+        Command::Kill(targets) => control::kill(client().await?, targets.names()).await?,
+        Command::Rm { names, bare } => control::remove(client().await?, [names, bare].concat()).await?,
         Command::Share { target, user, role } => share::grant(client().await?, target, user, role).await?,
         Command::Unshare { target, user } => share::revoke(client().await?, target, user).await?,
         Command::Backup { file } => transfer::write(client().await?, None, &file).await?,
         Command::Export { target, file } => transfer::write(client().await?, Some(target), &file).await?,
-        Command::Import { name, file } => transfer::import(client().await?, name, &file).await?,
         Command::Search { json, limit, query } => search::run(client().await?, &query, limit, json).await?,
         Command::Memory(command) => memory::run(client().await?, command).await?,
-        Command::History { words } => memory::history(client().await?, &words).await?,
+        Command::History { open: false, words } => history::run(client().await?, &words).await?,
         Command::Trust => control::trust(client().await?).await?,
-        Command::Login { provider } => login::run(&mut client().await?.link, provider).await?,
-        Command::Logout { provider } => login::log_out(&mut client().await?.link, provider).await?,
+        Command::Login { mcp: Some(server), .. } => login::mcp::sign_in(client().await?, server).await?,
+        Command::Logout { mcp: Some(server), .. } => login::mcp::sign_out(client().await?, server).await?,
+        Command::Login { provider, mcp: None } => login::run(&mut client().await?.link, provider).await?,
+        Command::Logout { provider, mcp: None } => {
+            login::log_out(&mut client().await?.link, provider).await?
+        }
         Command::Usage { json, since, by } => usage::run(client().await?, since, by, json).await?,
-        Command::Acp(overrides) => crate::acp::serve(location.route()?, overrides.settings).await?,
+        Command::Acp { login: true, .. } => login::run(&mut client().await?.link, None).await?,
+        Command::Acp { overrides, login: false } => {
+            crate::acp::serve(location.route()?, overrides.settings).await?
+        }
+        Command::Web(web) => web::run(location.route()?, &location.folder, web).await?,
         Command::Completions { shell } => manual::completions(shell)?,
         Command::Manual => manual::man_page()?,
     }

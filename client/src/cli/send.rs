@@ -1,5 +1,6 @@
 //! `snaga send`
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -13,7 +14,7 @@ use super::land::{self, Ending};
 use super::turn::{TurnEnd, TurnFollower};
 use super::{stdio, wait};
 use crate::link::{Link, Resume};
-use crate::{narration, text};
+use crate::{narration, qr, text};
 
 pub async fn run(mut client: Client, args: Send) -> Result<ExitCode> {
     let session = client.find(args.target).await?;
@@ -24,7 +25,7 @@ pub async fn run(mut client: Client, args: Send) -> Result<ExitCode> {
     let text = stdio::message(&args.text)?;
     client.configure(session, args.overrides).await?;
     let reply = client.submit(session, text, false).await?;
-    match print_reply(&mut client.link, session, reply).await? {
+    match tell_reply(&mut client.link, session, reply, stdio::say).await? {
         Some(message) if args.wait => print_turn(&mut client.link, session, message).await,
         _ => Ok(ExitCode::SUCCESS),
     }
@@ -45,27 +46,44 @@ async fn print_turn(link: &mut Link, session: SessionId, message: Seq) -> Result
     Ok(ExitCode::SUCCESS)
 }
 
-/// Prints what a slash command answered. For a message, it returns where that was stored.
-pub async fn print_reply(link: &mut Link, session: SessionId, reply: Reply) -> Result<Option<Seq>> {
+/// Has `say` tell what a slash command answered. For a message, it returns where that was stored.
+pub async fn tell_reply(
+    link: &mut Link,
+    session: SessionId,
+    reply: Reply,
+    mut say: impl FnMut(&str) -> Result<()>,
+) -> Result<Option<Seq>> {
     match reply {
         Reply::Stored { seq } => return Ok(Some(seq)),
         Reply::Suggested { .. } => text::warn("suggested; the agent gets it if a driver accepts it"),
-        Reply::Begun { seq } => print_chore(link, session, seq).await?,
+        Reply::Begun { seq } => tell_chore(link, session, seq, say).await?,
         Reply::Landing { seq } => match land::follow(link, session, seq).await? {
-            Ending { landed: true, news } => stdio::say(&news)?,
+            Ending { landed: true, news } => say(&news)?,
             Ending { landed: false, news } => bail!(news),
         },
-        Reply::Terminal { terminal } => stdio::say(&terminal.to_string())?,
-        Reply::Text { text } | Reply::Draft { text } => stdio::say(&text)?,
-        Reply::Switch { name, .. } => stdio::say(&name)?,
-        Reply::Answered { approval } => stdio::say(&format!("{}: {}", approval.tool, approval.subject))?,
+        Reply::Terminal { terminal } => say(&terminal.to_string())?,
+        Reply::Text { text } | Reply::Draft { text } => say(&text)?,
+        Reply::Link { address, text } => {
+            text::warn(text);
+            if let Some(code) = qr::draw(&address).filter(|_| io::stdout().is_terminal()) {
+                say(&code)?;
+            }
+            say(&address)?;
+        }
+        Reply::Switch { name, .. } => say(&name)?,
+        Reply::Answered { approval } => say(&format!("{}: {}", approval.tool, approval.subject))?,
         _ => {}
     }
     Ok(None)
 }
 
-/// Waits for the chore that was asked for at `asked`, and prints what came of it.
-async fn print_chore(link: &mut Link, session: SessionId, asked: Seq) -> Result<()> {
+/// Waits for the chore that was asked for at `asked`, and tells what came of it.
+async fn tell_chore(
+    link: &mut Link,
+    session: SessionId,
+    asked: Seq,
+    mut say: impl FnMut(&str) -> Result<()>,
+) -> Result<()> {
     let subscription = link.subscribe(Subscribe::events(session, Start::After(asked)), Resume::AtCursor)?;
     let describe = |event: &EventKind| {
         narration::of(event).map_or("it was interrupted".to_owned(), |remark| remark.text)
@@ -87,7 +105,7 @@ async fn print_chore(link: &mut Link, session: SessionId, asked: Seq) -> Result<
                 EventKind::NotCompacted { automatic: true, .. } => {}
                 EventKind::Compaction(Compaction { trigger: Trigger::Asked, .. })
                 | EventKind::Concluded { failed: false, .. }
-                | EventKind::NotCompacted { failed: false, .. } => return stdio::say(&describe(&event.kind)),
+                | EventKind::NotCompacted { failed: false, .. } => return say(&describe(&event.kind)),
                 EventKind::Concluded { .. }
                 | EventKind::NotCompacted { .. }
                 | EventKind::TurnEnded { .. } => {

@@ -36,12 +36,16 @@ pub fn say(text: &str) -> Result<()> {
 
 /// Returns one line of JSON that is exact and safe on a terminal too.
 pub fn json_line(value: &impl Serialize) -> Result<String> {
-    let mut line = String::new();
-    // JSON demands escapes only for the controls below a space.
-    for c in serde_json::to_string(value)?.chars() {
-        if text::is_unsafe(c) { line += &format!("\\u{:04x}", c as u32) } else { line.push(c) }
+    Ok(safe_json(&serde_json::to_string(value)?))
+}
+
+/// Returns the same JSON with escapes for all controls. JSON itself demands them only for those below a space.
+pub fn safe_json(json: &str) -> String {
+    let mut safe = String::new();
+    for c in json.chars() {
+        if text::is_unsafe(c) && c > ' ' { safe += &format!("\\u{:04x}", c as u32) } else { safe.push(c) }
     }
-    Ok(line)
+    safe
 }
 
 pub fn say_json(value: &impl Serialize) -> Result<()> {
@@ -52,4 +56,10 @@ pub fn say_json(value: &impl Serialize) -> Result<()> {
 pub fn say_block(text: &str) -> Result<()> {
     say(text)?;
     say("")
+}
+
+/// Returns the width of standard output, if that is a terminal that has one.
+pub fn columns() -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(io::stdout()).ok()?;
+    Some(size.ws_col.into()).filter(|columns| *columns > 0)
 }

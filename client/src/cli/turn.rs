@@ -1,8 +1,10 @@
 //! Follows the turn that answers one message, for `-p` and `send --wait`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
 use snaga_shared::{
     CONTINUED, Event, EventKind, Outcome, RequestId, Seq, SessionId, SessionInfo, SessionState, Start,
     Subscribe, ToolStatus, Update,
@@ -17,7 +19,25 @@ pub struct TurnReport {
     /// The latest thing that it said.
     pub text: String,
     pub files_changed: BTreeSet<String>,
-    pub was_refused: bool,
+    pub refused: Vec<RefusedCall>,
+    /// This counts the model's replies.
+    pub replies: u64,
+}
+
+#[derive(Serialize)]
+pub struct RefusedCall {
+    /// This is the `seq` of the call.
+    pub id: Seq,
+    pub tool: String,
+    pub subject: String,
+    pub arguments: Value,
+    /// The agent was told this.
+    pub reason: String,
+}
+
+/// Returns the arguments of a call as an object. A model may have written anything else, which becomes its `input`.
+pub fn arguments_object(written: &str) -> Value {
+    serde_json::from_str(written).ok().filter(Value::is_object).unwrap_or_else(|| json!({"input": written}))
 }
 
 pub enum TurnEnd {
@@ -44,6 +64,8 @@ pub struct TurnFollower {
     last_retry_told: u32,
     /// The next text continues the last, which was cut off.
     is_continued: bool,
+    /// These are the calls that have no result yet, as they would be reported if it were a refusal.
+    open_calls: BTreeMap<Seq, RefusedCall>,
 }
 
 impl TurnFollower {
@@ -57,32 +79,62 @@ impl TurnFollower {
             stage: Stage::Queued,
             last_retry_told: 0,
             is_continued: false,
+            open_calls: BTreeMap::new(),
         })
+    }
+
+    /// Goes on to the turn that answers a later message. All of the report but its text carries over.
+    pub fn follow_next(&mut self, link: &mut Link, session: SessionId, message: Seq) -> Result<()> {
+        link.unsubscribe(self.subscription)?;
+        let next = Self::start(link, session, message)?;
+        *self =
+            Self { report: TurnReport { text: String::new(), ..std::mem::take(&mut self.report) }, ..next };
+        Ok(())
     }
 
     /// Waits for the turn to end or to be held up, and prints its warnings meanwhile. Cancel-safe.
     pub async fn until_end(&mut self, link: &mut Link) -> Result<TurnEnd> {
+        self.show_until_end(link, |_| Ok(())).await
+    }
+
+    /// Does the same, and gives `show` each event of the turn.
+    pub async fn show_until_end(
+        &mut self,
+        link: &mut Link,
+        mut show: impl FnMut(&Event) -> Result<()>,
+    ) -> Result<TurnEnd> {
         loop {
-            let end = match link.update(self.subscription).await? {
-                Update::Events { events } => events.iter().find_map(|event| {
-                    if let EventKind::Notice { text }
-                    | EventKind::NotCompacted { reason: text, failed: true, .. } = &event.kind
-                    {
-                        link.warn_once(text);
+            match link.update(self.subscription).await? {
+                Update::Events { events } => {
+                    for event in &events {
+                        self.warn_of(event, link);
+                        if matches!(self.stage, Stage::Delivered) {
+                            show(event)?;
+                        }
+                        if let Some(end) = self.on_event(event) {
+                            return Ok(end);
+                        }
                     }
-                    if let EventKind::User { attached, .. } = &event.kind
-                        && event.delivers(self.message)
-                    {
-                        attached.iter().filter(|it| it.has_failed()).for_each(|it| link.warn_once(&it.label));
+                }
+                Update::Status { session } => {
+                    if let Some(end) = self.on_status(session) {
+                        return Ok(end);
                     }
-                    self.on_event(event)
-                }),
-                Update::Status { session } => self.on_status(session),
-                _ => None,
-            };
-            if let Some(end) = end {
-                return Ok(end);
+                }
+                _ => {}
             }
+        }
+    }
+
+    fn warn_of(&self, event: &Event, link: &mut Link) {
+        match &event.kind {
+            EventKind::Notice { text } | EventKind::NotCompacted { reason: text, failed: true, .. } => {
+                link.warn_once(text);
+            }
+            EventKind::User { attached, .. } if event.delivers(self.message) => {
+                attached.iter().filter(|it| it.has_failed()).for_each(|it| link.warn_once(&it.label));
+            }
+            _ => {}
         }
     }
 
@@ -94,7 +146,7 @@ impl TurnFollower {
                 }
                 None
             }
-            Stage::Delivered => self.add_to_report(&event.kind),
+            Stage::Delivered => self.add_to_report(event),
             // Another turn has begun, so the next status is no longer about this one.
             Stage::Done => {
                 let opens_turn = matches!(
@@ -106,9 +158,10 @@ impl TurnFollower {
         }
     }
 
-    fn add_to_report(&mut self, event: &EventKind) -> Option<TurnEnd> {
+    fn add_to_report(&mut self, event: &Event) -> Option<TurnEnd> {
         let report = &mut self.report;
-        match event {
+        report.replies += u64::from(matches!(event.kind, EventKind::Assistant { .. }));
+        match &event.kind {
             EventKind::Assistant { text, .. } if !text.trim().is_empty() => {
                 if !std::mem::take(&mut self.is_continued) {
                     report.text.clear();
@@ -116,11 +169,22 @@ impl TurnFollower {
                 report.text += text;
             }
             EventKind::Remark { about, .. } if about == CONTINUED => self.is_continued = true,
+            EventKind::ToolCall { name, arguments, subject, .. } => {
+                let call = RefusedCall {
+                    id: event.seq,
+                    tool: name.clone(),
+                    subject: subject.clone(),
+                    arguments: arguments_object(arguments),
+                    reason: String::new(),
+                };
+                self.open_calls.insert(event.seq, call);
+            }
             // The message was a `!` command, whose output is the reply.
             EventKind::ToolResult { call, text, .. } if *call == self.message => report.text.clone_from(text),
-            EventKind::ToolResult { status, changed, changes, .. } => {
+            EventKind::ToolResult { call, status, text, changed, changes, .. } => {
                 self.is_continued = false;
-                report.was_refused |= *status == ToolStatus::Refused;
+                let refused = self.open_calls.remove(call).filter(|_| *status == ToolStatus::Refused);
+                report.refused.extend(refused.map(|call| RefusedCall { reason: text.clone(), ..call }));
                 report.files_changed.extend(changed.clone());
                 let of_command = changes.iter().flat_map(|changes| &changes.files);
                 report.files_changed.extend(of_command.map(|file| file.path.clone()));
@@ -169,8 +233,9 @@ mod tests {
             stage: Stage::Delivered,
             last_retry_told: 0,
             is_continued: false,
+            open_calls: BTreeMap::new(),
         };
-        let ended = EventKind::TurnEnded { outcome: Outcome::Done, error: None, by: None };
+        let ended = EventKind::TurnEnded { outcome: Outcome::Done, error: None, by: None, tally: None };
         let mut events =
             [ended].into_iter().chain(later).map(|kind| Event { seq: Seq(2), at: Timestamp(0), kind });
         let status = SessionInfo { state, problem: problem.map(str::to_owned), ..SessionInfo::default() };

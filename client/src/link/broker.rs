@@ -1,7 +1,7 @@
 //! Finds, starts and stops this user's broker.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Read};
+use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -60,9 +60,7 @@ async fn try_connect(paths: &Paths, purpose: Purpose) -> Result<Option<Wire>> {
     };
     let (reader, writer) = match connected.await {
         Ok(stream) => socket::split(stream)?,
-        Err(error) if socket::nobody_listens(&error) || error.kind() == io::ErrorKind::ConnectionReset => {
-            return Ok(None);
-        }
+        Err(error) if socket::nobody_listens(&error) => return Ok(None),
         Err(error) => return Err(error).context("cannot reach the broker"),
     };
     match Wire::new(reader, writer).greet(purpose).await {

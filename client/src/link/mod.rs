@@ -7,6 +7,7 @@ pub mod bridge;
 pub mod broker;
 mod identity;
 mod outstanding;
+pub mod relay;
 mod route;
 pub mod ssh;
 mod upload;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use indicatif::ProgressBar;
 use snaga_shared::paths::Paths;
 use snaga_shared::{
     Call, EndReason, Identify, List, Message, Reply, Request, RequestId, Role, SessionInfo, Subscribe,
@@ -48,6 +50,8 @@ enum Connection {
 
 pub struct Link {
     pub route: Route,
+    /// If this is set, it shows the progress of a request that knows its percentage.
+    pub progress_bar: Option<ProgressBar>,
     identity: Identify,
     connection: Connection,
     quick_losses: u32,
@@ -87,7 +91,8 @@ impl Link {
         let environment = is_own.then(|| [identity::environment(), variables].concat());
         let mut link = Self {
             route,
-            identity: Identify { role, terminal: identity::terminal_name(), environment },
+            progress_bar: None,
+            identity: Identify { role, terminal: identity::terminal_name(), environment, link: None },
             connection: Connection::Open { wire: Box::new(wire), since: Instant::now() },
             quick_losses: 0,
             outstanding: Outstanding::default(),
@@ -112,6 +117,32 @@ impl Link {
         self.transmit(&Call { id, request: Request::Subscribe(subscribe.clone()) })?;
         self.outstanding.add_subscription(id, subscribe, resume);
         Ok(id)
+    }
+
+    /// Starts a watch on all sessions, and returns the id that its updates carry.
+    pub fn watch(&mut self, latest: Option<u32>) -> Result<RequestId> {
+        self.ask(Request::Watch { latest })
+    }
+
+    /// Tells the broker whether a person is looking, if that is news. A new connection is told again.
+    pub fn set_focus(&mut self, focused: bool) -> Result<()> {
+        if focused != self.is_focused() {
+            self.ask(Request::Focus { focused })?;
+        }
+        Ok(())
+    }
+
+    pub fn is_focused(&self) -> bool {
+        self.outstanding.is_focused()
+    }
+
+    /// Moves to a new connection with this role, since no connection gets a role back that it has given up.
+    /// As after a loss, each subscription goes on there. On an error, the old connection stays.
+    pub async fn change_role(&mut self, role: Role) -> Result<()> {
+        let wire = self.route.attempt(ssh::Prompts::Forbidden).await?;
+        self.identity.role = role;
+        self.connection = Connection::Open { wire: Box::new(wire), since: Instant::now() };
+        self.introduce()
     }
 
     /// Ends a subscription. Nothing more of it is handed out, not even what has already arrived.
@@ -161,9 +192,14 @@ impl Link {
 
     /// Lists all sessions, or the `latest` as [`List`] means it.
     pub async fn sessions(&mut self, latest: Option<u32>) -> Result<Vec<SessionInfo>> {
+        self.list(List { latest, ..List::default() }).await
+    }
+
+    /// Asks for every page of a list.
+    pub async fn list(&mut self, list: List) -> Result<Vec<SessionInfo>> {
         let mut all = Vec::<SessionInfo>::new();
         loop {
-            let page = Request::List(List { latest, after: all.last().map(|last| last.id) });
+            let page = Request::List(List { after: all.last().map(|last| last.id), ..list.clone() });
             let Reply::Sessions { sessions, more } = self.call(page).await? else { bail!(unexpected()) };
             all.extend(sessions);
             if !more {
@@ -224,7 +260,11 @@ impl Link {
             Message::Reply { id, reply } => self.outstanding.on_reply(id, Ok(reply)),
             Message::Failure { id, failure } => self.outstanding.on_reply(id, Err(failure)),
             Message::Update { subscription, update } => self.outstanding.on_update(subscription, update),
-            Message::Progress { text } => Step::Deliver(Incoming::Progress(text)),
+            Message::Progress { percent: Some(percent), .. } if let Some(bar) = &self.progress_bar => {
+                bar.set_position(percent.into());
+                Step::Ignore
+            }
+            Message::Progress { text, .. } => Step::Deliver(Incoming::Progress(text)),
             Message::Unknown => Step::Ignore,
         };
         match step {

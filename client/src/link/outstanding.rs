@@ -61,6 +61,10 @@ pub struct Outstanding {
     /// Each upload goes by the id of its `send`, and so do its pieces.
     uploads: BTreeMap<RequestId, Upload>,
     subscriptions: BTreeMap<RequestId, Subscription>,
+    /// Each watch on all sessions, with its `latest`. On a new connection it starts over.
+    watches: BTreeMap<RequestId, Option<u32>>,
+    /// The request that last said that nobody looks, unless one has said otherwise since.
+    unfocused: Option<RequestId>,
 }
 
 impl Outstanding {
@@ -70,7 +74,19 @@ impl Outstanding {
     }
 
     pub fn add_request(&mut self, id: RequestId, request: Request) {
+        match request {
+            Request::Watch { latest } => {
+                self.watches.insert(id, latest);
+                return;
+            }
+            Request::Focus { focused } => self.unfocused = (!focused).then_some(id),
+            _ => {}
+        }
         self.requests.insert(id, request);
+    }
+
+    pub fn is_focused(&self) -> bool {
+        self.unfocused.is_none()
     }
 
     pub fn add_subscription(&mut self, id: RequestId, subscribe: Subscribe, resume: Resume) {
@@ -79,6 +95,7 @@ impl Outstanding {
 
     pub fn remove_subscription(&mut self, id: RequestId) {
         self.subscriptions.remove(&id);
+        self.watches.remove(&id);
     }
 
     /// Returns what a new connection must be asked, in the order that it was first asked.
@@ -89,13 +106,15 @@ impl Outstanding {
         for (id, subscription) in &self.subscriptions {
             requests.insert(*id, Request::Subscribe(subscription.subscribe.clone()));
         }
+        requests.extend(self.watches.iter().map(|(id, &latest)| (*id, Request::Watch { latest })));
+        requests.extend(self.unfocused.map(|id| (id, Request::Focus { focused: false })));
         requests.into_iter().map(|(id, request)| Call { id, request }).collect()
     }
 
     pub fn on_reply(&mut self, id: RequestId, reply: Result<Reply, Failure>) -> Step {
-        if self.subscriptions.contains_key(&id) {
+        if self.subscriptions.contains_key(&id) || self.watches.contains_key(&id) {
             if reply.is_err() {
-                self.subscriptions.remove(&id);
+                self.remove_subscription(id);
             }
             return Step::Deliver(Incoming::Reply(id, reply));
         }
@@ -125,6 +144,12 @@ impl Outstanding {
     }
 
     pub fn on_update(&mut self, id: RequestId, update: Update) -> Step {
+        if self.watches.contains_key(&id) {
+            if matches!(update, Update::Ended { .. }) {
+                self.watches.remove(&id);
+            }
+            return Step::Deliver(Incoming::Update(id, update));
+        }
         let Some(Subscription { subscribe, resume }) = self.subscriptions.get_mut(&id) else {
             return Step::Ignore;
         };
@@ -133,7 +158,11 @@ impl Outstanding {
         let cursor = match &update {
             Update::Events { events } => events.last().map(|last| last.seq),
             Update::Status { session } => Some(session.seq),
-            Update::Delta(_) | Update::Screen(_) | Update::Ended { .. } | Update::Unknown => None,
+            Update::Delta(_)
+            | Update::Screen(_)
+            | Update::Sessions(_)
+            | Update::Ended { .. }
+            | Update::Unknown => None,
         };
         if let Some(cursor) = cursor
             && *resume == Resume::AtCursor

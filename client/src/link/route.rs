@@ -31,7 +31,7 @@ impl Route {
         self.attempt(ssh::Prompts::Allowed).await
     }
 
-    async fn attempt(&self, prompts: ssh::Prompts) -> Result<Wire> {
+    pub(super) async fn attempt(&self, prompts: ssh::Prompts) -> Result<Wire> {
         match self {
             Self::Own(paths) => broker::reach(paths, broker::PATIENCE).await,
             Self::Ssh(host) => ssh::connect(host, prompts).await,

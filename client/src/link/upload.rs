@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -47,7 +48,9 @@ impl Upload {
         }
         self.has_begun = true;
         self.sent += bytes.len() as u64;
-        Ok(Request::Upload { key: self.submit.key.clone().unwrap_or_default(), offset, bytes: bytes.into() })
+        let key = self.submit.key.clone().unwrap_or_default();
+        let executable = offset == 0 && self.file.metadata()?.mode() & 0o100 != 0;
+        Ok(Request::Upload { key, offset, bytes: bytes.into(), executable })
     }
 }
 

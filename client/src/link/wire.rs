@@ -22,14 +22,17 @@ pub enum Purpose {
 }
 
 pub struct Wire {
-    frames: frame::Reader<Box<dyn AsyncRead + Unpin>>,
-    writer: Box<dyn AsyncWrite + Unpin>,
+    frames: frame::Reader<Box<dyn AsyncRead + Unpin + Send>>,
+    writer: Box<dyn AsyncWrite + Unpin + Send>,
     unsent: BytesMut,
     pub broker_pid: u32,
 }
 
 impl Wire {
-    pub fn new(reader: impl AsyncRead + Unpin + 'static, writer: impl AsyncWrite + Unpin + 'static) -> Self {
+    pub fn new(
+        reader: impl AsyncRead + Unpin + Send + 'static,
+        writer: impl AsyncWrite + Unpin + Send + 'static,
+    ) -> Self {
         Self {
             frames: frame::reader(Box::new(reader)),
             writer: Box::new(writer),
@@ -50,7 +53,7 @@ impl Wire {
     }
 
     /// Returns the raw streams. Nothing may be under way in either direction, or it is lost.
-    pub fn into_halves(self) -> (impl AsyncRead + Unpin, impl AsyncWrite + Unpin) {
+    pub fn into_halves(self) -> (impl AsyncRead + Unpin + Send, impl AsyncWrite + Unpin + Send) {
         (self.frames.into_inner(), self.writer)
     }
 

@@ -1,17 +1,20 @@
 //! What the terminal UI knows, and what it asks of the broker.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use anyhow::Result;
-use snaga_shared::{Appearance, List, Request, RequestId, Role, Seq, SessionId, Submit, Subscribe, limits};
+use snaga_shared::{Appearance, Request, RequestId, Role, Seq, SessionId, Submit, Subscribe, limits};
 
 use super::AttachOptions;
 use super::canvas::Pointer;
+use super::image_transfers::ImageTransfers;
 use super::keys::Keymap;
+use super::links::PathLinks;
 use super::live::LiveTerminal;
 use super::overlay::{Overlay, Overview};
 use super::render::Highlighter;
-use super::sessions::{Background, SessionList};
+use super::sessions::SessionList;
 use super::theme::{ColourDepth, Palette};
 use super::transcript::EVENTS_AT_A_TIME;
 use super::view::{View, ViewRequest};
@@ -32,7 +35,12 @@ pub struct App {
     /// The session that was on screen before this one.
     pub previous: Option<SessionId>,
     pub sessions: SessionList,
-    pub background: Background,
+    /// The subscription that keeps `sessions` up to date.
+    pub watch: Option<RequestId>,
+    /// The overview's preview starts this subscription, and may be gone before it can end it.
+    preview: Option<RequestId>,
+    /// The sessions that this client has started without a name. They go with it if they stay empty.
+    pub throwaways: Vec<SessionId>,
     pub requests: HashMap<RequestId, AppRequest>,
     pub overlay: Overlay,
     pub live: Option<LiveTerminal>,
@@ -42,8 +50,12 @@ pub struct App {
     pub keymap: Keymap,
     pub palette: Palette,
     pub highlighter: Highlighter,
+    pub links: PathLinks,
     pub pointer: Pointer,
     pub effects: Vec<Effect>,
+    pub images: ImageTransfers,
+    /// When the last key was pressed, if it was one that leaves when it is pressed again.
+    pub quit_asked_at: Option<Instant>,
     pub has_prefix: bool,
     pub has_mouse: bool,
     pub is_reconnecting: bool,
@@ -55,24 +67,31 @@ pub struct App {
 /// Something that only the terminal can do. It is done before the next frame.
 pub enum Effect {
     Ring,
+    Notify(String),
+    TakeOver,
     Copy(String),
     CaptureMouse(bool),
     Redraw,
     Suspend,
     Edit,
+    PasteImage,
 }
 
 /// A request that belongs to no view.
 #[derive(PartialEq)]
 pub enum AppRequest {
-    Sessions,
-    AnswerFromOverview,
+    FromOverview,
+    NewSession { is_throwaway: bool },
 }
 
 impl App {
-    pub fn new(link: Link, AttachOptions { session, role, detach_others }: AttachOptions) -> Result<Self> {
+    pub fn new(
+        link: Link,
+        AttachOptions { session, role, detach_others, found, is_throwaway }: AttachOptions,
+    ) -> Result<Self> {
         let appearance = Appearance::default();
         let mut app = Self {
+            links: PathLinks::new(matches!(link.route, Route::Own(_))),
             link,
             role,
             chosen_role: role,
@@ -80,9 +99,11 @@ impl App {
             parked: HashMap::new(),
             previous: None,
             sessions: SessionList::default(),
-            background: Background::default(),
+            watch: None,
+            preview: None,
+            throwaways: Vec::from_iter(session.filter(|_| is_throwaway)),
             requests: HashMap::new(),
-            overlay: Overlay::Overview(Box::new(Overview::new(None))),
+            overlay: Overlay::None,
             live: None,
             remark: None,
             keymap: Keymap::default(),
@@ -91,6 +112,8 @@ impl App {
             highlighter: Highlighter::default(),
             pointer: Pointer::default(),
             effects: Vec::new(),
+            images: ImageTransfers::default(),
+            quit_asked_at: None,
             has_prefix: false,
             has_mouse: true,
             is_reconnecting: false,
@@ -99,7 +122,10 @@ impl App {
         };
         match session {
             Some(session) => app.show(session)?,
-            None => app.list_sessions()?,
+            None => app.open_overview()?,
+        }
+        if let Some((words, places)) = found {
+            app.open_places(words, places);
         }
         Ok(app)
     }
@@ -145,16 +171,27 @@ impl App {
         self.ask(request, ViewRequest::Completions(text))
     }
 
-    pub fn list_sessions(&mut self) -> Result<()> {
-        if !self.requests.values().any(|awaited| *awaited == AppRequest::Sessions) {
-            let id = self.link.ask(Request::List(List { latest: SHORT_LIST, after: None }))?;
-            self.requests.insert(id, AppRequest::Sessions);
+    /// Starts to follow all sessions. It is put off until the first one is on screen, which matters more.
+    pub fn watch_sessions(&mut self) -> Result<()> {
+        if self.watch.is_none() {
+            self.watch = Some(self.link.watch(SHORT_LIST)?);
         }
         Ok(())
     }
 
-    /// Sends a message or a slash command that the user typed.
-    pub fn send(&mut self, text: String) -> Result<()> {
+    pub fn open_overview(&mut self) -> Result<()> {
+        self.leave_terminal()?;
+        self.overlay = Overlay::Overview(Box::new(Overview::new(self.view.session, self.is_owner())));
+        self.watch_sessions()
+    }
+
+    /// Says whether this client may do all that the owner of the sessions may.
+    pub fn is_owner(&self) -> bool {
+        self.role == Role::Drive && !matches!(self.link.route, Route::Guest(_))
+    }
+
+    /// Sends a message or a slash command that the user typed, with `approval` before them.
+    pub fn send(&mut self, text: String, approval: Option<Seq>) -> Result<()> {
         if text.len() > limits::MESSAGE {
             self.view.input.give_back(&text);
             self.complain(format!("the message is past the limit of {} MiB", limits::MESSAGE >> 20));
@@ -162,13 +199,26 @@ impl App {
         }
         self.view.input.history.add_sent(&text);
         self.view.transcript.follow();
-        self.submit(text.clone(), ViewRequest::Typed(text))
+        let Some(session) = self.view.session else { return Ok(()) };
+        let views = text.starts_with('/');
+        self.send_after_images(Submit {
+            session,
+            text,
+            approval,
+            views,
+            key: fresh_key(),
+            ..Submit::default()
+        })
     }
 
     /// Sends a text that need not come from the input, such as the slash command that a key stands for.
     pub fn submit(&mut self, text: String, purpose: ViewRequest) -> Result<()> {
         let Some(session) = self.view.session else { return Ok(()) };
-        self.ask(Request::Send(Submit { session, text, key: fresh_key(), ..Submit::default() }), purpose)
+        let views = text.starts_with('/');
+        self.ask(
+            Request::Send(Submit { session, text, views, key: fresh_key(), ..Submit::default() }),
+            purpose,
+        )
     }
 
     /// Puts a session on screen, and parks the one that was there.
@@ -191,6 +241,11 @@ impl App {
         view.session = Some(session);
         view.subscription = Some(self.link.subscribe(subscribe, Resume::AtCursor)?);
         let left = std::mem::replace(&mut self.view, view);
+        self.park(left)
+    }
+
+    /// Keeps a view that has left the screen.
+    pub fn park(&mut self, left: View) -> Result<()> {
         if let Some((session, subscription)) = left.session.zip(left.subscription) {
             self.link.unsubscribe(subscription)?;
             self.parked.insert(session, left.park());
@@ -233,8 +288,9 @@ impl App {
     pub fn fetch_what_is_missing(&mut self) -> Result<()> {
         self.type_in_terminal(String::new())?;
         self.fetch_history()?;
+        self.fetch_changes()?;
         self.weigh_references()?;
-        self.follow_other_sessions()
+        self.follow_preview()
     }
 
     /// Only one such request is open at a time. The frame after its reply asks again if the draft has changed.
@@ -250,7 +306,7 @@ impl App {
 
     fn fetch_history(&mut self) -> Result<()> {
         let Some(session) = self.view.session else { return Ok(()) };
-        if let Some(before) = self.view.transcript.wants_older() {
+        if let Some(before) = self.view.transcript.wants_page() {
             let request = Request::History { session, before, limit: EVENTS_AT_A_TIME };
             self.ask_unless_awaited(request, ViewRequest::OlderEvents)?;
         }
@@ -263,27 +319,20 @@ impl App {
         Ok(())
     }
 
-    fn follow_other_sessions(&mut self) -> Result<()> {
-        let preview = self.overlay.preview();
-        let previewed = preview.as_ref().and_then(|preview| preview.session());
-        let subscription = match preview {
+    fn follow_preview(&mut self) -> Result<()> {
+        let subscription = match self.overlay.preview() {
             Some(preview) => preview.subscribe(&mut self.link)?,
             None => None,
         };
-        self.background.set_preview(&mut self.link, subscription)?;
-
-        // The broker announces a guest in each session that they touch, so a guest follows none unasked.
-        if matches!(self.link.route, Route::Guest(_)) {
-            return Ok(());
+        match std::mem::replace(&mut self.preview, subscription) {
+            Some(earlier) if subscription != Some(earlier) => self.link.unsubscribe(earlier),
+            _ => Ok(()),
         }
-        let mut wanted = self.sessions.most_active(self.view.session);
-        wanted.retain(|session| Some(*session) != previewed);
-        self.background.follow(&mut self.link, &wanted)
     }
 
     /// Returns once the broker has replied to every text that the user sent.
     pub async fn finish_sending(&mut self) -> Result<()> {
-        while self.views().any(|view| view.unconfirmed().next().is_some()) {
+        while self.views().flat_map(View::unconfirmed).chain(self.images.waiting()).next().is_some() {
             let incoming = self.link.next().await?;
             self.on_incoming(incoming)?;
         }

@@ -9,7 +9,7 @@ use snaga_shared::SessionId;
 
 use super::block_key::BlockKey;
 use super::keys::Action;
-use super::render::Rows;
+use super::render::{Rows, columns};
 use super::theme;
 
 /// What a click reaches.
@@ -21,6 +21,10 @@ pub enum ClickTarget {
     Block(BlockKey),
     /// A part of the open overlay, by a number of the overlay's own.
     Item(usize),
+    /// An option of the agent's question, by its place.
+    Option(usize),
+    /// A part of the open sheet, by a number of the sheet's own.
+    OnSheet(usize),
     Input,
 }
 
@@ -68,6 +72,10 @@ impl<'a> Canvas<'a> {
         self.free.height.into()
     }
 
+    pub fn free_area(&self) -> Rect {
+        self.free
+    }
+
     /// Takes the lowest rows that are free, or as many as there are.
     pub fn take(&mut self, rows: usize) -> Rect {
         let height = rows.min(self.free_rows()) as u16;
@@ -105,6 +113,26 @@ impl<'a> Canvas<'a> {
         }
     }
 
+    /// Makes each of these words stand out where `row` shows it, in any case. They are in lower case.
+    pub fn mark(&mut self, row: Rect, words: &[String]) {
+        let mut shown = String::new();
+        let mut column_of_byte = Vec::new();
+        let mut x = row.x;
+        while x < row.right() {
+            let symbol = self.buffer[(x, row.y)].symbol();
+            shown += &symbol.to_lowercase();
+            column_of_byte.resize(shown.len(), x);
+            x += columns(symbol).max(1) as u16;
+        }
+        for word in words.iter().filter(|word| !word.is_empty()) {
+            for (start, _) in shown.match_indices(word) {
+                for &x in &column_of_byte[start..start + word.len()] {
+                    self.buffer[(x, row.y)].set_style(theme::FOUND);
+                }
+            }
+        }
+    }
+
     /// Draws `rows` in as many of the lowest free rows as they need.
     pub fn stack(&mut self, rows: Rows) {
         let area = self.take(rows.len());
@@ -120,7 +148,13 @@ impl<'a> Canvas<'a> {
 
     /// Takes a row for the top edge of an overlay. Returns the title's area.
     pub fn heading(&mut self, title: Line, hint: &str) -> Rect {
-        let row = self.rule();
+        let row = self.take(1);
+        self.heading_in(row, title, hint)
+    }
+
+    /// Does the same in a row that has been taken already.
+    pub fn heading_in(&mut self, row: Rect, title: Line, hint: &str) -> Rect {
+        self.line(row, Span::styled("─".repeat(row.width.into()), theme::RULE));
         let hint = Span::styled(format!(" {hint} "), theme::QUIET);
         let column = self.width().saturating_sub(hint.width() + 1);
         if hint.width() > 2 && column > title.width() + 4 {

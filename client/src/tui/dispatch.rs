@@ -1,19 +1,23 @@
 //! What each key does. An open overlay has the first say, then the screen, the session and the input.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use crossterm::event::{Event, KeyEventKind};
-use snaga_shared::{Answer, Request, Role, SessionId, prose};
+use snaga_shared::{Request, Role, SessionId, prose};
 
 use super::app::{App, AppRequest, Effect};
 use super::input::Input;
 use super::keys::{Action, Chord, Key, KeyUse};
-use super::overlay::{Menu, Overlay, Overview, Panel, Reaction};
+use super::overlay::{Menu, Overlay, Panel, Reaction};
 use super::view::ViewRequest;
-use crate::choices;
 use crate::text;
 
 /// The slash commands whose answers make up the usage panel, from the top down.
 const USAGE_COMMANDS: [&str; 2] = ["/context", "/tokens"];
+
+/// Two presses of a key within this time are one gesture.
+const DOUBLE_PRESS: Duration = Duration::from_secs(2);
 
 impl App {
     pub fn on_terminal_event(&mut self, event: Event) -> Result<()> {
@@ -22,16 +26,20 @@ impl App {
             // Terminals paste a line break as CR.
             Event::Paste(text) => self.on_paste(&text.replace("\r\n", "\n").replace('\r', "\n"))?,
             Event::Mouse(mouse) => self.on_mouse(mouse)?,
-            Event::FocusGained => self.list_sessions()?,
+            Event::FocusGained => self.link.set_focus(true)?,
+            Event::FocusLost => self.link.set_focus(false)?,
             // The terminal may have cut its contents, even if it is now the size that it was.
             Event::Resize(..) => self.effects.push(Effect::Redraw),
-            Event::Key(_) | Event::FocusLost => {}
+            Event::Key(_) => {}
         }
         Ok(())
     }
 
     fn on_key(&mut self, key: Key) -> Result<()> {
         self.remark = None;
+        // A terminal may fail to say that it has the focus back.
+        self.link.set_focus(true)?;
+        let quit_asked_at = self.quit_asked_at.take();
         let chord = Chord { after_prefix: std::mem::take(&mut self.has_prefix), key };
         if let Some(live) = &self.live
             && matches!(self.overlay, Overlay::None)
@@ -43,6 +51,9 @@ impl App {
                 return self.type_in_terminal(live.encode(key));
             }
         }
+        if self.on_sheet_key(chord)? == KeyUse::Used {
+            return Ok(());
+        }
         let typed = if chord.after_prefix { None } else { key.typed() };
         if let Some(c) = typed {
             let reaction = self.overlay.on_char(c, &self.sessions);
@@ -50,13 +61,20 @@ impl App {
                 return Ok(());
             }
         }
+        let is_for_input = self.role != Role::Watch && self.live.is_none() && !self.overlay.has_focus();
+        if is_for_input && self.appearance.vim && !chord.after_prefix && self.on_vim_key(key)? == KeyUse::Used
+        {
+            return Ok(());
+        }
         for action in self.keymap.actions(chord) {
+            if action == Action::Quit
+                && is_for_input
+                && self.quit_if_asked_twice(quit_asked_at) == KeyUse::Used
+            {
+                return Ok(());
+            }
             let nth = self.keymap.chords(action).iter().position(|bound| *bound == chord).unwrap_or(0);
             if self.perform(action, nth)? == KeyUse::Used {
-                // The broker does not announce new sessions, so this is one of the times to look for them.
-                if chord.after_prefix {
-                    self.list_sessions()?;
-                }
                 return Ok(());
             }
         }
@@ -64,6 +82,9 @@ impl App {
             self.complain("This client only watches.");
         } else if let Some(c) = typed {
             self.edit(|input| input.type_char(c))?;
+            if c == char::REPLACEMENT_CHARACTER {
+                self.complain("That key is not UTF-8, which snaga needs the terminal to send.");
+            }
         }
         Ok(())
     }
@@ -71,6 +92,9 @@ impl App {
     fn on_paste(&mut self, text: &str) -> Result<()> {
         if self.live.is_some() {
             return self.type_in_terminal(text.replace('\n', "\r"));
+        }
+        if self.on_sheet_paste(text) == KeyUse::Used {
+            return Ok(());
         }
         if self.overlay.on_paste(text) == KeyUse::Passed && self.role != Role::Watch {
             self.edit(|input| input.insert(text))?;
@@ -80,6 +104,11 @@ impl App {
 
     /// Performs an action if it applies at the moment. `nth` counts among the keys that are bound to it.
     pub fn perform(&mut self, action: Action, nth: usize) -> Result<KeyUse> {
+        // What follows a `+` only filters the menu, so it goes with the menu, even one that is still on its way.
+        let filter = self.view.input.command().filter(|typed| typed.starts_with('+'));
+        if action == Action::Close && filter.is_some_and(|typed| self.overlay.is_menu_for(typed)) {
+            return self.edit(|input| input.perform(Action::Clear));
+        }
         let reaction = self.overlay.on_action(action, &self.sessions, self.view.input.command());
         if self.react(reaction)? == KeyUse::Used || self.perform_anywhere(action, nth)? == KeyUse::Used {
             return Ok(KeyUse::Used);
@@ -105,8 +134,9 @@ impl App {
             Reaction::Terminal(id) => self.show_terminal(id)?,
             Reaction::Answer(answer) => {
                 let id = self.link.ask(Request::Answer(answer))?;
-                self.requests.insert(id, AppRequest::AnswerFromOverview);
+                self.requests.insert(id, AppRequest::FromOverview);
             }
+            Reaction::Order(order) => self.give_order(order)?,
             Reaction::Copy(text) => self.copy(&text),
             Reaction::Write(text) => {
                 self.overlay = Overlay::None;
@@ -133,18 +163,19 @@ impl App {
             _ if shown.is_none() => return Ok(KeyUse::Passed),
 
             Action::NewSession => self.submit("/new".into(), ViewRequest::Action)?,
-            Action::Sessions => {
-                self.leave_terminal()?;
-                self.overlay = Overlay::Overview(Box::new(Overview::new(shown)));
-                self.list_sessions()?;
-            }
+            Action::Sessions => self.open_overview()?,
             Action::NextSession => self.show_if_any(self.sessions.beside(shown, 1))?,
             Action::PreviousSession => self.show_if_any(self.sessions.beside(shown, -1))?,
             Action::LastSession => self.show_if_any(self.previous)?,
-            Action::NthSession => match self.sessions.all().get(nth) {
-                Some(session) => self.show(session.id)?,
+            Action::NthSession => match self.sessions.with_number(nth as u64) {
+                Some(session) => self.show(session)?,
                 None => self.complain(format!("there is no session {nth}")),
             },
+            Action::NextWaiting => match self.sessions.next_waiting(shown) {
+                Some(session) => self.show(session)?,
+                None => self.tell("No other session needs you."),
+            },
+            Action::TakeOver if self.may_take_over() => self.effects.push(Effect::TakeOver),
             Action::Terminal if self.live.is_some() => self.leave_terminal()?,
             Action::Terminal => match self.view.info.as_ref().map(|session| session.terminals.as_slice()) {
                 None | Some([]) => self.complain("no terminal is open; /terminal new opens a shell"),
@@ -219,14 +250,18 @@ impl App {
     fn perform_as_writer(&mut self, action: Action) -> Result<KeyUse> {
         match action {
             Action::Send => self.send_draft()?,
+            Action::AcceptPlan if self.has_plan_to_accept() => self.accept_plan()?,
             Action::Interrupt => {
                 if let Some(session) = self.view.session {
                     self.ask(Request::Interrupt { session, wait: false }, ViewRequest::Action)?;
                 }
             }
             // No menu opens for a recalled command, since it would take these keys over.
-            Action::Up => self.view.input.up(),
-            Action::Down => self.view.input.down(),
+            Action::Up if self.step_among_options(-1) == KeyUse::Passed => self.view.input.up(),
+            Action::Down if self.step_among_options(1) == KeyUse::Passed => self.view.input.down(),
+            Action::Up | Action::Down => {}
+            Action::CycleMode => self.submit("/mode next".into(), ViewRequest::Action)?,
+            Action::PasteImage => self.effects.push(Effect::PasteImage),
             Action::Search => self.overlay = Overlay::Menu(Menu::history(&self.view.input.history)),
             Action::Menu | Action::Find if !self.view.input.is_empty() => {
                 self.complain("that needs an empty input")
@@ -234,33 +269,49 @@ impl App {
             Action::Menu => self.edit(|input| input.set("+"))?,
             Action::Find => self.edit(|input| input.set("/find "))?,
             Action::TakeBack => self.submit("/unqueue".into(), ViewRequest::Action)?,
+            Action::Quit => return Ok(KeyUse::Passed),
             Action::Editor => self.effects.push(Effect::Edit),
             _ => return self.edit(|input| input.perform(action)),
         }
         Ok(KeyUse::Used)
     }
 
-    /// Sends the draft, as the answer to an approval if it is one. An answer takes Enter too, since a
-    /// message may begin with any of its letters.
-    fn send_draft(&mut self) -> Result<()> {
-        let text = self.view.input.take();
-        let approval = self.view.approval.meant.take();
-        self.overlay = Overlay::None;
-        if let Some(session) = self.view.session
-            && approval.is_some()
-            && let Some(answer) = choices::read(&text)
-        {
-            self.view.approval.answered = approval;
-            let answer = Answer { session, approval, ..answer };
-            return self.ask(Request::Answer(answer), ViewRequest::Action);
+    /// Leaves if the key before was this one too. The first press goes on to interrupt the agent.
+    fn quit_if_asked_twice(&mut self, asked_at: Option<Instant>) -> KeyUse {
+        if asked_at.is_some_and(|at| at.elapsed() < DOUBLE_PRESS) {
+            self.is_detaching = true;
+            return KeyUse::Used;
         }
-        if text.trim().is_empty() { Ok(()) } else { self.send(text) }
+        self.quit_asked_at = Some(Instant::now());
+        self.tell(self.keymap.hint(Action::Quit, "twice detaches.").unwrap_or_default());
+        KeyUse::Passed
+    }
+
+    /// Takes the keys that mean something else in vim.
+    fn on_vim_key(&mut self, key: Key) -> Result<KeyUse> {
+        // A key that follows Esc quickly arrives as if with Alt.
+        if let Some(c) = key.typed_with_alt() {
+            self.view.input.escape_to_normal_mode();
+            self.edit(|input| input.type_char(c))?;
+            return Ok(KeyUse::Used);
+        }
+        let actions = self.keymap.actions(Chord { after_prefix: false, key });
+        if actions.contains(&Action::Search) && self.view.input.is_in_normal_mode() {
+            return self.edit(|input| input.perform(Action::Redo));
+        }
+        let is_to_interrupt = self.view.input.is_empty() && self.view.is_working();
+        if key.is_escape() && !is_to_interrupt && matches!(self.overlay, Overlay::None) {
+            return Ok(self.view.input.escape_to_normal_mode());
+        }
+        Ok(KeyUse::Passed)
     }
 
     /// Changes the draft, and keeps the menu of completions in step with it.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut Input) -> T) -> Result<T> {
         if self.view.input.is_empty() {
             self.view.approval.begin_typing();
+            self.view.approval.is_typed_ahead =
+                self.view.info.as_ref().is_some_and(|it| it.pending.is_none());
         }
         let before = self.view.input.command().map(str::to_owned);
         let outcome = change(&mut self.view.input);

@@ -27,7 +27,6 @@ impl App {
                 if let Some(preview) = self.overlay.preview() {
                     preview.start_over();
                 }
-                self.list_sessions()?;
             }
         }
         Ok(())
@@ -43,7 +42,7 @@ impl App {
             Update::Delta(delta) => self.view.transcript.add_delta(delta),
             Update::Status { session } => self.on_status(*session)?,
             Update::Ended { reason } => bail!(Ended(reason)),
-            Update::Screen(_) | Update::Unknown => {}
+            Update::Screen(_) | Update::Sessions(_) | Update::Unknown => {}
         }
         Ok(())
     }
@@ -57,12 +56,8 @@ impl App {
         if has_stopped && session.bell {
             self.effects.push(Effect::Ring);
         }
-        // The broker does not announce new sessions, so this is one of the times to look for them.
-        if has_stopped || self.sessions.is_empty() {
-            self.list_sessions()?;
-        }
+        self.watch_sessions()?;
         self.adopt(&session.appearance);
-        self.sessions.update(session.clone());
         self.view.set_status(session);
         self.is_reconnecting = false;
         Ok(())
@@ -86,6 +81,8 @@ impl App {
             Update::Screen(Screen { text, ending: Some(_), .. }) => {
                 let text = text.trim_end().lines().map(|line| format!("    {line}\n")).collect();
                 self.view.add_aside(Aside { command: None, text });
+                // A `y` that was meant for its program must not reach an approval.
+                self.view.approval.note_answer(None);
                 self.leave_terminal()?;
             }
             Update::Screen(screen) => {
@@ -97,28 +94,20 @@ impl App {
                 self.complain(reason.to_string());
                 self.leave_terminal()?;
             }
-            Update::Events { .. } | Update::Status { .. } | Update::Delta(_) | Update::Unknown => {}
+            Update::Events { .. }
+            | Update::Status { .. }
+            | Update::Delta(_)
+            | Update::Sessions(_)
+            | Update::Unknown => {}
         }
         Ok(())
     }
 
     fn on_background_update(&mut self, subscription: RequestId, update: Update) -> Result<()> {
         match update {
-            Update::Status { session } => {
-                let was_working = self
-                    .sessions
-                    .get(session.id)
-                    .is_some_and(|known| known.state == SessionState::Working && known.seq <= session.seq);
-                let has_stopped = was_working && session.state != SessionState::Working;
-                // A session with a client of its own rings there.
-                if has_stopped && session.bell && session.clients == 0 {
-                    self.effects.push(Effect::Ring);
-                }
-                self.sessions.update(*session);
-            }
-            Update::Ended { .. } => {
-                self.background.mark_ended(subscription);
-                self.list_sessions()?;
+            Update::Sessions(news) => self.on_session_news(news)?,
+            Update::Ended { reason } if self.watch == Some(subscription) => {
+                self.complain(format!("the other sessions are no longer followed: {reason}"));
             }
             other => {
                 if let Some(preview) = self.overlay.preview() {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
-use snaga_shared::{Keys, RequestId, Role, Screen, Seq, SessionId, Start, Subscribe};
+use snaga_shared::{Keys, RequestId, Role, Screen, Seq, SessionId, Start, Subscribe, Terminal};
 
 use super::canvas::Canvas;
 use super::keys::{Action, Key, Keymap};
@@ -42,6 +42,11 @@ impl LiveTerminal {
         self.emulator = Some(emulator);
     }
 
+    /// Has its size sent again, since the broker keeps that with the subscription.
+    pub fn forget_size(&mut self) {
+        self.size_sent = Size::ZERO;
+    }
+
     fn screen(&self) -> Option<&vt100::Screen> {
         self.emulator.as_ref().map(vt100::Parser::screen)
     }
@@ -63,8 +68,10 @@ impl LiveTerminal {
     }
 
     /// Draws the heading, and takes the rest of the canvas for [`Self::draw_cells`].
-    pub fn draw_frame(&mut self, canvas: &mut Canvas, keymap: &Keymap, role: Role) {
-        let title = format!("Terminal {}{}", self.id, if role == Role::Drive { "" } else { ", read-only" });
+    pub fn draw_frame(&mut self, canvas: &mut Canvas, keymap: &Keymap, role: Role, open: &[Terminal]) {
+        let known = open.iter().find(|terminal| terminal.id == self.id);
+        let number = known.map(|terminal| format!(" {}", terminal.known_as())).unwrap_or_default();
+        let title = format!("Terminal{number}{}", if role == Role::Drive { "" } else { ", read-only" });
         let hint = keymap.hints(&[(Action::Terminal, "leaves; it keeps running")]);
         canvas.heading(Span::styled(title, theme::STRONG).into(), &hint);
         self.area = canvas.take(canvas.free_rows());

@@ -7,7 +7,7 @@ use snaga_shared::Role;
 
 use super::app::App;
 use super::canvas::{ClickTarget, Clickable};
-use super::keys::Action;
+use super::keys::{Action, KeyUse};
 use super::overlay::Overlay;
 
 const WHEEL_LINES: usize = 3;
@@ -36,7 +36,9 @@ impl App {
         let is_list = matches!(self.overlay, Overlay::Menu(_) | Overlay::Overview(_));
         let steps = if is_list { 1 } else { WHEEL_LINES };
         for _ in 0..steps {
-            self.perform(action, 0)?;
+            if !self.shows_sheet() || self.on_sheet_actions(&[action])? == KeyUse::Passed {
+                self.perform(action, 0)?;
+            }
         }
         Ok(())
     }
@@ -68,6 +70,8 @@ impl App {
                 let reaction = self.overlay.on_click(item, &self.sessions);
                 self.react(reaction)?;
             }
+            ClickTarget::Option(option) => self.answer_question(option)?,
+            ClickTarget::OnSheet(number) => self.on_sheet_click(number)?,
             ClickTarget::Input => self.view.input.point_at(Position::new(at.x - area.x, at.y - area.y)),
         }
         Ok(())

@@ -9,6 +9,8 @@ use snaga_shared::{Event, EventKind, Outcome, RequestId, Seq, SessionId, Session
 use super::approval::ApprovalTracker;
 use super::draft_weight::DraftWeight;
 use super::input::Input;
+use super::places::Places;
+use super::review::{ChangesWanted, Review};
 use super::transcript::{Aside, EVENTS_AT_A_TIME, Transcript};
 
 /// A place in the transcript is given up once keeping it means fetching more events than these.
@@ -21,7 +23,7 @@ pub enum ViewRequest {
     Typed(String),
     /// A key asked for a change, such as an interrupt or a new session.
     Action,
-    /// The transcript wants a page of older events.
+    /// The transcript wants a page of the events that it lacks.
     OlderEvents,
     /// The input's history wants a page of older messages.
     OlderMessages,
@@ -31,6 +33,13 @@ pub enum ViewRequest {
     ReferenceTokens,
     /// The open panel wants the section with this number.
     PanelSection(usize),
+    Changes(ChangesWanted),
+}
+
+/// What a slash command has opened in place of an answer.
+pub enum Sheet {
+    Review(Box<Review>),
+    Places(Places),
 }
 
 #[derive(Default)]
@@ -43,9 +52,12 @@ pub struct View {
     /// The latest status. The first one arrives after the events that fill the first screen.
     pub info: Option<SessionInfo>,
     pub transcript: Transcript,
+    pub sheet: Option<Sheet>,
     pub input: Input,
     pub draft_weight: DraftWeight,
     pub approval: ApprovalTracker,
+    /// A question, and the place of the option that the user has moved to.
+    pub chosen_option: Option<(Seq, usize)>,
     pub requests: HashMap<RequestId, ViewRequest>,
     /// These wait for the next status, so that they stand below the events before it.
     pub held_asides: Vec<Aside>,
@@ -53,13 +65,36 @@ pub struct View {
 }
 
 impl View {
-    /// Takes the view off the screen. It keeps the draft, the requests whose replies the user is owed,
-    /// and the transcript if they had scrolled to a place in it.
+    /// Takes the view off the screen. It keeps the draft, an open sheet, the requests whose replies the user is
+    /// owed, and the transcript if they had scrolled to a place in it.
     pub fn park(self) -> Self {
-        let Self { session, name, input, transcript, mut requests, held_asides, has_failed_turn, .. } = self;
+        let Self {
+            session,
+            name,
+            input,
+            transcript,
+            mut sheet,
+            mut requests,
+            held_asides,
+            has_failed_turn,
+            ..
+        } = self;
+        if let Some(Sheet::Review(review)) = &mut sheet {
+            review.expire();
+        }
         let transcript = if transcript.is_following() { Transcript::default() } else { transcript };
         requests.retain(|_, request| matches!(request, ViewRequest::Typed(_) | ViewRequest::Action));
-        Self { session, name, input, transcript, requests, held_asides, has_failed_turn, ..Self::default() }
+        Self {
+            session,
+            name,
+            input,
+            transcript,
+            sheet,
+            requests,
+            held_asides,
+            has_failed_turn,
+            ..Self::default()
+        }
     }
 
     /// Returns where its subscription begins. `latest` is the session's last event, as far as is known.
@@ -70,6 +105,21 @@ impl View {
                 self.transcript = Transcript::default();
                 Start::Tail(EVENTS_AT_A_TIME)
             }
+        }
+    }
+
+    /// Comments that have not been sent go into the input, so that they are not lost.
+    pub fn close_sheet(&mut self) {
+        if let Some(comments) = self.unsent_comments() {
+            self.input.give_back(&comments);
+        }
+        self.sheet = None;
+    }
+
+    fn unsent_comments(&self) -> Option<String> {
+        match &self.sheet {
+            Some(Sheet::Review(review)) => review.unsent(),
+            Some(Sheet::Places(_)) | None => None,
         }
     }
 
@@ -97,6 +147,9 @@ impl View {
                 _ => {}
             }
         }
+        if let Some(Sheet::Review(review)) = &mut self.sheet {
+            review.on_event(&event.kind, self.info.is_some());
+        }
         self.input.history.add(&event);
         self.transcript.add(event);
     }
@@ -110,8 +163,7 @@ impl View {
         for aside in self.held_asides.drain(..) {
             self.transcript.add_aside(aside);
         }
-        let approval = session.pending.as_ref().filter(|pending| !pending.question);
-        self.approval.show(approval.map(|approval| approval.id));
+        self.transcript.set_status(&session);
         self.name.clone_from(&session.name);
         self.info = Some(session);
     }
@@ -127,6 +179,9 @@ impl View {
     /// Returns what would be lost with this client: unconfirmed messages, and then drafts.
     pub fn unsent(&self) -> impl Iterator<Item = String> {
         let messages = self.unconfirmed().filter(|text| !text.starts_with('/')).map(str::to_owned);
-        messages.chain(self.input.drafts()).filter(|text| !text.trim().is_empty())
+        messages
+            .chain(self.input.drafts())
+            .chain(self.unsent_comments())
+            .filter(|text| !text.trim().is_empty())
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::findings::changed_files;
 use self::findings::{as_paths, notice};
 pub use self::interim::catch_up;
-pub use self::revert::{FilesReverted, abandon_revert, revert_files};
+pub use self::revert::{EditedSince, FilesReverted, abandon_revert, revert_files};
 pub use self::watch::WatchedCall;
 use crate::checkpoints::EndedCall;
 use crate::record::Record;

@@ -24,6 +24,11 @@ pub struct FilesReverted {
     pub recovery: Option<u64>,
 }
 
+/// Someone else has changed the same lines of these files, so nothing has been taken back.
+#[derive(Debug, thiserror::Error)]
+#[error("these have been edited since: {}. To overwrite them, give the command again with --force", named(.0))]
+pub struct EditedSince(Vec<PathBuf>);
+
 /// Takes back what `spans` have changed, for the chore that is under way.
 pub async fn revert_files(turn: &TurnHandle, spans: Vec<Span>, overwrite: bool) -> Result<FilesReverted> {
     let state = turn.state().await;
@@ -42,10 +47,7 @@ pub async fn revert_files(turn: &TurnHandle, spans: Vec<Span>, overwrite: bool) 
     let PlannedRevert { span, conflicts, merged, left } =
         services.blocking(move |it| it.checkpoints.plan_revert(&workspace, &spans, overwrite)).await?;
     if !overwrite && !conflicts.is_empty() {
-        bail!(
-            "these have been edited since: {}. To overwrite them, give the command again with --force",
-            named(conflicts)
-        );
+        bail!(EditedSince(conflicts));
     }
     let mut remarks = Vec::from_iter(sentence("Kept what others have changed in", merged));
     remarks.extend(explain_left(&left));

@@ -10,6 +10,7 @@ use crate::git::base::Base;
 use crate::git::worktree::Worktree;
 use crate::git::{project, rebase, removal};
 use crate::record::{BuiltInAuthor, Candidate, Departure, LandingRecord, Record};
+use crate::session::removal::sessions_in;
 use crate::session::{Caller, TurnHandle, worktrees};
 use crate::state::{Intent, Landing, State};
 use crate::text;
@@ -88,7 +89,7 @@ async fn clear_away(turn: &TurnHandle, folder: &Path) -> Result<()> {
     let workspace = turn.state().await.workspace.display().to_string();
     let project = worktree.site.repository.display().to_string();
     let root_above = project::root_above(workspace.as_ref());
-    for other in worktrees::sessions_in(&*session.registry()?, &worktree.site).await? {
+    for other in sessions_in(&*session.registry()?, &worktree.site).await? {
         let state = other.state().await;
         let works_there = || format!("the session {} works there", state.name);
         ensure!(state.work.lead() == Some(session.id) && state.terminals.is_empty(), works_there());

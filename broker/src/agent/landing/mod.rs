@@ -23,6 +23,7 @@ use crate::record::{
     Candidate, EarlierLanding, LandingRecord, Origin, Record, ToolCall, ToolName, UserMessage,
 };
 use crate::services::Services;
+use crate::session::removal::sessions_in;
 use crate::session::{Session, TurnHandle, load_settings, worktrees};
 use crate::settings::Permission;
 use crate::state::{CheckResult, Landing, State};
@@ -193,7 +194,7 @@ async fn wait_in_line(session: &Session, landing: &Landing) -> Result<QueuePlace
 
 /// Its half-finished work would be committed, and its files would change under it.
 async fn ensure_nobody_else_works(session: &Session, worktree: &Worktree) -> Result<()> {
-    for other in worktrees::sessions_in(&*session.registry()?, &worktree.site).await? {
+    for other in sessions_in(&*session.registry()?, &worktree.site).await? {
         let state = other.state().await;
         let is_at_work = state.turn.as_ref().is_some_and(|turn| turn.owes_reply || !turn.calls.is_empty());
         ensure!(
@@ -256,7 +257,11 @@ async fn check_command(step: Step<'_>, landing: &Landing, worktree: &Worktree) -
 }
 
 fn commit_message(state: &State) -> String {
-    if state.title.is_empty() { format!("Work of the session {}", state.name) } else { state.title.clone() }
+    if state.title.is_empty() {
+        format!("Work of the session {}", state.name)
+    } else {
+        state.first_title.clone()
+    }
 }
 
 async fn move_base(

@@ -165,6 +165,7 @@ impl Barriers {
     fn look_up(&self, in_other_checkouts: bool) -> Matches {
         let mut wanted: Vec<_> = self.restricting.iter().enumerate().collect();
         wanted.retain(|(_, placed)| self.is_in_another_checkout(&placed.base) == in_other_checkouts);
+        wanted.retain(|(_, placed)| !placed.entry.rule.spares_commands);
         // Those are read-only as it is.
         wanted.retain(|(_, placed)| !in_other_checkouts || placed.act() == FileAct::Read);
         wanted.sort_by_key(|(_, placed)| &placed.base);
@@ -198,7 +199,7 @@ impl Placed {
 fn pattern_of(entry: &Entry) -> Option<&PathPattern> {
     match &entry.rule.target {
         Target::Read(pattern) | Target::Edit(pattern) => Some(pattern),
-        Target::Shell(_) | Target::Unconfined(_) | Target::Mcp(_) => None,
+        Target::Shell(_) | Target::Unconfined(_) | Target::Mcp(_) | Target::Tool { .. } => None,
     }
 }
 

@@ -45,6 +45,7 @@ const CREDENTIALS: &[&str] = &[
     ".pypirc",
     ".ssh",
     ".terraform.d/credentials.tfrc.json",
+    ".var/app",
     ".vault-token",
     ".zsh_history",
     "Library/Application Support/1Password",
@@ -62,6 +63,9 @@ const CREDENTIALS: &[&str] = &[
     "Library/Mail",
     "Library/Messages",
     "Library/Safari",
+    "snap/brave",
+    "snap/chromium",
+    "snap/firefox",
 ];
 
 const CREDENTIALS_IN_CONFIG: &[&str] = &[
@@ -75,15 +79,21 @@ const CREDENTIALS_IN_CONFIG: &[&str] = &[
     "glab-cli",
     "google-chrome",
     "hub",
+    "microsoft-edge",
+    "mozilla",
     "op",
+    "opera",
     "rclone",
     "sops",
+    "vivaldi",
 ];
 
 /// Each variable names a place, and the store is at the given path from there.
-const CREDENTIALS_BY_VARIABLE: [(&str, &str); 9] = [
+const CREDENTIALS_BY_VARIABLE: [(&str, &str); 11] = [
     ("AWS_SHARED_CREDENTIALS_FILE", ""),
     ("CARGO_HOME", "credentials.toml"),
+    ("CLAUDE_CONFIG_DIR", ""),
+    ("CODEX_HOME", ""),
     ("DOCKER_CONFIG", ""),
     ("GNUPGHOME", ""),
     ("GOOGLE_APPLICATION_CREDENTIALS", ""),
@@ -157,9 +167,11 @@ impl Home {
             }
         }
         // A skill's scripts and references are for the agent.
-        let skills = resolver.real(&self.folder.join(".claude/skills"));
-        if resolver.is_folder(&skills) && skills.ends_with("skills") {
-            rules.show(&skills);
+        for (variable, usual) in [("CLAUDE_CONFIG_DIR", ".claude"), ("CODEX_HOME", ".codex")] {
+            let skills = resolver.real(&self.place(Some(variable), usual).join("skills"));
+            if resolver.is_folder(&skills) && skills.ends_with("skills") {
+                rules.show(&skills);
+            }
         }
     }
 

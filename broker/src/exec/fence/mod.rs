@@ -5,6 +5,7 @@ mod barriers;
 mod caches;
 mod git;
 mod home;
+mod hooks;
 mod lookup;
 mod resolver;
 mod rules;
@@ -24,6 +25,7 @@ pub use barriers::FileAct;
 use caches::Caches;
 use git::GitRules;
 use home::Home;
+use hooks::HookGuards;
 use resolver::Resolver;
 use rules::Rules;
 
@@ -49,6 +51,7 @@ pub struct Fence {
     first_rules: Rules,
     complete: OnceLock<CompleteRules>,
     barriers: Barriers,
+    hook_guards: HookGuards,
     workspace: PathBuf,
     home: Home,
     config_folder: PathBuf,
@@ -105,6 +108,7 @@ impl Fence {
             first_rules: rules,
             complete: OnceLock::new(),
             barriers: Barriers::new(&settings.rules, workspace, &home, resolver),
+            hook_guards: HookGuards::new(settings, environment),
             workspace: workspace.to_owned(),
             home,
             config_folder: paths.config.clone(),
@@ -136,6 +140,7 @@ impl Fence {
             // Once a project is trusted, this file starts programs outside the sandbox.
             let mcp_file = project::root(&self.workspace).join(".mcp.json");
             rules.guard(&mcp_file, None, resolver);
+            self.hook_guards.raise(project::root(&self.workspace), &mut rules, resolver);
             // To name a guarded path itself is to lift its guard.
             for path in &self.writable {
                 rules.allow(path);
@@ -316,8 +321,8 @@ impl Fence {
         )
     }
 
-    /// Returns `None` where commands run unconfined.
-    pub(super) fn confinement(&self, script: &str) -> Option<Confinement> {
+    /// Returns `None` where commands run unconfined. This one command can also read the real paths `shown`.
+    pub(super) fn confinement(&self, script: &str, shown: &[PathBuf]) -> Option<Confinement> {
         let method = self.method().ok()?;
         let mut rules = self.complete().rules.clone();
         // A placeholder here would be in the way of `git clone` and `git clean`. But a command that names
@@ -326,6 +331,12 @@ impl Fence {
         let is_guarded = self.read_only.is_none() && rules.access(&settings_folder) == PathAccess::Read;
         if is_guarded && script.contains(".snaga/") {
             rules.set(&settings_folder, PathAccess::Reserved(Placeholder::Folder), RUNS_LATER);
+        }
+        if self.read_only.is_none() {
+            hooks::reserve_named(script, project::root(&self.workspace), &mut rules);
+        }
+        for path in shown {
+            rules.show(path);
         }
         self.barriers.raise(&mut rules);
         let paths = rules.for_the_kernel();

@@ -171,7 +171,7 @@ impl Rules {
 }
 
 /// A placeholder counts as missing.
-fn is_missing(path: &Path) -> bool {
+pub fn is_missing(path: &Path) -> bool {
     match fs::symlink_metadata(path) {
         Ok(_) => Placeholder::at(path).is_some(),
         Err(error) => error.kind() == ErrorKind::NotFound,

@@ -37,7 +37,7 @@ impl Holder {
             finished = waiting => finished.map(Some),
             overdue = self.until_overdue(patience, call, stop) => match overdue {
                 Ok(()) => Ok(None),
-                Err(silent) => Ok(Some(self.conclude(call, Err(silent.kill().await), stop))),
+                Err(silent) => Ok(Some(self.conclude(call, Err(silent.kill().await), stop).await)),
             },
         }
     }

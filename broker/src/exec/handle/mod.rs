@@ -1,6 +1,8 @@
 //! The broker's side of a holder. Every answer that a holder owes has a deadline.
 
+mod hook;
 mod jobs;
+mod leftovers;
 mod network_link;
 #[cfg(test)]
 mod tests;
@@ -26,6 +28,7 @@ use super::platform;
 use super::protocol::{Exit, HolderOrder, HolderReport, ShellCommand, TerminalInput, VERSION};
 use super::sandbox::{self, Scratch};
 use super::spool::Spool;
+use super::strays;
 use super::watchdog::{HolderError, SilentHolder, Watchdog};
 use crate::secrets::{Mask, Secret};
 
@@ -115,12 +118,22 @@ impl Holder {
         let failure = "cannot create a file for the command's output";
         fs::create_dir_all(self.spool.folder()).context(failure)?;
         File::create(self.spool.ticket(call)).context(failure)?;
+        self.scratch.touch();
         Ok(())
+    }
+
+    pub fn has_room_for_output(&self) -> bool {
+        self.spool.has_room()
     }
 
     /// Returns whether it is certain that `call` never started.
     pub fn has_ticket(&self, call: Seq) -> bool {
         !platform::boot_id().is_empty() && self.spool.ticket(call).exists()
+    }
+
+    /// Says whether nothing of a command's dates from this boot.
+    pub fn is_from_an_earlier_boot(&self, call: Seq) -> bool {
+        !self.has_ticket(call) && self.ended_at(call).is_none_or(|at| at < platform::booted_at())
     }
 
     pub fn is_running(&self, call: Seq) -> bool {
@@ -139,7 +152,7 @@ impl Holder {
             return Ok(self.finished(call, Exit::Stopped));
         };
         let outcome = self.await_exit(connection?, call, HolderOrder::Run(command), stop, on_output).await;
-        Ok(self.conclude(call, outcome, stop))
+        Ok(self.conclude(call, outcome, stop).await)
     }
 
     /// Takes up a command that an earlier broker started.
@@ -157,7 +170,7 @@ impl Holder {
             Err(HolderError::Io(error)) => return Err(error.into()),
             Err(silence) => Err(silence),
         };
-        Ok(self.conclude(call, outcome, stop))
+        Ok(self.conclude(call, outcome, stop).await)
     }
 
     /// Names a file for the text of a command's output, which is dropped with the command's other files.
@@ -213,6 +226,16 @@ impl Holder {
         Ok(screens)
     }
 
+    /// Returns the first new line of a terminal's that matches, or `None` if the terminal ends first.
+    pub async fn await_line(&self, terminal: Seq, call: Seq, pattern: String) -> Result<Option<String>> {
+        let Some(mut connection) = self.connect_unless_killed().await? else { return Ok(None) };
+        match connection.ask(&HolderOrder::AwaitLine { terminal, call, pattern }).await {
+            Ok(HolderReport::Line(line)) => Ok(Some(line)),
+            Ok(HolderReport::Ended(Exit::Failed(cause))) => bail!(cause),
+            Ok(_) | Err(_) => Ok(None),
+        }
+    }
+
     /// Returns `None` if no holder runs.
     pub async fn follow_network(&self) -> Option<NetworkLink> {
         NetworkLink::open(&self.socket).await
@@ -243,6 +266,10 @@ impl Holder {
                 Ok(_) | Err(HolderError::Io(_) | HolderError::Killed) => {}
                 Err(error @ HolderError::OutOfReach) => return Err(error.into()),
             }
+        }
+        // The socket is there if a holder has run since this broker began, which looked for strays then.
+        if self.socket.exists() {
+            strays::end_beside(self.spool.folder()).await;
         }
         let scratch = self.scratch.clone();
         let sweep = move || {
@@ -379,7 +406,15 @@ impl Holder {
     }
 
     /// Says how `call` ended, also when the holder did not.
-    fn conclude(&self, call: Seq, outcome: Result<Exit, HolderError>, stop: &CancellationToken) -> Finished {
+    async fn conclude(
+        &self,
+        call: Seq,
+        outcome: Result<Exit, HolderError>,
+        stop: &CancellationToken,
+    ) -> Finished {
+        if matches!(outcome, Err(_) | Ok(Exit::Unknown)) {
+            strays::end_beside(self.spool.folder()).await;
+        }
         let exit = outcome.unwrap_or_else(|error| {
             tracing::debug!("no exit was reported for call {call}: {error}");
             self.spool.read_exit(call).unwrap_or_else(|| match error {
@@ -406,7 +441,11 @@ async fn show_until_exit(
         match connection.receive().await? {
             HolderReport::Grew => on_output(&output.read_new().unwrap_or_default()),
             HolderReport::Ended(exit) => return Ok(exit),
-            HolderReport::Screen(_) | HolderReport::Network(_) | HolderReport::NetworkNews(_) => {}
+            HolderReport::Screen(_)
+            | HolderReport::HookEnded(_)
+            | HolderReport::Line(_)
+            | HolderReport::Network(_)
+            | HolderReport::NetworkNews(_) => {}
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io::{self, PipeWriter};
-use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
@@ -16,10 +15,11 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{sleep, timeout};
 
 use crate::exec::platform;
-use crate::exec::program::Program;
+use crate::exec::program::{Program, Streams};
 use crate::exec::protocol::Exit;
 use crate::exec::sandbox::{self, Confinement, Init, Method};
 use crate::exec::spool::Spool;
+use crate::exec::strays;
 
 /// SIGKILL follows SIGTERM after this long, so that git, for one, can remove its lock file.
 const GRACE: Duration = Duration::from_secs(1);
@@ -39,6 +39,8 @@ pub struct Children {
     /// This is started for the first command that needs it.
     init: RefCell<Option<Rc<Init>>>,
     is_init_empty: Cell<bool>,
+    /// A confined command or terminal has been started since the sandbox was last empty.
+    has_agents_processes: Cell<bool>,
     bell: pipe::Receiver,
     bell_rope: PipeWriter,
 }
@@ -67,6 +69,7 @@ impl Children {
             leaders: RefCell::default(),
             init: RefCell::default(),
             is_init_empty: Cell::new(true),
+            has_agents_processes: Cell::new(false),
             bell: pipe::Receiver::from_owned_fd(bell.into())?,
             bell_rope,
         })
@@ -74,18 +77,22 @@ impl Children {
 
     pub fn spawn(
         &self,
-        program: Program,
+        mut program: Program,
         confinement: Option<&Confinement>,
-        output: OwnedFd,
+        streams: Streams,
     ) -> Result<ChildShell> {
+        self.has_agents_processes.update(|had| had || (confinement.is_some() && !streams.has_input()));
+        if confinement.is_none_or(|confinement| confinement.method != Method::Namespaces) {
+            program.environment.push(strays::mark(self.spool.folder()));
+        }
         let pid = match confinement {
-            None => Pid::from_child(&program.command(output)?.spawn()?),
+            None => Pid::from_child(&program.command(streams)?.spawn()?),
             Some(confinement) => match self.init_for(confinement)? {
                 Some(init) => {
                     self.is_init_empty.set(false);
-                    init.spawn(program, confinement.clone(), output)?
+                    init.spawn(program, confinement.clone(), streams)?
                 }
-                None => Pid::from_child(&sandbox::confined_command(&program, confinement, output)?.spawn()?),
+                None => Pid::from_child(&sandbox::confined_command(&program, confinement, streams)?.spawn()?),
             },
         };
         let (exited, status) = oneshot::channel();
@@ -137,6 +144,7 @@ impl Children {
                 }
             }
         }
+        self.has_agents_processes.update(|had| had && self.has_confined_processes());
         self.reaped.notify_waiters();
     }
 
@@ -188,6 +196,11 @@ impl Children {
     /// Says whether a process may be left that goes through the proxy.
     pub fn has_confined_processes(&self) -> bool {
         if platform::CAN_ADOPT_ORPHANS { !self.is_init_empty.get() } else { self.has_any.get() }
+    }
+
+    /// Says whether something that the agent has started may still run in the sandbox.
+    pub fn has_agents_processes(&self) -> bool {
+        self.has_agents_processes.get()
     }
 
     /// Returns whether every child has been collected.

@@ -22,6 +22,9 @@ use crate::secrets::MaskedStream;
 
 const FULL_DISK_RETRY: Duration = Duration::from_millis(500);
 
+/// This much is kept on any disk that takes it, since the command may be the one that makes room.
+const SHORT_OUTPUT: u64 = 64 << 10;
+
 /// A running command, as those who follow it see it.
 #[derive(Clone, Default)]
 pub struct HeldCommand {
@@ -69,10 +72,10 @@ impl HeldCommand {
         let mut shell =
             children.spawn(program, launch.confinement.as_ref(), writer.into()).context("cannot start it")?;
 
-        let mut output = OutputCopier::new(pipe, file);
+        let mut output = OutputCopier::new(pipe, file, spool, &self.exit);
         let mut exit = tokio::select! {
             exit = shell.exited() => exit,
-            overrun = output.copy(&self.exit) => overrun,
+            overrun = output.copy() => overrun,
             () = network.gatekeeper.run_clock(*call, *timeout) => {
                 children.exit_so_far(&mut shell).unwrap_or(Exit::TimedOut(*timeout))
             }
@@ -90,9 +93,8 @@ impl HeldCommand {
             exit = failure_to_keep(&error);
         }
         // Background processes may go on printing, and would die of SIGPIPE if nobody read.
-        tokio::task::spawn_local(
-            async move { tokio::io::copy(&mut output.pipe, &mut tokio::io::sink()).await },
-        );
+        let mut pipe = output.pipe;
+        tokio::task::spawn_local(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
         Ok(exit)
     }
 }
@@ -102,7 +104,9 @@ fn failure_to_keep(error: &io::Error) -> Exit {
 }
 
 /// Copies a command's output from its pipe to its file.
-struct OutputCopier {
+struct OutputCopier<'a> {
+    spool: &'a Spool,
+    followers: &'a watch::Sender<Option<Exit>>,
     pipe: pipe::Receiver,
     file: File,
     size: u64,
@@ -112,14 +116,28 @@ struct OutputCopier {
     unwritten: Vec<u8>,
 }
 
-impl OutputCopier {
-    fn new(pipe: pipe::Receiver, file: File) -> Self {
+impl<'a> OutputCopier<'a> {
+    fn new(
+        pipe: pipe::Receiver,
+        file: File,
+        spool: &'a Spool,
+        followers: &'a watch::Sender<Option<Exit>>,
+    ) -> Self {
         let buffer = vec![0; 64 << 10];
-        Self { pipe, file, size: 0, buffer, masked: MaskedStream::default(), unwritten: Vec::new() }
+        Self {
+            spool,
+            followers,
+            pipe,
+            file,
+            size: 0,
+            buffer,
+            masked: MaskedStream::default(),
+            unwritten: Vec::new(),
+        }
     }
 
     /// Returns only with a reason to stop the command.
-    async fn copy(&mut self, followers: &watch::Sender<Option<Exit>>) -> Exit {
+    async fn copy(&mut self) -> Exit {
         while let Ok(count @ 1..) = self.pipe.read(&mut self.buffer).await {
             self.unwritten = self.masked.pass(&held_secrets::mask(), &self.buffer[..count]);
             if let Err(error) = self.keep().await {
@@ -128,7 +146,7 @@ impl OutputCopier {
             if self.size > OUTPUT_LIMIT {
                 return Exit::TooMuchOutput;
             }
-            followers.send_modify(|_| {});
+            self.followers.send_modify(|_| {});
         }
         std::future::pending().await
     }
@@ -145,13 +163,21 @@ impl OutputCopier {
 
     /// Writes the buffer out. While the disk is full the command waits, on its pipe. This is cancel-safe.
     async fn keep(&mut self) -> io::Result<()> {
-        while let Err(error) = self.file.write_all_at(&self.unwritten, self.size) {
+        while let Err(error) = self.write_if_room() {
             if !matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
                 return Err(error);
             }
+            self.followers.send_modify(|_| {});
             sleep(FULL_DISK_RETRY).await;
         }
         self.size += std::mem::take(&mut self.unwritten).len() as u64;
         Ok(())
+    }
+
+    fn write_if_room(&self) -> io::Result<()> {
+        if self.size > SHORT_OUTPUT && !self.unwritten.is_empty() && !self.spool.has_room() {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        self.file.write_all_at(&self.unwritten, self.size)
     }
 }

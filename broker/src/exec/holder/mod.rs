@@ -1,7 +1,9 @@
 //! The holder process.
 
+mod awaited_line;
 mod children;
 mod command;
+mod hook;
 mod network;
 mod pty;
 
@@ -128,6 +130,9 @@ impl HolderProcess {
             HolderOrder::Open(id, launch) => return self.run_terminal(id, &launch, broker).await,
             HolderOrder::Watch(id) => return self.watch(id, broker).await,
             HolderOrder::Control(id, input) => self.control(id, input).await,
+            HolderOrder::AwaitLine { terminal, call, pattern } => {
+                return self.await_line(terminal, call, &pattern, broker).await;
+            }
             HolderOrder::FollowNetwork => {
                 let BrokerConnection { orders, reports } = broker;
                 spawn_local(async move { network::report_to_broker(&self.network, orders, reports).await });
@@ -146,6 +151,10 @@ impl HolderProcess {
                     _hung_up = broker.orders.next() => return Ok(()),
                 }
                 DONE
+            }
+            HolderOrder::RunHook(hook) => {
+                let output = hook::run(hook, &self.children, &self.network, broker.orders.next()).await;
+                return frame::write(&mut broker.reports, &HolderReport::HookEnded(output)).await;
             }
             HolderOrder::Stop | HolderOrder::StopAll => self.stop_all().await,
         };
@@ -207,6 +216,24 @@ impl HolderProcess {
             reported = report_screens(&pty, &mut broker.reports) => reported,
             _hung_up = broker.orders.next() => Ok(()),
         }
+    }
+
+    async fn await_line(
+        &self,
+        id: Seq,
+        call: Seq,
+        pattern: &str,
+        mut broker: BrokerConnection,
+    ) -> io::Result<()> {
+        let Some(pty) = self.terminal(id) else { return broker.report_end(DONE).await };
+        let report = tokio::select! {
+            found = pty.await_line(call, pattern) => match found {
+                Ok(line) => line.map_or(HolderReport::Ended(DONE), HolderReport::Line),
+                Err(error) => HolderReport::Ended(Exit::Failed(format!("The pattern is not valid: {error}"))),
+            },
+            _hung_up = broker.orders.next() => return Ok(()),
+        };
+        frame::write(&mut broker.reports, &report).await
     }
 
     async fn control(&self, id: Seq, input: TerminalInput) -> Exit {

@@ -15,6 +15,7 @@ use tokio::io::unix::AsyncFd;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::awaited_line::AwaitedLine;
 use super::children::{ChildShell, Children};
 use super::network::program_for;
 use crate::exec::held_secrets;
@@ -36,6 +37,7 @@ pub struct Pty {
     id: Seq,
     master: AsyncFd<OwnedFd>,
     screen: RefCell<vt100::Parser>,
+    awaited: RefCell<AwaitedLine>,
     /// This is also marked as changed whenever the screen changes.
     pub ending: watch::Sender<Option<String>>,
     close: CancellationToken,
@@ -60,12 +62,19 @@ impl Pty {
 
         let mut program = Program { has_terminal: true, ..program_for(launch, children, network)? };
         program.environment.push(("TERM".into(), "xterm-256color".into()));
-        let shell = children.spawn(program, launch.confinement.as_ref(), slave).context("cannot start it")?;
+        let shell =
+            children.spawn(program, launch.confinement.as_ref(), slave.into()).context("cannot start it")?;
         let screen = RefCell::new(vt100::Parser::new(side(FIRST_ROWS), side(FIRST_COLUMNS), 0));
         // SAFETY: an `OwnedFd` keeps one descriptor open for as long as it lives.
         let master = unsafe { AsyncFd::register(master) }.map_err(io::Error::from)?;
-        let pty =
-            Self { id, master, screen, ending: watch::Sender::new(None), close: CancellationToken::new() };
+        let pty = Self {
+            id,
+            master,
+            screen,
+            awaited: RefCell::default(),
+            ending: watch::Sender::new(None),
+            close: CancellationToken::new(),
+        };
         Ok((pty, shell))
     }
 
@@ -119,8 +128,22 @@ impl Pty {
             return Err(io::ErrorKind::UnexpectedEof.into());
         };
         self.screen.borrow_mut().process(&bytes[..count]);
+        self.awaited.borrow_mut().add(&bytes[..count]);
         self.ending.send_modify(|_| {});
         Ok(())
+    }
+
+    /// Returns `None` if the command ends without having printed such a line.
+    pub async fn await_line(&self, call: Seq, pattern: &str) -> Result<Option<String>, regex::Error> {
+        self.awaited.borrow_mut().look_for(call, pattern)?;
+        let mut line = None;
+        let is_over = |ending: &Option<String>| {
+            line = self.awaited.borrow_mut().report();
+            line.is_some() || ending.is_some()
+        };
+        // The sender is a field of `self`, so the wait cannot fail.
+        let _ = self.ending.subscribe().wait_for(is_over).await;
+        Ok(line)
     }
 
     pub fn screen(&self) -> Screen {
@@ -143,6 +166,9 @@ impl Pty {
                 self.ending.send_modify(|_| {});
             }
             TerminalInput::Keys(text) => {
+                if !text.is_empty() {
+                    self.awaited.borrow_mut().forget();
+                }
                 let mut rest = text.as_bytes();
                 while !rest.is_empty() {
                     let write = self

@@ -1,7 +1,7 @@
 //! Whether a session may connect somewhere. This is pure, and the proxy and `web_fetch` both go by it.
 
 use std::collections::BTreeSet;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ pub struct HostPolicy {
     pub unanswered: Vec<HostPattern>,
     /// The names of these hold a secret, so no question can show them.
     pub secretive: Vec<HostPattern>,
+    /// `snaga web` listens on these ports of the loopback, which no list can open.
+    #[serde(default)]
+    pub page_ports: Vec<u16>,
     pub unlisted: Unlisted,
 }
 
@@ -64,6 +67,8 @@ pub enum Refusal {
     HoldsSecret,
     #[error("it leads to a private address, which hosts.allow would have to name as \"{0}\"")]
     Private(HostPattern),
+    #[error("it is the page of `snaga web`, which the agent may never reach")]
+    OwnPage,
 }
 
 impl HostPolicy {
@@ -104,6 +109,10 @@ impl HostPolicy {
 
     /// Refuses what no answer to a question could allow.
     fn check(&self, destination: &Destination) -> Result<(), Refusal> {
+        let is_here = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+        if self.page_ports.contains(&destination.port) && destination.host.address().is_some_and(is_here) {
+            return Err(Refusal::OwnPage);
+        }
         if let Some(declined) = self.declined.iter().find(|declined| declined.host.denies(destination)) {
             return Err(declined.reason.clone().map_or(Refusal::Declined, Refusal::DeclinedSaying));
         }
@@ -186,6 +195,16 @@ mod tests {
             let judged = ["a.example:443", "10.0.0.5:443", "denied.example:443"].map(|it| judge(&policy, it));
             assert_eq!(judged, [public, private, "denied"]);
         }
+    }
+
+    #[test]
+    fn nothing_opens_the_port_of_the_page() {
+        let policy = HostPolicy { page_ports: vec![7], ..policy("localhost:7 *:7", "", Unlisted::AllowAll) };
+        for address in ["127.0.0.1:7", "0.0.0.0:7", "[::1]:7", "[::ffff:127.0.0.1]:7"] {
+            assert_eq!(policy.check_addresses(&[address.parse().unwrap()]), Err(Refusal::OwnPage));
+        }
+        assert_eq!(judge(&policy, "a.example:7"), "allow");
+        assert!(policy.local_ports().is_empty());
     }
 
     #[test]

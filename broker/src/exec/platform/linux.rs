@@ -1,12 +1,15 @@
 //! Linux shows its processes in `/proc`, and lets a process adopt the orphans below it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use rustix::process::Pid;
+
+use crate::settings::HOLDER_VARIABLE;
 
 /// What a command leaves in the background stays below the holder.
 pub const CAN_ADOPT_ORPHANS: bool = true;
@@ -17,13 +20,25 @@ pub fn adopt_orphans() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 
-/// Commands need no variable by which their holder could find them.
-pub fn holder_mark() -> Option<(OsString, OsString)> {
-    None
+/// Returns each process that has a holder's variable, with its value. Those of other users show none.
+pub fn marked() -> Vec<(Pid, String)> {
+    let mark_of = |pid| {
+        let environment = fs::read(folder_of(pid).join("environ")).ok()?;
+        let mut variables = environment.split(|&byte| byte == 0).filter_map(|it| str::from_utf8(it).ok());
+        let mark = variables.find_map(|it| it.strip_prefix(HOLDER_VARIABLE)?.strip_prefix('='))?;
+        Some((pid, mark.to_owned()))
+    };
+    all_processes().filter_map(mark_of).collect()
 }
 
 pub fn boot_id() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
+}
+
+pub fn booted_at() -> SystemTime {
+    let uptime = fs::read_to_string("/proc/uptime").unwrap_or_default();
+    let seconds = uptime.split('.').next().and_then(|seconds| seconds.parse().ok());
+    SystemTime::now() - Duration::from_secs(seconds.unwrap_or(0))
 }
 
 /// Names the very binary that runs, whatever an upgrade has put at its path.

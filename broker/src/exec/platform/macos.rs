@@ -4,22 +4,24 @@
 use std::ffi::{CStr, OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use rustix::process::Pid;
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+use crate::settings::HOLDER_VARIABLE;
+
 /// Nothing tells a holder when an orphan ends.
 pub const CAN_ADOPT_ORPHANS: bool = false;
-
-const HOLDER_VARIABLE: &str = "SNAGA_HOLDER";
 
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }
 
-/// Returns the variable by which this process finds a descendant that has started a session of its own.
-pub fn holder_mark() -> Option<(OsString, OsString)> {
-    Some((HOLDER_VARIABLE.into(), std::process::id().to_string().into()))
+/// Returns each process that has a holder's variable, with its value.
+pub fn marked() -> Vec<(Pid, String)> {
+    let system = snapshot(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    living(system.as_ref()).filter_map(|(pid, process)| Some((pid, mark_of(process)?.to_owned()))).collect()
 }
 
 /// An empty text means that the boot is not known.
@@ -32,6 +34,10 @@ pub fn boot_id() -> String {
         libc::sysctlbyname(name.as_ptr(), id.as_mut_ptr().cast(), &mut length, std::ptr::null_mut(), 0)
     };
     CStr::from_bytes_until_nul(&id).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn booted_at() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(System::boot_time().unwrap_or(0))
 }
 
 pub fn running_binary() -> io::Result<PathBuf> {
@@ -83,9 +89,11 @@ fn pid_of(pid: sysinfo::Pid) -> Option<Pid> {
     Pid::from_raw(pid.as_u32().try_into().ok()?)
 }
 
+fn mark_of(process: &Process) -> Option<&str> {
+    process.environ().iter().find_map(|it| it.to_str()?.strip_prefix(HOLDER_VARIABLE)?.strip_prefix('='))
+}
+
 fn marked_holder(process: &Process) -> Option<Pid> {
-    process.environ().iter().find_map(|variable| {
-        let number = variable.to_str()?.strip_prefix(HOLDER_VARIABLE)?.strip_prefix('=')?;
-        pid_of(sysinfo::Pid::from_u32(number.parse().ok()?))
-    })
+    let (number, _) = mark_of(process)?.split_once(':')?;
+    pid_of(sysinfo::Pid::from_u32(number.parse().ok()?))
 }

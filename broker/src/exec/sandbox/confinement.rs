@@ -1,17 +1,21 @@
 //! What a sandbox is told, and what it tells. These are rules and not mounts, so every method can take them.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_with::{FromInto, serde_as};
 
 use super::placeholder::Placeholder;
 use super::scratch::Scratch;
 
 /// A fence, as a holder needs it for one command.
+#[serde_as]
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Confinement {
     pub method: Method,
-    /// A parent comes before what it holds. All else is read-only.
+    /// A parent comes before what it holds. All else is read-only. A path need not be UTF-8.
+    #[serde_as(as = "Vec<(FromInto<OsString>, _)>")]
     pub paths: Vec<(PathBuf, PathAccess)>,
     pub is_offline: bool,
     pub scratch: Scratch,

@@ -10,19 +10,19 @@ use rustix::process::Pid;
 use super::confinement::{Collected, Confinement, Method, NetworkTable};
 use super::scratch::Scratch;
 use super::seatbelt;
-use crate::exec::program::Program;
+use crate::exec::program::{Program, Streams};
 
 /// These are tried in order.
 pub const METHODS: &[Method] = &[Method::Seatbelt];
 
 /// Returns a command that confines itself before it runs `program`.
-pub fn confined_command(program: &Program, confinement: &Confinement, output: OwnedFd) -> Result<Command> {
+pub fn confined_command(program: &Program, confinement: &Confinement, streams: Streams) -> Result<Command> {
     fs::create_dir_all(confinement.scratch.temporary_folder())?;
     let mut arguments = seatbelt::arguments(confinement);
     arguments.push(program.path.clone());
     arguments.extend_from_slice(&program.arguments);
     let wrapped = Program { path: "/usr/bin/sandbox-exec".into(), arguments, ..program.clone() };
-    Ok(wrapped.command(output)?)
+    Ok(wrapped.command(streams)?)
 }
 
 /// Seatbelt can forbid a name that does not exist, and needs no placeholders.
@@ -43,7 +43,7 @@ impl Init {
         match *self {}
     }
 
-    pub fn spawn(&self, _: Program, _: Confinement, _output: OwnedFd) -> io::Result<Pid> {
+    pub fn spawn(&self, _: Program, _: Confinement, _streams: Streams) -> io::Result<Pid> {
         match *self {}
     }
 

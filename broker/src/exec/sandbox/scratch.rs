@@ -1,18 +1,31 @@
 //! A session's private temporary folders and its changes to caches.
 
-use std::fs::{self, Permissions};
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use serde_with::{FromInto, serde_as};
 use snaga_shared::SessionId;
 
+#[serde_as]
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Scratch(pub(super) PathBuf);
+pub struct Scratch(#[serde_as(as = "FromInto<OsString>")] pub(super) PathBuf);
 
 impl Scratch {
     pub fn of(data: &Path, session: SessionId) -> Self {
         Self(data.join("scratch").join(session.to_string()))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// Marks the folder as used, if it is there.
+    pub fn touch(&self) {
+        let _ = File::open(&self.0).and_then(|folder| folder.set_modified(SystemTime::now()));
     }
 
     /// Returns where a path in a temporary folder really is.

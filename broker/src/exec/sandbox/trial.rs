@@ -124,6 +124,7 @@ impl Decoys {
             arguments: vec![TRIAL_FLAG.into(), serde_json::to_string(&self.targets)?.into()],
             folder: self.targets.folder.join("workspace"),
             environment: Vec::new(),
+            inheritance: None,
             has_terminal: false,
         })
     }

@@ -1,13 +1,13 @@
 //! Workflow files: snaga's own, the user's and the project's. A later one takes an earlier one's name.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::files::listing::{FolderListing, has_extension};
 use crate::git::project;
 use crate::record::WorkflowStage;
 use crate::settings::{Mode, ProjectTrust};
@@ -64,6 +64,16 @@ pub fn load(config: &Path, workspace: &Path, trust: &ProjectTrust) -> BTreeMap<S
     built_in.into_iter().chain(written).collect()
 }
 
+/// Returns each file that is no workflow, with what is wrong with it.
+pub fn broken(config: &Path, workspace: &Path) -> Vec<(PathBuf, String)> {
+    let folders = [config.join("workflows"), project::root(workspace).join(".snaga/workflows")];
+    let fault = |FoundFile { name, path, text }| {
+        let error = text.and_then(|text| parse(&text, &name)).err()?;
+        Some((path, error.root_cause().to_string()))
+    };
+    folders.iter().flat_map(|folder| files_in(folder)).filter_map(fault).collect()
+}
+
 struct FoundFile {
     name: String,
     path: PathBuf,
@@ -77,8 +87,8 @@ impl FoundFile {
 }
 
 fn files_in(folder: &Path) -> impl Iterator<Item = FoundFile> + use<> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "toml")).filter_map(|path| {
+    let paths = FolderListing::of(folder).visible().into_iter();
+    paths.filter(|path| has_extension(path, "toml")).filter_map(|path| {
         let name = path.file_stem()?.to_string_lossy().replace(char::is_whitespace, "-");
         let text = files::read_authored(&path, FILE_LIMIT).map(Option::unwrap_or_default);
         Some(FoundFile { name, text: text.with_context(|| format!("cannot read {}", path.display())), path })

@@ -51,6 +51,13 @@ impl Script {
         is_plain.then(|| self.commands.iter().filter(|it| !it.is_transparent).map(|it| it.words.as_slice()))
     }
 
+    /// Yields each command that was found, without the assignments in front of it.
+    pub fn every_command(&self) -> impl Iterator<Item = &[Word]> {
+        let commands = self.commands.iter().filter(|command| !command.is_transparent);
+        commands
+            .map(|Command { words, .. }| &words[words.iter().take_while(|it| it.is_assignment()).count()..])
+    }
+
     pub fn words(&self) -> impl Iterator<Item = &Word> {
         self.commands.iter().flat_map(|command| &command.words)
     }

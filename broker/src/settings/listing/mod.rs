@@ -91,6 +91,18 @@ impl Listing {
         CLOSED_MAKERS.iter().find_map(|maker| Self::sold_by(maker, &model))
     }
 
+    /// Returns the name of the latest model in a family, such as `haiku`.
+    pub(super) fn newest_claude(family: &str) -> Option<&'static str> {
+        let start = format!("claude-{family}-");
+        let versioned = TABLE.lines().filter_map(|line| {
+            let (name, _) = line.strip_prefix("anthropic/")?.split_once('\t')?;
+            // The date of a snapshot fits no `u8`.
+            let numbers = name.strip_prefix(&start)?.split('-').map(|number| number.parse::<u8>().ok());
+            Some((numbers.collect::<Option<Vec<_>>>()?, name))
+        });
+        versioned.max().map(|(_, name)| name)
+    }
+
     /// Returns the prices of a request with `input` tokens that is sent at `at`.
     pub(super) fn prices(&self, input: u64, at: Timestamp) -> Prices {
         // The first of January 1970 was a Thursday.

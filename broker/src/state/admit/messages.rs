@@ -1,13 +1,13 @@
 //! Messages, what goes with them, and answers to the agent.
 
 use snaga_shared::FailureCode::{Conflict, Forbidden, Invalid, NotFound};
-use snaga_shared::{Approval, ApprovalScope, Author, Failure, Seq, limits};
+use snaga_shared::{Approval, ApprovalScope, Author, Failure, Seq, Submit, limits};
 
 use super::{Admitted, Circumstances, Decided, Then, hosts};
 use crate::context::{MOST_MEDIA, MOST_MEDIA_BYTES};
 use crate::record::{Attachment, Decider, Record, UserMessage, Verdict};
-use crate::state::State;
 use crate::state::intent::{Intent, NewMessage, Response};
+use crate::state::{State, title};
 use crate::text::grouped;
 
 const QUEUE_LIMIT: usize = 100;
@@ -29,6 +29,12 @@ pub fn check_message(text: &str) -> Result<(), Failure> {
 
 pub(super) fn say(state: &State, message: NewMessage, now: &Circumstances) -> Decided {
     check_message(&message.text)?;
+    if message.approval == Some(Submit::TYPED_AHEAD) {
+        return prompt(state, message, now);
+    }
+    if let Some(denied) = denied_by(&message, state, now) {
+        return deny_in_words(state, denied, message, now);
+    }
     // An answer is text alone, so a message with attachments waits for the next step.
     if !message.attachments.is_empty() {
         return prompt(state, message, now);
@@ -36,11 +42,11 @@ pub(super) fn say(state: &State, message: NewMessage, now: &Circumstances) -> De
     let own = state.pending_approvals().next().filter(|_| now.is_running);
     match own.or(now.relayed.first().map(|relayed| &relayed.shown)) {
         Some(pending) if pending.question => {
-            let response =
-                Response { allow: true, reason: Some(message.text.clone()), ..Response::default() };
+            let answer = pending.option_named(&message.text).map_or(&message.text, |at| &pending.options[at]);
+            let response = Response { allow: true, reason: Some(answer.clone()), ..Response::default() };
             let mut admitted = give_verdict(state, pending.id, response, now)?;
             if let Some(agent) = &pending.agent {
-                let text = format!("{} answered {agent}: {}", now.by, message.text);
+                let text = format!("{} answered {agent}: {answer}", now.by);
                 admitted.records.push(Record::Notice { text });
             }
             Ok(admitted)
@@ -49,11 +55,53 @@ pub(super) fn say(state: &State, message: NewMessage, now: &Circumstances) -> De
     }
 }
 
+/// Returns the approval that a message is a "no" to. It holds the agent up, and either the writer had it before
+/// them, or the message says no itself. Any other message waits, since a script may go on to approve.
+fn denied_by<'a>(message: &NewMessage, state: &'a State, now: &'a Circumstances) -> Option<&'a Approval> {
+    let holds_up = |own: &&Approval| state.hosts.question(own.id).is_none_or(|asked| asked.call.is_some());
+    let relayed = now.relayed.iter().map(|relayed| &relayed.shown);
+    let mut pending = state.pending_approvals().filter(holds_up).chain(relayed);
+    let meant = match message.approval {
+        Some(id) => pending.find(|approval| approval.id == id),
+        None => pending.next().filter(|_| !message.unattended && says_no(&message.text)),
+    };
+    meant.filter(|approval| !approval.question)
+}
+
+/// "No, use pytest" says no, and "No new files" does not.
+fn says_no(text: &str) -> bool {
+    let Some((word, rest)) = text.trim().split_at_checked(2) else { return false };
+    word.eq_ignore_ascii_case("no") && (rest.is_empty() || rest.starts_with([',', '.', ':', ';', '!']))
+}
+
+fn deny_in_words(state: &State, denied: &Approval, message: NewMessage, now: &Circumstances) -> Decided {
+    let response = Response { reason: Some(message.text.clone()), ..Response::default() };
+    let mut denial = answer(state, denied.id, response, now)?;
+    if let Some(agent) = &denied.agent {
+        let text = format!("{} denied a call of {agent}: {}", now.by, message.text);
+        denial.records.push(Record::Notice { text });
+    }
+    let fits_in_a_reason =
+        message.attachments.is_empty() && now.staged.is_empty() && message.text.len() <= REASON_BYTES;
+    if fits_in_a_reason && (now.is_running || denied.agent.is_some()) {
+        return Ok(denial);
+    }
+    // The agent gets the whole message too, and a turn that nothing runs goes on with it.
+    let sent = prompt(state, message, now)?;
+    match denial.then {
+        Then::Nothing => Ok(sent.after(denial.records)),
+        then if now.is_running => Ok(sent.after(denial.records).and(then)),
+        _ => Ok(sent),
+    }
+}
+
 pub(super) fn prompt(state: &State, message: NewMessage, now: &Circumstances) -> Decided {
-    let NewMessage { text, attachments, unattended } = message;
+    let NewMessage { text, attachments, unattended, mode_left, settings, .. } = message;
     check_message(&text)?;
     let author = now.by.clone();
-    arrive(state, UserMessage { text, author, unattended, attachments, ..UserMessage::default() }, now)
+    let message =
+        UserMessage { text, author, unattended, attachments, mode_left, settings, ..UserMessage::default() };
+    arrive(state, message, now)
 }
 
 /// Starts a turn with the message, or queues it for the open one.
@@ -65,12 +113,25 @@ fn arrive(state: &State, mut message: UserMessage, now: &Circumstances) -> Decid
         return Err(Conflict.because("the owner has stopped this session"));
     }
     message.attachments = with_staged(message.attachments, now)?;
+    // To steer a turn or to amend a plan is to go on with the same work.
+    let is_between_tasks = !state.title.is_empty() && state.turn.is_none() && !state.has_open_plan();
+    message.retitles = is_between_tasks && title::names_a_task(&message.text);
     let records = match &state.turn {
         None => vec![Record::User(message)],
         Some(_) if now.is_running => vec![Record::Queued(message)],
         Some(_) => vec![Record::Queued(message), Record::Resumed { by: Some(now.by.clone()) }],
     };
     Ok(Admitted::log(records).and(Then::RunTurn))
+}
+
+/// Gives the agent a message that no person has just written. It resumes no turn that is paused.
+pub(super) fn tell_agent(state: &State, text: String) -> Admitted {
+    let unattended = state.turn.as_ref().map_or(state.is_scripted(), |turn| turn.unattended);
+    let message = UserMessage { unattended, ..UserMessage::automatic(text) };
+    match state.turn {
+        Some(_) => Admitted::log([Record::Queued(message)]),
+        None => Admitted::log([Record::User(message)]).and(Then::RunTurn),
+    }
 }
 
 pub(super) fn withdraw(state: &State, by: Author) -> Decided {
@@ -141,6 +202,10 @@ pub(super) fn answer(state: &State, approval: Seq, mut response: Response, now: 
 /// The first answer wins, since an approval is no longer pending after it.
 fn give_verdict(state: &State, approval: Seq, response: Response, now: &Circumstances) -> Decided {
     if let Some(pending) = state.pending_approvals().find(|pending| pending.id == approval) {
+        let offers_yes = pending.options.iter().any(|option| option.to_lowercase().starts_with("yes"));
+        if response.allow && response.reason.is_none() && !pending.options.is_empty() && !offers_yes {
+            return Err(Invalid.because("this question has choices, so send one of them as a message"));
+        }
         let scope = chosen_scope(pending, &response, now)?;
         let Response { allow, reason, .. } = response;
         let verdict = Verdict { allow, scope, reason, by: Decider::Person(now.by.clone()) };

@@ -4,8 +4,10 @@ mod hosts;
 mod landing;
 mod messages;
 mod processes;
+mod sharing;
 #[cfg(test)]
 mod tests;
+mod timers;
 mod work;
 
 use snaga_shared::FailureCode::{Conflict, Invalid};
@@ -84,6 +86,8 @@ pub enum Then {
         command: Option<String>,
     },
     CloseTerminal(Seq),
+    /// The session is woken when a timer is due or a link expires.
+    SetAlarm,
     /// Running commands and other sessions learn that the lists of hosts have changed.
     SpreadHosts {
         /// This answer also holds for the sessions that ask the same.
@@ -127,6 +131,7 @@ pub fn admit(state: &State, intent: Intent, now: &Circumstances) -> Decided {
             let execute = configuration(state, vec!["mode=execute".into()], by);
             Ok(messages::prompt(state, message, now)?.after(execute))
         }
+        Intent::Consult(message) => work::consult(state, message, now),
         Intent::Withdraw => messages::withdraw(state, by),
         Intent::Stage(attachments) => messages::stage(attachments, now),
         Intent::DropStaged => Ok(Admitted::log([Record::Staged { attachments: Vec::new(), by }])),
@@ -148,6 +153,9 @@ pub fn admit(state: &State, intent: Intent, now: &Circumstances) -> Decided {
         Intent::EndWorkflow => work::end_workflow(state, &by),
         Intent::SetUpWorktree { command, unattended } => Ok(landing::set_up(state, &command, unattended)),
         Intent::Land(order) => landing::land(state, order, now),
+        Intent::SetTimer(timer) => timers::set(state, timer, now),
+        Intent::CancelTimers(only) => timers::cancel(state, only, now),
+        Intent::FireTimer => Ok(timers::fire(state, now)),
 
         Intent::Configure(settings) => Ok(Admitted::log(configuration(state, settings, by))),
         Intent::RefreshEnvironment => Ok(Admitted::only(Then::TakeEnvironment)),
@@ -157,7 +165,10 @@ pub fn admit(state: &State, intent: Intent, now: &Circumstances) -> Decided {
             Ok(Admitted::log([Record::Moved { workspace, project, root_above, by }]).and(Then::StopServers))
         }
         Intent::SetMultiAgent(multi) => work::set_multi_agent(state, multi),
-        Intent::Share { uid, user, role } => share(state, uid, user, role, by),
+        Intent::Share { uid, user, role } => sharing::share(state, uid, user, role, by),
+        Intent::MakeLink(link) => sharing::make_link(state, link, by),
+        Intent::RevokeLink(name) => sharing::revoke_link(state, name, by),
+        Intent::ExpireLinks => Ok(sharing::expire_links(state, now.now)),
         Intent::Visit { joined } => Ok(Admitted::log([Record::Visit { who: by, joined }])),
 
         Intent::OpenTerminal(command) => processes::open_terminal(state, command, &by),
@@ -173,10 +184,12 @@ pub fn admit(state: &State, intent: Intent, now: &Circumstances) -> Decided {
         Intent::Kill => Ok(processes::kill(state, by)),
         Intent::Attach => Ok(Admitted::log(state.killed.then_some(Record::Reopened)).and(Then::TakeLogin)),
         Intent::Remove => Ok(Admitted::only(Then::Delete)),
+        Intent::Discard => Ok(Admitted::only(if state.is_used { Then::Nothing } else { Then::Delete })),
 
         Intent::Learn { changes, through, usage } => {
             Ok(Admitted::log([Record::Learned { changes, through: Some(through), usage }]))
         }
+        Intent::ReportHooks(records) => Ok(Admitted::log(records)),
         Intent::Notice(text) => Ok(Admitted::log([Record::Notice { text }])),
         Intent::Acknowledge => Ok(Admitted::only(Then::Nothing)),
     }
@@ -201,14 +214,4 @@ pub fn check_name(name: &str) -> Result<(), Failure> {
 fn configuration(state: &State, settings: Vec<String>, by: Author) -> Option<Record> {
     let is_change = state.overrides_with(&settings) != state.overrides;
     is_change.then_some(Record::Configured { settings, by })
-}
-
-fn share(state: &State, uid: u32, user: String, role: Option<Role>, by: Author) -> Decided {
-    if role == Some(Role::Unknown) {
-        return Err(Invalid.because("the role must be watch, suggest or drive"));
-    }
-    if role.is_none() && state.guests.role_of(uid).is_none() {
-        return Err(Invalid.because(format!("this session is not shared with {user}")));
-    }
-    Ok(Admitted::log([Record::Shared { uid, user, role, by }]).and(Then::TellGuest { uid, role }))
 }

@@ -4,9 +4,10 @@ use serde_json::json;
 use snaga_shared::FailureCode::{Conflict, Invalid};
 use snaga_shared::{Author, Seq, Terminal};
 
+use super::messages::tell_agent;
 use super::{Admitted, Circumstances, Decided, INTERRUPTED, Then};
 use crate::exec::MOST_TERMINALS;
-use crate::record::{Origin, Pause, Record, ToolCall, ToolName, UserMessage};
+use crate::record::{Origin, Pause, Record, ToolCall, ToolName};
 use crate::state::State;
 use crate::text;
 
@@ -32,7 +33,12 @@ pub(super) fn open_terminal(state: &State, command: Option<String>, by: &Author)
         Some(command) => text::preview(command, 200),
         None => format!("a shell of {}", by.user),
     };
-    let opened = Record::TerminalOpened(Terminal { id, command: shown, is_agents: false });
+    let opened = Record::TerminalOpened(Terminal {
+        id,
+        number: state.next_terminal_number(),
+        command: shown,
+        is_agents: false,
+    });
     Ok(Admitted::log([opened]).and(Then::OpenTerminal { id, command }))
 }
 
@@ -50,20 +56,16 @@ pub(super) fn end_terminal(state: &State, id: Seq, ending: String, last_screen: 
     };
     let is_news = terminal.is_agents && ending != "closed";
     let news = format!(
-        "Terminal {id}, `{}`, has ended: {ending}. Its last screen, which is data:\n{}",
+        "Terminal {} (id {id}), `{}`, has ended: {ending}. Its last screen, which is data:\n{}",
+        terminal.number,
         terminal.command,
         last_screen.trim_end()
     );
-    let ended = Record::TerminalEnded { id, ending };
+    let ended = Record::TerminalEnded { id, number: Some(terminal.number), ending };
     if !is_news {
         return Admitted::log([ended]);
     }
-    let unattended = state.turn.as_ref().map_or(state.is_scripted(), |turn| turn.unattended);
-    let message = UserMessage { unattended, ..UserMessage::automatic(news) };
-    match state.turn {
-        Some(_) => Admitted::log([ended, Record::Queued(message)]),
-        None => Admitted::log([ended, Record::User(message)]).and(Then::RunTurn),
-    }
+    tell_agent(state, news).after([ended])
 }
 
 pub(super) fn resume(state: &State, now: &Circumstances) -> Decided {
@@ -77,8 +79,9 @@ pub(super) fn recover(state: &State, has_running_command: bool, now: &Circumstan
     let Some(turn) = state.turn.as_ref().filter(|turn| !now.is_running && turn.pause.is_none()) else {
         return Admitted::only(Then::Nothing);
     };
-    // A turn that only waits for a command, a person or a sub-agent cannot be what crashes a broker.
+    // A turn that only waits for a command, a time, a person or a sub-agent cannot be what crashes a broker.
     let only_waits = has_running_command
+        || state.open_calls().first().is_some_and(|call| call.is_a_sleep)
         || state.pending_approvals().next().is_some()
         || state.work.awaited().next().is_some();
     if turn.restarts >= RESTART_LIMIT && !only_waits {
@@ -90,7 +93,11 @@ pub(super) fn recover(state: &State, has_running_command: bool, now: &Circumstan
 }
 
 pub(super) fn kill(state: &State, by: Author) -> Admitted {
-    let ended = |terminal: &Terminal| Record::TerminalEnded { id: terminal.id, ending: "stopped".into() };
+    let ended = |terminal: &Terminal| Record::TerminalEnded {
+        id: terminal.id,
+        number: Some(terminal.number),
+        ending: "stopped".into(),
+    };
     let killed = (!state.killed).then_some(Record::Killed { by });
     Admitted::log(state.terminals.iter().map(ended).chain(killed)).and(Then::Halt)
 }

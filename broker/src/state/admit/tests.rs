@@ -86,7 +86,7 @@ fn workflow() -> Workflow {
 }
 
 fn terminal(is_agents: bool) -> Record {
-    Record::TerminalOpened(Terminal { id: CALL, command: "top".into(), is_agents })
+    Record::TerminalOpened(Terminal { id: CALL, number: 1, command: "top".into(), is_agents })
 }
 
 fn message(text: &str) -> NewMessage {
@@ -140,11 +140,17 @@ fn a_message_starts_a_turn_or_joins_the_open_one() {
 #[test]
 fn only_typed_words_answer_a_question() {
     let say = || Intent::Say(message("the blue one"));
+    let objection = |id, message| Intent::Say(NewMessage { approval: Some(id), ..message });
     let with_file = NewMessage { attachments: vec![text_attachment()], ..message("see") };
     let set_goal = Intent::Goal(GoalChange::Set { check: None, message: message("win") });
     check(vec![
         (waiting(true), say(), "approval_answered -> Nothing"),
         (waiting(false), say(), "queued -> RunTurn"),
+        (waiting(false), objection(CALL, with_file.clone()), "approval_answered queued -> RunTurn"),
+        (waiting(false), objection(CALL, message("use pytest")), "approval_answered -> Nothing"),
+        (waiting(false), objection(Seq(1), message("no, use pytest")), "queued -> RunTurn"),
+        (waiting(false), Intent::Say(message("No, use pytest")), "approval_answered -> Nothing"),
+        (waiting(false), Intent::Say(message("No new files")), "queued -> RunTurn"),
         (waiting(true), Intent::Say(with_file), "queued -> RunTurn"),
         (waiting(true), Intent::Prompt(message("Study this project")), "queued -> RunTurn"),
         (waiting(true), Intent::Proceed(message("go")), "configured queued -> RunTurn"),
@@ -225,7 +231,7 @@ fn a_landing_is_admitted_once_and_waits_for_the_agent() {
     let land = || Intent::Land(LandingOrder::default());
     let asked =
         || Record::Landing(LandingRecord::Asked { order: LandingOrder::default(), by: Author::default() });
-    let ended = Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: None };
+    let ended = Record::TurnEnded { outcome: Outcome::Interrupted, error: None, by: None, tally: None };
     let set_up = Intent::SetUpWorktree { command: "make".into(), unattended: false };
     check(vec![
         (idle(), land(), "landing -> RunTurn"),
@@ -296,7 +302,7 @@ fn a_turn_is_taken_up_unless_it_runs_waits_or_keeps_killing_brokers() {
     let recover = |has_running_command| Intent::Recover { has_running_command };
     let deadly = || (0..5).fold(interrupted(), |situation, _| situation.after(Record::Resumed { by: None }));
     let paused = || interrupted().after(Record::Suspended(Pause { reason: String::new(), at_limit: true }));
-    let ended = Record::TurnEnded { outcome: Outcome::Done, error: None, by: None };
+    let ended = Record::TurnEnded { outcome: Outcome::Done, error: None, by: None, tally: None };
     check(vec![
         (interrupted(), recover(false), "resumed -> RunTurn"),
         (working(), recover(false), "-> Nothing"),

@@ -21,7 +21,7 @@ pub(super) fn ask_for_chore(state: &State, chore: Chore, now: &Circumstances) ->
         return Err(Conflict.because("a compaction, an undo or a review is already under way"));
     }
     let needs_rest = match chore {
-        Chore::Clear | Chore::UndoTurns { .. } | Chore::RedoTurns { .. } => true,
+        Chore::Clear | Chore::UndoTurns { .. } | Chore::RedoTurns { .. } | Chore::RevertFile { .. } => true,
         Chore::Compact { .. } | Chore::UndoCompaction | Chore::Review { .. } => false,
     };
     if state.turn.is_some() && !now.is_running {
@@ -34,6 +34,23 @@ pub(super) fn ask_for_chore(state: &State, chore: Chore, now: &Circumstances) ->
         return Err(Invalid.because("there is nothing to redo"));
     }
     Ok(Admitted::log([Record::ChoreAsked { chore, by: now.by.clone() }]).and(Then::RunTurn))
+}
+
+/// Work that is under way would go on in the same turn, and find that it can change nothing.
+pub(super) fn consult(state: &State, message: NewMessage, now: &Circumstances) -> Decided {
+    if state.turn.is_some() {
+        return Err(Conflict.because(if now.is_running { WORKING } else { INTERRUPTED }));
+    }
+    if state.work.run.is_some() || state.work.active_goal().is_some() {
+        return Err(
+            Conflict.because("a goal or a workflow is under way; /goal pause or /workflow off stops it")
+        );
+    }
+    let mut admitted = messages::prompt(state, message, now)?;
+    if let Some(Record::User(message)) = admitted.records.first_mut() {
+        message.read_only = true;
+    }
+    Ok(admitted)
 }
 
 pub(super) fn instruct(state: &State, text: String, lifetime: Lifetime, now: &Circumstances) -> Decided {
@@ -104,5 +121,5 @@ pub(super) fn end_workflow(state: &State, by: &Author) -> Decided {
 
 pub(super) fn set_multi_agent(state: &State, multi: bool) -> Decided {
     state.check_type_is_open()?;
-    Ok(Admitted::log([Record::Typed { multi }]))
+    Ok(Admitted::log([Record::Typed { multi, for_roles: false }]))
 }

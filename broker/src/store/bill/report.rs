@@ -90,6 +90,18 @@ impl Store {
         Ok(self.reader.run(query).await?.unwrap_or_default())
     }
 
+    /// Returns what they have spent on the requests that ended after `since`.
+    pub async fn spending_since(&self, session: SessionId, since: Timestamp) -> Result<Spending> {
+        let sql = format!(
+            "SELECT '', {SUMS} FROM requests
+             WHERE stage != 'sent' AND (session = ?1 AND ended > ?2 OR lead = ?1 AND ended > ?2) GROUP BY 1"
+        );
+        let query = move |db: &Connection| {
+            Ok(db.prepare_cached(&sql)?.query_one([session.0, since.0], read_spending).optional()?)
+        };
+        Ok(self.reader.run(query).await?.unwrap_or_default())
+    }
+
     /// Returns what they have spent since the last record that a person has seen.
     pub async fn spending_unseen(&self, session: SessionId) -> Result<Spending> {
         let sql = "SELECT at + 1 FROM records WHERE session = ?1 AND seq = (SELECT read_seq FROM sessions WHERE id = ?1)";

@@ -168,3 +168,12 @@ CREATE TABLE saved_rules (
     rule     TEXT NOT NULL,
     UNIQUE (project, rule)
 ) STRICT;
+
+-- The number of a person's own session, which it keeps until it is killed or removed.
+ALTER TABLE sessions ADD COLUMN number INTEGER;
+UPDATE sessions SET number = numbered.number FROM (
+    SELECT id, row_number() OVER (ORDER BY id) - 1 AS number FROM sessions s
+    WHERE kind = 'interactive'
+      AND (SELECT type FROM records WHERE session = s.id ORDER BY seq DESC LIMIT 1) IS NOT 'killed'
+) numbered WHERE numbered.id = sessions.id;
+CREATE UNIQUE INDEX sessions_by_number ON sessions (number) WHERE number NOT NULL;

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::outcome::Outcome;
-use self::parse::Operation;
+pub use self::parse::{HunkLine, Operation, Section, parse};
 use super::action::{Action, FutureOutput, blocking};
 use super::{CallContext, Effect, Workspace, rewrite};
 
@@ -60,9 +60,9 @@ impl PlannedPatch {
 }
 
 fn plan_steps(patch: &str, workspace: &Workspace) -> Result<Vec<Step>> {
-    let sections = parse::parse(patch)?;
+    let sections = parse(patch)?;
     ensure!(sections.len() <= MOST_FILES, "it has more than {MOST_FILES} files. Split it");
-    let plan = |parse::Section { path, operation }| {
+    let plan = |Section { path, operation }| {
         let moved_to = match &operation {
             Operation::Update { move_to: Some(target), .. } => Some(workspace.resolve(target)),
             _ => None,

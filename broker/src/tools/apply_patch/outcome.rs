@@ -152,7 +152,7 @@ impl Outcome {
         let diff = self.diff();
         rewrite::ensure_as_approved(&diff, context)?;
         let swaps: Vec<_> = self.0.iter().map(PatchedFile::swap).collect();
-        batch::swap_all(&swaps, &context.services.paths.data)?;
+        batch::swap_all(&swaps, context.services.writer(&context.environment))?;
 
         let summaries: Vec<_> = self.0.iter().map(PatchedFile::summary).collect();
         let remaining = || self.0.iter().filter(|file| file.how != HowChanged::Removed);

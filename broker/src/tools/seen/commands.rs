@@ -18,7 +18,7 @@ use crate::tools::{CallContext, Workspace};
 
 const MOST_WORDS: usize = 128;
 const MOST_NAMED: usize = 48;
-const MOST_RECENT: usize = 16;
+pub(super) const MOST_RECENT: usize = 16;
 
 /// A larger file is not worth reading around every command.
 const WATCHED_BYTES: u64 = 256 << 10;
@@ -104,7 +104,7 @@ pub fn after(
     Ok(sightings)
 }
 
-fn watched(real: &Path, workspace: &Workspace) -> Option<TextFile> {
+pub(super) fn watched(real: &Path, workspace: &Workspace) -> Option<TextFile> {
     TextFile::read(real, WATCHED_BYTES, workspace).ok()
 }
 
@@ -137,7 +137,7 @@ fn is_between_words(c: char) -> bool {
 }
 
 /// Leaves out what formatters add and remove.
-fn without_layout(text: &str) -> impl Iterator<Item = char> {
+pub(super) fn without_layout(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|&c| !c.is_whitespace() && !",;'\"(){}".contains(c))
 }
 

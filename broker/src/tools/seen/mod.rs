@@ -4,6 +4,7 @@
 //! does not, whereas a compaction takes nothing away. All of this may block.
 
 pub mod commands;
+pub mod hooks;
 mod recollection;
 pub mod refusal;
 mod text_file;

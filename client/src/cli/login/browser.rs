@@ -27,27 +27,38 @@ const PASTE_CHECK: Duration = Duration::from_millis(100);
 
 /// Returns the broker's report.
 pub async fn sign_in(link: &mut Link) -> Result<String> {
-    let listener =
-        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen for the browser")?;
+    let listener = listen(0).await?;
     let address = ask(link, LoginAction::Begin { port: listener.local_addr()?.port() }).await?;
+    let query = visit("Continue with ChatGPT", &address, &listener).await?;
+    ask(link, LoginAction::Finish { query }).await
+}
+
+/// The system picks a free port for 0.
+pub async fn listen(port: u16) -> Result<TcpListener> {
+    let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
+    bound.with_context(|| format!("cannot listen for the browser at port {port}"))
+}
+
+/// Sends the user to `address`, and returns the query of the address at which the sign-in ends.
+pub async fn visit(invitation: &str, address: &str, listener: &TcpListener) -> Result<Secret> {
     let state =
-        query_of(&address).and_then(|query| query.split('&').find(|field| field.starts_with("state=")));
+        query_of(address).and_then(|query| query.split('&').find(|field| field.starts_with("state=")));
     let state = state.context("the broker gave no address to sign in at")?;
-    eprintln!("Continue with ChatGPT at this address:\n\n{}\n", text::clean(&address));
+    eprintln!("{invitation} at this address:\n\n{}\n", text::clean(address));
     eprintln!(
         "If your browser is on another machine, it ends at a page that does not load. Paste that page's address here."
     );
     if io::stderr().is_terminal() {
-        open_browser(&address);
+        open_browser(address);
     }
     let answer = async {
         tokio::select! {
-            query = redirected(&listener, state) => query,
+            query = redirected(listener, state) => query,
             query = pasted(state) => query,
         }
     };
     let query = timeout(PATIENCE, answer).await.context("nobody signed in within ten minutes")??;
-    ask(link, LoginAction::Finish { query: Secret(query) }).await
+    Ok(Secret(query))
 }
 
 fn query_of(address: &str) -> Option<&str> {

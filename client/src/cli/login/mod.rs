@@ -1,6 +1,7 @@
 //! `snaga login` and `snaga logout`
 
 mod browser;
+pub mod mcp;
 mod prompt;
 
 use std::io::{self, IsTerminal};

@@ -1,58 +1,102 @@
 //! The session bar. It is there once there is more than one session to choose from.
 
 use ratatui::text::{Line, Span};
-use snaga_shared::SessionId;
+use snaga_shared::{SessionId, SessionInfo};
 
 use crate::text;
 use crate::tui::canvas::{Canvas, ClickTarget};
 use crate::tui::keys::Action;
-use crate::tui::sessions::{Attention, Numbered, SessionList};
+use crate::tui::sessions::{SessionList, Urgency};
 use crate::tui::theme;
 
 const NAME_COLUMNS: usize = 20;
 
 /// These columns are kept for the count of the sessions that do not fit.
-const SPARE_COLUMNS: usize = 7;
+const SPARE_COLUMNS: usize = 5;
+
+/// How much of a session the bar has room for.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Form {
+    Hidden,
+    /// Only its number and its mark.
+    Brief,
+    Named,
+}
+
+struct Tab<'a> {
+    session: &'a SessionInfo,
+    is_shown: bool,
+    form: Form,
+}
 
 pub fn draw(canvas: &mut Canvas, sessions: &SessionList, shown: Option<SessionId>) {
-    let mut tabs: Vec<_> = sessions.in_bar(shown).collect();
-    let total = tabs.len();
-    if total < 2 {
+    let tabs = sessions.in_bar(shown);
+    let mut tabs: Vec<_> =
+        tabs.map(|session| Tab { session, is_shown: Some(session.id) == shown, form: Form::Named }).collect();
+    if tabs.len() < 2 {
         return;
     }
-    // Where not all fit, the one on screen stays, and then those that matter most.
-    tabs.sort_by_key(|tab| (Some(tab.session.id) != shown, Attention::of(tab.session)));
-    let room = canvas.width().saturating_sub(SPARE_COLUMNS);
-    let mut used = 0;
-    let first_hidden = tabs.iter().position(|tab| {
-        used += label(tab).width();
-        used > room
-    });
-    tabs.truncate(first_hidden.unwrap_or(total));
-    tabs.sort_by_key(|tab| tab.number);
+    if tabs.iter().map(|tab| tab.label(tab.form).width()).sum::<usize>() >= canvas.width() {
+        share_out(&mut tabs, canvas.width().saturating_sub(SPARE_COLUMNS + 1));
+    }
 
     let row = canvas.take(1);
     canvas.buffer.set_style(row, theme::SURFACE);
     let mut column = 1;
-    for tab in &tabs {
-        let style = if Some(tab.session.id) == shown { theme::SELECTED.bold() } else { theme::SURFACE };
-        let label = label(tab).style(style);
+    for tab in tabs.iter().filter(|tab| tab.form != Form::Hidden) {
+        let style = if tab.is_shown { theme::SELECTED.bold() } else { theme::SURFACE };
+        let label = tab.label(tab.form).style(style);
         let width = label.width();
         canvas.button(row, column, label, ClickTarget::Session(tab.session.id));
         column += width;
     }
-    if tabs.len() < total {
-        let more = Span::styled(format!(" +{}", total - tabs.len()), theme::QUIET.patch(theme::SURFACE));
+    let hidden = tabs.iter().filter(|tab| tab.form == Form::Hidden).count();
+    if hidden > 0 {
+        let more = Span::styled(format!(" +{hidden}"), theme::QUIET.patch(theme::SURFACE));
         canvas.button(row, column, more.into(), ClickTarget::Action(Action::Sessions));
     }
 }
 
-fn label(Numbered { number, session }: &Numbered) -> Line<'static> {
-    let mut label = Line::from(Span::styled(format!(" {number} "), theme::QUIET));
-    label.push_span(format!("{} ", text::fit(&session.name, NAME_COLUMNS)));
-    let attention = Attention::of(session);
-    if let Some(mark) = attention.mark() {
-        label.push_span(Span::styled(format!("{mark} "), attention.style()));
+/// Gives the room first to the session on screen, then to every mark, and then to names, the most urgent first.
+fn share_out(tabs: &mut [Tab], mut room: usize) {
+    let mut ranked: Vec<_> = tabs.iter_mut().collect();
+    ranked.sort_by_key(|tab| (!tab.is_shown, Urgency::of(tab.session)));
+    for tab in &mut ranked {
+        tab.form = Form::Hidden;
     }
-    label
+    for wish in [Tab::least_form, |_: &Tab| Form::Named] {
+        for tab in &mut ranked {
+            let form = wish(tab);
+            let more = tab.label(form).width().saturating_sub(tab.label(tab.form).width());
+            if form > tab.form && more <= room {
+                tab.form = form;
+                room -= more;
+            }
+        }
+    }
+}
+
+impl Tab<'_> {
+    fn least_form(tab: &Tab) -> Form {
+        match Urgency::of(tab.session).mark() {
+            _ if tab.is_shown => Form::Named,
+            Some(_) => Form::Brief,
+            None => Form::Hidden,
+        }
+    }
+
+    fn label(&self, form: Form) -> Line<'static> {
+        if form == Form::Hidden {
+            return Line::default();
+        }
+        let mut label = Line::from(" ");
+        let gap = if form == Form::Named { " " } else { "" };
+        label.extend(self.session.number.map(|number| Span::styled(format!("{number}{gap}"), theme::QUIET)));
+        if form == Form::Named {
+            label.push_span(format!("{} ", text::fit(&self.session.name, NAME_COLUMNS)));
+        }
+        let urgency = Urgency::of(self.session);
+        label.extend(urgency.mark().map(|mark| Span::styled(format!("{mark} "), urgency.style())));
+        label
+    }
 }

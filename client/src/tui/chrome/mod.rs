@@ -4,4 +4,6 @@ pub mod bar;
 pub mod gauge;
 pub mod git;
 pub mod notices;
+pub mod ongoing;
+pub mod plan;
 pub mod status;

@@ -40,6 +40,8 @@ pub struct StatusLine<'a> {
     pub session: &'a SessionInfo,
     pub role: Role,
     pub is_reconnecting: bool,
+    /// The keys go to a sheet, which has hints of its own.
+    pub is_under_a_sheet: bool,
 }
 
 impl StatusLine<'_> {
@@ -52,7 +54,7 @@ impl StatusLine<'_> {
         }
         let hint = Span::styled(self.hint(keymap), theme::QUIET);
         let gap = width.saturating_sub(line.width() + hint.width() + 2);
-        if gap >= 2 {
+        if gap >= 2 && !self.is_under_a_sheet {
             line.extend([" ".repeat(gap).into(), hint]);
         }
         line

@@ -2,9 +2,11 @@
 
 mod buffer;
 mod chips;
+pub mod clipboard;
 pub mod external;
 mod history;
 mod layout;
+mod vim;
 
 use ratatui::layout::{Position, Rect};
 use snaga_shared::Event;
@@ -14,6 +16,7 @@ use self::chips::Chips;
 pub use self::history::History;
 use self::history::{HistoryKey, SentMessage};
 use self::layout::{DraftLayout, RowAndColumn};
+use self::vim::{RowsToMove, Vim};
 use super::canvas::Canvas;
 use super::keys::{Action, KeyUse};
 
@@ -27,6 +30,7 @@ pub struct Input {
     chips: Chips,
     cut: String,
     streak: Streak,
+    vim: Vim,
     recalled: Option<Recalled>,
     /// The columns that it was last drawn in.
     width: Option<usize>,
@@ -99,6 +103,8 @@ impl Input {
         let draft = self.recalled.take().map(|recalled| self.chips.unpack(&recalled.draft));
         self.buffer = TextBuffer::default();
         self.chips = Chips::default();
+        // What vim has copied may hold chips.
+        self.vim = Vim::default();
         self.insert(&draft.unwrap_or_default());
         text
     }
@@ -122,7 +128,29 @@ impl Input {
 
     pub fn type_char(&mut self, c: char) {
         self.streak = Streak::None;
-        if chips::is_chip(c) { self.insert(&c.to_string()) } else { self.buffer.type_char(c) }
+        // These begin a command or a menu in either mode.
+        self.vim.is_normal &= !(self.is_empty() && "/+!@".contains(c));
+        if !self.vim.is_normal {
+            return if chips::is_chip(c) { self.insert(&c.to_string()) } else { self.buffer.type_char(c) };
+        }
+        let RowsToMove(rows) = self.vim.press(c, &mut self.buffer);
+        for _ in 0..rows.abs() {
+            if rows < 0 { self.up() } else { self.down() }
+        }
+        self.vim.settle(&mut self.buffer);
+    }
+
+    /// Does what Esc does in vim, unless that is nothing.
+    pub fn escape_to_normal_mode(&mut self) -> KeyUse {
+        if self.vim.escape(&mut self.buffer) { KeyUse::Used } else { KeyUse::Passed }
+    }
+
+    pub fn is_in_normal_mode(&self) -> bool {
+        self.vim.is_normal
+    }
+
+    pub fn prompt(&self) -> &'static str {
+        if self.vim.is_normal { "▪ " } else { "› " }
     }
 
     /// Performs an action if it is one of editing.
@@ -150,6 +178,7 @@ impl Input {
             Action::Clear if !self.is_empty() => {
                 self.show_draft();
                 self.set("");
+                self.vim.is_normal = false;
             }
             _ => return KeyUse::Passed,
         }

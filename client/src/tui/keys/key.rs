@@ -4,27 +4,28 @@ use std::fmt;
 
 use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
+use snaga_shared::key_names::{BaseKey, WrittenKey};
 
 const MODIFIERS: [(&str, KeyModifiers); 3] =
     [("Ctrl-", KeyModifiers::CONTROL), ("Alt-", KeyModifiers::ALT), ("Shift-", KeyModifiers::SHIFT)];
 
-const NAMES: [(&str, KeyCode); 16] = [
-    ("Enter", KeyCode::Enter),
-    ("Esc", KeyCode::Esc),
-    ("Tab", KeyCode::Tab),
-    ("Backspace", KeyCode::Backspace),
-    ("Delete", KeyCode::Delete),
-    ("Insert", KeyCode::Insert),
-    ("Up", KeyCode::Up),
-    ("Down", KeyCode::Down),
-    ("Left", KeyCode::Left),
-    ("Right", KeyCode::Right),
-    ("Home", KeyCode::Home),
-    ("End", KeyCode::End),
-    ("PgUp", KeyCode::PageUp),
-    ("PgDn", KeyCode::PageDown),
-    ("Space", Char(' ')),
-    ("Comma", Char(',')),
+const NAMES: [(BaseKey, KeyCode); 16] = [
+    (BaseKey::Enter, KeyCode::Enter),
+    (BaseKey::Esc, KeyCode::Esc),
+    (BaseKey::Tab, KeyCode::Tab),
+    (BaseKey::Backspace, KeyCode::Backspace),
+    (BaseKey::Delete, KeyCode::Delete),
+    (BaseKey::Insert, KeyCode::Insert),
+    (BaseKey::Up, KeyCode::Up),
+    (BaseKey::Down, KeyCode::Down),
+    (BaseKey::Left, KeyCode::Left),
+    (BaseKey::Right, KeyCode::Right),
+    (BaseKey::Home, KeyCode::Home),
+    (BaseKey::End, KeyCode::End),
+    (BaseKey::PgUp, KeyCode::PageUp),
+    (BaseKey::PgDn, KeyCode::PageDown),
+    (BaseKey::Space, Char(' ')),
+    (BaseKey::Comma, Char(',')),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,24 +51,6 @@ impl Key {
         // A character's case already says whether Shift was held.
         let modifiers = if matches!(code, Char(_)) { modifiers - KeyModifiers::SHIFT } else { modifiers };
         Self { code, modifiers }
-    }
-
-    /// Reads a name such as `ctrl-g`, `alt-enter`, `f5` or `?`.
-    pub fn parse(mut name: &str) -> Option<Self> {
-        let mut modifiers = KeyModifiers::NONE;
-        while let Some((rest, modifier)) = MODIFIERS
-            .iter()
-            .find_map(|(prefix, modifier)| Some((strip_prefix_in_any_case(prefix, name)?, *modifier)))
-        {
-            name = rest;
-            modifiers |= modifier;
-        }
-        let named = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, code)| *code);
-        let function = || {
-            strip_prefix_in_any_case("f", name)?.parse().ok().filter(|n| (1..=24).contains(n)).map(KeyCode::F)
-        };
-        let character = name.parse().ok().map(Char);
-        Some(Self::new(character.or(named).or_else(function)?, modifiers))
     }
 
     /// Returns what an xterm sends for this key. A program may have asked for its own form of the arrows.
@@ -102,16 +85,33 @@ impl Key {
         if self.modifiers.contains(KeyModifiers::ALT) { format!("\x1b{plain}") } else { plain }
     }
 
+    pub fn is_escape(self) -> bool {
+        self.code == KeyCode::Esc
+    }
+
+    pub fn typed_with_alt(self) -> Option<char> {
+        self.code.as_char().filter(|_| self.modifiers == KeyModifiers::ALT)
+    }
+
     /// Returns the character that this key types, if any.
     pub fn typed(self) -> Option<char> {
         self.code.as_char().filter(|_| self.modifiers.is_empty())
     }
 }
 
-fn strip_prefix_in_any_case<'a>(prefix: &str, text: &'a str) -> Option<&'a str> {
-    text.split_at_checked(prefix.len())
-        .filter(|(head, _)| head.eq_ignore_ascii_case(prefix))
-        .map(|(_, rest)| rest)
+impl From<WrittenKey> for Key {
+    fn from(written: WrittenKey) -> Self {
+        let mut modifiers = KeyModifiers::NONE;
+        modifiers.set(KeyModifiers::CONTROL, written.control);
+        modifiers.set(KeyModifiers::ALT, written.alt);
+        modifiers.set(KeyModifiers::SHIFT, written.shift);
+        let code = match written.base {
+            BaseKey::Character(c) => Char(c),
+            BaseKey::Function(number) => KeyCode::F(number),
+            named => NAMES.iter().find(|(known, _)| *known == named).map_or(KeyCode::Null, |(_, code)| *code),
+        };
+        Self::new(code, modifiers)
+    }
 }
 
 impl From<KeyEvent> for Key {
@@ -126,7 +126,7 @@ impl fmt::Display for Key {
             f.write_str(prefix)?;
         }
         match NAMES.iter().find(|(_, code)| *code == self.code) {
-            Some((name, _)) => f.write_str(name),
+            Some((name, _)) => write!(f, "{name:?}"),
             None => self.code.fmt(f),
         }
     }

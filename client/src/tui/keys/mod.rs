@@ -1,18 +1,25 @@
 //! Which keys stand for which actions: the defaults, with the user's settings over them.
 
-mod action;
 mod key;
 
 use std::collections::BTreeMap;
 
-use self::action::ActionSpec;
-pub use self::action::{ACTIONS, Action};
+use snaga_shared::key_actions::ActionSpec;
+pub use snaga_shared::key_actions::{ACTIONS, Action};
+use snaga_shared::key_names::{WrittenKey, parse_binding, parse_keys};
+
 pub use self::key::Key;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Chord {
     pub after_prefix: bool,
     pub key: Key,
+}
+
+impl From<WrittenKey> for Chord {
+    fn from(written: WrittenKey) -> Self {
+        Self { after_prefix: written.after_prefix, key: written.into() }
+    }
 }
 
 /// What became of a key that was offered to one part of the screen.
@@ -57,12 +64,9 @@ impl Keymap {
     }
 
     fn rebind(&mut self, name: &str, keys: &str) -> Result<(), String> {
-        let spec = ACTIONS.iter().find(|spec| spec.name == name).ok_or("there is no such action")?;
-        let chosen = parse(keys)?;
+        let (spec, written) = parse_binding(name, keys)?;
+        let chosen: Vec<_> = written.into_iter().map(Chord::from).collect();
         let usual = defaults(spec);
-        if spec.action == Action::Prefix && chosen.iter().any(|chord| chord.after_prefix) {
-            return Err("the prefix cannot follow itself".into());
-        }
         for Binding { action, chords } in &mut self.bindings {
             if *action == spec.action {
                 chords.clone_from(&chosen);
@@ -106,17 +110,7 @@ impl Keymap {
 }
 
 fn defaults(spec: &ActionSpec) -> Vec<Chord> {
-    parse(spec.keys).unwrap_or_default()
-}
-
-/// Reads a setting such as `ctrl-g, prefix e`, or `none`.
-fn parse(keys: &str) -> Result<Vec<Chord>, String> {
-    let chord = |name: &str| {
-        let prefixed = name.strip_prefix("prefix ");
-        let key = Key::parse(prefixed.unwrap_or(name).trim()).ok_or(format!("there is no key `{name}`"))?;
-        Ok(Chord { after_prefix: prefixed.is_some(), key })
-    };
-    keys.split(',').map(str::trim).filter(|name| *name != "none").map(chord).collect()
+    parse_keys(spec.keys).unwrap_or_default().into_iter().map(Chord::from).collect()
 }
 
 #[cfg(test)]
@@ -125,8 +119,8 @@ mod tests {
 
     #[test]
     fn every_default_is_valid_and_reads_back_from_its_label() {
-        for chord in ACTIONS.iter().flat_map(|spec| parse(spec.keys).unwrap()) {
-            assert_eq!(Key::parse(&chord.key.to_string()), Some(chord.key));
+        for chord in ACTIONS.iter().flat_map(|spec| parse_keys(spec.keys).unwrap()).map(Chord::from) {
+            assert_eq!(Key::from(parse_keys(&chord.key.to_string()).unwrap()[0]), chord.key);
         }
     }
 
@@ -143,9 +137,9 @@ mod tests {
         let settings = [("editor", "Ctrl-E"), ("interrupt", "ctrl-c")].map(|(a, b)| (a.into(), b.into()));
         let mut keymap = Keymap::default();
         assert_eq!(keymap.rebind_all(&settings.into()), [""; 0]);
-        let actions = |name| keymap.actions(parse(name).unwrap()[0]);
+        let actions = |name| keymap.actions(parse_keys(name).unwrap()[0].into());
         assert_eq!(actions("ctrl-e"), [Action::Editor]);
-        assert_eq!(actions("ctrl-c"), [Action::Clear, Action::Interrupt, Action::StopWatching]);
+        assert_eq!(actions("ctrl-c"), [Action::Clear, Action::Quit, Action::Interrupt, Action::StopWatching]);
         assert_eq!(actions("ctrl-g"), []);
     }
 }

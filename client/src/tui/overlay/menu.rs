@@ -13,7 +13,12 @@ use crate::tui::keys::{Action, Keymap};
 use crate::tui::render::{columns, padded};
 use crate::tui::theme;
 
+/// A list has this many rows, or on a tall screen half of those that are free.
 const ROWS: usize = 12;
+
+/// Further out, the eye would lose the way from a name to its value.
+const WIDEST: usize = 120;
+
 const QUERY_BYTES: usize = 200;
 
 /// The filter looks at this much of an entry's text.
@@ -29,19 +34,25 @@ pub enum MenuKind {
 }
 
 /// What choosing an entry does. All but the last act on the entry's text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum Choice {
+    #[default]
     Write,
     Send,
     Copy,
     Terminal(Seq),
 }
 
+#[derive(Default)]
 pub struct MenuEntry {
     label: String,
     help: String,
     /// What the setting that it stands for is set to now.
     pub value: String,
+    /// How it is written in full. The heading shows this while it is chosen.
+    pub usage: String,
+    /// The heading that it stands under, if the list has any.
+    pub group: String,
     /// The entry does not apply, and `help` says why.
     pub is_dimmed: bool,
     text: Rc<str>,
@@ -53,17 +64,26 @@ impl MenuEntry {
     pub fn new(label: String, help: String, text: Rc<str>, choice: Choice) -> Self {
         let start = &text[..text.floor_char_boundary(SEARCHED_BYTES)];
         let searched = format!("{label}\n{help}\n{start}").to_lowercase();
-        Self { label, help, value: String::new(), is_dimmed: false, text, choice, searched }
+        Self { label, help, text, choice, searched, ..Self::default() }
     }
 
-    fn line(&self, label_columns: usize, value_columns: usize, width: usize) -> Line<'static> {
+    /// The value stands at the right edge, so that only an entry that has one gives room up for it.
+    fn line(&self, label_columns: usize, width: usize) -> Line<'static> {
         let style = if self.is_dimmed { theme::QUIET } else { theme::PLAIN };
         let label = Span::styled(format!("  {}  ", padded(&self.label, label_columns)), style);
-        let gap = if value_columns > 0 { "  " } else { "" };
-        let value = Span::styled(padded(&self.value, value_columns) + gap, theme::ACCENT);
-        let room = width.saturating_sub(label_columns + value.width() + 5);
-        Line::from_iter([label, value, Span::styled(text::fit(&self.help, room), theme::QUIET)])
+        let gap = if self.value.is_empty() { "" } else { "  " };
+        let value = Span::styled(format!("{gap}{}", text::fit(&self.value, width / 4)), theme::ACCENT);
+        let room = width.min(WIDEST).saturating_sub(label_columns + value.width() + 5);
+        let help = if self.help.is_empty() { String::new() } else { padded(&self.help, room) };
+        Line::from_iter([label, Span::styled(help, theme::QUIET), value])
     }
+}
+
+/// A row of the list.
+enum Shown<'a> {
+    Group(&'a str),
+    /// An entry, and its place among those that match.
+    Entry(usize, &'a MenuEntry),
 }
 
 pub struct Menu {
@@ -71,9 +91,10 @@ pub struct Menu {
     title: String,
     entries: Vec<MenuEntry>,
     query: String,
-    /// The indices of the entries that pass the filter. `chosen` and `top` count among these.
+    /// The indices of the entries that pass the filter. `chosen` counts among these.
     matches: Vec<usize>,
     pub(super) chosen: Option<usize>,
+    /// The first row on screen.
     top: usize,
 }
 
@@ -171,25 +192,49 @@ impl Menu {
         }
     }
 
+    fn rows(&self) -> Vec<Shown<'_>> {
+        let mut rows = Vec::new();
+        let mut group = "";
+        for (at, entry) in self.matching().enumerate() {
+            if entry.group != group {
+                group = &entry.group;
+                rows.push(Shown::Group(group));
+            }
+            rows.push(Shown::Entry(at, entry));
+        }
+        rows
+    }
+
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap) {
         let width = canvas.width();
-        let chosen = self.chosen.unwrap_or(0);
-        let area = canvas.take(self.matches.len().clamp(1, ROWS).min(canvas.free_rows().saturating_sub(1)));
-        self.top = self.top.max((chosen + 1).saturating_sub(area.height.into())).min(chosen);
+        let rows = self.rows();
+        let most = ROWS.max(canvas.free_rows() / 2);
+        let area = canvas.take(rows.len().clamp(1, most).min(canvas.free_rows().saturating_sub(1)));
+        let is_chosen = |row: &Shown| matches!(row, Shown::Entry(at, _) if Some(*at) == self.chosen);
+        let chosen = rows.iter().position(is_chosen).unwrap_or(0);
+        // The first of a group comes on screen with its heading.
+        let above = usize::from(matches!(rows.get(chosen.wrapping_sub(1)), Some(Shown::Group(_))));
+        let top = self.top.min(chosen - above).max((chosen + 1).saturating_sub(area.height.into()));
 
         let has_help = self.matching().any(|entry| !entry.help.is_empty());
         let label_room = if has_help { width / 2 } else { width.saturating_sub(4) };
         // Only the labels up to a little below the screen are measured, since a history can be long.
-        let measured = self.matching().take(self.top + 10 * ROWS);
+        let measured = self.matching().take(top + 10 * ROWS);
         let labels = measured.map(|entry| columns(&text::fit(&entry.label, label_room)));
         let label_columns = labels.max().unwrap_or(0);
-        let values = self.matching().map(|entry| columns(&text::fit(&entry.value, width / 5)));
-        let value_columns = values.max().unwrap_or(0);
-        for (row, (at, entry)) in area.rows().zip(self.matching().enumerate().skip(self.top)) {
-            let style = if Some(at) == self.chosen { theme::SELECTED } else { theme::PLAIN };
-            canvas.line(row, entry.line(label_columns, value_columns, width).style(style));
-            canvas.target(row, ClickTarget::Item(at));
+        for (place, row) in area.rows().zip(rows.iter().skip(top)) {
+            match *row {
+                Shown::Group(name) => {
+                    canvas.line(place, Span::styled(format!(" {}", text::fit(name, width)), theme::STRONG));
+                }
+                Shown::Entry(at, entry) => {
+                    let style = if is_chosen(row) { theme::SELECTED } else { theme::PLAIN };
+                    canvas.line(place, entry.line(label_columns, width).style(style));
+                    canvas.target(place, ClickTarget::Item(at));
+                }
+            }
         }
+        self.top = top;
         if self.matches.is_empty() {
             canvas.line(area, Span::styled("  nothing matches", theme::QUIET));
         }
@@ -203,6 +248,14 @@ impl Menu {
             _ => String::new(),
         };
         if let MenuKind::Completions(_) = self.kind {
+            if let Some(entry) =
+                self.chosen.and_then(|at| self.matching().nth(at)).filter(|it| !it.usage.is_empty())
+            {
+                title.extend([
+                    ": ".into(),
+                    Span::styled(text::fit(&entry.usage, canvas.width()), theme::ACCENT),
+                ]);
+            }
             canvas.heading(title, &(place + &keymap.hints(&[(Action::Complete, "completes")])));
         } else {
             title.extend([": ".into(), Span::styled(text::fit(&self.query, canvas.width()), theme::ACCENT)]);

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use snaga_shared::{MenuItem, Terminal, prose};
 
+use super::file_picker;
 use super::menu::{Choice, Menu, MenuEntry, MenuKind};
 use crate::text;
 use crate::tui::input::History;
@@ -15,44 +16,43 @@ const CODE_BLOCKS: usize = 100;
 const LABEL_COLUMNS: usize = 300;
 
 impl Menu {
-    /// Returns the broker's menu for what is in the input.
-    pub fn completing(typed: String, items: Vec<MenuItem>) -> Self {
-        let is_reference = items.first().is_some_and(|first| {
-            first.text.trim_end().ends_with(&format!("@{}", first.label)) || first.text.ends_with("\" ")
-        });
-        let entry = |MenuItem { text, label, help, value, send, unavailable }| {
-            // What is typed out in full is sent, though it could take more.
-            let choice = if send || text.trim_end() == typed { Choice::Send } else { Choice::Write };
-            let mut entry = MenuEntry::new(label, unavailable.clone().unwrap_or(help), text.into(), choice);
-            entry.value = value;
-            entry.is_dimmed = unavailable.is_some() && typed.starts_with('+');
-            entry
-        };
-        let mut command = None;
-        let title = if is_reference {
-            "Files"
-        } else if typed.starts_with('+') {
-            "Menu"
-        } else if let Some((name, _)) = typed.split_once(' ') {
-            command = Some(name);
-            name
-        } else if typed.starts_with("//") {
-            "Skills"
-        } else {
-            "Commands"
-        };
-        let mut menu =
-            Self::new(title, MenuKind::Completions(typed.clone()), items.into_iter().map(entry).collect());
-        // A command's value is chosen on purpose; anything else is completed by default.
-        if command.is_some() {
-            menu.chosen = None;
+    /// Returns the broker's menu for what is in the input, unless there is nothing to offer.
+    pub fn completing(typed: String, mut items: Vec<MenuItem>) -> Option<Self> {
+        let wanted_file = items.first()?.file;
+        if let Some(kind) = wanted_file {
+            items = file_picker::files_for(&items[0].text, kind, &typed);
         }
-        menu
+        let first = items.first()?;
+        let is_reference = first.text.trim_end().ends_with(&format!("@{}", first.label))
+            || (first.text.ends_with("\" ") && typed.contains('@'));
+        let command =
+            typed.split_once(' ').filter(|_| !is_reference && typed.starts_with('/')).map(|it| it.0);
+        let title = match command {
+            Some(name) => name,
+            None if is_reference => "Files",
+            None if typed.starts_with('+') => "Menu",
+            None if typed.starts_with("//") => "Skills",
+            None => "Commands",
+        };
+        // A command's value is chosen on purpose. Enter completes only the start of a name, and never to
+        // something destructive.
+        let is_safe_guess = !first.loose && (!first.destructive || is_typed_out(first, &typed));
+        let is_chosen = is_safe_guess && (command.is_none() || wanted_file.is_some());
+
+        let entries = items.into_iter().map(|item| completion(item, &typed, title == "Commands")).collect();
+        let mut menu = Self::new(title, MenuKind::Completions(typed.clone()), entries);
+        menu.chosen = is_chosen.then_some(0);
+        Some(menu)
     }
 
     pub fn terminals(open: &[Terminal]) -> Self {
-        let entry = |Terminal { id, command, .. }: &Terminal| {
-            MenuEntry::new(id.to_string(), command.clone(), id.to_string().into(), Choice::Terminal(*id))
+        let entry = |Terminal { id, number, command, .. }: &Terminal| {
+            MenuEntry::new(
+                number.to_string(),
+                command.clone(),
+                number.to_string().into(),
+                Choice::Terminal(*id),
+            )
         };
         Self::new("Terminals", MenuKind::Fixed, open.iter().map(entry).collect())
     }
@@ -73,6 +73,28 @@ impl Menu {
         let entries: Vec<_> = blocks.take(CODE_BLOCKS).map(entry).collect();
         (!entries.is_empty()).then(|| Self::new("Copy a code block", MenuKind::Fixed, entries))
     }
+}
+
+fn is_typed_out(item: &MenuItem, typed: &str) -> bool {
+    item.text.trim_end().eq_ignore_ascii_case(typed)
+}
+
+fn completion(item: MenuItem, typed: &str, is_command: bool) -> MenuEntry {
+    // What is typed out in full is sent, though it could take more.
+    let is_sent = (item.send && !item.destructive) || is_typed_out(&item, typed);
+    let MenuItem { text, label, help, value, unavailable, group, .. } = item;
+    // A command's arguments would leave its description no room, so they are shown while it is chosen.
+    let (name, usage) = match label.split_once(' ').filter(|_| is_command) {
+        Some((name, _)) => (name.to_owned(), label),
+        None => (label, String::new()),
+    };
+    let choice = if is_sent { Choice::Send } else { Choice::Write };
+    let mut entry = MenuEntry::new(name, unavailable.clone().unwrap_or(help), text.into(), choice);
+    entry.value = value;
+    entry.usage = usage;
+    entry.group = if typed == "/" { group } else { String::new() };
+    entry.is_dimmed = unavailable.is_some() && typed.starts_with('+');
+    entry
 }
 
 pub fn sent_messages(history: &History) -> Vec<MenuEntry> {

@@ -1,5 +1,7 @@
 //! What opens above the input: a menu to choose from, a panel to read, or the overview of sessions.
 
+mod file_picker;
+mod key_help;
 mod menu;
 mod menus;
 mod overview;
@@ -8,9 +10,10 @@ mod preview;
 
 use snaga_shared::{Answer, Seq, SessionId};
 
+pub use self::file_picker::escaped;
 pub use self::menu::Menu;
 use self::menu::MenuKind;
-pub use self::overview::Overview;
+pub use self::overview::{Deed, Order, Overview};
 pub use self::panel::Panel;
 use self::preview::Preview;
 use super::input::History;
@@ -38,6 +41,7 @@ pub enum Reaction {
     Show(SessionId),
     Terminal(Seq),
     Answer(Answer),
+    Order(Order),
 }
 
 impl Overlay {
@@ -47,6 +51,14 @@ impl Overlay {
             Self::None | Self::Panel(_) => false,
             Self::Menu(menu) => !matches!(menu.kind, MenuKind::Completions(_)),
             Self::Overview(_) => true,
+        }
+    }
+
+    /// Says whether the menu for a draft that begins with `+` is open, or about to.
+    pub fn is_menu_for(&self, typed: &str) -> bool {
+        match self {
+            Self::Menu(menu) => matches!(&menu.kind, MenuKind::Completions(of) if !of.contains('@')),
+            other => typed == "+" && matches!(other, Self::None),
         }
     }
 
@@ -88,6 +100,7 @@ impl Overlay {
         match self {
             Self::Menu(menu) if has_focus => menu.narrow(text),
             Self::Panel(_) => *self = Self::None,
+            Self::Overview(overview) => overview.on_paste(text),
             _ => {}
         }
         if has_focus { KeyUse::Used } else { KeyUse::Passed }

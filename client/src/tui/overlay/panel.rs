@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use ratatui::text::Span;
 
 use super::Reaction;
+use super::key_help::{self, KeyLine};
 use crate::text;
 use crate::tui::canvas::Canvas;
-use crate::tui::keys::{ACTIONS, Action, Keymap};
+use crate::tui::keys::{Action, Keymap};
 use crate::tui::render::{Highlighter, Margin, Rows, markdown};
 use crate::tui::theme;
 
@@ -18,6 +19,8 @@ pub struct Panel {
     title: String,
     /// Sections are keyed by their place, since they can arrive in any order.
     sections: BTreeMap<usize, String>,
+    /// The panel of keys has these, and no sections.
+    keys: Vec<KeyLine>,
     rows: Rows,
     /// The width that `rows` were laid out for, or `None` if they are out of date.
     rows_width: Option<usize>,
@@ -32,21 +35,7 @@ impl Panel {
     }
 
     pub fn keys(keymap: &Keymap) -> Self {
-        let mut table = String::from("| Key | Does | Setting |\n|-|-|-|\n");
-        let mut specs: Vec<_> = ACTIONS.iter().collect();
-        // Those after the prefix come first, since they are the ones that nobody can guess.
-        specs.sort_by_key(|spec| !keymap.chords(spec.action).first().is_some_and(|chord| chord.after_prefix));
-        for spec in specs {
-            let labels = keymap.chords(spec.action).iter().filter_map(|chord| keymap.label(*chord));
-            let labels: Vec<_> = labels.map(|label| format!("`` {} ``", label.replace('|', "\\|"))).collect();
-            let keys = match labels.as_slice() {
-                [first, _, _, _, .., last] => format!("{first} … {last}"),
-                [first, second, _, ..] => format!("{first}, {second}, …"),
-                _ => labels.join(", "),
-            };
-            table += &format!("| {keys} | {} | {} |\n", spec.help, spec.name);
-        }
-        Self { sections: [(0, table)].into(), ..Self::new("Keys", false) }
+        Self { keys: key_help::lines(keymap), ..Self::new("Keys", false) }
     }
 
     pub fn set_section(&mut self, number: usize, text: String) {
@@ -71,14 +60,18 @@ impl Panel {
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap, highlighter: &mut Highlighter) {
-        if self.sections.is_empty() {
+        if self.sections.is_empty() && self.keys.is_empty() {
             return;
         }
         let width = canvas.width();
         if self.rows_width != Some(width) {
             let text: String = self.sections.values().map(|section| format!("{section}\n\n")).collect();
             let margin = Margin::hanging("  ", theme::PLAIN);
-            self.rows = margin.around(markdown::render(&text, margin.inside(width)));
+            self.rows = if self.keys.is_empty() {
+                margin.around(markdown::render(&text, margin.inside(width)))
+            } else {
+                key_help::lay_out(&self.keys, width)
+            };
             self.rows_width = Some(width);
         }
         let rows = &self.rows;

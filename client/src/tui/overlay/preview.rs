@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use snaga_shared::{Answer, RequestId, SessionId, SessionInfo, Start, Subscribe, Update};
+use snaga_shared::{Answer, Approval, RequestId, SessionId, SessionInfo, Start, Subscribe, Update};
 
 use crate::link::{Link, Resume};
 use crate::tui::approval::ApprovalTracker;
@@ -62,7 +62,11 @@ impl Preview {
                 }
             }
             Update::Delta(delta) => self.transcript.add_delta(delta),
-            Update::Status { .. } | Update::Screen(_) | Update::Ended { .. } | Update::Unknown => {}
+            Update::Status { .. }
+            | Update::Screen(_)
+            | Update::Sessions(_)
+            | Update::Ended { .. }
+            | Update::Unknown => {}
         }
     }
 
@@ -75,7 +79,7 @@ impl Preview {
     /// Returns the typed answer for sending.
     pub fn take_answer(&mut self) -> Option<Answer> {
         let answer = self.answer.take()?;
-        self.approval.answered = answer.approval;
+        self.approval.note_answer(answer.approval);
         Some(answer)
     }
 
@@ -94,9 +98,12 @@ impl Preview {
                     let does = if answer.allow { "allows it" } else { "denies it" };
                     keymap.hints(&[(Action::Send, does), (Action::Close, "goes back")])
                 }
+                None if approval.question => keymap.hints(&[(Action::Send, "opens it, to answer")]),
                 None => "y Enter allows · n Enter denies".into(),
             };
-            canvas.stack(notices::approval(approval, &how, canvas.width()));
+            let options = approval.options.iter().map(|option| format!("\n· {option}"));
+            let subject = std::iter::once(approval.subject.clone()).chain(options).collect();
+            canvas.stack(notices::approval(&Approval { subject, ..approval.clone() }, &how, canvas.width()));
         }
         self.transcript.draw(canvas, keymap, highlighter);
     }

@@ -1,6 +1,7 @@
 //! Code as rows. It is laid out plain, and each row remembers which part of which snippet it shows.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use ratatui::style::Style;
@@ -35,6 +36,34 @@ pub struct Excerpt {
     pub line: usize,
     /// The byte of the line at which the row begins.
     pub start: usize,
+    /// So many spans at the end of the row show it.
+    pub spans: usize,
+}
+
+/// The parts of a line that stand out, as bytes of its [`visible`] text, in order and apart from each other.
+#[derive(Default)]
+pub struct Marks {
+    pub parts: Vec<Range<usize>>,
+    pub style: Style,
+}
+
+impl Marks {
+    /// Splits the `piece` of the line that begins at `start`.
+    fn spans(&self, piece: &str, start: usize, unmarked: Style) -> Vec<Span<'static>> {
+        let within = |byte: usize| piece.floor_char_boundary(byte.saturating_sub(start));
+        let mut spans = Vec::new();
+        let mut done = 0;
+        for part in
+            self.parts.iter().map(|part| within(part.start)..within(part.end)).filter(|it| !it.is_empty())
+        {
+            spans.push(Span::styled(piece[done..part.start].to_owned(), unmarked));
+            done = part.end;
+            spans.push(Span::styled(piece[part].to_owned(), self.style));
+        }
+        // The last span's background fills the row, so it is there even if it is empty.
+        spans.push(Span::styled(piece[done..].to_owned(), unmarked));
+        spans
+    }
 }
 
 impl Snippet {
@@ -55,20 +84,28 @@ impl Snippet {
     }
 
     /// Lays out the snippet's line `number`, which reads `text`.
-    pub fn rows(self: &Arc<Self>, number: usize, text: &str, style: Style, width: usize) -> Rows {
+    pub fn rows(
+        self: &Arc<Self>,
+        number: usize,
+        text: &str,
+        style: Style,
+        marks: &Marks,
+        width: usize,
+    ) -> Rows {
         let text = visible(text);
         let mut start = 0;
         let row = |piece: &str| {
-            let code =
-                (number < self.lines.len()).then(|| Excerpt { snippet: self.clone(), line: number, start });
+            let spans = marks.spans(piece, start, style);
+            let excerpt = || Excerpt { snippet: self.clone(), line: number, start, spans: spans.len() };
+            let code = (number < self.lines.len()).then(excerpt);
             start += piece.len();
-            Row { spans: vec![Span::styled(piece.to_owned(), style)], code }
+            Row { spans, code }
         };
         pieces(&text, width).chain(text.is_empty().then_some("")).map(row).collect()
     }
 }
 
-fn visible(line: &str) -> String {
+pub fn visible(line: &str) -> String {
     text::clean(line).replace('\t', TAB)
 }
 
@@ -84,7 +121,7 @@ pub fn block(language: &str, code: &str, width: usize) -> Rows {
         rows.push([Span::styled(text::fit(language, inside), style)].into());
     }
     for (number, line) in code.lines().enumerate() {
-        rows.extend(snippet.rows(number, line, theme::SURFACE, inside));
+        rows.extend(snippet.rows(number, line, theme::SURFACE, &Marks::default(), inside));
     }
     margin.around(rows)
 }

@@ -1,13 +1,23 @@
-//! A unified diff as numbered, tinted and highlighted rows.
+//! A unified diff as numbered, tinted and highlighted rows, in which the changed words stand out.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::code::Snippet;
-use super::{Margin, Rows};
+use super::code::{Marks, Snippet, visible};
+use super::{Margin, Row, Rows, words};
 use crate::tui::theme;
+
+/// A longer run of changed lines has been written anew, and its words are not compared.
+const MOST_PAIRED: usize = 100;
+
+/// One line of a diff, as it is laid out.
+pub struct DiffLine {
+    /// A removed line has its number in the old text, and any other that in the new. A header has none.
+    pub number: Option<usize>,
+    pub rows: Rows,
+}
 
 /// The old text or the new, within one hunk. Each is highlighted by itself, as the code that it is.
 struct Side {
@@ -25,45 +35,74 @@ impl Side {
     }
 
     /// Lays out this side's next line, which starts with its sign.
-    fn next_rows(&mut self, line: &str, tint: Style, ink: Style, width: usize) -> Rows {
+    fn next_line(&mut self, line: &str, parts: Vec<Range<usize>>, width: usize) -> DiffLine {
         let (sign, code) = line.split_at(1);
+        let (tint, ink, style) = match sign {
+            "-" => (theme::REMOVED, theme::BAD, theme::REMOVED_WORDS),
+            "+" => (theme::ADDED, theme::GOOD, theme::ADDED_WORDS),
+            _ => (theme::PLAIN, theme::QUIET, theme::PLAIN),
+        };
         let number = self.first_number.saturating_add(self.passed);
         let margin = Margin::hanging(format!("{number:>4} {sign} "), ink.patch(tint));
-        let rows = self.snippet.rows(self.passed, code, tint, margin.inside(width));
+        let rows = self.snippet.rows(self.passed, code, tint, &Marks { parts, style }, margin.inside(width));
         self.passed += 1;
-        margin.around(rows)
+        DiffLine { number: Some(number), rows: margin.around(rows) }
     }
 }
 
 pub fn render(lines: &[&str], path: &str, width: usize) -> Rows {
-    let language = path.rsplit(['/', '.']).next().unwrap_or_default();
-    let mut rows = Rows::new();
-    for hunk in lines.chunk_by(|_, next| !next.starts_with('@')) {
-        let (header, body) = match hunk {
-            [header, body @ ..] if header.starts_with('@') => (*header, body),
-            _ => ("", hunk),
-        };
-        if !rows.is_empty() {
-            rows.push([Span::styled("   ⋮", theme::QUIET)].into());
-        }
-        let mut old = Side::new('-', header, body, language);
-        let mut new = Side::new('+', header, body, language);
-        rows.extend(body.iter().flat_map(|line| line_rows(line, &mut old, &mut new, width)));
-    }
-    rows
+    lay_out(lines, path, width).into_iter().flat_map(|line| line.rows).collect()
 }
 
-fn line_rows(line: &str, old: &mut Side, new: &mut Side, width: usize) -> Rows {
-    match line.as_bytes().first() {
-        Some(b'-') => old.next_rows(line, theme::REMOVED, theme::BAD, width),
-        Some(b'+') => new.next_rows(line, theme::ADDED, theme::GOOD, width),
-        Some(b' ') => {
-            old.passed += 1;
-            new.next_rows(line, theme::PLAIN, theme::QUIET, width)
+/// Returns one for each of `lines`.
+pub fn lay_out(lines: &[&str], path: &str, width: usize) -> Vec<DiffLine> {
+    let language = path.rsplit(['/', '.']).next().unwrap_or_default();
+    let mut laid_out = Vec::new();
+    for hunk in lines.chunk_by(|_, next| !next.starts_with('@')) {
+        let (header, body) = match hunk {
+            [header, body @ ..] if header.starts_with('@') => {
+                let gap = (!laid_out.is_empty()).then(|| Row::from([Span::styled("   ⋮", theme::QUIET)]));
+                laid_out.push(DiffLine { number: None, rows: Rows::from_iter(gap) });
+                (*header, body)
+            }
+            _ => ("", hunk),
+        };
+        let mut old = Side::new('-', header, body, language);
+        let mut new = Side::new('+', header, body, language);
+        for (line, parts) in body.iter().zip(changed_words(body)) {
+            laid_out.push(match line.as_bytes().first() {
+                Some(b'-') => old.next_line(line, parts, width),
+                Some(b'+') => new.next_line(line, parts, width),
+                Some(b' ') => {
+                    old.passed += 1;
+                    new.next_line(line, parts, width)
+                }
+                // This is a remark of the broker's, such as that the rest is too long.
+                _ => DiffLine { number: None, rows: Margin::default().text(line, theme::QUIET, width) },
+            });
         }
-        // This is a remark of the broker's, such as that the rest is too long.
-        _ => Margin::default().text(line, theme::QUIET, width),
     }
+    laid_out
+}
+
+/// Returns the changed parts of each line. The added lines of a run are paired with its removed ones, in order.
+fn changed_words(lines: &[&str]) -> Vec<Vec<Range<usize>>> {
+    let mut parts = vec![Vec::new(); lines.len()];
+    let run_of =
+        |sign: char, from: usize| lines[from..].iter().take_while(|line| line.starts_with(sign)).count();
+    let mut at = 0;
+    while at < lines.len() {
+        let removed = run_of('-', at);
+        let added = run_of('+', at + removed);
+        let pairs = if removed.max(added) > MOST_PAIRED { 0 } else { removed.min(added) };
+        for old in at..at + pairs {
+            let changed = words::compare(&visible(&lines[old][1..]), &visible(&lines[old + removed][1..]));
+            parts[old] = changed.old;
+            parts[old + removed] = changed.new;
+        }
+        at += (removed + added).max(1);
+    }
+    parts
 }
 
 /// Counts the changed lines, as in ` +3 -1`.

@@ -33,14 +33,19 @@ impl Highlighter {
             self.ask(excerpt);
             return row;
         };
-        let Some(Span { content, style }) = row.spans.pop() else { return row };
-        let mut from = 0;
-        for Token { end, ink } in tokens {
-            let to = content.floor_char_boundary(end.saturating_sub(excerpt.start)).max(from);
-            row.spans.push(Span::styled(content[from..to].to_owned(), style.patch(ink.style())));
-            from = to;
+        let mut start = excerpt.start;
+        for Span { content, style } in row.spans.split_off(row.spans.len().saturating_sub(excerpt.spans)) {
+            let mut from = 0;
+            for Token { end, ink } in tokens {
+                let to = content.floor_char_boundary(end.saturating_sub(start));
+                if to > from {
+                    row.spans.push(Span::styled(content[from..to].to_owned(), style.patch(ink.style())));
+                    from = to;
+                }
+            }
+            row.spans.push(Span::styled(content[from..].to_owned(), style));
+            start += content.len();
         }
-        row.spans.push(Span::styled(content[from..].to_owned(), style));
         row
     }
 

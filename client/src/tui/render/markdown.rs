@@ -15,7 +15,18 @@ fn parser(text: &str) -> Parser<'_> {
 }
 
 pub fn render(text: &str, width: usize) -> Rows {
-    Renderer { events: parser(text), depth: 0 }.blocks(width, true)
+    let events = parser(text).into_offset_iter().map(|(event, range)| match event {
+        // Nobody who writes `__init__` means bold.
+        Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_dunder(&text[range.clone()]) => {
+            Event::Text("__".into())
+        }
+        other => other,
+    });
+    Renderer { events: Box::new(events), depth: 0 }.blocks(width, true)
+}
+
+fn is_dunder(source: &str) -> bool {
+    source.starts_with("__") && source.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// Returns how many bytes of a text that still streams can no longer change how they are drawn.
@@ -46,7 +57,7 @@ pub struct CodeBlock {
 
 impl CodeBlock {
     /// Reads on to the end of the block that has just started.
-    fn read(kind: &CodeBlockKind, events: &mut Parser) -> Self {
+    fn read<'a>(kind: &CodeBlockKind, events: &mut impl Iterator<Item = Event<'a>>) -> Self {
         let language = match kind {
             CodeBlockKind::Fenced(info) => info.split([' ', ',', ':', '{']).next().unwrap_or_default(),
             CodeBlockKind::Indented => "",
@@ -69,7 +80,7 @@ pub fn code_blocks(text: &str) -> Vec<CodeBlock> {
 }
 
 struct Renderer<'a> {
-    events: Parser<'a>,
+    events: Box<dyn Iterator<Item = Event<'a>> + 'a>,
     depth: usize,
 }
 
@@ -221,6 +232,14 @@ mod tests {
         let expected = "Plan\n\n1. one two\n   three\n   • [x] deep\n2. see it (u)\n\n│ said\n\n  if a:\n\n      b\n\n\
                         a          │ b\n───────────┼──\nlong cell  │ 2\ntext       │\n";
         assert_eq!(drawn(text, 14), expected);
+    }
+
+    #[test]
+    fn a_name_between_underscores_keeps_them() {
+        assert_eq!(
+            drawn("__name__ in __init__.py, __two words__", 80),
+            "__name__ in __init__.py, two words\n"
+        );
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod highlight;
 pub mod markdown;
 mod syntax;
 mod table;
+mod words;
 mod wrap;
 
 use ratatui::style::Style;
@@ -25,7 +26,7 @@ pub type Rows = Vec<Row>;
 #[derive(Clone, Default)]
 pub struct Row {
     pub spans: Vec<Span<'static>>,
-    /// The code that the last span shows. It is highlighted only while it is on screen.
+    /// The code that the last spans show. It is highlighted only while it is on screen.
     pub code: Option<Excerpt>,
 }
 

@@ -1,101 +1,82 @@
-//! All the sessions, as far as this client has heard of them.
+//! All the sessions, as the broker announces them.
 
-mod attention;
-mod background;
+mod alert;
+mod urgency;
 
-use std::cmp::Reverse;
+use snaga_shared::{SessionId, SessionInfo, SessionNews};
 
-use snaga_shared::{SessionId, SessionInfo, SessionState};
+pub use self::alert::{Alert, window_title};
+pub use self::urgency::Urgency;
 
-pub use self::attention::Attention;
-pub use self::background::Background;
-
-/// A session that is followed stays in the broker's memory, so no more than these are.
-const MOST_FOLLOWED: usize = 32;
-
-/// A session with the number that the bar shows for it.
-#[derive(Clone, Copy)]
-pub struct Numbered<'a> {
-    pub number: usize,
-    pub session: &'a SessionInfo,
+/// The sessions are in the order of their numbers, and those without one come last.
+#[derive(Default)]
+pub struct SessionList {
+    sessions: Vec<SessionInfo>,
+    is_whole: bool,
 }
 
-/// A session's number is its place in this list.
-#[derive(Default)]
-pub struct SessionList(Vec<SessionInfo>);
-
 impl SessionList {
+    /// Returns none until the first listing is whole, so that nothing is chosen from a part of it.
     pub fn all(&self) -> &[SessionInfo] {
-        &self.0
+        if self.is_whole { &self.sessions } else { &[] }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all().is_empty()
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
     }
 
     pub fn get(&self, session: SessionId) -> Option<&SessionInfo> {
-        self.0.iter().find(|known| known.id == session)
+        self.sessions.iter().find(|known| known.id == session)
     }
 
-    /// Takes the broker's list, which a status may have overtaken on its way.
-    pub fn replace(&mut self, mut sessions: Vec<SessionInfo>) {
-        for listed in &mut sessions {
-            match self.get(listed.id) {
-                Some(known) if known.seq > listed.seq => listed.clone_from(known),
-                // The broker marks a session as read only a moment after it has been left.
-                Some(known) if known.seq == listed.seq => listed.unread = listed.unread.min(known.unread),
-                _ => {}
+    pub fn with_number(&self, number: u64) -> Option<SessionId> {
+        self.all().iter().find(|session| session.number == Some(number)).map(|session| session.id)
+    }
+
+    /// Takes what the broker has announced, and returns what of it a person should hear.
+    pub fn take(&mut self, SessionNews { sessions, gone, listed }: SessionNews) -> Vec<Alert> {
+        let mut alerts = Vec::new();
+        for session in sessions {
+            let earlier = self.sessions.extract_if(.., |known| known.id == session.id).next();
+            if self.is_whole {
+                alerts.extend(Alert::between(earlier.as_ref(), &session));
             }
+            self.sessions.push(session);
         }
-        self.0 = sessions;
-        self.sort();
-    }
-
-    /// Takes a status. That does not count unread replies, so they are estimated here.
-    pub fn update(&mut self, mut session: SessionInfo) {
-        let Some(known) = self.0.iter_mut().find(|known| known.id == session.id) else {
-            self.0.push(session);
-            return self.sort();
-        };
-        // The list, or another subscription to the same session, may be ahead of this one.
-        if session.seq < known.seq {
-            return;
+        self.sessions.retain(|session| !gone.contains(&session.id));
+        if let Some(listed) = listed {
+            self.sessions.retain(|session| listed.contains(&session.id));
+            self.is_whole = true;
         }
-        // A quick turn can begin and end between two statuses.
-        let has_news = session.seq > known.seq && session.state == SessionState::Idle;
-        session.unread = if session.clients == 0 { known.unread + u64::from(has_news) } else { 0 };
-        *known = session;
+        self.sessions.sort_by_key(|session| (session.number.is_none(), session.number, session.id));
+        alerts
     }
 
-    /// Puts one-shots last, so that scripts do not renumber the sessions that people use.
-    fn sort(&mut self) {
-        self.0.sort_by_key(|session| (session.oneshot, session.id));
-    }
-
-    pub fn numbered(&self) -> impl Iterator<Item = Numbered<'_>> {
-        self.0.iter().enumerate().map(|(number, session)| Numbered { number, session })
-    }
-
-    /// Returns the sessions of the bar: the one on screen, and all that are neither one-shots nor stopped.
-    pub fn in_bar(&self, shown: Option<SessionId>) -> impl Iterator<Item = Numbered<'_>> {
-        self.numbered().filter(move |Numbered { session, .. }| {
-            Some(session.id) == shown || !(session.oneshot || session.state == SessionState::Stopped)
+    /// Returns the sessions of the bar: the one on screen, those with a number, and a one-shot that needs a person.
+    pub fn in_bar(&self, shown: Option<SessionId>) -> impl Iterator<Item = &SessionInfo> {
+        self.all().iter().filter(move |session| {
+            let is_in_need = session.attention.is_some() && session.lead.is_none();
+            Some(session.id) == shown || session.number.is_some() || is_in_need
         })
     }
 
     /// Returns the session that is `by` places along the bar, around its ends.
     pub fn beside(&self, shown: Option<SessionId>, by: isize) -> Option<SessionId> {
-        let sessions: Vec<_> = self.in_bar(shown).map(|tab| tab.session.id).collect();
+        let sessions: Vec<_> = self.in_bar(shown).map(|session| session.id).collect();
         let at = sessions.iter().position(|session| Some(*session) == shown)?;
         Some(sessions[(at as isize + by).rem_euclid(sessions.len() as isize) as usize])
     }
 
-    /// Returns the other sessions of the bar that are most likely to change.
-    pub fn most_active(&self, shown: Option<SessionId>) -> Vec<SessionId> {
-        let mut others: Vec<_> = self.in_bar(None).map(|tab| tab.session).collect();
-        others.retain(|session| Some(session.id) != shown);
-        others
-            .sort_by_key(|session| (session.state != SessionState::Working, Reverse(session.last_activity)));
-        others.iter().take(MOST_FOLLOWED).map(|session| session.id).collect()
+    /// Returns the most urgent of the other sessions that have something for a person, and of equals the next.
+    pub fn next_waiting(&self, shown: Option<SessionId>) -> Option<SessionId> {
+        let mut sessions: Vec<_> = self.in_bar(shown).collect();
+        let at = sessions.iter().position(|session| Some(session.id) == shown)?;
+        sessions.rotate_left(at);
+        let next = sessions.into_iter().skip(1).min_by_key(|session| Urgency::of(session))?;
+        (Urgency::of(next) <= Urgency::Unread).then_some(next.id)
     }
 }

@@ -1,45 +1,70 @@
-//! Keys, pastes, the mouse and resizes, as they arrive.
+//! Keys, pastes and the mouse, as they arrive.
 
-use std::future::poll_fn;
-use std::io;
+use std::io::{self, Stdin};
+use std::time::Duration;
 
-use crossterm::event::{Event, EventStream};
-use futures_util::StreamExt;
-use futures_util::stream::ReadyChunks;
-use rustix::termios::{self, OptionalActions};
+use crossterm::event::Event;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::time::{Instant, sleep_until};
 
-const EVENTS_AT_A_TIME: usize = 1024;
+use super::bursts::Bursts;
+use super::decoder::Decoder;
 
-#[derive(Default)]
-pub struct Keyboard(Option<ReadyChunks<EventStream>>);
+/// A paste whose closing bracket was lost must not swallow every key from then on.
+const UNENDED_PASTE: Duration = Duration::from_secs(5);
+
+pub struct Keyboard {
+    input: AsyncFd<Stdin>,
+    decoder: Decoder,
+    bursts: Bursts,
+    read_at: Instant,
+}
 
 impl Keyboard {
-    pub async fn events(&mut self) -> Option<Vec<Event>> {
-        let stream = self.0.get_or_insert_with(|| EventStream::new().ready_chunks(EVENTS_AT_A_TIME));
-        let events = poll_fn(|context| {
-            let polled = stream.poll_next_unpin(context);
-            if polled.is_pending() {
-                // If this fails the terminal is gone, which the next read tells.
-                let _ = announce_unread_input();
-            }
-            polled
-        });
-        events.await?.into_iter().collect::<io::Result<_>>().ok()
+    pub fn open() -> io::Result<Self> {
+        // SAFETY: nothing closes or replaces standard input while the process lives.
+        let input = unsafe { AsyncFd::register_with_interest(io::stdin(), Interest::READABLE) }?;
+        Ok(Self { input, decoder: Decoder::default(), bursts: Bursts::default(), read_at: Instant::now() })
     }
 
-    /// Stops reading until events are next asked for, so that another program gets the keys.
-    pub fn release(&mut self) {
-        self.0 = None;
+    /// Waits for events. An error means that the terminal is gone. Cancel-safe.
+    pub async fn events(&mut self) -> io::Result<Vec<Event>> {
+        loop {
+            let unended = self.decoder.is_in_paste().then(|| self.read_at + UNENDED_PASTE);
+            let due = self.bursts.due().or(unended);
+            let events = tokio::select! {
+                // On a busy machine, what comes in time may only be seen once the time is over.
+                biased;
+                bytes = read(&self.input) => {
+                    self.read_at = Instant::now();
+                    self.bursts.sort(self.decoder.feed(&bytes?), self.read_at)
+                }
+                () = sleep_until(due.unwrap_or(self.read_at)), if due.is_some() => match self.bursts.due() {
+                    Some(_) => self.bursts.release(),
+                    None => Vec::from_iter(self.decoder.end_paste()),
+                },
+            };
+            if !events.is_empty() {
+                return Ok(events);
+            }
+        }
     }
 }
 
-/// Wakes crossterm if input is left unread. It waits for an edge and then reads one buffer, so the end of a
-/// burst, or a key that came with a resize, would wait for the next key. Setting the terminal's modes,
-/// even unchanged, makes a new edge.
-fn announce_unread_input() -> rustix::io::Result<()> {
-    let input = io::stdin();
-    if rustix::io::ioctl_fionread(&input)? > 0 {
-        termios::tcsetattr(&input, OptionalActions::Now, &termios::tcgetattr(&input)?)?;
+/// The shell shares the descriptor, so it stays blocking, and is only read for as much as it holds.
+async fn read(input: &AsyncFd<Stdin>) -> io::Result<Vec<u8>> {
+    loop {
+        let mut readiness = input.readable().await?;
+        let mut bytes = vec![0; rustix::io::ioctl_fionread(input)? as usize];
+        if !bytes.is_empty() {
+            let count = rustix::io::retry_on_intr(|| rustix::io::read(input, &mut bytes[..]))?;
+            bytes.truncate(count);
+            return Ok(bytes);
+        }
+        if readiness.ready().is_read_closed() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        readiness.clear_ready();
     }
-    Ok(())
 }

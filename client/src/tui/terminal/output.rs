@@ -3,19 +3,28 @@
 
 use std::io::{self, Write};
 
-#[derive(Default)]
-pub struct Output(Vec<u8>);
+use super::writer::Writer;
+
+pub struct Output {
+    gathered: Vec<u8>,
+    writer: Writer,
+}
+
+impl Output {
+    pub fn to(writer: Writer) -> Self {
+        Self { gathered: Vec::new(), writer }
+    }
+}
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
+        self.gathered.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let written = std::mem::take(&mut self.0);
-        let mut stdout = io::stdout().lock();
-        stdout.write_all(respell(&String::from_utf8_lossy(&written)).as_bytes())?;
-        stdout.flush()
+        let gathered = std::mem::take(&mut self.gathered);
+        self.writer.send(respell(&String::from_utf8_lossy(&gathered)).into_bytes());
+        Ok(())
     }
 }
 

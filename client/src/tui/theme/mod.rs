@@ -29,6 +29,9 @@ pub enum Ink {
     Selection,
     Added,
     Removed,
+    AddedWords,
+    RemovedWords,
+    Found,
 }
 
 impl Ink {
@@ -54,6 +57,9 @@ pub const SURFACE: Style = Ink::Surface.style();
 pub const SELECTED: Style = Ink::Selection.style();
 pub const ADDED: Style = Ink::Added.style();
 pub const REMOVED: Style = Ink::Removed.style();
+pub const ADDED_WORDS: Style = Ink::AddedWords.style();
+pub const REMOVED_WORDS: Style = Ink::RemovedWords.style();
+pub const FOUND: Style = Ink::Found.style();
 
 pub fn of_tone(tone: Tone) -> Style {
     match tone {

@@ -58,13 +58,18 @@ const fn swatch(ink: Ink, own: Style, dark: Shade, light: Shade) -> Swatch {
     Swatch { ink, own, dark, light }
 }
 
+/// Stands out without a background of its own, and even without colour.
+const fn marked(colour: Color) -> Style {
+    PLAIN.fg(colour).reversed().not_dim()
+}
+
 const fn shade(rgb: u32, index: u8) -> Shade {
     Shade { rgb, index }
 }
 
 /// The swatches are in the order of [`Ink`].
 #[rustfmt::skip]
-const SWATCHES: [Swatch; Ink::Removed as usize + 1] = [
+const SWATCHES: [Swatch; Ink::Found as usize + 1] = [
     swatch(Ink::Text,      PLAIN,                      shade(0xd8dce4, 253), shade(0x24292f, 235)),
     swatch(Ink::Quiet,     PLAIN.dim(),                shade(0x8891a0, 245), shade(0x656d76, 242)),
     swatch(Ink::Rule,      PLAIN.dim(),                shade(0x3d4452, 239), shade(0xc5ccd4, 250)),
@@ -82,6 +87,9 @@ const SWATCHES: [Swatch; Ink::Removed as usize + 1] = [
     swatch(Ink::Selection, PLAIN.reversed().not_dim(), shade(0x2b3d5c, 238), shade(0xd3e5fd, 153)),
     swatch(Ink::Added,     PLAIN.fg(Color::Green),     shade(0x193524,  22), shade(0xdcf8e3, 194)),
     swatch(Ink::Removed,   PLAIN.fg(Color::Red),       shade(0x422024,  52), shade(0xffe5e3, 224)),
+    swatch(Ink::AddedWords,   marked(Color::Green),    shade(0x24603a,  28), shade(0xabf0bd, 157)),
+    swatch(Ink::RemovedWords, marked(Color::Red),      shade(0x7d2f36,  88), shade(0xffbdb8, 217)),
+    swatch(Ink::Found,        marked(Color::Yellow),   shade(0x6b5410,  94), shade(0xffe58a, 222)),
 ];
 
 type InkStyles = [Style; SWATCHES.len()];

@@ -1,8 +1,9 @@
 //! How each event looks in the transcript.
 
 use ratatui::text::Span;
-use snaga_shared::{Author, EventKind, prose};
+use snaga_shared::{Author, EventKind, Outcome, Todo, TurnTally, dollars, prose};
 
+use super::scene::Scene;
 use crate::tui::keys::{Action, Keymap};
 use crate::tui::render::{Margin, Row, Rows, markdown};
 use crate::tui::theme;
@@ -22,13 +23,19 @@ pub struct LayoutOptions {
     pub width: usize,
     unfold_hint: Option<String>,
     welcome: String,
+    scene: Scene,
 }
 
 impl LayoutOptions {
-    pub fn new(width: usize, keymap: &Keymap) -> Self {
+    pub fn new(width: usize, keymap: &Keymap, scene: &Scene) -> Self {
         let welcome =
             [(Action::Detach, "detaches, and the agent keeps working"), (Action::Help, "lists the keys")];
-        Self { width, unfold_hint: keymap.hint(Action::Fold, "unfolds"), welcome: keymap.hints(&welcome) }
+        Self {
+            width,
+            unfold_hint: keymap.hint(Action::Fold, "unfolds"),
+            welcome: keymap.hints(&welcome),
+            scene: scene.clone(),
+        }
     }
 
     /// Returns the row that stands for what is folded away.
@@ -50,12 +57,24 @@ pub fn indent() -> Margin {
     Margin::hanging("  ", theme::PLAIN)
 }
 
+/// Says whether [`event`] would give no rows for it, however it is laid out.
+pub fn is_silent(kind: &EventKind) -> bool {
+    match kind {
+        EventKind::Created { .. } | EventKind::User { .. } | EventKind::ToolCall { .. } => false,
+        EventKind::TurnEnded { tally: Some(_), .. } => false,
+        EventKind::Assistant { text, .. } => text.trim().is_empty(),
+        EventKind::Todos { todos } => todos.is_empty(),
+        other => narration::of(other).is_none(),
+    }
+}
+
 pub fn event(kind: &EventKind, options: &LayoutOptions, is_unfolded: bool) -> Rows {
     match kind {
-        EventKind::Created { workspace, .. } => {
-            let about = Span::styled(format!(" in {workspace}\n{}", options.welcome), theme::QUIET);
-            indent().wrap(&[Span::styled("snaga", theme::ACCENT.bold()), about], options.width)
-        }
+        EventKind::Created { workspace, .. } => indent().around(options.scene.opening(
+            workspace,
+            &options.welcome,
+            indent().inside(options.width),
+        )),
         EventKind::User { text, automatic: true, .. } => {
             let shown = if is_unfolded { text.clone() } else { text::fit(text, 2 * options.width) };
             Margin::hanging("◆ ", theme::ACCENT).text(&shown, theme::QUIET, options.width)
@@ -70,8 +89,45 @@ pub fn event(kind: &EventKind, options: &LayoutOptions, is_unfolded: bool) -> Ro
         }
         EventKind::Concluded { text, failed: false } => aside(None, text, options.width),
         EventKind::Assistant { text, .. } => reply(text, options.width),
+        EventKind::Todos { todos } => plan(todos, options.width, is_unfolded),
+        EventKind::TurnEnded { outcome: Outcome::Done, tally: Some(tally), .. } => {
+            indent().text(&format!("Worked for {}", taken(tally)), theme::QUIET, options.width)
+        }
+        EventKind::TurnEnded { tally: Some(tally), .. } => {
+            let mut rows = remark(kind, options.width);
+            rows.extend(indent().text(&format!("after {}", taken(tally)), theme::QUIET, options.width));
+            rows
+        }
         other => remark(other, options.width),
     }
+}
+
+/// Writes a turn's time and cost, as in `1m 12s · 34.5k tokens · $0.12`.
+fn taken(TurnTally { milliseconds, tokens, cost, partial }: &TurnTally) -> String {
+    let mut parts = vec![match milliseconds / 1000 {
+        ..10 => format!("{:.1}s", *milliseconds as f64 / 1000.0),
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }];
+    parts.extend((*tokens > 0).then(|| format!("{} tokens", text::thousands(*tokens))));
+    parts.extend(cost.map(|cost| dollars(cost) + if *partial { "+" } else { "" }));
+    parts.join(" · ")
+}
+
+/// The list that the agent is working through stands above the input, so here it is folded.
+fn plan(todos: &[Todo], width: usize, is_unfolded: bool) -> Rows {
+    let done = todos.iter().filter(|todo| todo.done).count();
+    let heading = [
+        Span::styled("Plan", theme::STRONG),
+        Span::styled(format!(" · {done} of {} done", todos.len()), theme::QUIET),
+    ];
+    let mut rows = Margin::hanging("● ", theme::GOOD).wrap(&heading, width);
+    for Todo { text, done } in todos.iter().filter(|_| is_unfolded) {
+        let (marker, style) = if *done { ("  ✓ ", theme::QUIET) } else { ("  ○ ", theme::PLAIN) };
+        rows.extend(Margin::hanging(marker, style).text(text, style, width));
+    }
+    rows
 }
 
 pub fn remark(kind: &EventKind, width: usize) -> Rows {
@@ -86,7 +142,8 @@ fn message(text: &str, author: &Author, options: &LayoutOptions, is_unfolded: bo
     // No row that is worth reading has more bytes.
     let most = if is_unfolded { UNFOLDED_BYTES } else { MESSAGE_ROWS * 4 * options.width };
     let shown = &text[..text.floor_char_boundary(most)];
-    let spans = [Span::styled(format!("{author}\n"), theme::ACCENT), Span::styled(shown, theme::STRONG)];
+    let signature = if options.scene.names(author) { format!("{author}\n") } else { String::new() };
+    let spans = [Span::styled(signature, theme::ACCENT), Span::styled(shown, theme::STRONG)];
     let mut rows = Margin::default().wrap(&spans, margin.inside(options.width));
     if shown.len() < text.len() || (!is_unfolded && rows.len() > MESSAGE_ROWS + 2) {
         let size = format!(

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use ratatui::text::Span;
-use snaga_shared::{CommandChanges, EventKind, Seq, ToolStatus, prose};
+use snaga_shared::{CallKind, CommandChanges, EventKind, Seq, ToolStatus, prose};
 
 use super::blocks::{self, LayoutOptions, indent};
-use crate::tui::render::{Margin, Row, Rows, TAB, diff};
+use crate::tui::render::{Margin, Row, Rows, TAB, columns, diff};
 use crate::tui::theme;
 use crate::{narration, text};
 
@@ -52,6 +52,57 @@ pub fn being_written(arguments: &str, width: usize) -> Rows {
     rows
 }
 
+/// What a call's heading is made from.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub name: &'a str,
+    pub subject: &'a str,
+    pub kind: CallKind,
+}
+
+impl Call<'_> {
+    /// Returns a plain verb, or the tool's name where the subject alone would say too little.
+    fn verb(&self) -> &str {
+        match self.kind {
+            _ if self.subject.bytes().all(|byte| byte.is_ascii_digit()) => self.name,
+            CallKind::Read => "Read",
+            CallKind::Search => "Search",
+            CallKind::Edit => "Edit",
+            CallKind::Run => "Run",
+            CallKind::Fetch => "Fetch",
+            CallKind::Ask => "Ask",
+            CallKind::Agent | CallKind::Plan | CallKind::Other => self.name,
+        }
+    }
+
+    fn only_looks(&self) -> bool {
+        matches!(self.kind, CallKind::Read | CallKind::Search | CallKind::Fetch)
+    }
+
+    /// Lays out a look that has gone well. What it found is for the model, so a person gets only its size.
+    fn in_one_row(&self, result: &str, width: usize) -> Row {
+        let result = result.strip_suffix("[exit 0]").unwrap_or(result);
+        let found =
+            result.rsplit_once("\n[lines ").map_or(result, |(above_footer, _)| above_footer).trim_end();
+        let size = match found.lines().count() {
+            0 => "nothing".to_owned(),
+            1 if self.kind == CallKind::Search => text::fit(&text::plain_output(found), width / 2),
+            lines => prose::counted(lines, "line"),
+        };
+        let verb = format!("{} ", text::fit(self.verb(), width));
+        let size = format!(" · {size}");
+        let room = width.saturating_sub(2 + columns(&verb) + columns(&size));
+        let subject = text::fit(self.subject, room);
+        [
+            Span::styled("● ", theme::GOOD),
+            Span::styled(verb, theme::STRONG),
+            subject.into(),
+            Span::styled(size, theme::QUIET),
+        ]
+        .into()
+    }
+}
+
 /// What has happened to a call. When history is paged in, this may arrive before the call itself.
 #[derive(Default)]
 pub struct CallProgress {
@@ -74,12 +125,36 @@ impl CallProgress {
         output.push_str(more);
     }
 
+    /// Takes over what another part of the history knows of the same call.
+    pub fn merge(&mut self, other: Self) {
+        for (seq, event) in other.events {
+            self.add(seq, event);
+        }
+    }
+
     /// Returns whether it has an event at or after `seq`.
     pub fn reaches(&self, seq: Seq) -> bool {
         self.events.range(seq..).next().is_some()
     }
 
-    pub fn rows(&self, name: &str, subject: &str, options: &LayoutOptions, is_unfolded: bool) -> Rows {
+    pub fn rows(&self, call: Call, options: &LayoutOptions, is_unfolded: bool) -> Rows {
+        match self.events.values().next_back() {
+            // An open question stands above the input, and a new list is an event of its own.
+            Some(EventKind::ApprovalAsked(approval)) if approval.question => Rows::new(),
+            None if matches!(call.kind, CallKind::Ask | CallKind::Plan) => Rows::new(),
+            Some(EventKind::ToolResult { status: ToolStatus::Ok, .. }) if call.kind == CallKind::Plan => {
+                Rows::new()
+            }
+            Some(EventKind::ToolResult { status: ToolStatus::Ok, text, changes: None, .. })
+                if call.only_looks() && !is_unfolded =>
+            {
+                vec![call.in_one_row(text, options.width)]
+            }
+            _ => self.in_full(call, options, is_unfolded),
+        }
+    }
+
+    fn in_full(&self, call: Call, options: &LayoutOptions, is_unfolded: bool) -> Rows {
         let latest = self.events.values().next_back();
         let bullet = match latest {
             Some(EventKind::ToolResult { status: ToolStatus::Ok, .. }) => theme::GOOD,
@@ -96,11 +171,11 @@ impl CallProgress {
             _ => pending.and_then(|approval| approval.diff.as_ref()),
         };
         // Whoever is asked sees all of it, and the path as it really is.
-        let subject = pending.map_or(subject, |approval| &approval.subject).trim_end();
+        let subject = pending.map_or(call.subject, |approval| &approval.subject).trim_end();
         let inside = indent().inside(options.width);
         let fold = Fold { options, is_open: is_unfolded || pending.is_some(), width: inside };
 
-        let mut heading = vec![Span::styled(format!("{name} "), theme::STRONG), subject.into()];
+        let mut heading = vec![Span::styled(format!("{} ", call.verb()), theme::STRONG), subject.into()];
         heading.extend(change.iter().flat_map(|change| diff::summary(change)));
         let mut rows = Margin::hanging("● ", bullet).wrap(&heading, options.width);
         let hidden = fold.hidden(rows.len(), COMMAND_ROWS);
@@ -110,13 +185,9 @@ impl CallProgress {
         for event in self.events.values() {
             details.extend(match event {
                 EventKind::ToolResult { diff: Some(_), .. } => Rows::new(),
-                EventKind::ToolResult { status: ToolStatus::Ok, text, .. }
-                    if name == "read_file" && !fold.is_open =>
-                {
-                    let read =
-                        text.rsplit_once("\n[lines ").map_or(&**text, |(above_footer, _)| above_footer);
-                    let lines = prose::counted(read.lines().count(), "line");
-                    vec![Row::from([Span::styled(format!("└ {lines}"), theme::QUIET)])]
+                // The result of a question repeats its answer.
+                EventKind::ToolResult { status: ToolStatus::Ok, .. } if call.kind == CallKind::Ask => {
+                    Rows::new()
                 }
                 // The bullet's colour says that it went well.
                 EventKind::ToolResult { text, .. } => {

@@ -2,17 +2,19 @@
 
 mod blocks;
 mod call;
+mod scene;
 mod stream;
+mod visit;
 mod window;
 
 use std::collections::{BTreeMap, HashMap};
 
-use snaga_shared::{Delta, Event, EventKind, Seq, Source};
+use snaga_shared::{Delta, Event, EventKind, Seq, SessionInfo, Source};
 
 use self::blocks::LayoutOptions;
-use self::call::CallProgress;
+use self::call::{Call, CallProgress};
+use self::scene::Scene;
 use self::stream::StreamingReply;
-use self::window::RowPosition;
 use super::block_key::BlockKey;
 use super::event_span::EventSpan;
 use super::render::{Row, Rows};
@@ -56,11 +58,31 @@ impl Block {
     }
 
     fn can_fold(&self) -> bool {
+        self.is_step() || matches!(self.content, Content::Event(EventKind::User { .. }))
+    }
+
+    /// Says whether it is a step of the agent's work, of which many follow each other.
+    fn is_step(&self) -> bool {
         matches!(
             self.content,
-            Content::Thinking(_) | Content::Event(EventKind::ToolCall { .. } | EventKind::User { .. })
+            Content::Thinking(_) | Content::Event(EventKind::ToolCall { .. } | EventKind::Todos { .. })
         )
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct RowPosition {
+    block: BlockKey,
+    row: usize,
+}
+
+/// An event that a search has found.
+struct Found {
+    seq: Seq,
+    /// These are in lower case.
+    words: Vec<String>,
+    /// The window stays on it, until the user scrolls.
+    is_pinned: bool,
 }
 
 #[derive(Default)]
@@ -74,11 +96,21 @@ pub struct Transcript {
     /// The lowest block on screen.
     bottom: BlockKey,
     is_unfolded: bool,
+    scene: Scene,
     options: LayoutOptions,
     height: usize,
+    found: Option<Found>,
+    /// An earlier stretch of the history that is on screen instead, without the events in between.
+    visited: Option<Box<Transcript>>,
+    /// The last page that was to follow its events was too large to reach back to them.
+    has_large_events: bool,
 }
 
 impl Transcript {
+    pub fn set_status(&mut self, session: &SessionInfo) {
+        self.scene.follow(session);
+    }
+
     /// Adds the next event of a subscription. A reply takes the place of the text that was streaming.
     pub fn add(&mut self, event: Event) {
         let seq = event.seq;
@@ -106,11 +138,16 @@ impl Transcript {
         {
             self.insert(BlockKey::thinking(seq), Content::Thinking(std::mem::take(thinking)));
         }
-        self.insert(BlockKey::body(seq), Content::Event(kind));
+        if let EventKind::User { author, .. } = &kind {
+            self.scene.note_message(author);
+        }
+        if !blocks::is_silent(&kind) {
+            self.insert(BlockKey::body(seq), Content::Event(kind));
+        }
     }
 
     /// Adds a page of history, unless the events after it have been dropped since it was asked for.
-    pub fn add_older(&mut self, events: Vec<Event>) {
+    fn add_older(&mut self, events: Vec<Event>) {
         if events.last().map(|last| last.seq.next()) == self.span.map(|span| span.first) {
             for event in events {
                 self.place(event);
@@ -170,7 +207,8 @@ impl Transcript {
 
     /// Returns the replies as the model wrote them, from the bottom of the screen upwards.
     pub fn replies(&self) -> impl Iterator<Item = &str> {
-        let texts = self.blocks.range(..=self.bottom).rev().filter_map(|(_, block)| match &block.content {
+        let shown = self.visited.as_deref().unwrap_or(self);
+        let texts = shown.blocks.range(..=shown.bottom).rev().filter_map(|(_, block)| match &block.content {
             Content::Event(EventKind::Assistant { text, .. }) => Some(text.as_str()),
             Content::Reply(stream) => Some(stream.text()),
             _ => None,
@@ -189,8 +227,26 @@ impl Transcript {
         self.calls.entry(call).or_default()
     }
 
-    /// Returns a block's rows, and lays them out if they are stale.
+    /// Returns the transcript that is on screen: this one, or the stretch that is visited.
+    fn shown(&mut self) -> &mut Self {
+        match self.visited {
+            Some(ref mut visited) => visited,
+            None => self,
+        }
+    }
+
+    /// Returns a block's rows. A step of one row has no blank row below it if another step follows.
     fn rows(&mut self, key: BlockKey) -> &[Row] {
+        let mut from_here = self.blocks.range(key..).map(|(_, block)| block.is_step());
+        let is_between_steps = from_here.next().zip(from_here.next()) == Some((true, true));
+        match self.spaced_rows(key) {
+            rows @ [_, _blank] if is_between_steps => &rows[..1],
+            rows => rows,
+        }
+    }
+
+    /// Lays a block's rows out if they are stale.
+    fn spaced_rows(&mut self, key: BlockKey) -> &[Row] {
         let Some(Block { content, rows, is_stale, is_toggled }) = self.blocks.get_mut(&key) else {
             return &[];
         };
@@ -201,9 +257,13 @@ impl Transcript {
         let options = &self.options;
         let is_unfolded = self.is_unfolded != *is_toggled;
         *rows = blocks::spaced(match content {
-            Content::Event(EventKind::ToolCall { name, subject, .. }) => {
+            Content::Event(EventKind::ToolCall { name, subject, kind, .. }) => {
                 let nothing = CallProgress::default();
-                self.calls.get(&key.seq).unwrap_or(&nothing).rows(name, subject, options, is_unfolded)
+                self.calls.get(&key.seq).unwrap_or(&nothing).rows(
+                    Call { name, subject, kind: *kind },
+                    options,
+                    is_unfolded,
+                )
             }
             Content::Event(kind) => blocks::event(kind, options, is_unfolded),
             Content::Calls(arguments) => call::being_written(arguments, options.width),

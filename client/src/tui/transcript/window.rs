@@ -6,30 +6,26 @@ use std::ops::Bound::{Excluded, Unbounded};
 use snaga_shared::Seq;
 
 use super::blocks::LayoutOptions;
-use super::{Block, Transcript};
+use super::{Block, RowPosition, Transcript};
 use crate::tui::block_key::BlockKey;
 use crate::tui::canvas::{Canvas, ClickTarget};
 use crate::tui::keys::Keymap;
-use crate::tui::render::Highlighter;
+use crate::tui::render::{Highlighter, Row};
 
 /// While the end is on screen, older blocks than these are dropped. Scrolling pages them in again.
 const BLOCKS_KEPT: usize = 500;
 
 const END: RowPosition = RowPosition { block: BlockKey::END, row: 0 };
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RowPosition {
-    pub block: BlockKey,
-    row: usize,
-}
-
 impl Transcript {
     pub fn is_following(&self) -> bool {
-        self.anchor.is_none()
+        self.anchor.is_none() && self.visited.is_none()
     }
 
     pub fn follow(&mut self) {
         self.anchor = None;
+        self.visited = None;
+        self.found = None;
     }
 
     pub fn page(&self) -> isize {
@@ -38,16 +34,24 @@ impl Transcript {
 
     /// Scrolls down by `rows`, or up if that is negative.
     pub fn scroll(&mut self, rows: isize) {
-        let top = self.top();
+        let shown = self.shown();
+        let top = shown.top();
         let moved = if rows < 0 {
-            self.back(top, rows.unsigned_abs())
+            shown.back(top, rows.unsigned_abs())
         } else {
-            self.forward(top, rows.unsigned_abs())
+            shown.forward(top, rows.unsigned_abs())
         };
-        self.move_to(moved);
+        shown.move_to(moved);
     }
 
     fn move_to(&mut self, top: RowPosition) {
+        if let Some(found) = &mut self.found {
+            found.is_pinned = false;
+        }
+        self.put_on_top(top);
+    }
+
+    fn put_on_top(&mut self, top: RowPosition) {
         self.anchor = (top < self.back(END, self.height)).then_some(top);
     }
 
@@ -61,41 +65,54 @@ impl Transcript {
 
     /// Folds or unfolds one block, whose start stays on screen.
     pub fn toggle(&mut self, key: BlockKey) {
-        let top = self.top().min(RowPosition { block: key, row: 0 });
-        if let Some(block) = self.blocks.get_mut(&key) {
+        let shown = self.shown();
+        let top = shown.top().min(RowPosition { block: key, row: 0 });
+        if let Some(block) = shown.blocks.get_mut(&key) {
             block.is_toggled = !block.is_toggled;
             block.is_stale = true;
-            self.move_to(top);
+            shown.move_to(top);
         }
     }
 
     pub fn toggle_all(&mut self) {
-        self.is_unfolded = !self.is_unfolded;
-        for block in self.blocks.values_mut().filter(|block| block.can_fold()) {
+        let shown = self.shown();
+        shown.is_unfolded = !shown.is_unfolded;
+        for block in shown.blocks.values_mut().filter(|block| block.can_fold()) {
             block.is_toggled = false;
             block.is_stale = true;
         }
-        if let Some(anchor) = self.anchor {
-            self.move_to(anchor);
+        if let Some(anchor) = shown.anchor {
+            shown.move_to(anchor);
         }
     }
 
     /// Returns the event before which it wants more history, if it holds under a screenful above the window.
-    pub fn wants_older(&mut self) -> Option<Seq> {
+    pub(super) fn wants_older(&mut self) -> Option<Seq> {
         let first = self.span?.older_than()?;
         let top = self.top();
         self.try_back(top, self.height).is_err().then_some(first)
     }
 
+    /// Says whether it holds under a screenful below the window.
+    pub(super) fn is_near_its_end(&mut self) -> bool {
+        let top = self.top();
+        self.forward(top, 2 * self.height) == END
+    }
+
     /// Draws in all the rows that are left.
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap, highlighter: &mut Highlighter) {
+        if let Some(visited) = &mut self.visited {
+            self.height = canvas.free_rows();
+            return visited.draw(canvas, keymap, highlighter);
+        }
         let area = canvas.take(usize::MAX);
-        let options = LayoutOptions::new(canvas.width(), keymap);
+        let options = LayoutOptions::new(canvas.width(), keymap, &self.scene);
         if options != self.options {
             self.blocks.values_mut().for_each(Block::lay_out_anew);
         }
         self.options = options;
         self.height = area.height.into();
+        self.go_to_what_was_found();
 
         let top = self.top();
         let mut free = area.rows().peekable();
@@ -103,8 +120,13 @@ impl Transcript {
         let mut skip = top.row;
         while let Some(key) = next.filter(|_| free.peek().is_some()) {
             let can_fold = self.blocks.get(&key).is_some_and(Block::can_fold);
+            let words =
+                self.found.as_ref().filter(|found| found.seq == key.seq).map(|found| found.words.clone());
             for (row, place) in self.rows(key).iter().skip(skip).zip(&mut free) {
                 canvas.line(place, highlighter.colour(row.clone()).filled(canvas.width()));
+                if let Some(words) = &words {
+                    canvas.mark(place, words);
+                }
                 if can_fold {
                     canvas.target(place, ClickTarget::Block(key));
                 }
@@ -114,6 +136,23 @@ impl Transcript {
             skip = 0;
         }
         self.forget_far_above(top);
+    }
+
+    /// Puts the row with the most of the words a third down the window, and unfolds its block if that shows more.
+    fn go_to_what_was_found(&mut self) {
+        let Some(found) = self.found.as_ref().filter(|found| found.is_pinned) else { return };
+        let block = BlockKey::body(found.seq);
+        let words = found.words.clone();
+        let mut best = best_row(self.rows(block), &words);
+        if best.words < words.len()
+            && let Some(folded) = self.blocks.get_mut(&block).filter(|it| it.is_toggled == self.is_unfolded)
+        {
+            folded.is_toggled = !self.is_unfolded;
+            folded.is_stale = true;
+            best = best_row(self.rows(block), &words);
+        }
+        let top = self.back(RowPosition { block, row: best.row }, self.height / 3);
+        self.put_on_top(top);
     }
 
     fn forget_far_above(&mut self, top: RowPosition) {
@@ -129,7 +168,7 @@ impl Transcript {
         }
     }
 
-    fn top(&mut self) -> RowPosition {
+    pub(super) fn top(&mut self) -> RowPosition {
         match self.anchor {
             // Its block may have shrunk, by folding or on a wider screen.
             Some(anchor) => RowPosition { row: anchor.row.min(self.rows(anchor.block).len()), ..anchor },
@@ -166,4 +205,20 @@ impl Transcript {
         }
         at
     }
+}
+
+#[derive(Default)]
+struct BestRow {
+    row: usize,
+    /// The number of the words that it has.
+    words: usize,
+}
+
+/// Returns the first of the rows that have the most of `words`.
+fn best_row(rows: &[Row], words: &[String]) -> BestRow {
+    let scored = rows.iter().enumerate().map(|(row, shown)| {
+        let text = shown.spans.iter().map(|span| span.content.to_lowercase()).collect::<String>();
+        BestRow { row, words: words.iter().filter(|word| text.contains(*word)).count() }
+    });
+    scored.rev().max_by_key(|best| best.words).unwrap_or_default()
 }

@@ -23,7 +23,7 @@ use super::network::Network;
 use super::reservations::Reservations;
 use super::syscall::{fork, kill_all_others, unshare};
 use super::{identity, mounts, restrict, seccomp};
-use crate::exec::program::Program;
+use crate::exec::program::{Program, Streams};
 use crate::exec::sandbox::confinement::{Collected, Confinement};
 
 /// Standard input is the channel, and standard output the bell.
@@ -101,9 +101,9 @@ impl InitProcess {
 
     fn obey(&mut self, channel: &Channel) -> io::Result<()> {
         match channel.receive()? {
-            (InitOrder::Spawn(program, confinement), output) => {
-                let output = output.context("too many files are open");
-                answer(channel, output.and_then(|output| self.spawn(&program, confinement, output)), None)
+            (InitOrder::Spawn(program, confinement), descriptors) => {
+                let streams = Streams::from_list(descriptors).context("too many files are open");
+                answer(channel, streams.and_then(|streams| self.spawn(&program, confinement, streams)), None)
             }
             (InitOrder::Collect, _) => answer(channel, Ok(self.collect()), None),
             (InitOrder::Socket { is_ipv6 }, _) => match self.network.socket(is_ipv6) {
@@ -116,16 +116,16 @@ impl InitProcess {
         }
     }
 
-    fn spawn(&mut self, program: &Program, mut confinement: Confinement, output: OwnedFd) -> Result<i32> {
+    fn spawn(&mut self, program: &Program, mut confinement: Confinement, streams: Streams) -> Result<i32> {
         mounts::prepare(&confinement).context("cannot create the private temporary folder")?;
         mounts::layer_caches(&confinement, &mut self.layered_caches);
         self.reservations.reserve(&mut confinement)?;
         self.guard_watch.add(&confinement);
 
         let network = confinement.is_offline.then(|| self.network.try_clone()).transpose()?;
-        let mut command = program.command(output)?;
+        let has_input = program.has_terminal || streams.has_input();
+        let mut command = program.command(streams)?;
         let folder = program.folder.clone();
-        let has_terminal = program.has_terminal;
         restrict::before_exec(&mut command, move || {
             // This is still writable, and on the machine's `/proc`.
             let own_entry = File::open("/proc/self")?;
@@ -134,7 +134,7 @@ impl InitProcess {
             mounts::apply(&confinement)?;
             // What was opened earlier is on the machine's own, writable mounts.
             process::chdir(&folder).context("cannot enter the working folder")?;
-            if !has_terminal {
+            if !has_input {
                 rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
             }
             restrict::set_apart(&confinement, &own_entry)?;
@@ -171,7 +171,7 @@ fn answer<T: Serialize>(
     outcome: Result<T>,
     descriptor: Option<OwnedFd>,
 ) -> io::Result<()> {
-    channel.send(&outcome.map_err(|error| format!("{error:#}")), descriptor)
+    channel.send(&outcome.map_err(|error| format!("{error:#}")), Vec::from_iter(descriptor))
 }
 
 extern "C" fn ring_bell(_signal: libc::c_int) {

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::IsTerminal;
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -14,18 +13,18 @@ use landlock::{
 
 use super::{restrict, seccomp};
 use crate::exec::platform;
-use crate::exec::program::Program;
+use crate::exec::program::{Program, Streams};
 use crate::exec::sandbox::confinement::{Confinement, PathAccess};
 
 /// Returns a command that confines itself before it runs `program`.
-pub fn confined_command(program: &Program, confinement: &Confinement, output: OwnedFd) -> Result<Command> {
+pub fn confined_command(program: &Program, confinement: &Confinement, streams: Streams) -> Result<Command> {
     fs::create_dir_all(confinement.scratch.temporary_folder())
         .context("cannot create the private temporary folder")?;
     let mut readable = readable_trees(confinement);
     // The self-test runs it, wherever it lies.
     readable.push(platform::running_binary()?);
     let confinement = confinement.clone();
-    let mut command = program.command(output)?;
+    let mut command = program.command(streams)?;
     restrict::before_exec(&mut command, move || {
         only_read(&readable, &confinement).context("cannot apply Landlock")?;
         let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use super::channel::{Channel, InitOrder};
 use super::mounts;
 use crate::exec::platform;
-use crate::exec::program::Program;
+use crate::exec::program::{Program, Streams};
 use crate::exec::sandbox::INIT_FLAG;
 use crate::exec::sandbox::confinement::{Collected, Confinement, NetworkTable};
 
@@ -53,24 +53,24 @@ impl Init {
     }
 
     /// A child that cannot confine itself says why on its output, and runs nothing.
-    pub fn spawn(&self, program: Program, confinement: Confinement, output: OwnedFd) -> io::Result<Pid> {
+    pub fn spawn(&self, program: Program, confinement: Confinement, streams: Streams) -> io::Result<Pid> {
         mounts::seal_folder_against_root(&confinement)?;
-        let (pid, _) = self.ask(&InitOrder::Spawn(program, confinement), Some(output))?;
+        let (pid, _) = self.ask(&InitOrder::Spawn(Box::new(program), confinement), streams.into_list())?;
         Pid::from_raw(pid).ok_or_else(|| io::Error::other("the program has no number"))
     }
 
     pub fn collect(&self) -> io::Result<Collected> {
-        Ok(self.ask(&InitOrder::Collect, None)?.0)
+        Ok(self.ask(&InitOrder::Collect, Vec::new())?.0)
     }
 
     /// Returns a TCP socket that belongs to the commands' network, wherever it is bound or connected from.
     pub fn socket(&self, is_ipv6: bool) -> io::Result<OwnedFd> {
-        let ((), socket) = self.ask(&InitOrder::Socket { is_ipv6 }, None)?;
+        let ((), socket) = self.ask(&InitOrder::Socket { is_ipv6 }, Vec::new())?;
         socket.ok_or_else(|| io::Error::other("too many files are open"))
     }
 
     pub fn table(&self, table: NetworkTable) -> io::Result<String> {
-        Ok(self.ask(&InitOrder::Table(table), None)?.0)
+        Ok(self.ask(&InitOrder::Table(table), Vec::new())?.0)
     }
 
     pub fn end(&self) {
@@ -81,12 +81,12 @@ impl Init {
     fn ask<T: DeserializeOwned>(
         &self,
         order: &InitOrder,
-        descriptor: Option<OwnedFd>,
+        descriptors: Vec<OwnedFd>,
     ) -> io::Result<(T, Option<OwnedFd>)> {
         let answer =
-            self.channel.send(order, descriptor).and_then(|()| self.channel.receive::<Result<T, String>>());
+            self.channel.send(order, descriptors).and_then(|()| self.channel.receive::<Result<T, String>>());
         // An answer that came late would be taken for the next one.
-        let (answer, descriptor) = answer.inspect_err(|_| self.end())?;
-        Ok((answer.map_err(io::Error::other)?, descriptor))
+        let (answer, mut descriptors) = answer.inspect_err(|_| self.end())?;
+        Ok((answer.map_err(io::Error::other)?, descriptors.pop()))
     }
 }
