@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::fchown;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rustix::fs::{self, Access, AtFlags, Mode, OFlags, Stat};
 use rustix::io::Errno;
@@ -14,6 +14,7 @@ use rustix::io::Errno;
 use super::real::{FolderEntry, MissingFolders};
 use super::unfinished::{Unfinished, overwrite};
 use super::{DRAFT_PREFIX, ORDINARY};
+use crate::panics;
 
 /// A write holds this from its last look at the file until its bytes are there. One lock serves all files,
 /// since two paths can name the same one, and nothing is synced while it is held.
@@ -89,7 +90,7 @@ pub(super) fn replace_or_create(
 
 pub(super) fn remove(path: &Path, expected: Expected, data: &Path) -> Result<(), ReplaceError> {
     let write = Write { path, entry: FolderEntry::of(path, MissingFolders::Fail)?, expected, data };
-    let _last_look = LAST_LOOK.lock().unwrap_or_else(PoisonError::into_inner);
+    let _last_look = panics::lock(&LAST_LOOK);
     write.check(expected)?;
     require_writable(&write.entry)?;
     Ok(fs::unlinkat(&write.entry.folder, write.entry.name, AtFlags::empty())?)
@@ -132,7 +133,7 @@ impl Write<'_> {
             io::copy(&mut contents, &mut draft.file)?;
             draft.file.sync_data()?;
 
-            let _last_look = LAST_LOOK.lock().unwrap_or_else(PoisonError::into_inner);
+            let _last_look = panics::lock(&LAST_LOOK);
             self.check(self.expected)?;
             if draft.is_nameless {
                 let is_new = matches!(self.expected, Expected::Nothing);
@@ -162,7 +163,7 @@ impl Write<'_> {
         let unfinished = Unfinished::Overwrite { path: self.path.into(), old: old.clone(), new: new.clone() };
         let _note = unfinished.note(self.data)?;
 
-        let last_look = LAST_LOOK.lock().unwrap_or_else(PoisonError::into_inner);
+        let last_look = panics::lock(&LAST_LOOK);
         self.check(self.expected)?;
         self.check(Expected::Bytes(&old))?;
         if let Err(error) = overwrite(&file, &new) {

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use tokio::sync::OwnedMutexGuard;
+
+use crate::panics;
 
 type Queue = tokio::sync::Mutex<()>;
 
@@ -20,7 +22,7 @@ impl Queues {
     }
 
     fn queue_of(&self, folder: &Path) -> Arc<Queue> {
-        let mut queues = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queues = panics::lock(&self.0);
         queues.retain(|_, queue| queue.strong_count() > 0);
         let queue = queues.get(folder).and_then(Weak::upgrade).unwrap_or_default();
         queues.insert(folder.to_owned(), Arc::downgrade(&queue));

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::future::pending;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -19,6 +19,7 @@ use super::handler::Handler;
 use super::launch::{Launch, Service};
 use super::oauth::Tokens;
 use super::stderr::StderrTail;
+use crate::panics;
 
 /// A server may ask for something this many times before it answers a call.
 const MOST_ROUNDS: usize = 10;
@@ -103,14 +104,14 @@ impl McpConnection {
     }
 
     pub fn tools(&self) -> Arc<[Tool]> {
-        self.tools.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        panics::lock(&self.tools).clone()
     }
 
     /// Asks the server for its tools anew.
     pub async fn list_tools(&self) -> Result<()> {
         let mut tools = self.request(self.peer.list_all_tools()).await?;
         tools.retain(|tool| self.launch.config.offers(&tool.name));
-        *self.tools.lock().unwrap_or_else(PoisonError::into_inner) = tools.into();
+        *panics::lock(&self.tools) = tools.into();
         Ok(())
     }
 

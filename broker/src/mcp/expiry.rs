@@ -1,13 +1,15 @@
 //! Keeps a value for each session, and drops it when nobody has held it for a while.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use snaga_shared::SessionId;
 use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
+
+use crate::panics;
 
 /// Servers outlast their last use by this long, since they may be slow to start and hold state.
 const KEPT_UNUSED: Duration = Duration::from_secs(3600);
@@ -61,7 +63,7 @@ impl<T: Send + 'static> ExpiringMap<T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, ExpiringValue<T>>> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+        panics::lock(&self.slots)
     }
 
     /// Changes a slot. Afterwards it is held, or has its timer running, or is empty and gone.

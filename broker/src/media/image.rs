@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use image::codecs::jpeg::JpegEncoder;
@@ -11,6 +11,7 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Pixel, RgbImag
 
 use super::NewAttachment;
 use crate::files;
+use crate::panics;
 use crate::settings::ImageTier;
 use crate::text::grouped;
 
@@ -46,7 +47,7 @@ pub fn load(file: &Path, name: &str, tier: ImageTier) -> Result<NewAttachment> {
 pub fn prepare(bytes: Vec<u8>, name: &str, tier: ImageTier) -> Result<NewAttachment> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let mut format = format.context("it is not a PNG, JPEG, GIF or WebP file")?;
-    let _alone = DECODING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = panics::lock(&DECODING);
     let (mut picture, orientation) = decode(&bytes, format)?;
     picture.apply_orientation(orientation);
 

@@ -1,13 +1,14 @@
 //! Asks a server what one of its models can do.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{Client, Purpose, items, text, transport};
+use crate::panics;
 use crate::settings::{Abilities, Api, Dialect, Effort, Endpoint, Lesson};
 
 /// A turn waits for the probe, so a server that is slow to describe itself is not waited for.
@@ -43,7 +44,7 @@ fn cache_key(Endpoint { api, url, model, .. }: &Endpoint) -> String {
 
 impl Probes {
     fn answers(&self) -> MutexGuard<'_, HashMap<String, ProbeAnswer>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        panics::lock(&self.0)
     }
 
     /// Fills in the last answer, however old.

@@ -1,6 +1,6 @@
 //! Whether and when a request that has failed is sent again.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
@@ -8,6 +8,7 @@ use snaga_shared::{Retry, Timestamp};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::error::{ModelError, Remedy, Trouble};
+use crate::panics;
 
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 const SLOWEST_DELAY: Duration = Duration::from_secs(60);
@@ -51,13 +52,13 @@ impl Deadline {
     }
 
     pub fn note_progress(&self) {
-        *self.last_progress.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        *panics::lock(&self.last_progress) = Instant::now();
     }
 
     pub async fn passed(&self) {
         let Some(due) = self.due else { return std::future::pending().await };
         loop {
-            let last_progress = *self.last_progress.lock().unwrap_or_else(PoisonError::into_inner);
+            let last_progress = *panics::lock(&self.last_progress);
             let end = due.max(last_progress + LONGEST_GAP_WHEN_OVERDUE);
             if end <= Instant::now() {
                 return;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::Query;
+use crate::panics;
 
 /// A token cannot wake a thread, so one that waits for a claim looks at its own this often.
 const STOP_DELAY: Duration = Duration::from_millis(100);
@@ -64,7 +65,7 @@ impl Claims {
     }
 
     fn held(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<IndexProgress>>> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+        panics::lock(&self.held)
     }
 }
 

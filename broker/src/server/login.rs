@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::FailureCode::{Conflict, Invalid};
@@ -12,6 +12,7 @@ use strum::VariantArray;
 
 use super::mcp_login::McpLoginHandler;
 use crate::model::{LoginsLock, SignInAttempt, revoke};
+use crate::panics;
 use crate::services::Services;
 use crate::session::Caller;
 use crate::settings::{Environment, Login, Logins, Provider};
@@ -54,7 +55,7 @@ impl LoginHandler {
         caller: &Caller,
     ) -> Result<Reply> {
         let environment = &*caller.environment.clone().unwrap_or_default();
-        let attempt = || self.attempt.lock().unwrap_or_else(PoisonError::into_inner);
+        let attempt = || panics::lock(&self.attempt);
         let text = match action {
             LoginAction::List {} => return Ok(Reply::Logins { choices: self.choices(environment).await? }),
             LoginAction::Key { provider, key: Secret(key), address } => {

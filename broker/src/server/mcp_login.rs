@@ -1,6 +1,6 @@
 //! `snaga login --mcp` and `snaga logout --mcp`.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use reqwest::Url;
@@ -9,6 +9,7 @@ use snaga_shared::{McpLoginAction, Secret};
 
 use crate::mcp::{McpSignIn, revoke};
 use crate::model::LoginsLock;
+use crate::panics;
 use crate::services::Services;
 use crate::session::{Caller, load_settings};
 use crate::settings::{Environment, Logins, McpServerConfig, ProjectFile};
@@ -28,7 +29,7 @@ impl McpLoginHandler {
         services: &Arc<Services>,
         caller: &Caller,
     ) -> Result<String> {
-        let attempt = || self.attempt.lock().unwrap_or_else(PoisonError::into_inner);
+        let attempt = || panics::lock(&self.attempt);
         let environment = caller.environment.clone().unwrap_or_default();
         match action {
             McpLoginAction::Begin { server, folder, port } => {

@@ -13,6 +13,7 @@ use super::broker::Broker;
 use super::outbox::Outbox;
 use super::subscriptions::Subscriptions;
 use crate::pages::Page;
+use crate::panics;
 use crate::record::Guest;
 use crate::session::links::{self, LinkHolder};
 use crate::session::{Access, Caller, account_name, removal};
@@ -62,7 +63,7 @@ impl Peer {
     }
 
     pub fn standing(&self) -> MutexGuard<'_, Standing> {
-        self.standing.lock().unwrap_or_else(PoisonError::into_inner)
+        panics::lock(&self.standing)
     }
 
     /// Returns the caller of one request. A guest's role is the one that the session grants at this moment.

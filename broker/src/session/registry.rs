@@ -1,7 +1,7 @@
 //! Loads sessions, and keeps what little stays in memory of those that nobody uses.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use anyhow::{Result, bail};
 use futures_util::future::BoxFuture;
@@ -18,6 +18,7 @@ use super::{Session, tab};
 use crate::exec::Holder;
 use crate::git::project;
 use crate::hooks::transcript;
+use crate::panics;
 use crate::record::{Record, RecordKind};
 use crate::secrets::Secrets;
 use crate::services::Services;
@@ -231,6 +232,6 @@ impl Registry {
     }
 
     fn slots(&self) -> MutexGuard<'_, Slots> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+        panics::lock(&self.slots)
     }
 }

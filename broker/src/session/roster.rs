@@ -3,12 +3,13 @@
 //! A change costs one entry for each watcher, and a later change of the same session takes its place.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use snaga_shared::SessionId;
 use tokio::sync::Notify;
 
 use super::feed::Feed;
+use crate::panics::lock;
 
 /// A watcher that is behind by more sessions than these lists them all again, so a stalled one holds no more.
 const MOST_NOTED: usize = 256;
@@ -79,10 +80,6 @@ impl Notepad {
         self.written.notified().await;
         std::mem::take(&mut *lock(&self.noted))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -1,12 +1,13 @@
 //! Whose size a live terminal has: as in tmux, that of the driver who last used it and is still there.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use snaga_shared::{Keys, Seq};
 
 use super::Session;
 use crate::exec::TerminalInput;
+use crate::panics::lock;
 
 /// Rows and columns.
 type Size = (u16, u16);
@@ -27,21 +28,17 @@ pub struct TerminalViewer {
     window: Arc<Window>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl TerminalSizes {
     fn latest(&self, terminal: Seq) -> Option<Size> {
-        let windows = locked(&self.0);
-        windows.iter().rev().filter(|window| window.terminal == terminal).find_map(|it| *locked(&it.size))
+        let windows = lock(&self.0);
+        windows.iter().rev().filter(|window| window.terminal == terminal).find_map(|it| *lock(&it.size))
     }
 }
 
 impl TerminalViewer {
     pub fn new(session: Arc<Session>, terminal: Seq) -> Self {
         let window = Arc::new(Window { terminal, size: Mutex::default() });
-        locked(&session.terminal_sizes.0).push(window.clone());
+        lock(&session.terminal_sizes.0).push(window.clone());
         Self { session, window }
     }
 
@@ -54,9 +51,9 @@ impl TerminalViewer {
         let sizes = &self.session.terminal_sizes;
         let before = sizes.latest(self.window.terminal);
         if new_size.is_some() {
-            *locked(&self.window.size) = new_size;
+            *lock(&self.window.size) = new_size;
         }
-        locked(&sizes.0).sort_by_key(|window| Arc::ptr_eq(window, &self.window));
+        lock(&sizes.0).sort_by_key(|window| Arc::ptr_eq(window, &self.window));
         new_size.or(sizes.latest(self.window.terminal).filter(|size| Some(*size) != before))
     }
 }
@@ -65,7 +62,7 @@ impl Drop for TerminalViewer {
     fn drop(&mut self) {
         let session = self.session.clone();
         let terminal = self.window.terminal;
-        locked(&session.terminal_sizes.0).retain(|window| !Arc::ptr_eq(window, &self.window));
+        lock(&session.terminal_sizes.0).retain(|window| !Arc::ptr_eq(window, &self.window));
         if let Some(size) = session.terminal_sizes.latest(terminal) {
             // The terminal may have ended.
             tokio::spawn(async move { resize(&session, terminal, size).await.ok() });
