@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 use snaga_shared::Seq;
 
-use crate::files;
 use crate::rules::{Anchor, Likelihood, PathPattern, Script, Target};
 use crate::settings::{Condition, Hook, HookEvent, Hooks, Maker};
 use crate::tools::{CallForm, CallForms, Workspace};
@@ -124,7 +123,7 @@ fn covers(pattern: &PathPattern, path: &Path, root: &Path, workspace: &Workspace
     let anchors = match pattern.anchor {
         Anchor::Anywhere | Anchor::Root => vec!["/".into()],
         Anchor::Project => vec![root.to_owned(), workspace.folder.clone()],
-        Anchor::Home => Vec::from_iter(workspace.home.as_ref().map(|home| files::with_home("~", home))),
+        Anchor::Home => Vec::from_iter(workspace.home.clone()),
     };
     anchors
         .iter()

@@ -208,7 +208,7 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
         }
         Request::SessionFiles { folder, from } => {
             let folder = caller.real_folder(&folder)?;
-            let environment = caller.environment.clone().unwrap_or_default();
+            let environment = caller.environment();
             Reply::SessionFiles(
                 services.blocking(move |_| Ok(import::list(from, &folder, &environment))).await?,
             )

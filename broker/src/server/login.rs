@@ -54,7 +54,7 @@ impl LoginHandler {
         services: &Arc<Services>,
         caller: &Caller,
     ) -> Result<Reply> {
-        let environment = &*caller.environment.clone().unwrap_or_default();
+        let environment = &*caller.environment();
         let attempt = || panics::lock(&self.attempt);
         let text = match action {
             LoginAction::List {} => return Ok(Reply::Logins { choices: self.choices(environment).await? }),

@@ -30,7 +30,7 @@ impl McpLoginHandler {
         caller: &Caller,
     ) -> Result<String> {
         let attempt = || panics::lock(&self.attempt);
-        let environment = caller.environment.clone().unwrap_or_default();
+        let environment = caller.environment();
         match action {
             McpLoginAction::Begin { server, folder, port } => {
                 let (url, config) = find(&server, &folder, services, caller).await?;
@@ -69,7 +69,7 @@ async fn find(
     services: &Arc<Services>,
     caller: &Caller,
 ) -> Result<(Url, McpServerConfig)> {
-    let environment = caller.environment.clone().unwrap_or_default();
+    let environment = caller.environment();
     let settings =
         load_settings(services, caller.real_folder(folder)?, environment.clone(), Vec::new()).await?;
     let shown = text::preview(name, 100);

@@ -94,9 +94,7 @@ async fn prepare(session: &Session, intent: &Intent, caller: &Caller) -> Result<
         | Intent::OpenTerminal(_)
         | Intent::SetTimer(_)
         | Intent::Recover { .. } => session.ensure_environment(caller).await,
-        Intent::RefreshEnvironment | Intent::Resume => {
-            check_environment(session, caller.environment.clone().unwrap_or_default()).await
-        }
+        Intent::RefreshEnvironment | Intent::Resume => check_environment(session, caller.environment()).await,
         Intent::Configure(settings) => check_settings(session, settings, caller).await,
         Intent::Move { workspace, .. } => {
             let overrides = session.state().await.overrides.clone();
@@ -146,17 +144,14 @@ async fn check_settings(session: &Session, settings: &[String], caller: &Caller)
     let overrides = state.overrides_with(settings);
     let checked =
         load_settings(&session.services, state.workspace.clone(), session.environment(), overrides).await?;
-    for setting in settings {
-        checked.check_binding(key_of(setting)).map_err(|error| Invalid.because(error.to_string()))?;
+    let keys: Vec<_> = settings.iter().map(|setting| key_of(setting)).collect();
+    for key in &keys {
+        checked.check_binding(key).map_err(|error| Invalid.because(error.to_string()))?;
     }
-    if settings.iter().any(|setting| key_of(setting) == "model") {
+    if keys.contains(&"model") {
         checked.endpoint().map_err(|error| Invalid.because(error.to_string()))?;
     }
-    if settings
-        .iter()
-        .map(|setting| key_of(setting))
-        .any(|key| key == "limits.cost" || key.ends_with("model"))
-    {
+    if keys.iter().any(|key| *key == "limits.cost" || key.ends_with("model")) {
         checked.check_cost_limit()?;
     }
     Ok(())
@@ -214,7 +209,7 @@ async fn act(session: &Arc<Session>, mut locked: Locked<'_>, then: Then, caller:
     match then {
         Then::Nothing | Then::RunTurn => {}
         Then::ResumeTurn | Then::TakeEnvironment => {
-            session.environment.set(caller.environment.clone().unwrap_or_default());
+            session.environment.set(caller.environment());
         }
         Then::TakeLogin => {
             if let Some(client) = &caller.environment {

@@ -36,6 +36,11 @@ impl Caller {
         Self { author: author.into(), role: Role::Drive, guest: None, environment: None }
     }
 
+    /// Returns an empty environment for a caller that has brought none, such as a guest.
+    pub fn environment(&self) -> Arc<Environment> {
+        self.environment.clone().unwrap_or_default()
+    }
+
     pub fn access(&self) -> Access {
         match self.role {
             Role::Drive if self.guest.is_none() => Access::Own,

@@ -37,7 +37,7 @@ pub async fn create(registry: &Registry, create: Create, caller: &Caller) -> Res
     let Create { workspace, name, kind, settings: overrides, key, worktree, multi } = create;
     name.as_deref().map(check_name).transpose()?;
     let services = &registry.services;
-    let environment = caller.environment.clone().unwrap_or_default();
+    let environment = caller.environment();
     let folder = caller.real_folder(&workspace)?;
     let settings = load_settings(services, folder.clone(), environment.clone(), overrides.clone()).await?;
     settings.endpoint()?;

@@ -420,6 +420,10 @@ impl Feed {
         self.0.borrow().followers.iter().any(applies)
     }
 
+    pub(super) fn has_viewer(&self) -> bool {
+        self.has_follower(|follower| follower.viewer.is_some())
+    }
+
     pub(super) fn has_owner_attached(&self) -> bool {
         self.has_follower(Follower::is_owners_screen)
     }

@@ -1,5 +1,6 @@
 //! Runs a session's hooks under its holder. Those of the session's end have no turn, and so begin here too.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -17,7 +18,7 @@ use crate::exec::{Exit, HookCommand, Launch};
 use crate::git::search_path;
 use crate::hooks::{Answer, Answers, Invocation, Placement, transcript};
 use crate::record::{BuiltInAuthor, HookRecord, Record};
-use crate::settings::{Environment, HookEvent, Mode, Permission, Settings};
+use crate::settings::{Environment, Hook, HookEvent, Mode, Permission, Settings};
 use crate::state::{Intent, State};
 use crate::tools::Workspace;
 
@@ -103,34 +104,38 @@ impl HookRunner {
             let mut input = common.clone();
             input.insert("hook_event_name".into(), hook.event.to_string().into());
             input.extend(invocation.fields.clone());
-            let fence = &self.workspace.fence;
-            let placement = Placement::of(hook, fence, self.workspace.home.as_deref());
+            let placement = Placement::of(hook, &self.workspace.fence, self.workspace.home.as_deref());
             let is_confined = placement != Placement::Outside;
-            // A hook that has left the sandbox of its own accord must find no program that an agent has put there.
-            let environment = match is_confined || hook.sandbox == Some(false) || fence.unenforced().is_some()
-            {
-                true => Environment::clone(&self.environment),
-                false => search_path::guarded(&self.environment, &state.workspace),
-            };
-            let environment = environment.with("CLAUDE_PROJECT_DIR", &hook.root);
-            let launch = Launch::new(&hook.command, &hook.root, &state.name, &environment, &self.settings);
-            let launch = launch.map(|launch| match placement {
-                Placement::Outside => launch,
-                Placement::Inside(mut shown) => {
-                    shown.extend(transcript.clone());
-                    let policy = state.host_policy(&self.settings, self.session.services.pages.ports());
-                    launch.within_and_showing(fence, &shown).reaching(policy, &environment)
-                }
-            });
+            let launch = self.launch(hook, placement, transcript.as_deref(), state);
             let input = format!("{}\n", Value::from(input));
-            let command = launch.map(|launch| HookCommand {
-                launch: launch.unattended(),
-                input,
-                timeout: hook.timeout,
-            });
+            let command = launch.map(|launch| HookCommand { launch, input, timeout: hook.timeout });
             Prepared { invocation, command, is_confined }
         };
         invocations.into_iter().map(prepare).collect()
+    }
+
+    fn launch(
+        &self,
+        hook: &Hook,
+        placement: Placement,
+        transcript: Option<&Path>,
+        state: &State,
+    ) -> Result<Launch> {
+        let fence = &self.workspace.fence;
+        // A hook that has left the sandbox of its own accord must find no program that an agent has put there.
+        let has_left =
+            placement == Placement::Outside && hook.sandbox != Some(false) && fence.unenforced().is_none();
+        let environment = if has_left {
+            search_path::guarded(&self.environment, &state.workspace)
+        } else {
+            Environment::clone(&self.environment)
+        };
+        let environment = environment.with("CLAUDE_PROJECT_DIR", &hook.root);
+        let launch = Launch::new(&hook.command, &hook.root, &state.name, &environment, &self.settings)?;
+        let Placement::Inside(mut shown) = placement else { return Ok(launch.unattended()) };
+        shown.extend(transcript.map(Path::to_owned));
+        let policy = state.host_policy(&self.settings, self.session.services.pages.ports());
+        Ok(launch.within_and_showing(fence, &shown).reaching(policy, &environment).unattended())
     }
 
     /// Runs the hooks of the session's end, and returns the records of that.

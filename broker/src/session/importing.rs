@@ -103,7 +103,7 @@ async fn stage(
     tell_progress: impl Fn(u8) -> bool + Send + 'static,
 ) -> Result<(State, Vec<String>)> {
     let workspace = PathBuf::from(&new.workspace);
-    let environment = caller.environment.clone().unwrap_or_default();
+    let environment = caller.environment();
     let secrets = Arc::new(Secrets::of_project(new.project.clone().into()));
     secrecy::look_around(&secrets, environment.clone(), &workspace).await?;
     let settings = load_settings(services, workspace.clone(), environment, Vec::new()).await?;

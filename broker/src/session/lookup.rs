@@ -166,7 +166,7 @@ fn look_at_folder(info: &mut SessionInfo) {
 /// Counts again what the worktrees of the latest sessions hold, since people edit and commit there too. The
 /// others keep the count from the end of their last turn.
 async fn measure_latest(sessions: &mut [SessionInfo], caller: &Caller) {
-    let environment = caller.environment.clone().unwrap_or_default();
+    let environment = caller.environment();
     let is_in_worktree = |info: &&mut SessionInfo| Site::around(Path::new(&info.workspace)).is_some();
     let mut latest: Vec<_> = sessions.iter_mut().filter(is_in_worktree).collect();
     latest.sort_by_key(|info| Reverse(info.last_activity));

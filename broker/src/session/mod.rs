@@ -21,6 +21,7 @@ mod login_shell;
 pub mod lookup;
 mod network;
 mod notify;
+mod one_at_a_time;
 mod recount;
 mod recovery;
 mod registry;
@@ -53,12 +54,11 @@ pub use self::away::while_away;
 pub use self::caller::{Access, Caller, account_name, find_account, owner_name};
 use self::environment::EnvironmentSlot;
 pub use self::feed::Feed;
-use self::git_bar::GitBar;
 pub use self::hooks::HookRunner;
 pub use self::journal::Commit;
 use self::journal::Journal;
 use self::keys::{KeyClaim, KeysInUse};
-use self::network::NetworkFollower;
+use self::one_at_a_time::OneAtATime;
 use self::recount::Recount;
 pub use self::recovery::Recovery;
 pub use self::registry::Registry;
@@ -87,10 +87,10 @@ pub struct Session {
     /// This is set once the holder has been asked for the secrets that it has from earlier brokers.
     asked_holder: OnceCell<()>,
     keys_in_use: KeysInUse,
-    git_bar: GitBar,
+    git_bar: OneAtATime,
     recount: Recount,
     terminal_sizes: TerminalSizes,
-    network: NetworkFollower,
+    network: OneAtATime,
     /// A sub-agent keeps its lead in memory, since it works within the lead's settings and shows there.
     lead: Option<Arc<Session>>,
     registry: Weak<Registry>,

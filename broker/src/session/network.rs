@@ -7,7 +7,6 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::join_all;
 use snaga_shared::{SessionId, Timestamp};
-use tokio::sync::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -21,13 +20,6 @@ const FIRST_REPORT_PATIENCE: Duration = Duration::from_millis(300);
 
 /// A question that could not be logged, as on a full disk, is put again after this long.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-
-/// One task follows the holder, and one more waits in case a new holder has taken its place.
-#[derive(Default)]
-pub struct NetworkFollower {
-    waiting: Mutex<()>,
-    following: Mutex<()>,
-}
 
 /// Has the session's holder followed, if it is not yet.
 pub(super) fn follow(registry: &Weak<Registry>, id: SessionId) {
@@ -54,9 +46,8 @@ async fn follow_to_the_end(
     first_report: Option<DropGuard>,
 ) -> Result<()> {
     let session = registry.open(id).await?;
-    let Ok(waiting) = session.network.waiting.try_lock() else { return Ok(()) };
-    let _following = session.network.following.lock().await;
-    drop(waiting);
+    // One more task waits, in case a new holder has taken the place of the one that is followed.
+    let Some(_following) = session.network.enter().await else { return Ok(()) };
     if let Some(link) = session.holder().follow_network().await {
         // It ends with an error when the holder exits.
         let _ = supervise(&session, link, first_report).await;

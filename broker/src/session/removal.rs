@@ -23,7 +23,7 @@ struct Leftover {
 pub async fn remove(registry: &Registry, id: SessionId, caller: &Caller) -> Result<Vec<String>> {
     let leftovers = leftovers(registry, id).await;
     registry.remove(id, caller).await?;
-    let environment = caller.environment.clone().unwrap_or_default();
+    let environment = caller.environment();
     let mut report = Vec::new();
     for Leftover { root, written } in leftovers {
         match worktrees::around(&root, &environment).await {

@@ -11,7 +11,7 @@ use crate::services::Services;
 
 /// Finds it out in the background, since the first time takes the sandbox's self-test.
 pub fn refresh(session: &Arc<Session>) {
-    if !session.journal.feed.has_follower(|follower| follower.viewer.is_some()) {
+    if !session.journal.feed.has_viewer() {
         return;
     }
     let session = session.clone();

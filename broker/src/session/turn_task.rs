@@ -193,7 +193,7 @@ fn is_disk_full(error: &anyhow::Error) -> bool {
     Fault::behind(error) == Some(Fault::Full)
 }
 
-/// Nothing announces that a disk has room again, so this is the one place that polls.
+/// Nothing announces that a disk has room again, so this polls.
 async fn wait_for_room(session: &Session, stop: &CancellationToken) {
     while stop.run_until_cancelled(sleep(FULL_DISK_RETRY)).await.is_some() && !session.store().has_room() {}
     session.store().keep_reserve();
