@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde_json::json;
 use snaga_shared::Seq;
 
 use super::absence::Recourse;
@@ -14,7 +13,7 @@ use super::view::Step;
 use crate::exec::FileAct;
 use crate::knowledge::turns;
 use crate::model::ModelError;
-use crate::record::{Entry, Goal, Origin, Record, RecordKind, ToolCall, ToolName, UserMessage};
+use crate::record::{Entry, Goal, Record, RecordKind, ToolCall, UserMessage};
 use crate::services::Services;
 use crate::side_calls::goal_review::{self, Finding, GoalReview};
 use crate::state::{OpenTurn, State};
@@ -38,7 +37,7 @@ pub async fn review(
     turn: &OpenTurn,
 ) -> Result<()> {
     if let Some(command) = goal.check.as_ref().filter(|_| turn.checks.is_empty()) {
-        let check = ToolCall::aside(Origin::Check, ToolName::Shell, json!({"command": command}));
+        let check = ToolCall::check(command);
         return step.turn.commit(Record::ToolCall(check)).await;
     }
     let session = step.session();

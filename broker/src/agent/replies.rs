@@ -57,6 +57,22 @@ impl Shortfall {
         }
     }
 
+    /// Decides whether the model is asked again. `what` is from [`Self::describe`].
+    fn setback(self, what: &str, in_a_row: u32, has_text: bool, has_calls: bool) -> Setback {
+        if self == Self::Refused {
+            let why = format!("the provider would not answer this: the reply {what}");
+            return Setback::GaveUp { why, cause: Some(StoppedBy::Refusal) };
+        }
+        if in_a_row >= REPLIES_TRIED {
+            let advice = self.advice_for_the_user();
+            let why = format!("the model gave no answer in {in_a_row} replies; the last {what}{advice}");
+            return Setback::GaveUp { why, cause: (self == Self::Cut).then_some(StoppedBy::OutputLimit) };
+        }
+        let text = format!("Your reply {what}. {}", self.advice_for_the_model(has_text));
+        let continues = matches!(self, Self::Cut | Self::UnknownEnd) && has_text && !has_calls;
+        Setback::AskedAgain { in_a_row, text: (!has_calls).then_some(text), continues }
+    }
+
     fn advice_for_the_model(self, has_text: bool) -> &'static str {
         match self {
             Self::Cut | Self::UnknownEnd if has_text => {
@@ -106,23 +122,7 @@ pub async fn record(turn: &TurnHandle, completion: Completion, tools: &[ToolSpec
         records.push(Record::Notice { text: format!("The model's reply {what}.") });
 
         let in_a_row = 1 + locked.state.turn.as_ref().map_or(0, |turn| turn.setbacks.unanswered);
-        records.push(Record::Setback(if shortfall == Shortfall::Refused {
-            Setback::GaveUp {
-                why: format!("the provider would not answer this: the reply {what}"),
-                cause: Some(StoppedBy::Refusal),
-            }
-        } else if in_a_row >= REPLIES_TRIED {
-            let advice = shortfall.advice_for_the_user();
-            Setback::GaveUp {
-                why: format!("the model gave no answer in {in_a_row} replies; the last {what}{advice}"),
-                cause: (shortfall == Shortfall::Cut).then_some(StoppedBy::OutputLimit),
-            }
-        } else {
-            let text = format!("Your reply {what}. {}", shortfall.advice_for_the_model(has_text));
-            let is_unfinished = matches!(shortfall, Shortfall::Cut | Shortfall::UnknownEnd);
-            let continues = is_unfinished && has_text && !has_calls;
-            Setback::AskedAgain { in_a_row, text: (!has_calls).then_some(text), continues }
-        }));
+        records.push(Record::Setback(shortfall.setback(&what, in_a_row, has_text, has_calls)));
     }
     locked.commit(records).await?;
     Ok(())

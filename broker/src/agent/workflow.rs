@@ -40,14 +40,10 @@ pub async fn advance(handle: &TurnHandle, run: &WorkflowRun, turn: &OpenTurn) ->
 
 /// Returns the calls that must succeed before a stage is left, in order.
 fn checks(stage: &WorkflowStage, workflow: &str) -> Vec<ToolCall> {
-    let call = |tool: ToolName, arguments| ToolCall::aside(Origin::Check, tool, arguments);
-    let mut checks = Vec::new();
-    if let Some(command) = &stage.check {
-        checks.push(call(ToolName::Shell, json!({"command": command})));
-    }
+    let mut checks = Vec::from_iter(stage.check.as_deref().map(ToolCall::check));
     if stage.gate {
         let question = format!("leave the stage {} of {workflow}", stage.name);
-        checks.push(call(ToolName::Gate, json!({"question": question})));
+        checks.push(ToolCall::aside(Origin::Check, ToolName::Gate, json!({"question": question})));
     }
     checks
 }

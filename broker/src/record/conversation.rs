@@ -187,6 +187,20 @@ impl ToolCall {
         Self { name: tool.to_string(), arguments: arguments.to_string(), origin, ..Self::default() }
     }
 
+    /// Makes a command that is approved and confined as the model's own are.
+    pub fn check(command: &str) -> Self {
+        Self::aside(Origin::Check, ToolName::Shell, serde_json::json!({"command": command}))
+    }
+
+    /// Makes a command of the owner's, which runs unasked and outside the sandbox.
+    pub fn owners_command(command: &str) -> Self {
+        Self::aside(
+            Origin::User,
+            ToolName::Shell,
+            serde_json::json!({"command": command, "unconfined": true}),
+        )
+    }
+
     pub fn is_of(&self, tool: ToolName) -> bool {
         self.name == tool.as_str()
     }

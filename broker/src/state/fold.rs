@@ -123,7 +123,7 @@ impl State {
             }
             Record::ToolResult(result) => {
                 self.epochs.calls += 1;
-                self.undo.note_result(result);
+                self.undo.note_result();
                 self.hosts.end_call(result.call);
                 self.edit_landing(|landing| landing.note_result(result));
                 self.edit_turn(|turn| turn.add_result(result, at));
@@ -165,7 +165,7 @@ impl State {
             Record::Rewound { gap, span } => {
                 self.undo.undo(gap, span.as_ref(), self.epochs.present, &self.todos)
             }
-            Record::Undo(record) => self.undo.fold(seq, record),
+            Record::Undo(record) => self.undo.fold(record),
             Record::Redone => self.undo.redo(),
 
             // Work that outlasts a reply.

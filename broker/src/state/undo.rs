@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use snaga_shared::{Seq, Todo};
 
-use crate::record::{BeforeCall, Digest, Interim, Revert, SnapshotScope, Span, ToolResult, UndoRecord};
+use crate::record::{BeforeCall, Digest, Interim, Revert, SnapshotScope, Span, UndoRecord};
 
 /// So many ignored files are followed through the commands of one turn.
 const IGNORED_FILES: usize = 100;
@@ -75,7 +75,7 @@ impl UndoHistory {
         self.redos.last()
     }
 
-    pub(super) fn fold(&mut self, _seq: Seq, record: &UndoRecord) {
+    pub(super) fn fold(&mut self, record: &UndoRecord) {
         match record {
             UndoRecord::CallBegun(before) => {
                 match &before.scope {
@@ -115,7 +115,7 @@ impl UndoHistory {
     }
 
     /// A call that a failed turn has abandoned gets a result and no `CallEnded`.
-    pub(super) fn note_result(&mut self, _result: &ToolResult) {
+    pub(super) fn note_result(&mut self) {
         self.unreported.clear();
         self.call_under_way = None;
     }

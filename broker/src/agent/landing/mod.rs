@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
 use snaga_shared::{Seq, ToolStatus};
 use tokio::task::spawn_blocking;
 
@@ -19,9 +18,7 @@ use crate::git::base::{self, Base};
 use crate::git::rebase::{self, Obstacle, Rebased};
 use crate::git::worktree::Worktree;
 use crate::git::{QueuePlace, conflict, name_files, removal};
-use crate::record::{
-    Candidate, EarlierLanding, LandingRecord, Origin, Record, ToolCall, ToolName, UserMessage,
-};
+use crate::record::{Candidate, EarlierLanding, LandingRecord, Record, ToolCall, UserMessage};
 use crate::services::Services;
 use crate::session::removal::sessions_in;
 use crate::session::{Session, TurnHandle, load_settings, worktrees};
@@ -154,7 +151,7 @@ impl Lander {
             step.turn.commit(prepared).await?;
             return move_base(step.session(), worktree, base, &candidate).await;
         };
-        let check = ToolCall::aside(Origin::Check, ToolName::Shell, json!({"command": command}));
+        let check = ToolCall::check(&command);
         step.turn.commit(vec![prepared, Record::ToolCall(check)]).await?;
         let effect = Effect::Command { unconfined: false };
         let decision = permission::decide(step.view.settings.permission, &effect, &step.view.workspace);

@@ -1,10 +1,9 @@
 //! The setup of a worktree, and the landing of its work.
 
-use serde_json::json;
 use snaga_shared::FailureCode::{Conflict, Invalid};
 
-use super::{Admitted, Circumstances, Decided, INTERRUPTED, Then};
-use crate::record::{LandingOrder, LandingRecord, Origin, Record, ToolCall, ToolName};
+use super::{Admitted, Circumstances, Decided, Then, ensure_not_interrupted};
+use crate::record::{LandingOrder, LandingRecord, Record, ToolCall};
 use crate::state::State;
 
 const ORDER_BYTES: usize = 8 << 10;
@@ -12,10 +11,8 @@ const ORDER_BYTES: usize = 8 << 10;
 /// A lead can change the script that the command runs, so a sub-agent's setup stays in the sandbox.
 pub(super) fn set_up(state: &State, command: &str, unattended: bool) -> Admitted {
     let call = match state.work.lead() {
-        Some(_) => ToolCall::aside(Origin::Check, ToolName::Shell, json!({"command": command})),
-        None => {
-            ToolCall::aside(Origin::User, ToolName::Shell, json!({"command": command, "unconfined": true}))
-        }
+        Some(_) => ToolCall::check(command),
+        None => ToolCall::owners_command(command),
     };
     let begun = Record::Landing(LandingRecord::SetupBegun { unattended });
     Admitted::log([begun, Record::ToolCall(call)]).and(Then::RunTurn)
@@ -25,9 +22,7 @@ pub(super) fn land(state: &State, order: LandingOrder, now: &Circumstances) -> D
     if state.landing.is_some() {
         return Err(Conflict.because("its landing is under way already"));
     }
-    if state.turn.is_some() && !now.is_running {
-        return Err(Conflict.because(INTERRUPTED));
-    }
+    ensure_not_interrupted(state, now)?;
     if order.check.iter().chain(&order.onto).any(|text| text.trim().is_empty() || text.len() > ORDER_BYTES) {
         return Err(Invalid.because("a check or a branch takes between 1 byte and 8 KiB"));
     }

@@ -210,6 +210,14 @@ pub fn check_name(name: &str) -> Result<(), Failure> {
     Err(Invalid.because(format!("the name {:?} {fault}", text::head(name, 80))))
 }
 
+/// Only a message or a resumption may make an interrupted turn go on.
+fn ensure_not_interrupted(state: &State, now: &Circumstances) -> Result<(), Failure> {
+    if state.turn.is_some() && !now.is_running {
+        return Err(Conflict.because(INTERRUPTED));
+    }
+    Ok(())
+}
+
 /// Returns the record for these settings, unless the session has them already.
 fn configuration(state: &State, settings: Vec<String>, by: Author) -> Option<Record> {
     let is_change = state.overrides_with(&settings) != state.overrides;

@@ -1,13 +1,12 @@
 //! A person's own commands and terminals, and the ways in which a turn is taken up or ended.
 
-use serde_json::json;
 use snaga_shared::FailureCode::{Conflict, Invalid};
 use snaga_shared::{Author, Seq, Terminal};
 
 use super::messages::tell_agent;
-use super::{Admitted, Circumstances, Decided, INTERRUPTED, Then};
+use super::{Admitted, Circumstances, Decided, Then, ensure_not_interrupted};
 use crate::exec::MOST_TERMINALS;
-use crate::record::{Origin, Pause, Record, ToolCall, ToolName};
+use crate::record::{Pause, Record, ToolCall};
 use crate::state::State;
 use crate::text;
 
@@ -15,11 +14,8 @@ use crate::text;
 const RESTART_LIMIT: u32 = 5;
 
 pub(super) fn run_command(state: &State, command: &str, now: &Circumstances) -> Decided {
-    if state.turn.is_some() && !now.is_running {
-        return Err(Conflict.because(INTERRUPTED));
-    }
-    let call =
-        ToolCall::aside(Origin::User, ToolName::Shell, json!({"command": command, "unconfined": true}));
+    ensure_not_interrupted(state, now)?;
+    let call = ToolCall::owners_command(command);
     Ok(Admitted::log([Record::ToolCall(call)]).and(Then::RunTurn))
 }
 

@@ -3,7 +3,7 @@
 use snaga_shared::FailureCode::{Conflict, Invalid};
 use snaga_shared::{Author, Lifetime, Usage};
 
-use super::{Admitted, Circumstances, Decided, INTERRUPTED, Then, WORKING, messages};
+use super::{Admitted, Circumstances, Decided, INTERRUPTED, Then, WORKING, ensure_not_interrupted, messages};
 use crate::record::{Chore, Goal, Record, Workflow};
 use crate::state::State;
 use crate::state::intent::{GoalChange, NewMessage};
@@ -24,9 +24,7 @@ pub(super) fn ask_for_chore(state: &State, chore: Chore, now: &Circumstances) ->
         Chore::Clear | Chore::UndoTurns { .. } | Chore::RedoTurns { .. } | Chore::RevertFile { .. } => true,
         Chore::Compact { .. } | Chore::UndoCompaction | Chore::Review { .. } => false,
     };
-    if state.turn.is_some() && !now.is_running {
-        return Err(Conflict.because(INTERRUPTED));
-    }
+    ensure_not_interrupted(state, now)?;
     if state.turn.is_some() && needs_rest {
         return Err(Conflict.because(WORKING));
     }
