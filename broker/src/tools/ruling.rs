@@ -8,7 +8,7 @@ use url::Url;
 
 use super::act::{Act, CommandLine, CommandReader};
 use super::permission::{self, Decision};
-use super::{CallContext, Effect};
+use super::{CallContext, Effect, web_fetch};
 use crate::exec::FileAct;
 use crate::git::project;
 use crate::record::{Origin, ToolCall};
@@ -308,9 +308,7 @@ impl Rulebook<'_> {
 /// Returns the host, the skill or the role that a call names.
 fn subjects_of(call: &ToolCall) -> Vec<String> {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let url = arguments["url"].as_str().map(str::trim);
-    let url = url.map(|url| if url.contains("://") { url.to_owned() } else { format!("https://{url}") });
-    let url = url.and_then(|url| Url::parse(&url).ok());
+    let url = arguments["url"].as_str().and_then(|url| web_fetch::parse_url(url).ok());
     let host = url.as_ref().and_then(Url::host_str).map(|host| host.trim_end_matches('.'));
     let names = ["name", "skill", "role"].map(|key| arguments[key].as_str());
     names.into_iter().chain([host]).flatten().map(|subject| subject.trim().to_owned()).collect()

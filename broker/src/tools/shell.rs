@@ -130,8 +130,7 @@ impl Shell {
     }
 
     fn words(&self) -> impl Iterator<Item = &str> {
-        let words = self.command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
-        words.filter(|word| !word.is_empty()).take(WORDS_TRIED_AS_PATHS)
+        commands::bare_words(&self.command).take(WORDS_TRIED_AS_PATHS)
     }
 
     async fn look_before(&self, context: &CallContext) -> Result<Option<Before>> {

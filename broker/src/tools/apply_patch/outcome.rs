@@ -21,7 +21,7 @@ use crate::tools::{CallContext, ToolOutput, write_file};
 const BYTES_IN_ALL: usize = 32 << 20;
 
 /// A file as the steps so far would leave it.
-struct Draft {
+struct PendingFile {
     old: Option<TextFile>,
     /// This is `None` if there would be no such file.
     new: Option<Vec<u8>>,
@@ -30,14 +30,14 @@ struct Draft {
     source: Option<PathBuf>,
 }
 
-struct Drafts<'a> {
-    files: BTreeMap<PathBuf, Draft>,
+struct PendingFiles<'a> {
+    files: BTreeMap<PathBuf, PendingFile>,
     context: &'a CallContext,
 }
 
-impl Drafts<'_> {
-    fn of(&mut self, real: &Path) -> Result<&mut Draft> {
-        let held: usize = self.files.values().flat_map(|draft| &draft.old).map(|old| old.bytes.len()).sum();
+impl PendingFiles<'_> {
+    fn of(&mut self, real: &Path) -> Result<&mut PendingFile> {
+        let held: usize = self.files.values().flat_map(|file| &file.old).map(|old| old.bytes.len()).sum();
         ensure!(
             held <= BYTES_IN_ALL,
             "the files of one patch may have {} bytes. Split it",
@@ -48,7 +48,7 @@ impl Drafts<'_> {
             Entry::Vacant(unknown) => {
                 let old = rewrite::read_if_present(real, self.context)?;
                 let new = old.as_ref().map(|old| old.bytes.clone());
-                unknown.insert(Draft { old, new, replaced: Replaced::WhatItQuotes, source: None })
+                unknown.insert(PendingFile { old, new, replaced: Replaced::WhatItQuotes, source: None })
             }
         })
     }
@@ -56,26 +56,26 @@ impl Drafts<'_> {
     fn take_step(&mut self, step: &Step) -> Result<()> {
         const ABSENT: &str = "there is no such file";
         const LINK: &str = "it is a link, so move or delete it with a shell command";
-        let draft = self.of(&step.real)?;
+        let file = self.of(&step.real)?;
         match &step.operation {
             Operation::Add { text } => {
-                let old = draft.old.as_ref().map(|old| &old.bytes[..]);
-                draft.new = Some(write_file::in_place_of(old, text)?);
-                draft.replaced = Replaced::All;
+                let old = file.old.as_ref().map(|old| &old.bytes[..]);
+                file.new = Some(write_file::in_place_of(old, text)?);
+                file.replaced = Replaced::All;
             }
             Operation::Delete => {
                 ensure!(!step.is_link, LINK);
-                draft.new.take().context(ABSENT)?;
-                draft.replaced = Replaced::All;
+                file.new.take().context(ABSENT)?;
+                file.replaced = Replaced::All;
             }
             Operation::Update { hunks, .. } => {
-                let patched = hunks::apply(&draft.new.take().context(ABSENT)?, hunks)?;
+                let patched = hunks::apply(&file.new.take().context(ABSENT)?, hunks)?;
                 let Some(target) = step.moved_to.as_ref().filter(|target| **target != step.real) else {
-                    draft.new = Some(patched);
+                    file.new = Some(patched);
                     return Ok(());
                 };
                 ensure!(!step.is_link, LINK);
-                let source = draft.source.take().unwrap_or_else(|| step.real.clone());
+                let source = file.source.take().unwrap_or_else(|| step.real.clone());
                 let target = self.of(target)?;
                 ensure!(target.new.is_none(), "the file that it is to be moved to exists. Delete that first");
                 target.new = Some(patched);
@@ -112,12 +112,12 @@ pub struct Outcome(Vec<PatchedFile>);
 
 impl Outcome {
     pub fn of(steps: &[Step], context: &CallContext) -> Result<Self> {
-        let mut drafts = Drafts { files: BTreeMap::new(), context };
+        let mut pending = PendingFiles { files: BTreeMap::new(), context };
         for step in steps {
-            drafts.take_step(step).with_context(|| step.path.clone())?;
+            pending.take_step(step).with_context(|| step.path.clone())?;
         }
         let mut files = Vec::new();
-        for (real, Draft { old, new, replaced, source }) in drafts.files {
+        for (real, PendingFile { old, new, replaced, source }) in pending.files {
             let how = match (&old, &new) {
                 (None, Some(_)) => HowChanged::Added,
                 (Some(_), None) => HowChanged::Removed,

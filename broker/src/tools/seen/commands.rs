@@ -127,13 +127,15 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn sends_output_to(command: &str, real: &Path) -> bool {
     let mut after_sign = command.split('>').skip(1).chain(command.split("tee ").skip(1));
     after_sign.any(|rest| {
-        let target = rest.split(is_between_words).find(|word| !word.is_empty());
+        let target = bare_words(rest).next();
         target.is_some_and(|target| Path::new(target).file_name() == real.file_name())
     })
 }
 
-fn is_between_words(c: char) -> bool {
-    c.is_whitespace() || ";&|<>()'\"=".contains(c)
+/// Yields whatever in a command may name a file, with no regard for quotes.
+pub fn bare_words(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
+    words.filter(|word| !word.is_empty())
 }
 
 /// Leaves out what formatters add and remove.
@@ -162,11 +164,10 @@ fn holds_whole(printed: &str, text: &str) -> bool {
 
 /// Returns the real paths of the files that a command names, also after a `cd`, with a `*` or in a patch.
 fn files_named(command: &str, folder: &Path, workspace: &Workspace) -> BTreeSet<PathBuf> {
-    let bare = command.split(is_between_words);
     let quoted = command.split(['\'', '"']).skip(1).step_by(2).filter(|text| text.contains(' '));
     let patched = command.lines().filter_map(|line| line.strip_prefix("+++ b/"));
     let others = quoted.chain(patched).take(MOST_NAMED);
-    let words = bare.filter(|word| !word.is_empty()).take(MOST_WORDS).chain(others);
+    let words = bare_words(command).take(MOST_WORDS).chain(others);
 
     let mut folder = folder.to_owned();
     let mut follows_cd = false;

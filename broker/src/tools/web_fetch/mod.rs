@@ -59,7 +59,7 @@ impl Action for WebFetch {
 
     fn run(self: Arc<Self>, context: CallContext) -> FutureOutput {
         Box::pin(async move {
-            let first = parse(&self.url)?;
+            let first = parse_url(&self.url)?;
             let mut url = first.clone();
             for _ in 0..=MOST_REDIRECTS {
                 let destination = destination_of(&url)?;
@@ -75,7 +75,8 @@ impl Action for WebFetch {
     }
 }
 
-fn parse(written: &str) -> Result<Url> {
+/// Rules are matched against the host of this too, so that what was judged is what is fetched.
+pub(super) fn parse_url(written: &str) -> Result<Url> {
     let written = written.trim();
     let whole = if written.contains("://") { written.to_owned() } else { format!("https://{written}") };
     whole.parse().with_context(|| format!("`{}` is not a URL", text::preview(written, 200)))
