@@ -1,12 +1,11 @@
 //! Images and video from the sender's machine.
 
-use std::path::Path;
-
 use anyhow::Result;
 use snaga_shared::{FileKind, Reply};
 
 use super::{CommandContext, CommandEffect, MenuEntry, SlashCommand, Values, compose, given, invalid};
 use crate::media::image;
+use crate::media::is_named_like_media;
 use crate::media::video;
 use crate::state::Intent;
 use crate::text;
@@ -48,9 +47,10 @@ pub const DROP: SlashCommand = SlashCommand {
 
 /// Parts the path from the message. A path with spaces needs no quotes if nothing follows it.
 fn path_and_rest(argument: &str) -> (String, &str) {
-    let is_media = |path: &Path| image::is_named_like_one(path) || video::is_named_like_one(path);
     match text::first_word(argument) {
-        (word, _) if !is_media(word.as_ref()) && is_media(argument.as_ref()) => (argument.to_owned(), ""),
+        (word, _) if !is_named_like_media(word.as_ref()) && is_named_like_media(argument.as_ref()) => {
+            (argument.to_owned(), "")
+        }
         (word, rest) => (word, rest.trim()),
     }
 }

@@ -82,7 +82,7 @@ fn forced(command: &SlashCommand, argument: &str) -> Result<bool> {
     if matches!(argument, "" | "--force") { Ok(!argument.is_empty()) } else { Err(command.misused()) }
 }
 
-/// Latest first.
+/// Returns the turns, the latest first.
 pub(super) fn choices(context: &CommandContext) -> Result<Vec<Choice>> {
     let numbered = context.turns()?.into_iter().enumerate().rev();
     Ok(numbered.map(|(index, turn)| Choice((index + 1).to_string(), turn.request)).collect())

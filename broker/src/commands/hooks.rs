@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{CommandContext, CommandEffect, SlashCommand};
-use crate::exec::Fence;
 use crate::git::project;
 use crate::hooks::Placement;
 use crate::settings::{Adoption, Hook};
 use crate::text;
+use crate::tools::Workspace;
 
 pub const COMMAND: SlashCommand = SlashCommand {
     name: "hooks",
@@ -21,12 +21,11 @@ pub const COMMAND: SlashCommand = SlashCommand {
 fn list(context: &CommandContext) -> Result<CommandEffect> {
     let settings = context.settings()?;
     let workspace = &context.state.workspace;
-    let environment = context.session.environment();
-    let fence = Fence::new(settings, workspace, &context.services.paths, context.session.id, &environment);
+    let Workspace { fence, home, .. } = context.workspace()?;
     let name_of =
         |file: &Path| file.strip_prefix(project::root(workspace)).unwrap_or(file).display().to_string();
     let active = settings.hooks.active.iter().map(|hook| {
-        let place = match Placement::of(hook, &fence, environment.get("HOME").map(Path::new)) {
+        let place = match Placement::of(hook, &fence, home.as_deref()) {
             Placement::Inside(_) => "in",
             Placement::Outside => "outside",
         };

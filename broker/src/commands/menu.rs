@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use snaga_shared::{FileKind, MenuItem};
 
-use super::{Access, COMMANDS, CommandContext, SlashCommand, groups, references, split};
+use super::{Access, COMMANDS, CommandContext, SlashCommand, groups, reference_menu, split};
 
 const MOST_ITEMS: usize = 200;
 
@@ -56,7 +56,7 @@ impl MenuEntry {
 /// Returns the menu for what someone with `access` has typed so far.
 pub fn complete(text: &str, access: Access, context: Option<&CommandContext>) -> Vec<MenuItem> {
     let context = context.filter(|_| access == Access::Own);
-    if let Some(files) = context.and_then(|context| references::complete(text, context)) {
+    if let Some(files) = context.and_then(|context| reference_menu::complete(text, context)) {
         return files;
     }
     let mut items = match (text.strip_prefix('+'), split(text)) {

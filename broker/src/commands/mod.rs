@@ -18,6 +18,7 @@ mod control;
 mod cost;
 mod effect;
 mod env;
+mod excerpts;
 mod goal;
 mod groups;
 mod guests;
@@ -38,6 +39,7 @@ mod model;
 mod past;
 mod paths;
 mod ports;
+mod reference_menu;
 mod references;
 mod revert;
 mod rules;
@@ -178,7 +180,7 @@ struct Invocation {
 }
 
 impl Invocation {
-    /// `None` for a message, such as one that starts with a path.
+    /// Returns `None` for a message, such as one that starts with a path.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let Some((name, argument)) = split(text) else {
             return Ok(None);
@@ -257,12 +259,12 @@ fn given(argument: &str) -> Option<String> {
     (!argument.is_empty()).then(|| argument.to_owned())
 }
 
-/// The first word, and the rest.
+/// Returns the first word, and the rest.
 fn verb(argument: &str) -> (&str, &str) {
     argument.split_once(char::is_whitespace).map_or((argument, ""), |(verb, rest)| (verb, rest.trim()))
 }
 
-/// Whether the argument has this flag, and the argument without it.
+/// Returns whether the argument has this flag, and the argument without it.
 fn flag(argument: &str, flag: &str) -> (bool, String) {
     let (flags, rest): (Vec<_>, Vec<_>) = argument.split_whitespace().partition(|word| *word == flag);
     (!flags.is_empty(), rest.join(" "))

@@ -1,3 +1,5 @@
+//! `/upload` copies a file from the sender's machine into the workspace.
+
 use std::fs::{File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;

@@ -3,6 +3,8 @@
 pub mod image;
 pub mod video;
 
+use std::path::Path;
+
 use crate::record::{Attachment, Digest, Media};
 
 /// An attachment, with the bytes that the store has yet to keep for it.
@@ -22,4 +24,9 @@ impl NewAttachment {
             Media { label, mime: mime.into(), body: Digest::of(&bytes), bytes: bytes.len() as u64, weight };
         Self { attachment: Attachment::Media(media), body: Some(bytes) }
     }
+}
+
+/// Says whether a file has the name of an image or a video.
+pub fn is_named_like_media(path: &Path) -> bool {
+    image::is_named_like_one(path) || video::is_named_like_one(path)
 }
