@@ -1,8 +1,10 @@
 //! Turns a request into an intent or a query.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use snaga_shared::FailureCode::{Invalid, NotFound};
-use snaga_shared::{Answer, Land, Reply, Request, Role, SessionId, SessionKind, Start, Subscribe, prose};
+use snaga_shared::{Answer, Land, Reply, Request, Role, Seq, SessionId, SessionKind, Start, Subscribe};
 use tokio_util::sync::CancellationToken;
 
 use super::access::needs;
@@ -19,7 +21,9 @@ use crate::record::LandingOrder;
 use crate::search::{Found, Query};
 use crate::session::importing::{self, ImportOrder};
 use crate::session::lookup::{self, Listing};
-use crate::session::{self, Caller, Registry, account_name, creation, find_account, removal, worktrees};
+use crate::session::{
+    self, Caller, Registry, Session, account_name, creation, find_account, removal, worktrees,
+};
 use crate::state::{Intent, Response};
 use crate::store::Chunk;
 use crate::{commands, import, text, tools};
@@ -156,14 +160,7 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
             Reply::Events { events: session::history(&*registry.open(session).await?, before, limit).await? }
         }
         Request::ReadResult { session, call, offset } => {
-            let session = registry.open(session).await?;
-            let chunk = match caller.guest {
-                Some(_) => guest_mask::read_result(&session, call, offset, CHUNK_BYTES).await?,
-                None => tools::read_stored(session.store(), session.id, call, offset, CHUNK_BYTES).await?,
-            };
-            let missing = || NotFound.because(format!("{call} is not a call with a result"));
-            let Chunk { bytes, size } = chunk.ok_or_else(missing)?;
-            Reply::Chunk { bytes: bytes.into(), size }
+            read_result(&*registry.open(session).await?, call, offset, caller).await?
         }
         Request::Diff { session, stat } => {
             let bytes = commands::diff(&registry.open(session).await?, stat, caller).await?;
@@ -194,17 +191,7 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
             Reply::Checks { checks: doctor::examine(services, &folder, caller).await? }
         }
         Request::Search { folder, query, limit } => {
-            let folder = caller.real_folder(&folder)?;
-            let on_progress = peer.outbox.index_progress();
-            let found = services.blocking(move |services| {
-                let stop = &CancellationToken::new();
-                let limit = limit as usize;
-                let query =
-                    Query { text: &query, limit, may_show: &|_| true, on_progress: &on_progress, stop };
-                services.indexes.search(&folder, &query)
-            });
-            let Found { hits, unsearched } = found.await?;
-            Reply::Hits { hits, unsearched }
+            search(peer, caller.real_folder(&folder)?, query, limit as usize).await?
         }
         Request::SessionFiles { folder, from } => {
             let folder = caller.real_folder(&folder)?;
@@ -260,19 +247,33 @@ async fn subscribe(peer: &Peer, request: Subscribe, caller: &Caller) -> Result<H
         && request.terminal.is_none()
         && matches!(request.from, Start::Tail(_))
         && caller.guest.is_none();
-    let news = if is_owners_return { session::while_away(&session).await? } else { None };
-    let folder = session.status().workspace;
-    let is_gone = is_owners_return && !tokio::fs::try_exists(&folder).await.unwrap_or(true);
-    let paragraphs: Vec<_> =
-        news.into_iter().chain(is_gone.then(|| prose::folder_is_gone(&folder))).collect();
+    // It is read first, since to attach is to have seen all.
+    let greeting = if is_owners_return { session::greeting(&session).await? } else { None };
     Ok(Handled {
-        reply: if paragraphs.is_empty() {
-            Reply::Done
-        } else {
-            Reply::Text { text: paragraphs.join("\n\n") }
-        },
+        reply: greeting.map_or(Reply::Done, |text| Reply::Text { text }),
         followed: Some(Followed::open(session, &request, caller).await?),
     })
+}
+
+async fn read_result(session: &Session, call: Seq, offset: u64, caller: &Caller) -> Result<Reply> {
+    let chunk = match caller.guest {
+        Some(_) => guest_mask::read_result(session, call, offset, CHUNK_BYTES).await?,
+        None => tools::read_stored(session.store(), session.id, call, offset, CHUNK_BYTES).await?,
+    };
+    let missing = || NotFound.because(format!("{call} is not a call with a result"));
+    let Chunk { bytes, size } = chunk.ok_or_else(missing)?;
+    Ok(Reply::Chunk { bytes: bytes.into(), size })
+}
+
+async fn search(peer: &Peer, folder: PathBuf, text: String, limit: usize) -> Result<Reply> {
+    let on_progress = peer.outbox.index_progress();
+    let found = peer.broker.services().blocking(move |services| {
+        let stop = &CancellationToken::new();
+        let query = Query { text: &text, limit, may_show: &|_| true, on_progress: &on_progress, stop };
+        services.indexes.search(&folder, &query)
+    });
+    let Found { hits, unsearched } = found.await?;
+    Ok(Reply::Hits { hits, unsearched })
 }
 
 async fn share(

@@ -1,9 +1,9 @@
-//! The line that greets a user who comes back.
+//! What greets a user who comes back.
 
 use std::time::Duration;
 
 use anyhow::Result;
-use snaga_shared::Timestamp;
+use snaga_shared::{Timestamp, prose};
 
 use super::Session;
 use crate::store::Unseen;
@@ -11,8 +11,18 @@ use crate::text::{self, counted};
 
 const FILES_NAMED: usize = 6;
 
+/// Returns what the owner should know as they attach, if anything.
+pub async fn greeting(session: &Session) -> Result<Option<String>> {
+    let mut paragraphs = Vec::from_iter(while_away(session).await?);
+    let folder = session.status().workspace;
+    if !tokio::fs::try_exists(&folder).await.unwrap_or(true) {
+        paragraphs.push(prose::folder_is_gone(&folder));
+    }
+    Ok((!paragraphs.is_empty()).then(|| paragraphs.join("\n\n")))
+}
+
 /// Says what the agent has done since a person last looked, if anything.
-pub async fn while_away(session: &Session) -> Result<Option<String>> {
+async fn while_away(session: &Session) -> Result<Option<String>> {
     if session.journal.feed.has_owner_attached() {
         return Ok(None);
     }

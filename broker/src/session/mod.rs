@@ -50,7 +50,7 @@ use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 pub use self::alarm::sleep_until;
-pub use self::away::while_away;
+pub use self::away::greeting;
 pub use self::caller::{Access, Caller, account_name, find_account, owner_name};
 use self::environment::EnvironmentSlot;
 pub use self::feed::Feed;
