@@ -277,6 +277,22 @@ pub enum Role {
     Unknown,
 }
 
+impl Role {
+    /// An owner can give a guest one of these.
+    pub const GRANTABLE: [Self; 3] = [Self::Watch, Self::Suggest, Self::Drive];
+
+    /// Returns the end of a sentence that has told the owner what a guest can read.
+    pub fn powers_beyond_reading(self) -> &'static str {
+        match self {
+            Self::Drive => {
+                ", and can direct the agent and approve its calls. That lets them run any command as you"
+            }
+            Self::Suggest => ", and can suggest messages for you to /accept",
+            Self::Watch | Self::Unknown => "",
+        }
+    }
+}
+
 impl std::fmt::Display for Role {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)

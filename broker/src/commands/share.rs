@@ -58,13 +58,7 @@ fn make_link(order: &str, context: &CommandContext) -> Result<CommandEffect> {
     let page = context.services.pages.latest().context(not_served)?;
     let token = links::new_token(context.session.id)?;
     let expires = Timestamp::now().plus(lifetime);
-    let power = match role {
-        Role::Drive => {
-            ", and can direct the agent and approve its calls. That lets them run any command as you"
-        }
-        Role::Suggest => ", and can suggest messages for you to /accept",
-        Role::Watch | Role::Unknown => "",
-    };
+    let power = role.powers_beyond_reading();
     let text = format!(
         "Until {}, whoever has this link is `{name}` here. They can read all of this session, past tool output \
          included{power}. `/share revoke {name}` ends that. The link is shown only now.",
@@ -83,11 +77,8 @@ struct LinkOrder {
 
 impl LinkOrder {
     fn parse(written: &str) -> Result<Self> {
-        let role_named = |word: &str| {
-            [Role::Watch, Role::Suggest, Role::Drive]
-                .into_iter()
-                .find(|it| it.to_string().eq_ignore_ascii_case(word))
-        };
+        let role_named =
+            |word: &str| Role::GRANTABLE.into_iter().find(|it| it.to_string().eq_ignore_ascii_case(word));
         let mut words = written.split_whitespace();
         let name = words.next().filter(|word| role_named(word).is_none()).ok_or_else(|| COMMAND.misused())?;
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));

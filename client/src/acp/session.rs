@@ -271,7 +271,7 @@ impl EditorSession {
                 return;
             }
             Reply::Text { text } | Reply::Draft { text } => Some(text),
-            Reply::Link { address, text } if text.contains(&address) => Some(text),
+
             Reply::Link { address, text } => Some(format!("{text}\n\n{address}")),
             Reply::Switch { name, .. } => Some(format!("Open the session {name} to go on there.")),
             Reply::Terminal { terminal } => Some(format!("`/terminal read {terminal}` shows its screen.")),

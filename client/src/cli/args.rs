@@ -577,7 +577,7 @@ pub enum OutputFormat {
 }
 
 fn parse_role(text: &str) -> Result<Role, String> {
-    let known = [Role::Watch, Role::Suggest, Role::Drive].into_iter().find(|role| role.to_string() == text);
+    let known = Role::GRANTABLE.into_iter().find(|role| role.to_string() == text);
     known.ok_or_else(|| "expected watch, suggest or drive".to_owned())
 }
 

@@ -71,11 +71,7 @@ impl Client {
     pub async fn latest(&mut self, oneshots: bool) -> Result<Option<SessionInfo>> {
         match self.link.session(Request::Find(Find::Latest { folder: self.folder()?, oneshots })).await {
             Ok(session) => Ok(Some(session)),
-            Err(error)
-                if matches!(error.downcast_ref(), Some(Failure { code: FailureCode::NotFound, .. })) =>
-            {
-                Ok(None)
-            }
+            Err(error) if has_code(&error, FailureCode::NotFound) => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -126,9 +122,7 @@ impl Client {
     pub async fn remove(&mut self, session: SessionId) -> Result<String> {
         let reply = match self.link.call(Request::Remove { session, report: true }).await {
             // A broker of version 0.1 may still be running.
-            Err(error)
-                if matches!(error.downcast_ref(), Some(Failure { code: FailureCode::Unsupported, .. })) =>
-            {
+            Err(error) if has_code(&error, FailureCode::Unsupported) => {
                 self.link.call(Request::Remove { session, report: false }).await?
             }
             reply => reply?,
@@ -142,4 +136,9 @@ impl Client {
         self.link.call(request(session.id)).await?;
         Ok(())
     }
+}
+
+/// Says whether `error` is the broker's failure with this code.
+pub fn has_code(error: &anyhow::Error, code: FailureCode) -> bool {
+    error.downcast_ref::<Failure>().is_some_and(|failure| failure.code == code)
 }

@@ -1,12 +1,10 @@
 //! Short commands that steer a session from outside.
 
 use anyhow::{Context, Result, ensure};
-use snaga_shared::{
-    Answer, Failure, FailureCode, Find, Fork, Reply, Request, Seq, SessionInfo, SessionState,
-};
+use snaga_shared::{Answer, FailureCode, Find, Fork, Reply, Request, Seq, SessionInfo, SessionState};
 
 use super::args::{Overrides, PendingApproval, Target};
-use super::client::Client;
+use super::client::{Client, has_code};
 use super::stdio;
 use crate::link::{fresh_key, unexpected};
 use crate::text;
@@ -110,8 +108,7 @@ pub async fn remove(mut client: Client, names: Vec<String>) -> Result<()> {
         match client.remove(session.id).await {
             Ok(report) => report.lines().try_for_each(stdio::say)?,
             // A sub-agent has gone with its lead.
-            Err(error)
-                if matches!(error.downcast_ref(), Some(Failure { code: FailureCode::NotFound, .. })) => {}
+            Err(error) if has_code(&error, FailureCode::NotFound) => {}
             Err(error) => outcome = outcome.and(Err(error.context(session.name))),
         }
     }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use snaga_shared::{
-    EventKind, LANDED, Land, NOT_LANDED, Reply, Request, Seq, SessionId, SessionInfo, SessionState, Start,
+    EventKind, Find, LANDED, Land, NOT_LANDED, Reply, Request, Seq, SessionId, SessionState, Start,
     Subscribe, Update,
 };
 
@@ -24,14 +24,12 @@ pub async fn run(
     mut client: Client,
     args::Land { names, check, squash, keep, onto }: args::Land,
 ) -> Result<ExitCode> {
-    let mut sessions: Vec<SessionInfo> = Vec::new();
-    let names = if names.is_empty() { vec![None] } else { names.into_iter().map(Some).collect() };
-    for name in names {
-        let session = client.find(Target { name }).await?;
-        if sessions.iter().all(|earlier| earlier.id != session.id) {
-            sessions.push(session);
-        }
-    }
+    let sessions = if names.is_empty() {
+        vec![client.find(Target { name: None }).await?]
+    } else {
+        client.find_all(names.into_iter().map(Find::Prefix)).await?
+    };
+
     // All are asked at once, so that they land in this order even if this command is stopped.
     let order = Land { check, squash, keep, onto, ..Land::default() };
     let mut requests = Vec::new();

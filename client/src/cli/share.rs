@@ -14,13 +14,7 @@ pub async fn grant(mut client: Client, target: Target, user: String, role: Role)
     let Reply::Shared { socket: Some(socket) } = client.link.call(share).await? else {
         bail!(link::unexpected())
     };
-    let power = match role {
-        Role::Drive => {
-            ", and can direct the agent and approve its calls. That lets them run any command as you"
-        }
-        Role::Suggest => ", and can suggest messages for you to /accept",
-        Role::Watch | Role::Unknown => "",
-    };
+    let power = role.powers_beyond_reading();
     text::warn(format!(
         "{user} can read all of {}, past tool output included{power}. They attach with:",
         session.name

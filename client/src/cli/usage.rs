@@ -1,7 +1,5 @@
 //! `snaga usage`
 
-use std::io::{self, IsTerminal};
-
 use anyhow::{Result, bail};
 use snaga_shared::prose::counted;
 use snaga_shared::{
@@ -35,12 +33,7 @@ pub async fn run(mut client: Client, since: Option<Timestamp>, by: Grouping, jso
         });
         return Ok(());
     }
-    stdio::say(&describe(&report, by, screen_columns().unwrap_or(usize::MAX)))
-}
-
-fn screen_columns() -> Option<usize> {
-    let (columns, _) = io::stdout().is_terminal().then(crossterm::terminal::size)?.ok()?;
-    (columns > 0).then_some(columns.into())
+    stdio::say(&describe(&report, by, stdio::columns().unwrap_or(usize::MAX)))
 }
 
 fn describe(UsageReport { total, rows, cache_misses }: &UsageReport, by: Grouping, columns: usize) -> String {

@@ -14,8 +14,8 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 use snaga_shared::signals::Signals;
 use snaga_shared::{
-    Create, EventKind, Failure, FailureCode, Find, Reply, Request, Role, Seq, SessionId, SessionInfo,
-    SessionKind, Spending, Start, Subscribe, Update,
+    Create, EventKind, FailureCode, Find, Reply, Request, Role, Seq, SessionId, SessionInfo, SessionKind,
+    Spending, Start, Subscribe, Update,
 };
 
 use self::ending::{Ending, Status};
@@ -23,7 +23,7 @@ use self::report::Report;
 use self::schema::{ANSWERS_TRIED, OutputSchema, StructuredOutput};
 use self::stream::MessageStream;
 use super::args::{OutputFormat, Print};
-use super::client::Client;
+use super::client::{Client, has_code};
 use super::turn::{TurnEnd, TurnFollower, TurnReport};
 use super::{is_broken_pipe, send, stdio};
 use crate::link::{Link, Resume, unexpected};
@@ -260,9 +260,7 @@ async fn open_session(client: &mut Client, args: &Print) -> Result<SessionInfo> 
     if let Some(name) = args.name.clone().filter(|_| args.resume) {
         match client.link.session(Request::Find(Find::Name(name.clone()))).await {
             Ok(session) => return client.configure(session.id, overrides).await.map(|()| session),
-            Err(error)
-                if matches!(error.downcast_ref(), Some(Failure { code: FailureCode::NotFound, .. })) =>
-            {
+            Err(error) if has_code(&error, FailureCode::NotFound) => {
                 text::warn(format!("there is no session named `{name}` to continue, so this is a new one"));
             }
             Err(error) => return Err(error),

@@ -105,10 +105,17 @@ fn changed_words(lines: &[&str]) -> Vec<Vec<Range<usize>>> {
     parts
 }
 
-/// Counts the changed lines, as in ` +3 -1`.
-pub fn summary(diff: &str) -> impl Iterator<Item = Span<'_>> {
-    [('+', theme::GOOD), ('-', theme::BAD)].into_iter().filter_map(|(sign, style)| {
-        let count = diff.lines().filter(|line| line.starts_with(sign)).count();
-        (count > 0).then(|| Span::styled(format!(" {sign}{count}"), style))
-    })
+/// Counts the changed lines of a diff.
+pub fn summary(diff: &str) -> Vec<Span<'static>> {
+    let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count() as u64;
+    counts(count('+'), count('-'))
+}
+
+/// Writes the counts that are not zero, as in ` +3 -1`.
+pub fn counts(added: u64, removed: u64) -> Vec<Span<'static>> {
+    let signed = [('+', added, theme::GOOD), ('-', removed, theme::BAD)].into_iter();
+    signed
+        .filter(|(_, count, _)| *count > 0)
+        .map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style))
+        .collect()
 }

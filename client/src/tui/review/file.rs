@@ -84,7 +84,7 @@ impl ChangedFile {
             ChangeKind::Removed => ("D ", theme::BAD),
             ChangeKind::Modified => ("M ", theme::WARNING),
         };
-        let counts = counts(*added, *removed);
+        let counts = diff::counts(*added, *removed);
         let room = width.saturating_sub(letter.len() + counts.iter().map(Span::width).sum::<usize>());
         let path = text::fit_end(path, room);
         let padding = " ".repeat(room.saturating_sub(columns(&path)));
@@ -135,13 +135,4 @@ impl ChangedFile {
         };
         self.comments.iter().filter(|comment| is_here(comment.place.line.as_ref())).flat_map(rows).collect()
     }
-}
-
-/// Writes the counts that are not zero, as in ` +3 -1`.
-pub fn counts(added: u64, removed: u64) -> Vec<Span<'static>> {
-    let signed = [('+', added, theme::GOOD), ('-', removed, theme::BAD)].into_iter();
-    signed
-        .filter(|(_, count, _)| *count > 0)
-        .map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style))
-        .collect()
 }

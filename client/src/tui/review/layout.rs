@@ -5,10 +5,10 @@ use ratatui::text::{Line, Span};
 use snaga_shared::prose;
 
 use super::Review;
-use super::file::counts;
 use crate::text;
 use crate::tui::canvas::{Canvas, ClickTarget};
 use crate::tui::keys::{Action, Keymap};
+use crate::tui::render::diff::counts;
 use crate::tui::render::{Highlighter, Margin, Rows, columns};
 use crate::tui::theme;
 
