@@ -13,6 +13,7 @@ use super::view::Step;
 use super::{limits, models};
 use crate::model::{ModelError, Remedy, RetryPolicy, Trouble};
 use crate::record::{Absence, Record, Setback};
+use crate::session::sleep_until;
 use crate::state::State;
 use crate::text;
 
@@ -100,7 +101,7 @@ impl Recourse {
         let sleeps = state.turn.as_ref().map_or(0, |turn| turn.setbacks.sleeps);
         let may_sleep = self.most_sleeps.is_none_or(|most| sleeps < most);
         match (earliest.filter(|until| may_sleep && *until <= self.latest_waking), reset) {
-            (Some(until), _) => sleep_until(step, until, sleeps, &error).await,
+            (Some(until), _) => wait_out(step, until, sleeps, &error).await,
             (None, Some(reset)) if reset > self.latest_waking => {
                 bail!("{error} (that lasts until {}, which is past provider.patience)", text::when(reset))
             }
@@ -131,14 +132,14 @@ async fn fall_back(step: Step<'_>, Fallback { from, to }: Fallback, error: &Mode
 }
 
 /// A change to the session's settings ends the sleep, since it may name another model.
-async fn sleep_until(step: Step<'_>, until: Timestamp, sleeps: u64, error: &ModelError) -> Result<()> {
+async fn wait_out(step: Step<'_>, until: Timestamp, sleeps: u64, error: &ModelError) -> Result<()> {
     let what =
         if error.trouble == Trouble::UsageLimit { "A usage limit is reached" } else { "No model answers" };
     let text = format!("{what}, so the turn sleeps until {}. {error}", text::when(until));
     step.turn.commit(vec![Record::Notice { text }, Record::Setback(Setback::Slept)]).await?;
 
     let state = step.turn.state().await;
-    let length = until.since(Timestamp::now()).max(SHORTEST_SLEEP);
+    let waking = until.max(Timestamp::now().plus(SHORTEST_SLEEP));
     let time_left = limits::time_left(&state, &step.view.settings).unwrap_or(Duration::MAX);
     let attempt = u32::try_from(sleeps + 1).unwrap_or(u32::MAX);
     let feed = step.turn.feed();
@@ -146,7 +147,8 @@ async fn sleep_until(step: Step<'_>, until: Timestamp, sleeps: u64, error: &Mode
     let woken = tokio::select! {
         () = step.turn.stop().cancelled() => Ok(()),
         () = reconfigured_while_waiting(step) => Ok(()),
-        () = sleep(length) => Ok(()),
+        // A limit resets by the time of day, which goes on while the machine sleeps.
+        () = sleep_until(waking) => Ok(()),
         () = sleep(time_left) => Err(ModelError::overdue().into()),
     };
     feed.show_retry(None);
