@@ -189,6 +189,30 @@ fn an_editor_lists_and_loads_a_terminals_session_and_both_see_all() {
 }
 
 #[test]
+fn an_editor_that_came_through_a_link_is_listed_the_sessions_of_the_folder() {
+    let world = World::with_session(&[]);
+    let link = world.root.join("link");
+    std::os::unix::fs::symlink(&world.project, &link).unwrap();
+    let mut editor = Editor::start(&world);
+    assert_eq!(editor.call("session/list", json!({"cwd": link}))["sessions"][0]["sessionId"], "1");
+    editor.close();
+}
+
+#[test]
+fn a_prompt_that_lands_ends_with_the_landing() {
+    let world = World::new();
+    world.write("one", "1\n");
+    world.commit_all();
+    world.run(&["new", "-d", "-s", "s", "--worktree"]).ok();
+    let mut editor = Editor::start(&world);
+    editor.load(&world);
+    editor.prompt("/land");
+    assert_eq!(editor.next()["result"]["stopReason"], "end_turn");
+    assert_has(&editor.text("agent_message_chunk"), "Nothing to land");
+    editor.close();
+}
+
+#[test]
 fn a_reply_that_is_retried_is_shown_whole_and_not_spliced_into_the_first_attempt() {
     let world = World::with_session(&[]);
     let mut editor = Editor::start(&world);

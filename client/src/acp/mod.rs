@@ -169,7 +169,10 @@ async fn list(route: Route, folder: Option<PathBuf>, responder: Responder) {
     };
     sessions.retain(|session| !session.oneshot);
     if let Some(folder) = folder {
-        sessions.retain(|session| Path::new(&session.workspace) == folder);
+        // A workspace is a real path, and the editor may have come there through a link.
+        let real = folder.canonicalize().ok();
+        let is_meant = |workspace: &Path| workspace == folder || Some(workspace) == real.as_deref();
+        sessions.retain(|session| is_meant(session.workspace.as_ref()));
     }
     sessions.sort_by_key(|session| std::cmp::Reverse(session.last_activity));
     let entry = |SessionInfo { id, name, title, workspace, last_activity, .. }| {

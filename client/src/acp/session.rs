@@ -265,7 +265,7 @@ impl EditorSession {
 
     fn on_prompt_reply(&mut self, prompt: Prompt, reply: Reply) {
         let answer = match reply {
-            Reply::Stored { seq } | Reply::Begun { seq } => {
+            Reply::Stored { seq } | Reply::Begun { seq } | Reply::Landing { seq } => {
                 self.end_prompt(Ok(StopReason::EndTurn));
                 self.prompt = Some(StoredPrompt::new(prompt, seq));
                 return;
