@@ -37,7 +37,8 @@ fn places(text: &str, quote: &str) -> Vec<Range<usize>> {
         let ends_a_clause = !after.trim_start_matches(' ').starts_with(char::is_alphanumeric);
         !is_within_a_word && (is_beyond_doubt || ends_a_clause)
     };
-    let (folded, quote) = (fold_case(text), fold_case(quote));
+    let folded = fold_case(text);
+    let quote = fold_case(quote);
     let gaps: Vec<_> = text.match_indices(GAP).map(|(at, _)| at..at + GAP.len()).collect();
     let found = folded.match_indices(&quote).map(|(at, _)| at..at + quote.len());
     found.filter(is_quote).filter(|place| !gaps.iter().any(|gap| gap.contains(&place.start))).collect()

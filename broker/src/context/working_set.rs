@@ -224,6 +224,7 @@ fn excerpts(path: &str, file: &PresentFile) -> String {
 
 /// `before` lines of the file stand before these.
 fn tagged(path: &str, before: usize, lines: &[&str]) -> String {
-    let (first, last) = (before + 1, before + lines.len());
+    let first = before + 1;
+    let last = before + lines.len();
     format!("<file path=\"{path}\" lines=\"{first}-{last}\">\n{}\n</file>", lines.join("\n"))
 }

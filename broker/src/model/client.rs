@@ -15,10 +15,10 @@ use super::lessons::Asked;
 use super::reading::read_reply;
 use super::retry::{Deadline, RetryPolicy, Tries};
 use super::tab::{Tab, is_believable};
-use super::transport::{self, has_type};
+
 use super::{
     Assembler, Completion, Finish, ModelError, OnDelta, Purpose, Request, anthropic, chat, key, ollama,
-    responses,
+    responses, transport,
 };
 use crate::settings::{Api, Endpoint, Environment, Key, KeyHeader};
 
@@ -158,7 +158,7 @@ impl Client {
         };
         let asked = Asked::in_body(&body);
         let (response, assembler) = self.post(path, body, assembler, request.purpose, idle).await?;
-        let answer = if response.status().is_success() && !has_type(&response, "text/html") {
+        let answer = if transport::is_reply(&response) {
             read_reply(transport::events(response, idle), assembler, idle, on_delta).await
         } else {
             Err(self.refusal(response, idle).await)
@@ -198,7 +198,7 @@ impl Client {
     async fn refusal(&self, response: Response, idle: Duration) -> ModelError {
         let status = response.status();
         let headers = response.headers().clone();
-        let is_page = has_type(&response, "text/html");
+        let is_page = transport::is_page(&response);
         let (body, _) = transport::read(response, idle, ERROR_BODY_LIMIT).await;
         let mut error = ModelError::from_response(status, &headers, &body);
         let Endpoint { key_variable, profile, .. } = &self.endpoint;

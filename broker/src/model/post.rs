@@ -48,10 +48,8 @@ impl Client {
                 Err(error) => Err(error),
             };
         }
-        let is_reply = |response: &Response| {
-            response.status().is_success() && !transport::has_type(response, "text/html")
-        };
-        if !sent.as_ref().is_ok_and(is_reply) {
+
+        if !sent.as_ref().is_ok_and(transport::is_reply) {
             entry.refuse();
         }
         Ok((sent?, Box::new(entry)))

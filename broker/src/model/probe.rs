@@ -218,7 +218,7 @@ async fn ollama(client: &Client) -> Option<Abilities> {
     let is_native = client.endpoint.api == Api::Ollama;
     let shown = ask(client, "/api/show", Some(json!({"model": model}))).await?;
     let about = &shown["model_info"];
-    let family = text(&shown["model_info"]["general.architecture"]);
+    let family = text(&about["general.architecture"]);
     let served = async || {
         let load =
             client.request("/api/generate", Some(json!({"model": model, "stream": false})), Purpose::Probe);

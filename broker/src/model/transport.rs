@@ -65,7 +65,16 @@ pub async fn send(request: RequestBuilder, idle: Duration) -> Result<Response, M
     timeout(idle, request.send()).await.map_err(|_| silence(idle))?.map_err(unreachable)
 }
 
-pub fn has_type(response: &Response, wanted: &str) -> bool {
+/// Says whether a response may hold a reply. A wrong URL often answers with a web page, and calls that a success.
+pub fn is_reply(response: &Response) -> bool {
+    response.status().is_success() && !is_page(response)
+}
+
+pub fn is_page(response: &Response) -> bool {
+    has_type(response, "text/html")
+}
+
+fn has_type(response: &Response, wanted: &str) -> bool {
     response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(wanted.as_bytes()))
 }
 
