@@ -208,7 +208,7 @@ fn a_prompt_that_lands_ends_with_the_landing() {
     editor.load(&world);
     editor.prompt("/land");
     assert_eq!(editor.next()["result"]["stopReason"], "end_turn");
-    assert_has(&editor.text("agent_message_chunk"), "Nothing to land");
+    assert_has(editor.text("agent_message_chunk"), "Nothing to land");
     editor.close();
 }
 
