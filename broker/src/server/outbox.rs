@@ -12,17 +12,25 @@ use crate::text::grouped;
 const FRAMES: usize = 4;
 
 #[derive(Clone)]
-pub struct Outbox(mpsc::Sender<Vec<u8>>);
+pub struct Outbox(mpsc::Sender<Outgoing>);
+
+struct Outgoing {
+    frame: Vec<u8>,
+    is_goodbye: bool,
+}
 
 impl Outbox {
     /// Also returns the work of writing, which ends with the client or with the last clone of the outbox.
     pub fn new(mut writer: OwnedWriteHalf) -> (Self, impl Future<Output = ()>) {
-        let (outbox, mut frames) = mpsc::channel::<Vec<u8>>(FRAMES);
+        let (outbox, mut frames) = mpsc::channel(FRAMES);
         let write = async move {
-            while let Some(frame) = frames.recv().await {
-                if writer.write_all(&frame).await.is_err() {
+            // A subscription that has been ended may be in the middle of sending, and nothing may follow a goodbye.
+            let mut has_said_goodbye = false;
+            while let Some(Outgoing { frame, is_goodbye }) = frames.recv().await {
+                if !has_said_goodbye && writer.write_all(&frame).await.is_err() {
                     return;
                 }
+                has_said_goodbye |= is_goodbye;
             }
         };
         (Self(outbox), write)
@@ -30,6 +38,7 @@ impl Outbox {
 
     pub async fn send(&self, message: Message) -> Result<()> {
         let room = self.0.reserve().await.context("the client is gone")?;
+        let is_goodbye = matches!(message, Message::Bye { .. });
         let frame = match (frame::encode(&message), message) {
             // Were the connection to end, its client would only ask again.
             (Err(error), Message::Reply { id, .. }) => {
@@ -38,7 +47,7 @@ impl Outbox {
             }
             (frame, _) => frame?,
         };
-        room.send(frame);
+        room.send(Outgoing { frame, is_goodbye });
         Ok(())
     }
 
@@ -63,7 +72,30 @@ impl Outbox {
 
     fn offer(&self, message: &Message) {
         if let Ok(frame) = frame::encode(message) {
-            let _ = self.0.try_send(frame);
+            let _ = self.0.try_send(Outgoing { frame, is_goodbye: false });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use snaga_shared::EndReason;
+    use tokio::io::AsyncReadExt;
+    use tokio::net::UnixStream;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn nothing_follows_a_goodbye() {
+        let (ours, mut theirs) = UnixStream::pair().unwrap();
+        let (outbox, write) = Outbox::new(ours.into_split().1);
+        let goodbye = || Message::Bye { reason: EndReason::Unshared };
+        outbox.send(goodbye()).await.unwrap();
+        outbox.send(Message::Progress { text: "late".into(), percent: None }).await.unwrap();
+        drop(outbox);
+        write.await;
+        let mut received = Vec::new();
+        theirs.read_to_end(&mut received).await.unwrap();
+        assert_eq!(received, frame::encode(&goodbye()).unwrap());
     }
 }
