@@ -167,3 +167,43 @@ fn grep_gives_context_names_and_counts_under_its_own_names_and_claude_codes() {
         ],
     );
 }
+
+#[test]
+fn what_a_rule_denies_is_told_from_what_needs_approval() {
+    let world = World::with_session(&["rules.deny=['read(./private)']", "rules.ask=['read(./guarded)']"]);
+    for path in ["open", "private/notes", "guarded"] {
+        world.write(path, "needle\n");
+    }
+    symlink("private/notes", world.project.join("shortcut")).unwrap();
+    let left_out = "[not searched, since that needs approval: guarded; \
+                    not searched, since reading them is denied: shortcut, private]";
+    check(
+        &world,
+        [
+            (grep(json!({"pattern": "needle"})), &format!("open:1:needle\n{left_out}")),
+            (find("*"), &format!("open\n{left_out}")),
+        ],
+    );
+}
+
+#[test]
+fn no_file_tool_opens_the_token_of_the_web_page() {
+    for permission in ["permission=auto", "permission=unrestricted"] {
+        let world = World::with_session(&[permission]);
+        let file = world.home.join("data/web/token");
+        world.write(&file, "needle-4471");
+        let refusals = world.results(calls([
+            ("read_file", json!({"path": file})),
+            ("write_file", json!({"path": file, "content": "chosen"})),
+            grep(json!({"pattern": "needle", "path": file})),
+        ]));
+        refusals.iter().for_each(|refusal| assert_has(refusal, "it holds the token of the user's web page"));
+        if permission.ends_with("unrestricted") {
+            let searched = world.result(call("grep", json!({"pattern": "needle", "path": file.parent()})));
+            assert!(
+                searched.starts_with("[no matches; not searched, since reading them is denied"),
+                "{searched}"
+            );
+        }
+    }
+}

@@ -41,6 +41,8 @@ mod files;
 mod rules;
 
 mod clock;
+#[cfg(test)]
+mod junk;
 mod moments;
 mod pages;
 mod panics;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{ToSpan, Zoned};
-use snaga_shared::Timestamp;
+use snaga_shared::{Timestamp, durations};
 
 pub const EXAMPLES: &str = "20m, 14:30, 9am, tomorrow 9:00 or 2027-01-31 09:00";
 
@@ -34,7 +34,12 @@ pub fn describe(at: Timestamp, zone: &TimeZone) -> String {
 
 /// Reads a length of time such as `90s`, `1h30m` or `10 minutes`.
 pub fn interval(written: &str) -> Option<Duration> {
-    humantime::parse_duration(&written.to_lowercase()).ok()
+    duration(&written.to_lowercase())
+}
+
+/// Reads a length of time in which `M` is a month and `m` a minute.
+pub fn duration(written: &str) -> Option<Duration> {
+    humantime::parse_duration(durations::within_reason(written)?).ok()
 }
 
 /// Reads a time, which may be in the past only if it has a date. A time of day means the next such.
@@ -83,7 +88,10 @@ pub fn split_off<T>(text: &str, read: impl Fn(&str) -> Option<T>) -> Option<(T, 
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn a_time_is_split_from_what_follows() {
@@ -112,6 +120,37 @@ mod tests {
             let found =
                 split_off(text, |words| moment(words, &now)).map(|(at, rest)| (describe(at, &zone), rest));
             assert_eq!(found.as_ref().map(|(at, rest)| (at.as_str(), *rest)), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_length_of_time_at_the_edge_of_what_can_be_held_is_refused() {
+        for written in ["18446744073709551615s1000000000ns", "18 446744073 709551615s 1000ms"] {
+            assert_eq!(interval(written), None);
+        }
+        assert_eq!(interval("7m12.500000000s"), Some(Duration::from_millis(432_500)));
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn what_follows_any_time_is_kept_whole(
+            time in junk::text(" ¦in ¦+¦-¦:¦.¦0¦1¦12¦59¦9999¦18446744073709551615s¦1000ms¦s¦m¦y¦am¦pm¦t¦z¦[utc]¦tomorrow ¦9999-12-31¦İ"),
+            length in 0..60usize,
+        ) {
+            let now = in_zone(Timestamp(1 << 40), &TimeZone::UTC);
+            let text = format!("{} then go", crate::text::head(&time, length));
+            if let Some((at, rest)) = split_off(&text, |words| moment(words, &now)) {
+                prop_assert!(text.ends_with(rest) && rest.ends_with("then go"));
+                prop_assert!(describe(at, &TimeZone::UTC).ends_with("UTC"));
+            }
+        }
+
+        #[test]
+        fn an_interval_reads_back(seconds in 1..FURTHEST.as_secs()) {
+            let every = Duration::from_secs(seconds);
+            prop_assert_eq!(interval(&humantime::format_duration(every).to_string()), Some(every));
         }
     }
 }

@@ -6,6 +6,7 @@
 #![doc(hidden)]
 
 mod approval;
+pub mod durations;
 mod event;
 pub mod frame;
 mod hello;

@@ -46,6 +46,11 @@ impl Paths {
     }
 }
 
+/// Returns the file with the token of `snaga web`, given the data folder.
+pub fn page_token_in(data: &Path) -> PathBuf {
+    data.join("web/token")
+}
+
 /// Returns the folder where other accounts find the sessions that this one shares.
 pub fn guest_sockets() -> PathBuf {
     format!("/tmp/snaga-{}", rustix::process::geteuid().as_raw()).into()

@@ -110,6 +110,35 @@ fn doctor_names_all_that_is_ignored_and_one_mistake_costs_nothing_else() {
 }
 
 #[test]
+fn doctor_names_hooks_in_toml_those_of_plugins_and_the_env_file() {
+    let world = World::new();
+    let hooks = declared([
+        ("SessionStart", "", json!("echo A=1 >> $CLAUDE_ENV_FILE")),
+        ("SessionStart", "", json!("sh ~/setup.sh")),
+        ("Stop", "", json!("true")),
+    ]);
+    world.write("../.claude/settings.json", &hooks);
+    world.write("../setup.sh", "echo B=2 >> \"$CLAUDE_ENV_FILE\"");
+    world.write(PROJECT_FILE, json!({"enabledPlugins": {"guard@market": true}}).to_string());
+    world.write("../.claude/plugins/cache/market/guard/1.0/hooks/hooks.json", &hooks);
+    world.write("../.codex/plugins/cache/market/lint/local/hooks/hooks.json", &hooks);
+    world.write(".codex/config.toml", "[hooks.state]\n[[hooks.PreToolUse]]\nmatcher = 'Bash'");
+
+    let report = doctor(&world);
+    let expected = [
+        "config.toml: each hook under `hooks.PreToolUse`, because snaga reads Codex's hooks only from",
+        "guard/1.0/hooks/hooks.json: each hook of this plugin, because snaga loads no plugins",
+        "lint/local/hooks/hooks.json: each hook of this plugin",
+        "`enabledPlugins`, because snaga loads no plugins, and runs none of their hooks",
+        "`CLAUDE_ENV_FILE` in the SessionStart hook `echo A=1",
+        "`CLAUDE_ENV_FILE` in the SessionStart hook `sh ~/setup.sh`, because a hook cannot set variables",
+    ];
+    expected.iter().for_each(|part| assert_has(&report, part));
+    assert_lacks(&report, "hooks.state");
+    assert_lacks(&report, "in the Stop hook");
+}
+
+#[test]
 fn a_session_without_hooks_logs_and_keeps_nothing_for_them() {
     let world = World::with_session(&[]);
     world.turn("go", [write("a", "text"), shell("true")]);

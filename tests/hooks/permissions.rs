@@ -83,3 +83,24 @@ fn the_users_own_allowances_need_no_trust() {
     world.create("s", &[ASKING]);
     assert_eq!(world.result(write("src/new", "text")), "Created src/new.");
 }
+
+#[test]
+fn a_file_that_cannot_be_read_stops_the_agent_rather_than_lose_its_denials() {
+    let whole = r#"{"permissions": {"deny": ["Bash(touch *)"]}}"#;
+    let world = World::with_session(&[]);
+    let cases: [(&str, &[u8], &str); 3] = [
+        (PROJECT_FILE, b"{\"permissions\":\n{},}", "it is not a JSON object: trailing comma at line 2"),
+        (".claude/settings.local.json", b"[]", "it is not a JSON object"),
+        ("../.claude/settings.json", b"{\"\xff\": 1}", "line 1 is not UTF-8"),
+    ];
+    for (file, broken, cause) in cases {
+        world.write(file, broken);
+        let complaint = format!("{}, which may hold deny rules: {cause}", file.trim_start_matches("../"));
+        assert_has(world.run(&["new", "-d"]).fails(1), &complaint);
+        assert_has(world.run(&["send", "-t", "s", "--wait", "go"]).fails(1), &complaint);
+        assert_has(world.run(&["doctor"]).out, &complaint);
+        world.write(file, whole);
+    }
+    assert!(world.model.requests().is_empty());
+    assert_has(world.result(shell("touch made")), "Refused");
+}

@@ -106,6 +106,32 @@ fn a_blocked_message_never_reaches_the_model() {
 }
 
 #[test]
+fn a_blocked_message_reaches_no_other_sessions_model() {
+    let guard = "if grep -q customer; then test -e wait && touch begun && cat gate; exit 2; fi";
+    let world = hooked([("UserPromptSubmit", "", json!(guard))]);
+    world.run(&["send", "--wait", "customer one"]).fails(1);
+    world.turn("mend the gate", []);
+    assert_eq!(world.info()["title"], "mend the gate");
+
+    // The hook is interrupted before it has judged this one.
+    world.gate();
+    world.write("wait", "");
+    world.send("customer two");
+    eventually("the hook runs", || exists(&world, "begun"));
+    world.send("/interrupt");
+    world.wait();
+    world.run(&["rename", "earlier"]).ok();
+
+    world.create("s", &["hints.recent=true"]);
+    world.send("/review from earlier");
+    let told = world.turn("go on", []).text();
+    assert_has(&told, "Asked: mend the gate");
+    assert_has(&told, "- mend the gate");
+    assert_lacks(&told, "customer");
+    assert_has(world.run(&["history"]).ok(), "customer one");
+}
+
+#[test]
 fn a_stop_hook_sends_the_agent_back_and_is_overruled_after_eight_times() {
     let world = hooked([
         ("Stop", "", keep()),

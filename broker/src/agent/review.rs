@@ -28,7 +28,9 @@ pub async fn review(step: Step<'_>, plan: &RequestPlan, save: Option<PathBuf>) -
         usage: Usage::default(),
     });
     let state = &plan.state;
-    let facts = past::outline(session.store(), session.id, &state.name, |seq| state.is_undone(seq)).await?;
+    let mut messages = past::latest_messages(session.store(), session.id).await?;
+    messages.retain(|entry| !state.is_undone(entry.seq));
+    let facts = past::outline(session.store(), session.id, &state.name, &messages).await?;
     let mut text = format!("{facts}\n{}\n", judged.text.trim());
     if let Some(path) = &save {
         let saved = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));

@@ -86,10 +86,11 @@ async fn review_of(name: &str, context: &CommandContext) -> Result<NewAttachment
     }
     let text = match review {
         Some(review) => review,
-        None => format!(
-            "{}\n## Last reply\n\n{last_reply}",
-            past::outline(store, session, &name, |_| false).await?
-        ),
+        None => {
+            let heard = store.heard_among(session, past::latest_messages(store, session).await?).await?;
+            let outline = past::outline(store, session, &name, &heard).await?;
+            format!("{outline}\n## Last reply\n\n{last_reply}")
+        }
     };
     Ok(NewAttachment::text(format!("review of {name}"), format!("<review>\n{text}\n</review>")))
 }

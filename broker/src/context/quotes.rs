@@ -53,7 +53,10 @@ fn fold_case(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn only_the_quote_goes() {
@@ -74,6 +77,17 @@ mod tests {
         ];
         for (instruction, summary, expected) in cases {
             assert_eq!(without_quotes(summary, &[instruction.to_owned()]).replace(GAP, "_"), expected);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn a_quote_goes_whatever_stands_around_it(quote in junk::text("a¦İ¦ß¦K¦ ¦.¦한"), around in junk::text("a¦İ¦ẞ¦ ¦.¦[¦ended]")) {
+            let quote = format!("never do {} at all", quote.replace('\n', " "));
+            let summary = without_quotes(&format!("{around} {quote} {around}"), &[quote]);
+            prop_assert_eq!(summary, format!("{around} {GAP} {around}"));
         }
     }
 }

@@ -181,7 +181,10 @@ fn quoted(text: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn a_repository_can_name_no_program_and_no_place() {
@@ -232,5 +235,22 @@ mod tests {
         let listed = git.args(["config", "-z", "--list", "--file"]).arg(file.path()).output().unwrap().stdout;
         let entries = listed.split(|byte| *byte == 0).filter(|entry| !entry.is_empty());
         assert_eq!(entries.map(Setting::parse).collect::<Vec<_>>(), settings);
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn no_name_or_value_adds_a_line_to_the_file(
+            name in junk::bytes("\"¦\\¦]¦[¦.¦ ¦#¦a"),
+            value in junk::bytes("\n¦\r¦\"¦\\¦[core]¦fsmonitor = a"),
+        ) {
+            let without = |bytes: &[u8], unwanted: &[u8]| Vec::from_iter(bytes.iter().copied().filter(|it| !unwanted.contains(it)));
+            let listing = [b"local\0branch.", &without(&name, b"\0\n")[..], b".merge\n", &without(&value, b"\0"), b"\0"].concat();
+            let config = Config::from_listing(&listing, None);
+            prop_assert_eq!(config.settings.len(), 3);
+            let file = file_of(&config.settings);
+            prop_assert_eq!(file.iter().filter(|byte| **byte == b'\n').count(), 6);
+        }
     }
 }

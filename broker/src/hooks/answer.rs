@@ -275,3 +275,58 @@ fn take_text(object: &mut Object, name: &str) -> Option<String> {
 fn take_object(object: &mut Object, name: &str) -> Option<Object> {
     take(object, name, |value| value.as_object().cloned())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+    use crate::junk;
+    use crate::settings::Hook;
+
+    fn answer_to(event: HookEvent, exit: Exit, printed: String) -> Answer {
+        let hook = Arc::new(Hook::for_tests(event));
+        let invocation = Invocation { hook, fields: Map::new(), form: None, sees_all: true };
+        let output = HookOutput { exit, stdout: printed.clone(), stderr: printed };
+        Answer::read(invocation, &output, Duration::ZERO, true)
+    }
+
+    fn fields() -> impl Strategy<Value = Value> {
+        junk::object(
+            "decision¦reason¦continue¦stopReason¦systemMessage¦hookEventName¦additionalContext¦permissionDecision¦\
+             updatedInput¦behavior¦message¦interrupt",
+            "allow¦ask¦deny¦block¦PreToolUse¦한",
+        )
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn nothing_else_in_an_answer_outweighs_its_objection(
+            event in select(vec![PreToolUse, PermissionRequest, UserPromptSubmit, Stop]),
+            mut printed in fields(),
+            specific in fields(),
+        ) {
+            printed["decision"] = "block".into();
+            printed["hookSpecificOutput"] = specific;
+            prop_assert_eq!(answer_to(event, Exit::Code(0), printed.to_string()).stance, Some(Stance::Deny));
+        }
+
+        #[test]
+        fn whatever_is_printed_comes_to_a_bounded_answer(
+            piece in junk::text("{¦}¦[¦\"¦:¦,¦\"decision\"¦\"systemMessage\":\"¦ ¦\n¦한"),
+            times in select(vec![1, 1, 500]),
+            code in 0..3,
+        ) {
+            let answer = answer_to(UserPromptSubmit, Exit::Code(code), piece.repeat(times));
+            prop_assert!(answer.context.len().max(answer.reason.len()) <= TEXT_BYTES);
+            let is_bounded = |text: &str| text.len() <= 2 * TEXT_BYTES;
+            let record = answer.record();
+            prop_assert!(matches!(&record, Record::Hook(HookRecord::Ran { text, .. }) if is_bounded(text)), "{:?}", record);
+        }
+    }
+}

@@ -108,17 +108,37 @@ fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
 
 /// An agent that has died within a line writes its next entry onto the same one.
 fn entry_at_the_end(bytes: &[u8]) -> Option<Value> {
-    let mut starts = memchr::memmem::find_iter(bytes, b"{\"").filter(|start| *start > 0);
-    let entry = starts.find_map(|start| serde_json::from_slice::<Value>(&bytes[start..]).ok())?;
+    let entry: Value = serde_json::from_slice(&bytes[start_of_last_object(bytes)?..]).ok()?;
     // A line that is torn right after an inner object ends in one too.
     (entry["timestamp"].is_string() || entry["uuid"].is_string()).then_some(entry)
 }
 
+/// It goes backwards, since to try each brace from the start would read a long line many times.
+fn start_of_last_object(bytes: &[u8]) -> Option<usize> {
+    let is_escaped = |at: usize| bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    let mut is_in_text = false;
+    let mut depth = 0_usize;
+    for (at, byte) in bytes.iter().enumerate().rev() {
+        match byte {
+            b'"' if !is_escaped(at) => is_in_text = !is_in_text,
+            _ if is_in_text => {}
+            b'}' => depth += 1,
+            b'{' if depth <= 1 => return Some(at),
+            b'{' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
     use serde_json::json;
 
     use super::*;
+    use crate::junk;
 
     #[test]
     fn a_line_gives_what_can_be_had_of_it() {
@@ -139,6 +159,35 @@ mod tests {
         ];
         for (line, value, flaw) in cases {
             assert_eq!(parse(line), (value, flaw), "{}", line.escape_ascii());
+        }
+    }
+
+    #[test]
+    fn a_long_torn_line_is_read_once() {
+        let line = br#"{"a":"#.repeat(200_000);
+        assert_eq!(parse(&line), (Value::Null, Some(Flaw::NotJson)));
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn an_entry_is_found_behind_any_start_of_another(text in junk::text("\"¦\\¦{¦}¦{\"¦한"), cut: Index) {
+            let entry = json!({"uuid": text, "inner": {"text": text}});
+            let whole = entry.to_string().into_bytes();
+            let line = [&whole[..=cut.index(whole.len() - 1)], &whole].concat();
+            prop_assert_eq!(parse(&line), (entry, Some(Flaw::TornStart)));
+        }
+
+        #[test]
+        fn no_line_costs_the_next(
+            before in junk::bytes("{\"¦\"¦\":¦}¦[¦,¦\\¦\\ud83d¦\\ude00¦\\u¦\r¦\n¦uuid¦{\"uuid\":\"u\"}¦1¦한"),
+        ) {
+            let file = [&before[..], b"\n{\"last\":1}"].concat();
+            let lines: Vec<_> = JsonLines::new(&file[..]).collect::<io::Result<_>>()?;
+            let last = lines.last().unwrap();
+            prop_assert_eq!((&last.value, last.flaw), (&json!({"last": 1}), None));
+            prop_assert_eq!(last.number as usize, file.split(|byte| *byte == b'\n').count());
         }
     }
 }

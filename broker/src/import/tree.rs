@@ -85,7 +85,10 @@ impl Tree {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     /// `b>a` is the step `b` after `a`, `b+a` is within `a`, `a>` begins anew, and `-2` takes back two steps.
     fn kept(lines: &str) -> String {
@@ -117,6 +120,17 @@ mod tests {
             ("a> -9 b>latest", "b"),
         ] {
             assert_eq!(kept(lines), expected, "{lines}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn a_last_step_is_kept_whatever_the_lines_before_it_name(lines in "([a-e][>+][a-e]? |-[0-9] ){0,30}") {
+            let kept = kept(&format!("{lines}z>latest"));
+            prop_assert!(kept.ends_with('z'));
+            prop_assert!("abcde".chars().all(|id| kept.matches(id).count() <= 1));
         }
     }
 }

@@ -13,6 +13,9 @@ use crate::text;
 
 const MOST_FIELDS: usize = 200;
 
+/// Aliases of aliases make much of a few bytes, and the files are read at every step.
+const MOST_ALIASED_VALUES: usize = 1000;
+
 /// A field leaves this when it is asked for, so whatever is left in the end is known to have no effect.
 #[derive(Default)]
 pub struct FrontMatter {
@@ -63,21 +66,25 @@ impl FrontMatter {
                 (None, Some(field)) => field.written.extend(["\n", line]),
                 (None, None) => return Self::parse_whole(yaml, line),
             }
-            ensure!(fields.len() <= MOST_FIELDS, "its front matter has more than {MOST_FIELDS} fields");
         }
+        Self::of(fields)
+    }
+
+    fn of(fields: Vec<Field>) -> Result<Self> {
+        ensure!(fields.len() <= MOST_FIELDS, "its front matter has more than {MOST_FIELDS} fields");
         Ok(Self { fields, ignored: Vec::new() })
     }
 
     /// A program may have written all fields as one `{…}`.
     fn parse_whole(yaml: &str, first_line: &str) -> Result<Self> {
-        let whole: Map<String, Value> = serde_saphyr::from_str(yaml).ok().with_context(|| {
+        let whole: Map<String, Value> = from_yaml(yaml).with_context(|| {
             format!(
                 "its front matter begins with `{}`, which is not `NAME: VALUE`",
                 text::preview(first_line, 40)
             )
         })?;
         let fields = whole.into_iter().map(|(name, value)| Field { name, written: value.to_string() });
-        Ok(Self { fields: fields.collect(), ignored: Vec::new() })
+        Self::of(fields.collect())
     }
 
     /// `disallowed-tools` is also written `disallowedTools` and `disallowed_tools`.
@@ -146,8 +153,7 @@ impl Field {
     }
 
     fn parsed<T: DeserializeOwned>(&self) -> Option<T> {
-        let mut alone: BTreeMap<String, T> =
-            serde_saphyr::from_str(&format!("value: {}\n", self.written)).ok()?;
+        let mut alone: BTreeMap<String, T> = from_yaml(&format!("value: {}\n", self.written))?;
         alone.remove("value")
     }
 
@@ -160,6 +166,11 @@ impl Field {
             }
         }
     }
+}
+
+fn from_yaml<T: DeserializeOwned>(yaml: &str) -> Option<T> {
+    let alias_limits = serde_saphyr::alias_limits! { max_total_replayed_events: MOST_ALIASED_VALUES };
+    serde_saphyr::from_str_with_options(yaml, serde_saphyr::options! { alias_limits: alias_limits }).ok()
 }
 
 /// Splits `Read, Bash(git add:*) src/*.{ts,tsx}` into three.
@@ -180,7 +191,10 @@ fn items_in(text: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     fn front(fields: &str) -> FrontMatter {
         FrontMatter::split(&format!("---\n{fields}\n---\nbody")).unwrap().0.unwrap()
@@ -238,5 +252,36 @@ mod tests {
         assert!(FrontMatter::split("---\nit: true\n").is_err());
         assert!(FrontMatter::split("---\nsome prose\n---").is_err());
         assert_eq!(front("a: 1\nb:\n  c: 2").into_ignored()[0].what, "the fields `a`, `b`");
+    }
+
+    #[test]
+    fn deep_or_multiplying_yaml_is_only_text_and_fields_are_counted() {
+        let doubling = (1..40).map(|level| format!("&a{level} [*a{0}, *a{0}]", level - 1));
+        let doubling = format!("[&a0 x, {}]", Vec::from_iter(doubling).join(", "));
+        for value in ["[".repeat(10_000), "{a: ".repeat(10_000), doubling] {
+            assert_eq!(front(&format!("it: {value}")).text("it").unwrap().as_deref(), Some(value.trim()));
+            assert!(FrontMatter::split(&format!("---\n{{it: {value}}}\n---")).is_err());
+        }
+        let fields = Vec::from_iter((0..=MOST_FIELDS).map(|number| format!("a{number}: 1")));
+        for yaml in [fields.join("\n"), format!("{{{}}}", fields.join(", "))] {
+            let error = FrontMatter::split(&format!("---\n{yaml}\n---")).err().unwrap();
+            assert!(error.to_string().contains("more than 200 fields"), "{error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn no_field_spoils_the_next_or_the_body(
+            value in junk::text(" ¦\n ¦\t¦: ¦- ¦#¦[¦]¦{¦}¦(¦,¦\"¦'¦\\¦&a ¦*a¦!!¦|¦>-¦?¦<<¦~¦a¦한"),
+        ) {
+            let value = value.replace('\n', "\n ");
+            let file = format!("---\nfirst: {value}\nsecond: {value}\nlast: true\n---\nbody");
+            let (front, body) = FrontMatter::split(&file).unwrap();
+            let mut front = front.unwrap();
+            prop_assert_eq!(front.text("first").unwrap().is_some(), front.list("second").unwrap().is_some());
+            prop_assert_eq!((front.flag("last").unwrap(), body), (Some(true), "body"));
+        }
     }
 }

@@ -19,6 +19,9 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_WORDS: usize = 500;
 const LONGEST_WORD: usize = 1024;
 
+/// This counts each repetition of a word too.
+const MOST_MENTIONS: usize = 5000;
+
 /// All that one text imports, directly or not. No file is among them twice, so a circle ends by itself.
 #[derive(Default)]
 pub struct Imports {
@@ -118,7 +121,8 @@ pub fn words_in(markdown: &str) -> Vec<String> {
         code.get(code.partition_point(|range| range.end <= *at)).is_none_or(|it| !it.contains(at))
     };
     let mut seen = HashSet::new();
-    let words = starts.filter(is_prose).map(|at| word_at(text::head(&markdown[at + 1..], LONGEST_WORD)));
+    let mentions = starts.filter(is_prose).take(MOST_MENTIONS);
+    let words = mentions.map(|at| word_at(text::head(&markdown[at + 1..], LONGEST_WORD)));
     words.filter(|word| !word.is_empty() && seen.insert(word.clone())).take(MOST_WORDS + 1).collect()
 }
 
@@ -162,7 +166,10 @@ fn without_dots(path: &Path) -> PathBuf {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn an_import_is_a_word_of_prose_that_begins_with_an_at_sign() {
@@ -180,6 +187,24 @@ mod tests {
         ];
         for (markdown, words) in cases {
             assert_eq!(words_in(markdown).join("|"), words, "{markdown}");
+        }
+    }
+
+    #[test]
+    fn a_flood_of_one_word_ends_the_search() {
+        assert_eq!(words_in(&format!("{}@late.md", "@a ".repeat(MOST_MENTIONS))), ["a"]);
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn an_import_is_found_whatever_follows_its_paragraph(
+            rest in junk::text("@¦ @¦ ¦\n¦\t¦`¦```¦<!--¦-->¦> ¦- ¦[¦]¦(¦*¦\\¦\"¦#¦.¦b.md¦。¦：¦한"),
+        ) {
+            let words = words_in(&format!("@a.md\n\n{rest}"));
+            prop_assert_eq!(&words[0], "a.md");
+            prop_assert!(words.len() <= 1 + rest.matches('@').count());
         }
     }
 }

@@ -14,6 +14,7 @@ mod tool_names;
 pub mod trust;
 pub mod turns;
 pub mod unused;
+mod unused_hooks;
 mod wishes;
 pub mod workdocs;
 pub mod workflows;

@@ -19,6 +19,12 @@ const QUOTED_CHARS: usize = 300;
 /// A narrow screen still shows the match after this much.
 const BYTES_BEFORE_MATCH: usize = 20;
 
+/// A message that a hook has withheld is for people alone.
+enum Audience {
+    Person,
+    Model,
+}
+
 /// The sessions of the project that one workspace belongs to.
 pub struct Past<'a> {
     store: &'a Store,
@@ -33,7 +39,7 @@ impl<'a> Past<'a> {
     /// Lists the latest sessions for a person or, with a query, what was said in any.
     pub async fn browse(&self, query: &str) -> Result<String> {
         let found = if query.trim().is_empty() {
-            self.recent(LISTED).await?
+            self.recent(LISTED, Audience::Person).await?
         } else {
             self.search(query, None).await?
         };
@@ -72,7 +78,7 @@ impl<'a> Past<'a> {
             Continuity::Medium => "Draw on them where they clearly bear on the task.",
             Continuity::High => "Assume that the work goes on from them, and build on their decisions.",
         };
-        let recent = self.recent(settings.recent_count.0 as usize).await?;
+        let recent = self.recent(settings.recent_count.0 as usize, Audience::Model).await?;
         Ok((!recent.is_empty()).then(|| {
             format!(
                 "<snaga>\nThis project's latest sessions, which `recall` searches. {advice}\n{recent}</snaga>"
@@ -80,11 +86,14 @@ impl<'a> Past<'a> {
         }))
     }
 
-    async fn recent(&self, count: usize) -> Result<String> {
+    async fn recent(&self, count: usize, audience: Audience) -> Result<String> {
         let mut lines = String::new();
         for session in self.store.sessions_of_project(self.project.clone(), count).await? {
             let name = self.store.name_of(session).await?.unwrap_or_default();
-            let first = self.store.first_message(session, Seq(0)).await?;
+            let first = match audience {
+                Audience::Person => self.store.first_message(session, Seq(0)).await?,
+                Audience::Model => self.store.first_heard_message(session).await?,
+            };
             let last = self.store.latest(session, Seq(0)..Seq::END, &[RecordKind::Assistant], 1).await?.pop();
             let said = |entry: &Option<Entry>| {
                 text::preview(&entry.as_ref().and_then(spoken).unwrap_or_default(), 200)
@@ -151,18 +160,17 @@ fn first_of(mut items: Vec<String>, count: usize) -> Vec<String> {
     items
 }
 
+/// Returns the messages from which an [`outline`] is made.
+pub async fn latest_messages(store: &Store, session: SessionId) -> Result<Vec<Entry>> {
+    store.latest(session, Seq(0)..Seq::END, &[RecordKind::User], OUTLINED).await
+}
+
 /// Returns the start of a review: what was asked, and which files the agent changed.
-pub async fn outline(
-    store: &Store,
-    session: SessionId,
-    name: &str,
-    is_undone: impl Fn(Seq) -> bool,
-) -> Result<String> {
+pub async fn outline(store: &Store, session: SessionId, name: &str, messages: &[Entry]) -> Result<String> {
     let mut requests = Vec::new();
-    for entry in store.latest(session, Seq(0)..Seq::END, &[RecordKind::User], OUTLINED).await? {
+    for entry in messages {
         if let Record::User(message) = &entry.record
             && !message.automatic
-            && !is_undone(entry.seq)
         {
             requests.push(text::preview(&message.text, 300));
         }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::places::Places;
+use super::unused_hooks;
 use crate::files;
 use crate::files::listing::FolderListing;
 use crate::settings::Adoptions;
@@ -69,6 +70,7 @@ pub fn survey(places: &Places, adoptions: &mut Adoptions) {
             kind.survey(&of_project, false, adoptions);
         }
     }
+    unused_hooks::survey(places, adoptions);
     survey_below_the_root(places, adoptions);
     let is_beyond_home = |folder: &&Path| places.home.as_ref().is_none_or(|home| !folder.starts_with(home));
     for folder in places.root.ancestors().skip(1).filter(is_beyond_home) {
@@ -122,7 +124,8 @@ fn name_codex_settings(path: &Path, adoptions: &mut Adoptions) {
     let text = files::read_authored(path, CONFIG_LIMIT).ok().flatten().unwrap_or_default();
     let table = text.parse::<toml::Table>().unwrap_or_default();
     let mut others = Vec::new();
-    for key in table.keys().filter(|key| *key != "mcp_servers") {
+    unused_hooks::name_those_in_toml(path, &table, adoptions);
+    for key in table.keys().filter(|key| !["hooks", "mcp_servers"].contains(&key.as_str())) {
         let own = match key.as_str() {
             "model" => "`model`",
             "model_reasoning_effort" => "`effort`",

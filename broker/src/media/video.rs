@@ -104,11 +104,15 @@ fn length(file: &Path, environment: &Environment) -> Result<f64> {
     ffprobe.arg("-i").arg(file).args(["-select_streams", "V:0"]);
     ffprobe.args(["-show_entries", "packet=pts_time,dts_time", "-of", "csv=p=0"]);
     let packets = output_of(ffprobe)?.context("it is not a video that ffmpeg can read")?;
-    let packets = String::from_utf8_lossy(&packets);
+    span_of(&String::from_utf8_lossy(&packets)).context("it has no picture")
+}
+
+/// Each line has the times of one packet.
+fn span_of(packets: &str) -> Option<f64> {
     let times = packets.lines().filter_map(|line| line.split(',').find_map(|time| time.parse::<f64>().ok()));
-    let first = times.clone().reduce(f64::min);
-    let (first, last) = first.zip(times.reduce(f64::max)).context("it has no picture")?;
-    Ok(last - first)
+    let first = times.clone().reduce(f64::min)?;
+    let last = times.reduce(f64::max)?;
+    Some(last - first).filter(|seconds| seconds.is_finite())
 }
 
 fn ffmpeg_tool(program: &str, environment: &Environment) -> Command {
@@ -130,4 +134,21 @@ fn output_of(mut command: Command) -> Result<Option<Vec<u8>>> {
     };
     let output = output_within(child, FFMPEG_PATIENCE).with_context(|| format!("{program} failed"))?;
     Ok(output.status.success().then_some(output.stdout))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::junk;
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn any_packets_span_a_length_that_can_be_sought(packets in junk::text("\n¦\n¦,¦N/A¦-¦.¦0¦15¦e308¦nan¦inf")) {
+            prop_assert!(span_of(&packets).is_none_or(|seconds| seconds.is_finite() && seconds >= 0.0));
+        }
+    }
 }

@@ -128,7 +128,10 @@ fn split_unopened(text: &str) -> Option<(&str, &str)> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     /// Each row has a reply's text, and the thinking and the answer in it.
     const ROWS: [(&str, &str, &str); 8] = [
@@ -148,24 +151,27 @@ mod tests {
         (parts.iter().filter_map(Part::thinking).collect(), parts.iter().filter_map(Part::text).collect())
     }
 
+    fn streamed(text: &str, length: usize) -> (String, String) {
+        let mut shown = (String::new(), String::new());
+        let mut show = |source, piece: &str| match source {
+            Source::Thinking => shown.0 += piece,
+            _ => shown.1 += piece,
+        };
+        let mut splitter = TagSplitter::default();
+        for piece in Vec::from_iter(text.chars()).chunks(length) {
+            splitter.pass_on(Source::Reply, &String::from_iter(piece), &mut show);
+        }
+        splitter.flush(&mut show);
+        shown
+    }
+
     #[test]
     fn what_streams_is_what_is_kept_however_it_is_cut() {
         for (text, thinking, answer) in ROWS {
             let expected = (thinking.to_owned(), answer.to_owned());
             assert_eq!(separated(text), expected);
-            let chars: Vec<_> = text.chars().collect();
-            for length in 1..=chars.len() {
-                let mut shown = (String::new(), String::new());
-                let mut show = |source, piece: &str| match source {
-                    Source::Thinking => shown.0 += piece,
-                    _ => shown.1 += piece,
-                };
-                let mut splitter = TagSplitter::default();
-                for piece in chars.chunks(length) {
-                    splitter.pass_on(Source::Reply, &String::from_iter(piece), &mut show);
-                }
-                splitter.flush(&mut show);
-                assert_eq!(shown, expected, "in pieces of {length}");
+            for length in 1..=text.chars().count() {
+                assert_eq!(streamed(text, length), expected, "in pieces of {length}");
             }
         }
     }
@@ -173,5 +179,16 @@ mod tests {
     #[test]
     fn a_template_may_have_written_the_opening_tag() {
         assert_eq!(separated("musing\n</think>\n\nhello"), ("musing".into(), "hello".into()));
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn any_thinking_streams_as_it_is_kept(rest in junk::text("<think>¦</think>¦</th¦ink>¦<¦ ¦\n¦`¦a¦한"), length in 1..9usize) {
+            let text = format!("<think>{rest}");
+            let (thinking, answer) = streamed(&text, length);
+            prop_assert_eq!((thinking.trim().to_owned(), answer), separated(&text));
+        }
     }
 }

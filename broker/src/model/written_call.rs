@@ -85,7 +85,10 @@ fn ends_in_json_call(text: &str, tools: &[ToolSpec]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn a_call_is_told_from_talk_about_one() {
@@ -118,6 +121,21 @@ mod tests {
         }
         for text in talk {
             assert!(!holds_a_call(text, &tools), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn a_call_is_found_whatever_follows_it(
+            rest in junk::text("<tool_call>¦<｜DSML｜¦```¦`¦\n¦ ¦{¦}¦[¦]¦\"name\":¦\"function\":¦\"shell\"¦</shell>¦,¦한"),
+        ) {
+            let tools = [ToolSpec { name: "shell".into(), description: String::new(), parameters: Value::Null }];
+            let is_found = holds_a_call(&format!("<tool_call>{rest}"), &tools);
+            prop_assert!(is_found);
+            let has_a_sign = rest.contains("shell") || MARKERS.iter().any(|marker| rest.contains(marker));
+            prop_assert!(!holds_a_call(&rest, &tools) || has_a_sign);
         }
     }
 }

@@ -68,7 +68,7 @@ impl FromStr for CommandPattern {
                 return Err("joins several commands; write one rule for each".into());
             }
             words.push(word);
-            rest = after.trim_start_matches(' ');
+            rest = after.trim_ascii_start();
         }
         if is_prefix || words.last().is_some_and(|last| last.len() > 1 && last.ends_with('*')) {
             words.push("*".to_owned());

@@ -4,6 +4,8 @@
 
 mod command_pattern;
 mod path_pattern;
+#[cfg(test)]
+mod properties;
 mod rule;
 mod script;
 mod set;

@@ -40,6 +40,9 @@ pub struct Progress(u64);
 impl PathPattern {
     const MOST_NAMES: usize = 60;
 
+    /// A glob that is nested too deeply is accepted, and then cannot be compiled.
+    const MOST_BRACES: usize = 16;
+
     /// Returns the progress at the end of [`Self::fixed`].
     pub fn start(&self) -> Progress {
         self.with_empty_depths(1)
@@ -114,6 +117,9 @@ impl FromStr for PathPattern {
         let names = wild.iter().map(|name| match *name {
             "**" => Ok(NamePattern::AnyDepth),
             ".." => Err("has a `..` after a wildcard".to_owned()),
+            name if name.matches('{').count() > Self::MOST_BRACES => {
+                Err(format!("has more than {} braces in one name", Self::MOST_BRACES))
+            }
             name => match Glob::new(name) {
                 Ok(glob) => Ok(NamePattern::Glob(glob, OnceLock::new())),
                 Err(error) => Err(format!("has no valid glob: {}", error.kind())),

@@ -2,7 +2,7 @@
 //!
 //! A label stands only for what it hid in that same file, so no write carries a secret to another one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
@@ -32,7 +32,7 @@ impl Mask {
         for line in lines(new).filter(|line| hidden.by_line.contains_key(line.trim_ascii_end())) {
             *times_in_all.entry(line.trim_ascii_end()).or_default() += 1;
         }
-        let written_in_old: Vec<_> = labels(old).map(|place| &old[place]).collect();
+        let written_in_old: HashSet<_> = labels(old).map(|place| &old[place]).collect();
 
         for line in lines(new) {
             let text = line.trim_ascii_end();
@@ -49,12 +49,12 @@ impl Mask {
                 let shown = String::from_utf8_lossy(label);
                 let value = match (values.and_then(|values| values.get(index)), hidden.by_label.get(label)) {
                     (Some(value), _) => *value,
-                    (None, Some(Some(value))) if !written_in_old.contains(&label) => *value,
+                    (None, Some(Some(value))) if !written_in_old.contains(label) => *value,
                     (None, Some(_)) => bail!(
                         "{shown} stands for several values in it. Keep all lines that have it as they are, or none"
                     ),
                     // It is only text, as in a page about masks.
-                    (None, None) if written_in_old.contains(&label) => label,
+                    (None, None) if written_in_old.contains(label) => label,
                     (None, None) if hidden.by_label.is_empty() && !self.has_label(label) => label,
                     (None, None) => bail!(
                         "{shown} only stands for a secret, and this file does not hold that one. Have the code read \
@@ -117,6 +117,9 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
+    use crate::junk;
     use crate::secrets::mask::tests::mask_of;
 
     #[test]
@@ -151,6 +154,22 @@ mod tests {
                 (Ok(restored), Ok(expected)) => assert_eq!(String::from_utf8_lossy(&restored), expected),
                 (Err(error), Err(part)) => assert!(error.to_string().contains(part), "{error}"),
                 (restored, _) => panic!("{new}: {restored:?}"),
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn a_file_that_is_written_back_as_it_was_shown_is_unchanged(
+            file in junk::bytes("first-1¦line-01¦line-02¦PW=¦word¦[secret:A]¦[secret:KEY]¦[secret:¦]¦A¦\n¦\r¦ "),
+        ) {
+            let secrets = [("A", "", "first-1"), ("KEY", "", "line-01"), ("KEY", "", "line-02"), ("PW", "PW=", "word")];
+            let mask = mask_of(&secrets);
+            // To refuse is safe, and the model is told why.
+            if let Ok(restored) = mask.restore(&file, &mask.bytes(&file)) {
+                prop_assert_eq!(restored.escape_ascii().to_string(), file.escape_ascii().to_string());
             }
         }
     }

@@ -219,6 +219,7 @@ fn domain_in(pattern: &str) -> Result<&str, String> {
 pub(super) fn why_ignored(field: &str) -> &'static str {
     match field {
         "$schema" | "description" => "it is only for editors and readers",
+        "enabledPlugins" => "snaga loads no plugins, and runs none of their hooks",
         "env" => "commands get the environment of the shell that starts the session",
         "model" => "snaga's setting `model` takes its place",
         "apiKeyHelper" => "snaga's setting `provider.key_command` takes its place",
@@ -233,7 +234,10 @@ pub(super) fn why_ignored(field: &str) -> &'static str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn each_rule_comes_out_as_snagas_or_is_refused_with_its_cause() {
@@ -272,6 +276,25 @@ mod tests {
                     assert_eq!(rules.chain(hosts).collect::<Vec<_>>().join(" "), expected, "{written}");
                 }
                 Err(why) => assert!(!expected.contains('(') && why.contains(expected), "{written}: {why}"),
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn no_denial_is_lost_without_a_word(
+            tool in "Bash|Read|Edit|Write|WebFetch|Skill|mcp__a|\\PC{0,4}",
+            pattern in junk::text("(¦)¦\\(¦*¦:*¦/¦//¦/**¦~¦!¦domain:¦a.example¦ ¦ | ¦한"),
+        ) {
+            let denials = [format!("{tool}({pattern})"), format!("{tool}{pattern}")];
+            for written in denials {
+                let file = serde_json::json!({"permissions": {"deny": [written]}});
+                let mut omissions = Omissions::default();
+                let taken = ClaudeRules::take(&mut Fields::new("", serde_json::from_value(file)?), &mut omissions);
+                prop_assert!(taken.rules.len() + taken.hosts.len() + omissions.0.len() > 0);
+                prop_assert_eq!(taken.allowances(), "");
             }
         }
     }

@@ -7,6 +7,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::bail;
 use serde_json::Map;
 
 use super::claude_rules::{self, ClaudeRules};
@@ -94,8 +95,8 @@ fn project_files(root: &Path, main_root: &Path) -> Vec<HookFile> {
 }
 
 impl HookFiles<'_> {
-    /// Other programs read these files too, so a fault in one is a warning and does not stop the session.
-    pub fn apply(&self, settings: &mut Settings) {
+    /// Other programs read these files too, so a fault in one is a warning, unless it could lift all its denials.
+    pub fn apply(&self, settings: &mut Settings) -> anyhow::Result<()> {
         let mut texts = Vec::new();
         let mut are_hooks_disabled = None;
         for file in self.all() {
@@ -116,6 +117,9 @@ impl HookFiles<'_> {
                     let disables = self.apply_file(&file, contents, settings);
                     are_hooks_disabled = disables.or(are_hooks_disabled);
                 }
+                Err(cause) if file.maker == Maker::ClaudeCode => {
+                    bail!("cannot read {}, which may hold deny rules: {cause}", file.path.display());
+                }
                 Err(cause) => {
                     settings
                         .warnings
@@ -134,6 +138,7 @@ impl HookFiles<'_> {
             settings.adoptions.take(&hook.file, hook.name());
         }
         settings.adoptions.append(&hooks.ignored);
+        Ok(())
     }
 
     fn all(&self) -> Vec<HookFile> {

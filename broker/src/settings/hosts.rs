@@ -218,7 +218,10 @@ impl fmt::Display for HostPattern {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn every_spelling_of_an_entry_comes_to_one_that_reads_back() {
@@ -265,6 +268,21 @@ mod tests {
         ];
         for written in wrong {
             assert!(written.parse::<HostPattern>().is_err(), "{written}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn any_entry_reads_back_as_itself(
+            written in junk::text("a¦B¦.¦.¦*.¦:¦::¦[¦]¦/¦0¦1¦8¦0x7f¦ffff¦%2e¦xn--¦localhost¦ü¦。¦-"),
+            length in 1..40usize,
+        ) {
+            // Few long texts are hosts.
+            if let Ok(pattern) = text::head(&written, length).parse::<HostPattern>() {
+                prop_assert_eq!(pattern.to_string().parse(), Ok(pattern));
+            }
         }
     }
 }

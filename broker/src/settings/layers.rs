@@ -78,7 +78,7 @@ impl Sources<'_> {
         }
         settings.take_over_servers(self);
         let Self { config_folder, project_root, main_root, environment, .. } = *self;
-        HookFiles { config_folder, root: project_root, main_root, environment }.apply(&mut settings);
+        HookFiles { config_folder, root: project_root, main_root, environment }.apply(&mut settings)?;
         for (variable, key) in KEYS_BY_VARIABLE {
             if let Some(value) = self.environment.get(variable) {
                 settings.set_for_user(key, value.into(), variable)?;

@@ -7,6 +7,8 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use crate::moments;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -285,7 +287,7 @@ impl TryFrom<toml::Value> for TimeSpan {
         let span = match &value {
             toml::Value::Integer(seconds) => u64::try_from(*seconds).ok().map(Duration::from_secs),
             toml::Value::Float(seconds) => Duration::try_from_secs_f64(*seconds).ok(),
-            toml::Value::String(text) => humantime::parse_duration(text).ok(),
+            toml::Value::String(text) => moments::duration(text),
             _ => None,
         };
         span.filter(|span| !span.is_zero() && *span <= Self::LONGEST).map(Self).ok_or_else(|| {

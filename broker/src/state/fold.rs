@@ -241,8 +241,15 @@ impl State {
     fn follow_hooks(&mut self, seq: Seq, record: &HookRecord) {
         match record {
             HookRecord::Screened { call, .. } => self.edit_turn(|turn| turn.note_screening(*call, seq)),
-            HookRecord::Withheld { failure: Some(failure), .. } => {
-                self.edit_turn(|turn| turn.drop_message(failure))
+            HookRecord::Withheld { message, failure } => {
+                // The first title becomes a commit's message, where the model could read it.
+                if self.first_titled_by == Some(*message) {
+                    self.title.clear();
+                    self.first_title.clear();
+                }
+                if let Some(failure) = failure {
+                    self.edit_turn(|turn| turn.drop_message(failure));
+                }
             }
             HookRecord::StopJudged { has_objection: true } => self.edit_turn(|turn| turn.owes_reply = true),
             // What hooks have changed is not for the result of the next call to report.
@@ -356,6 +363,7 @@ impl State {
             if self.title.is_empty() {
                 self.title = title::of_first(&message.text);
                 self.first_title.clone_from(&self.title);
+                self.first_titled_by = Some(seq);
             } else if message.retitles {
                 self.title = title::of_later(&message.text);
             }

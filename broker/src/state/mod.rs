@@ -57,7 +57,7 @@ use crate::record::{Absence, Basis, Chore, Digest};
 use crate::settings::{self, Network, Permission, Settings};
 
 /// Raise this when the fold changes. A snapshot of another version is ignored, and the log is folded again.
-const SNAPSHOT_VERSION: u32 = 5;
+const SNAPSHOT_VERSION: u32 = 6;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct State {
@@ -68,6 +68,7 @@ pub struct State {
     pub title: String,
     /// The title that its first message gave it.
     pub first_title: String,
+    first_titled_by: Option<Seq>,
     pub workspace: PathBuf,
     /// The repository that was around the workspace when the session came there. Its settings go on to hold
     /// when a command runs `git init` below it.

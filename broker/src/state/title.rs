@@ -41,7 +41,9 @@ pub(super) fn of_first(message: &str) -> String {
 }
 
 pub(super) fn of_later(message: &str) -> String {
-    text::preview(after_lead_in(message), TITLE_CHARS)
+    let examined = text::head(message, EXAMINED_BYTES);
+    let point = examined.len() - after_lead_in(examined).len();
+    text::preview(&message[point..], TITLE_CHARS)
 }
 
 fn after_lead_in(mut message: &str) -> &str {
@@ -69,7 +71,10 @@ fn is_among(list: &str, word: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn only_a_message_that_names_a_task_gives_a_new_title() {
@@ -92,6 +97,23 @@ mod tests {
             ("", None),
         ] {
             assert_eq!(names_a_task(message).then(|| of_later(message)).as_deref(), expected, "{message}");
+        }
+    }
+
+    #[test]
+    fn only_the_start_of_a_huge_message_is_searched_for_its_point() {
+        let message = format!("{} then", "ok,".repeat(1 << 20));
+        assert!(of_later(&message).starts_with("ok,"));
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn any_message_that_names_a_task_gives_one_short_line(message in junk::text("ok¦please¦ ¦,¦!¦\n¦'¦parser¦add¦バグ")) {
+            let title = of_later(&message);
+            prop_assert!(title.chars().count() <= TITLE_CHARS + 1 && !title.contains('\n'));
+            prop_assert!(!names_a_task(&message) || !title.is_empty());
         }
     }
 }

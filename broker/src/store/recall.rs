@@ -10,9 +10,12 @@ use snaga_shared::{Seq, SessionId, Timestamp};
 use super::lineage::{self, Direction, RecordFilter};
 use super::rows::Page;
 use super::{Store, file_uses};
-use crate::record::{Entry, RecordKind};
+use crate::record::{Entry, HookRecord, Record, RecordKind};
 
 const LATEST: Page = Page { entries: 10_000, bytes: 32 << 20 };
+
+/// So many messages are searched for the first that a model has heard.
+const MESSAGES_TRIED: usize = 100;
 
 /// What has happened since a person last looked. Each count stops at 999.
 pub struct Unseen {
@@ -31,6 +34,36 @@ impl Store {
 
     pub async fn first_message(&self, session: SessionId, from: Seq) -> Result<Option<Entry>> {
         self.reader.run(move |db| first(db, session, from..Seq::END, RecordKind::User)).await
+    }
+
+    /// Returns the first message that the session's model has been sent.
+    pub async fn first_heard_message(&self, session: SessionId) -> Result<Option<Entry>> {
+        let query = move |db: &Connection| {
+            let mut from = Seq(0);
+            for _ in 0..MESSAGES_TRIED {
+                let Some(message) = first(db, session, from..Seq::END, RecordKind::User)? else { break };
+                if was_heard(db, session, message.seq)? {
+                    return Ok(Some(message));
+                }
+                from = message.seq.next();
+            }
+            Ok(None)
+        };
+        self.reader.run(query).await
+    }
+
+    /// Returns those of a session's messages that its model has been sent.
+    pub async fn heard_among(&self, session: SessionId, messages: Vec<Entry>) -> Result<Vec<Entry>> {
+        let query = move |db: &Connection| {
+            let mut heard = Vec::new();
+            for message in messages {
+                if was_heard(db, session, message.seq)? {
+                    heard.push(message);
+                }
+            }
+            Ok(heard)
+        };
+        self.reader.run(query).await
     }
 
     /// Returns the ends, before `before`, of the turns that hold `records`. Both are in order.
@@ -87,6 +120,16 @@ fn unseen(db: &Connection, session: SessionId) -> Result<Option<Unseen>> {
         calls: count(RecordKind::ToolCall, "true")?,
         compactions: count(RecordKind::Epoch, "data ->> 'compaction' NOT NULL")?,
         changed: file_uses::files_changed(db, session, from)?,
+    }))
+}
+
+/// Hooks have had their say by the next reply. Before there is one, they may still withhold the message.
+fn was_heard(db: &Connection, session: SessionId, message: Seq) -> Result<bool> {
+    let Some(reply) = first(db, session, message..Seq::END, RecordKind::Assistant)? else { return Ok(false) };
+    let of_hooks = RecordFilter::Of(RecordKind::Hook);
+    let between = lineage::read(db, session, message..reply.seq, of_hooks, Direction::OldestFirst, LATEST)?;
+    Ok(!between.iter().any(|entry| {
+        matches!(entry.record, Record::Hook(HookRecord::Withheld { message: withheld, .. }) if withheld == message)
     }))
 }
 

@@ -81,7 +81,10 @@ fn compile(glob: &str) -> Result<globset::Glob> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn a_rooted_glob_names_its_folder() {
@@ -101,5 +104,15 @@ mod tests {
     fn a_list_is_told_from_a_name_with_spaces() {
         assert_eq!(alternatives("*.{ts,tsx}, *.js !dist"), ["*.{ts,tsx}", "*.js", "!dist"]);
         assert_eq!(alternatives("my notes.txt"), ["my notes.txt"]);
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn splitting_globs_loses_only_what_parts_them(written in junk::text("/¦~/¦../¦*¦**¦.¦!¦?¦[¦]¦{¦}¦,¦ ¦\\¦a¦한")) {
+            prop_assert!(split_rooted(&written).is_none_or(|(folder, rest)| [folder, rest].concat() == written));
+            prop_assert_eq!(alternatives(&written).concat().replace([' ', ','], ""), written.replace([' ', ','], ""));
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Effect, Workspace};
 use crate::exec::Fence;
-use crate::settings::{Logins, Permission};
+use crate::settings::Permission;
 
 const EVERY_CHANGE: &str = "every change needs approval";
 
@@ -39,8 +39,8 @@ pub fn decide(permission: Permission, effect: &Effect, workspace: &Workspace) ->
         Effect::Gate => return Decision::Ask("the workflow has a gate here"),
         Effect::Question => return Decision::Ask("only a person can answer"),
 
-        Effect::Read(path) | Effect::Write(path) if *path == Logins::file_in(fence.data_folder()) => {
-            Decision::Refuse("it holds the user's logins")
+        Effect::Read(path) | Effect::Write(path) if let Some(why) = fence.own_secret(path) => {
+            Decision::Refuse(why)
         }
 
         Effect::None | Effect::Sleep | Effect::Job(_) | Effect::Delegation { worktree: false } => {

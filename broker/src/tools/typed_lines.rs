@@ -84,3 +84,22 @@ fn begun_line(terminal: Seq, context: &CallContext) -> Result<String> {
     ensure!(started.len() < CALLS_SEARCHED, "the start of the line is too far back");
     Ok(begun)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::junk;
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn an_entered_line_is_judged_whatever_was_cancelled_before_it(typed in junk::text("\n¦\r¦\u{3}¦\u{f}¦!¦^¦ ¦a¦한")) {
+            let line = entered_lines(&format!("{typed}{CANCEL}rm a\rnot yet"), true);
+            prop_assert!(line.text.ends_with("rm a\n"));
+            prop_assert!(line.reader != CommandReader::OtherProgram);
+        }
+    }
+}

@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use super::globs::Globs;
 use super::omissions::{Omission, Omissions};
 use super::{CallContext, ToolOutput};
-use crate::exec::FileAct;
 use crate::files;
 
 /// A file that a walk has come to.
@@ -124,12 +123,12 @@ impl<'a> Walk<'a> {
     fn follow(&mut self, link: Place, visit: Visit) -> ControlFlow<()> {
         let fence = &self.context.workspace.fence;
         let target = fence.resolve(&fence.name_of(&link.real));
-        let is_approved = fence.may_read_real(self.start).is_err()
-            && target.starts_with(self.start)
-            && !fence.barriers().is_denied(FileAct::Read, &target);
+        let is_approved = fence.may_read_real(self.start).is_err() && target.starts_with(self.start);
         let is_folder = target.is_dir();
         let omission = if !is_folder && !self.is_wanted(&link.reached_as) {
             None
+        } else if fence.denies_reading(&target) {
+            Some(Omission::Denied)
         } else if !is_approved && fence.may_read_real(&target).is_err() {
             Some(Omission::Closed)
         } else if !target.exists() {
@@ -178,8 +177,14 @@ impl<'a> Walk<'a> {
         left_out.sort_by_key(|path| path.iter().count());
         for path in left_out {
             let fence = &self.context.workspace.fence;
-            let is_closed = fence.may_read_real(&path).is_err() && fence.may_read_real(self.start).is_ok();
-            self.omit(if is_closed { Omission::Closed } else { Omission::Ignored }, &path);
+            let why = if fence.denies_reading(&path) {
+                Omission::Denied
+            } else if fence.may_read_real(&path).is_err() && fence.may_read_real(self.start).is_ok() {
+                Omission::Closed
+            } else {
+                Omission::Ignored
+            };
+            self.omit(why, &path);
         }
     }
 

@@ -8,7 +8,7 @@ use ignore::WalkBuilder;
 use snaga_shared::SessionId;
 use snaga_shared::paths::Paths;
 
-use crate::exec::{Fence, FileAct};
+use crate::exec::Fence;
 use crate::files;
 use crate::secrets::Secrets;
 use crate::settings::{Environment, Settings};
@@ -94,7 +94,7 @@ impl Workspace {
         let is_approved = self.fence.may_read_real(start).is_err();
         let fence = self.fence.clone();
         let is_fenced_off = move |path: &Path| match is_approved {
-            true => fence.barriers().is_denied(FileAct::Read, path),
+            true => fence.denies_reading(path),
             false => fence.may_read_real(path).is_err(),
         };
         let mut walker = WalkBuilder::new(start);

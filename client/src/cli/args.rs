@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use snaga_shared::ApprovalScope;
 use snaga_shared::paths::Paths;
-use snaga_shared::{Grouping, LogLevel, OtherAgent, Role, Timestamp};
+use snaga_shared::{Grouping, LogLevel, OtherAgent, Role, Timestamp, durations};
 use strum::VariantNames;
 
 use super::web::Web;
@@ -595,6 +595,7 @@ fn parse_since(text: &str) -> Result<Timestamp, String> {
         let start = text.parse::<jiff::civil::Date>().ok()?.to_zoned(jiff::tz::TimeZone::system()).ok()?;
         Some(Timestamp(start.timestamp().as_millisecond().try_into().unwrap_or(0)))
     };
-    let since = humantime::parse_duration(text).ok().map(ago).or_else(day);
+    let span = durations::within_reason(text).and_then(|it| humantime::parse_duration(it).ok());
+    let since = span.map(ago).or_else(day);
     since.ok_or_else(|| "expected a time such as 7d or 12h, or a day such as 2026-12-01".to_owned())
 }

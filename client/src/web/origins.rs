@@ -90,6 +90,9 @@ impl Origins {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -111,6 +114,20 @@ mod tests {
         for (given, expected) in cases {
             let read = given.parse::<Origin>().ok().map(|origin| origin.to_string());
             assert_eq!(read.as_deref(), expected, "{given}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_tunnel_lets_in_its_own_name_and_no_longer_one(given in "(https?://)?(box|[A.:/@\\[\\]]|::1|:443|:80|\\PC){1,6}") {
+            if let Ok(tunnel) = given.parse::<Origin>() {
+                let origins = Origins::new((Ipv4Addr::LOCALHOST, 8000).into(), vec![tunnel.clone()]);
+                let longer = format!("{}.other.example", tunnel.authority);
+                prop_assert!(origins.has_origin(&tunnel.to_string()));
+                prop_assert!(!origins.has_host(&longer));
+            }
         }
     }
 }

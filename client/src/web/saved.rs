@@ -21,10 +21,10 @@ pub struct Saved {
 
 impl Saved {
     pub fn open(paths: &Paths, new_token: bool) -> Result<Self> {
-        let folder = paths.data.join("web");
+        let file = paths::page_token_in(&paths.data);
+        let folder = file.parent().unwrap_or(&paths.data).to_owned();
         paths::ensure_private(&folder)?;
         let in_use = File::create(folder.join("lock"))?;
-        let file = folder.join("token");
         if in_use.try_lock().is_ok() {
             if new_token || !file.exists() {
                 write_privately(&file, &fresh_token()?)?;

@@ -19,7 +19,7 @@ use snaga_shared::paths::{self, Paths};
 
 use super::sandbox::{Confinement, Method, PathAccess, Placeholder, Scratch, Support};
 use crate::git::project;
-use crate::settings::{Environment, Execution, Mode, Network, Permission, Settings};
+use crate::settings::{Environment, Execution, Logins, Mode, Network, Permission, Settings};
 use barriers::Barriers;
 pub use barriers::FileAct;
 use caches::Caches;
@@ -195,6 +195,21 @@ impl Fence {
     /// Returns the real path of snaga's data folder.
     pub fn data_folder(&self) -> &Path {
         &self.data_folder
+    }
+
+    /// Returns why no tool may open a real path even with approval, if it holds one of snaga's own secrets.
+    pub fn own_secret(&self, path: &Path) -> Option<&'static str> {
+        if path == Logins::file_in(&self.data_folder) {
+            Some("it holds the user's logins")
+        } else {
+            (path == paths::page_token_in(&self.data_folder))
+                .then_some("it holds the token of the user's web page")
+        }
+    }
+
+    /// Says whether no approval lets a real path be read.
+    pub fn denies_reading(&self, path: &Path) -> bool {
+        self.own_secret(path).is_some() || self.barriers.is_denied(FileAct::Read, path)
     }
 
     /// Returns why nothing may be changed, if that is so.

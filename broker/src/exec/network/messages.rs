@@ -102,7 +102,7 @@ impl ResponseHead {
     }
 
     pub fn for_next_hop(&self) -> Vec<u8> {
-        let mut head = format!("HTTP/1.1 {} {}\r\n", self.status, self.reason).into_bytes();
+        let mut head = format!("HTTP/1.1 {:03} {}\r\n", self.status, self.reason).into_bytes();
         add_headers(&mut head, self.headers.end_to_end().chain((!self.is_interim()).then_some(CLOSE)));
         head
     }
@@ -196,13 +196,17 @@ async fn copy_exactly(
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use futures_util::FutureExt;
+    use proptest::prelude::*;
 
-    async fn passed_on(mut request: &[u8]) -> Result<String> {
-        let head = RequestHead::read(&mut request).await?;
+    use super::*;
+    use crate::junk;
+
+    async fn passed_on(request: &mut &[u8]) -> Result<Vec<u8>> {
+        let head = RequestHead::read(request).await?;
         let mut sent = head.for_next_hop("/", "judged.example", None);
-        copy_body(head.body, &mut request, &mut sent).await?;
-        Ok(String::from_utf8(sent)?)
+        copy_body(head.body, request, &mut sent).await?;
+        Ok(sent)
     }
 
     #[tokio::test]
@@ -221,7 +225,7 @@ mod tests {
                 format!("PUT http://a.example/ HTTP/1.1\r\n{rest}GET http://b.example/ HTTP/1.1\r\n\r\n");
             let expected =
                 format!("PUT / HTTP/1.1\r\nHost: judged.example\r\n{headers}Connection: close\r\n\r\n{body}");
-            assert_eq!(passed_on(request.as_bytes()).await.unwrap(), expected);
+            assert_eq!(passed_on(&mut request.as_bytes()).await.unwrap(), expected.as_bytes());
         }
     }
 
@@ -237,7 +241,35 @@ mod tests {
         ];
         for headers in ambiguous {
             let request = format!("PUT http://a.example/ HTTP/1.1\r\n{headers}\r\n\r\n0\r\n\r\n");
-            assert!(passed_on(request.as_bytes()).await.is_err(), "{headers}");
+            assert!(passed_on(&mut request.as_bytes()).await.is_err(), "{headers}");
+        }
+    }
+
+    const HEADERS: &str = "\r\n¦\r\n¦\n¦\r¦: ¦ ¦0¦2¦ab¦;¦X: 1\r\n¦Host: b.example\r\n¦Content-Length: ¦Content-Length: 2\r\n¦\
+        Transfer-Encoding: chunked\r\n¦\r\n2\r\nab\r\n¦0\r\n\r\n¦ffffffffffffffff¦GET / HTTP/1.1\r\n";
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn what_is_passed_on_is_exactly_one_request(rest in junk::bytes(HEADERS)) {
+            let request = [b"PUT http://a.example/ HTTP/1.1\r\n", &rest[..], b"\r\n\r\n"].concat();
+            if let Ok(sent) = passed_on(&mut &request[..]).now_or_never().unwrap() {
+                let mut unread = &sent[..];
+                prop_assert_eq!(&passed_on(&mut unread).now_or_never().unwrap().unwrap(), &sent);
+                // The empty line after the last chunk is never read.
+                prop_assert!(matches!(unread, b"" | b"\r\n"));
+            }
+        }
+
+        #[test]
+        fn an_answer_that_is_passed_on_reads_the_same(status in "[0-9]{3}( [ -~é]{0,3})?", rest in junk::bytes(HEADERS)) {
+            let rewritten = |mut answer: &[u8]| {
+                ResponseHead::read(&mut answer).now_or_never().unwrap().map(|head| head.for_next_hop()).ok()
+            };
+            if let Some(sent) = rewritten(&[b"HTTP/1.1 ", status.as_bytes(), b"\r\n", &rest[..], b"\r\n\r\n"].concat()) {
+                prop_assert_eq!(rewritten(&sent), Some(sent.clone()));
+            }
         }
     }
 }

@@ -62,7 +62,7 @@ impl Counters {
         let undeliverable: [Option<u64>; 3] =
             [in_rows("Ip:", "OutNoRoutes"), in_rows("Udp:", "NoPorts"), in_lines("Ip6OutNoRoutes")];
         Self {
-            undeliverable: undeliverable.into_iter().flatten().sum(),
+            undeliverable: undeliverable.into_iter().flatten().fold(0, u64::saturating_add),
             refused_connections: in_rows("Tcp:", "AttemptFails").unwrap_or(0),
             accepted_connections: in_rows("Tcp:", "PassiveOpens").unwrap_or(0),
         }
@@ -71,7 +71,10 @@ impl Counters {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     #[cfg(target_endian = "little")]
@@ -99,5 +102,25 @@ mod tests {
                     Udp: NoPorts\nUdp: 10\nUdpLite: NoPorts\nUdpLite: 1000\n";
         let expected = Counters { undeliverable: 111, refused_connections: 6, accepted_connections: 5 };
         assert_eq!(Counters::read(ipv4, "Ip6InNoRoutes \t7\nIp6OutNoRoutes   \t100\n"), expected);
+    }
+
+    const TABLES: &str = " ¦ ¦\n¦:¦0A¦0¦0100007F¦한¦+¦18446744073709551615¦0: ¦ 0 0A 0 0 0 0 0 7¦Ip: OutNoRoutes\nIp: ¦\
+        \nUdp: NoPorts\nUdp: 1\n¦Ip6OutNoRoutes ";
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn a_row_is_read_whatever_stands_before_it(before in junk::text(TABLES), ip in 1..u32::MAX, port: u16, inode: u64) {
+            let table = format!("{before}\n0: {ip:08X}:{port:04X} 00000000:0000 0A 0 0 0 0 0 {inode} 1\n");
+            let address = SocketAddr::from((ip.to_ne_bytes(), port));
+            prop_assert_eq!(listening_sockets(&table).last(), Some(ListeningSocket { address, inode }));
+        }
+
+        #[test]
+        fn a_counter_is_read_whatever_follows_it(after in junk::text(TABLES), count: u64) {
+            let counters = Counters::read(&format!("Tcp: PassiveOpens\nTcp: {count}\n{after}"), &after);
+            prop_assert_eq!(counters.accepted_connections, count);
+        }
     }
 }

@@ -82,11 +82,31 @@ fn folder_of(pid: Pid) -> PathBuf {
 }
 
 fn parent_if_alive(pid: Pid) -> Option<Pid> {
-    let stat = fs::read(folder_of(pid).join("stat")).ok()?;
+    parent_in(&fs::read(folder_of(pid).join("stat")).ok()?)
+}
+
+fn parent_in(stat: &[u8]) -> Option<Pid> {
     // The name, in brackets, may hold anything; the state and the parent follow it.
     let after_name = stat.rsplit(|&byte| byte == b')').next()?;
     let mut fields = str::from_utf8(after_name).ok()?.split_whitespace();
     let state = fields.next()?;
     let parent = Pid::from_raw(fields.next()?.parse().ok()?)?;
     (state != "Z").then_some(parent)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::junk;
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn no_name_makes_a_process_pass_for_dead_or_for_anothers_child(name in junk::bytes(")¦(¦ ¦\n¦) Z 1 ¦) S 1 ")) {
+            prop_assert_eq!(parent_in(&[b"9 (", &name[..], b") S 77 9 9\n"].concat()), Pid::from_raw(77));
+        }
+    }
 }

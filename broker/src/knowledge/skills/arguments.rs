@@ -60,7 +60,7 @@ impl Placeholders {
             word(index.strip_suffix(']')?.parse().ok()?)
         } else if let Ok(number) = name.parse::<usize>() {
             word(number.checked_sub(self.first_number?)?)
-        } else if let Some(index) = self.names.iter().position(|it| it == name) {
+        } else if let Some(index) = self.names.iter().take(MOST_WORDS).position(|it| it == name) {
             Some(word(index).unwrap_or_default())
         } else if self.takes_assignments && !name.is_empty() {
             words.iter().find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
@@ -101,7 +101,10 @@ fn words_of(line: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn each_placeholder_gets_its_word_once() {
@@ -127,5 +130,18 @@ mod tests {
             assert_eq!(filled.text, expected, "{template}");
         }
         assert!(plain.fill(&"$ARGUMENTS".repeat(1000), &"x".repeat(10_000), &[]).is_err());
+    }
+
+    const TEMPLATES: &str = "$¦$¦\\¦ARGUMENTS¦[¦]¦0¦1¦99999999999999999999¦name¦{DIR}¦=¦ ¦\"¦'¦한";
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn arguments_are_put_in_as_they_are(template in junk::text(TEMPLATES), line in junk::text(TEMPLATES)) {
+            let placeholders = Placeholders { first_number: Some(1), names: vec!["name".into()], takes_assignments: true };
+            let fill = |template: &str| placeholders.fill(template, &line, &[("{DIR}", "/skill".into())]).unwrap().text;
+            prop_assert_eq!(fill(&format!("{template} $ARGUMENTS")), format!("{} {line}", fill(&template)));
+        }
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::wording::{Complaint, after};
 use crate::model::items;
+use crate::moments;
 
 /// A count since 1970 that is larger than this is of milliseconds, and not of seconds.
 const MOST_SECONDS: f64 = 1e11;
@@ -53,7 +54,7 @@ fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
 fn span_in_words(words: &str) -> Option<Duration> {
     let rest = after(words, "try again in ")?;
     let written = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').next()?;
-    humantime::parse_duration(written.trim_end_matches('.')).ok()
+    moments::duration(written.trim_end_matches('.'))
 }
 
 fn rate_limit_reset(headers: &HeaderMap, error: &Value, now: SystemTime) -> Option<Duration> {
@@ -75,4 +76,33 @@ fn until(moment: SystemTime, now: SystemTime) -> Duration {
 
 fn seconds(count: f64) -> Option<Duration> {
     Duration::try_from_secs_f64(count).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::junk;
+    use crate::model::error::wording::window_in;
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn no_body_hides_the_wait_in_a_header(
+            mut error in junk::object("resets_at¦resets_in_seconds¦details¦retryDelay¦metadata¦raw¦code", "5s¦1e400s¦-1s¦429"),
+            message in junk::text(
+                "try again in ¦regain access on ¦9999-12-31¦-9999-01-01¦ at 23:59 UTC¦18446744073709551615s¦1000ms¦1¦.¦m¦İ¦\
+                 maximum context length is ¦,¦<title>¦</title>",
+            ),
+        ) {
+            error["message"] = message.as_str().into();
+            let headers = HeaderMap::from_iter([(reqwest::header::RETRY_AFTER, 7.into())]);
+            prop_assert!(window_in(&message).is_none() || message.contains("maximum"));
+            for body in [serde_json::json!({"error": error}).to_string(), message] {
+                prop_assert!(time_until(&headers, &Complaint::read(&body), SystemTime::UNIX_EPOCH).is_some());
+            }
+        }
+    }
 }

@@ -86,6 +86,14 @@ pub struct Condition {
 }
 
 impl Hook {
+    #[cfg(test)]
+    pub fn for_tests(event: HookEvent) -> Self {
+        use super::json_fields::{Fields, Omissions};
+        let events = serde_json::json!({event.to_string(): [{"hooks": [{"command": "true"}]}]});
+        let mut file = Fields::new("", serde_json::Map::from_iter([("hooks".to_owned(), events)]));
+        take_hooks(&mut file, "file".as_ref(), Maker::Snaga, &mut Omissions::default()).remove(0)
+    }
+
     /// Names it for people, as a noun phrase.
     pub fn name(&self) -> String {
         format!("the {} hook `{}`", self.event, text::preview(&self.command, 80))

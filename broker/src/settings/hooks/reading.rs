@@ -7,13 +7,17 @@ use std::time::Duration;
 use serde_json::Value;
 use strum::VariantNames;
 
-use super::{Condition, Hook, HookEvent, Maker, Matcher};
+use super::{Condition, Hook, HookEvent, Maker, Matcher, script_run_by, with_places_named};
 use crate::rules::Stance;
 use crate::settings::claude_rules;
 use crate::settings::json_fields::{Fields, Omissions};
 use crate::text;
 
 const MOST_IN_A_FILE: usize = 200;
+
+/// A matcher is copied into each of its hooks, and a hook's scripts are read at every step.
+const LONGEST_MATCHER: usize = 1000;
+const MOST_SCRIPTS: usize = 32;
 
 /// These are the values of `type` and of `shell` that only other agents run.
 const OTHER_KINDS: [&str; 5] = ["agent", "http", "mcp_tool", "powershell", "prompt"];
@@ -35,6 +39,7 @@ struct Group<'a> {
 pub fn take_hooks(fields: &mut Fields, file: &Path, maker: Maker, omissions: &mut Omissions) -> Vec<Hook> {
     let mut events = fields.object("hooks", omissions);
     let mut hooks = Vec::new();
+    let mut declared = 0;
     for name in events.names() {
         let Ok(event) = name.parse() else {
             note_unknown_event(&name, omissions);
@@ -47,16 +52,23 @@ pub fn take_hooks(fields: &mut Fields, file: &Path, maker: Maker, omissions: &mu
                 omissions.warn(format!("an entry of {event}"), "it has no list named `hooks`");
                 continue;
             }
+            if group.matcher.len() > LONGEST_MATCHER {
+                let why = format!("its matcher is longer than {} bytes", text::grouped(LONGEST_MATCHER));
+                omissions.warn(format!("an entry of {event}"), why);
+                continue;
+            }
             for handler in entry.objects("hooks", omissions) {
-                hooks.extend(group.read(handler, omissions));
+                declared += 1;
+                if declared <= MOST_IN_A_FILE {
+                    hooks.extend(group.read(handler, omissions));
+                }
             }
             entry.finish(|_| "snaga does not read it", omissions);
         }
     }
-    if hooks.len() > MOST_IN_A_FILE {
+    if declared > MOST_IN_A_FILE {
         omissions
             .warn(format!("each hook after the first {MOST_IN_A_FILE}"), "that is the limit for one file");
-        hooks.truncate(MOST_IN_A_FILE);
     }
     hooks
 }
@@ -90,6 +102,10 @@ impl Group<'_> {
             omissions.warn(format!("a hook of {event}"), "it has no command");
             return None;
         };
+        if with_places_named(&command).every_command().filter_map(script_run_by).count() > MOST_SCRIPTS {
+            omissions.warn(format!("a hook of {event}"), format!("it runs more than {MOST_SCRIPTS} files"));
+            return None;
+        }
         let condition = handler.text("if", omissions);
         let is_async = [handler.switch("async", omissions), handler.switch("asyncRewake", omissions)];
         let mut hook = Hook {
@@ -179,4 +195,54 @@ fn read_condition(written: String) -> Result<Condition, String> {
     };
     let rule = rule.map(|rule| rule.parse().map(Arc::new)).transpose()?;
     Ok(Condition { tool: tool.to_owned(), rule, written })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::junk;
+
+    fn read(groups: Value) -> (Vec<Hook>, Omissions) {
+        let file = serde_json::from_value(json!({"hooks": {"PreToolUse": groups}})).unwrap();
+        let mut omissions = Omissions::default();
+        let hooks = take_hooks(&mut Fields::new("", file), Path::new("file"), Maker::Snaga, &mut omissions);
+        (hooks, omissions)
+    }
+
+    #[test]
+    fn a_small_file_cannot_ask_for_much_memory_or_work() {
+        let many = vec![json!({"command": "true"}); 20_000];
+        let scripts = "./a;".repeat(MOST_SCRIPTS + 1);
+        let cases = [
+            (json!([{"matcher": "^a", "hooks": many}]), MOST_IN_A_FILE, "the limit for one file"),
+            (json!([{"matcher": "a".repeat(500_000), "hooks": many}]), 0, "longer than 1,000 bytes"),
+            (json!([{"hooks": [{"command": scripts}]}]), 0, "more than 32 files"),
+        ];
+        for (groups, count, why) in cases {
+            let (hooks, omissions) = read(groups);
+            assert_eq!((hooks.len(), omissions.0.len()), (count, 1), "{why}");
+            assert!(omissions.0[0].why.contains(why), "{}", omissions.0[0].why);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn a_hook_is_taken_or_named(
+            matcher in junk::text("Bash¦|¦,¦ ¦*¦.¦(¦)¦[¦]¦^¦\\¦{2}"),
+            mut handler in junk::object(
+                "type¦shell¦args¦if¦timeout¦async¦asyncRewake¦onFailure¦sandbox¦other",
+                "command¦bash¦block¦Bash(rm *)¦Edit(¦)¦${CLAUDE_PROJECT_DIR}¦'",
+            ),
+        ) {
+            handler["command"] = "true".into();
+            let (hooks, omissions) = read(json!([{"matcher": matcher, "hooks": [handler]}]));
+            prop_assert!(hooks.len() == 1 || !omissions.0.is_empty());
+            prop_assert!(hooks.iter().all(|hook| hook.timeout <= LONGEST_TIMEOUT));
+        }
+    }
 }

@@ -156,9 +156,11 @@ fn span(seconds: f64) -> Result<Option<TimeSpan>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
+    use crate::junk;
 
     #[test]
     fn a_fault_names_its_field_and_quotes_no_value() {
@@ -195,6 +197,24 @@ mod tests {
         for (field, value, seconds) in cases {
             let config = Entry::read(&json!({"command": "a", field: value})).config;
             assert_eq!(config.timeout, seconds.map(TimeSpan::seconds), "{field} = {value}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn any_entry_names_a_server_or_has_a_fault_without_its_values(
+            written in junk::object(
+                "type¦command¦args¦env¦url¦headers¦enabled¦timeout¦startup_timeout_ms¦oauth¦callbackPort¦scopes¦other",
+                "hunter2¦stdio¦sse¦1e400¦NaN¦-0¦70000",
+            ),
+        ) {
+            let config = Entry::read(&written).config;
+            match &config.fault {
+                Some(fault) => prop_assert!(!fault.contains("hunter2")),
+                None => prop_assert!(config.command.is_some() != config.url.is_some()),
+            }
         }
     }
 }

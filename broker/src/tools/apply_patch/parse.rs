@@ -156,7 +156,10 @@ impl Hunk {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn every_operation_is_read_from_within_a_wrapper() {
@@ -199,5 +202,32 @@ mod tests {
         assert!(
             parse("*** Begin Patch\n*** Add File: cut\n+off").unwrap_err().to_string().contains("ends with")
         );
+    }
+
+    const PATCHES: &str = "\n¦\n¦\r¦\n+¦\n-¦\n ¦\n@@¦ @@¦-1,2¦a¦/¦한¦\n*** Add File: a¦\n*** Update File: a¦\n*** Delete File:¦\
+        \n*** Move to: ¦\n*** End of File¦\n*** End Patch¦\n*** Begin Patch";
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn a_patch_that_is_taken_has_a_file_and_a_change_in_each_section(body in junk::text(PATCHES)) {
+            let patch = format!("*** Begin Patch\n*** Update File: a\n+a{body}\n*** End Patch");
+            for Section { path, operation } in parse(&patch).unwrap_or_default() {
+                prop_assert!(!path.is_empty());
+                if let Operation::Update { move_to, hunks } = operation {
+                    prop_assert!(move_to.is_some() || !hunks.is_empty());
+                    prop_assert!(hunks.iter().all(|hunk| !hunk.lines.is_empty()));
+                }
+            }
+        }
+
+        #[test]
+        fn an_added_file_may_hold_any_text(text in junk::text(PATCHES)) {
+            let text = text.replace('\r', "") + "\n";
+            let added: String = text.lines().map(|line| format!("+{line}\n")).collect();
+            let sections = parse(&format!("*** Begin Patch\n*** Add File: a\n{added}*** End Patch")).unwrap();
+            prop_assert_eq!(sections, [Section { path: "a".into(), operation: Operation::Add { text } }]);
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use globset::Glob;
+use globset::{Glob, GlobSet};
 use snaga_shared::Timestamp;
 
 use super::{Recollection, TextFile};
@@ -188,8 +188,9 @@ fn files_named(command: &str, folder: &Path, workspace: &Workspace) -> BTreeSet<
 /// Expands a `*` in the last step of a path.
 fn matches(path: PathBuf) -> Vec<PathBuf> {
     let pattern = path.file_name().and_then(|name| name.to_str()).filter(|name| name.contains('*'));
-    let Some(glob) = pattern.and_then(|pattern| Glob::new(pattern).ok()) else { return vec![path] };
-    let glob = glob.compile_matcher();
+    // A set fails where a single matcher would panic.
+    let compile = |pattern| GlobSet::new([Glob::new(pattern).ok()?]).ok();
+    let Some(glob) = pattern.and_then(compile) else { return vec![path] };
     let entries = path.with_file_name("").read_dir().into_iter().flatten().flatten();
     let matching = entries.filter(|entry| glob.is_match(entry.file_name()));
     let mut paths: Vec<_> = matching.map(|entry| entry.path()).collect();
@@ -199,7 +200,10 @@ fn matches(path: PathBuf) -> Vec<PathBuf> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     #[test]
     fn a_command_explains_a_change_only_if_it_has_its_new_words() {
@@ -230,6 +234,24 @@ mod tests {
         ];
         for (printed, is_whole) in cases {
             assert_eq!(holds_whole(printed, "one\n\ntwo\n"), is_whole, "{printed:?}");
+        }
+    }
+
+    #[test]
+    fn a_glob_that_is_too_deep_to_compile_is_only_a_name() {
+        let path = PathBuf::from(format!("/*{}{}", "{a,b".repeat(100), "}".repeat(100)));
+        assert_eq!(matches(path.clone()), [path]);
+    }
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn any_file_counts_as_printed_with_or_without_numbers(text in junk::text("\n¦\n¦ ¦\t¦1¦:¦a¦한")) {
+            let text = format!("first\n{}\n", text.replace(['\r', '\u{feff}'], ""));
+            let numbered: String = text.lines().enumerate().map(|(index, line)| format!("{index}\t{line}\n")).collect();
+            prop_assert!(holds_whole(&text, &text) && holds_whole(&numbered, &text));
+            prop_assert!(!holds_whole(&text[1..], &text));
         }
     }
 }

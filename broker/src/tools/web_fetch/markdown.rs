@@ -303,7 +303,10 @@ fn inline_mark(element: &str) -> Option<&'static str> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::junk;
 
     fn convert(html: &str) -> String {
         from_html(html, &"https://docs.example/guide/start".parse().unwrap())
@@ -351,14 +354,24 @@ mod tests {
         }
     }
 
-    #[test]
-    fn junk_is_no_reason_to_panic() {
-        let pieces =
-            ["<", ">", "/", "=", "'", " ", "é", "&", ";", "a", "li", "ol", "tr", "td", "pre", "script", "h1"];
-        let mut random = fastrand::Rng::with_seed(0);
-        for _ in 0..2000 {
-            let html: String = (0..30).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            assert!(convert(&html).len() <= 8 * html.len(), "{html}");
+    const HTML: &str = "<¦</¦>¦/>¦=¦'¦\"¦ ¦\n¦&¦&#¦&#x¦;¦amp¦0¦d800¦<!--¦-->¦é¦a¦`¦<a href=x>¦</a>¦<img alt=a src=¦<base href=¦\
+        <ol start=18446744073709551615>¦<li>¦</ol>¦<blockquote>¦<table>¦<tr>¦<td>¦</tr>¦<pre>¦</pre>¦<code>¦<b>¦</b>¦\
+        <h1>¦<script>¦</script¦<nav>";
+
+    proptest! {
+        #![proptest_config(junk::config())]
+
+        #[test]
+        fn any_page_keeps_its_start_and_stays_in_proportion(html in junk::text(HTML)) {
+            let converted = convert(&format!("start {html}"));
+            prop_assert!(converted.starts_with("start"));
+            prop_assert!(converted.len() <= "start".len() + 32 * html.len());
+        }
+
+        #[test]
+        fn escaped_text_keeps_its_words(text in junk::text(HTML)) {
+            let escaped = text.replace('&', "&amp;").replace('<', "&lt;");
+            prop_assert_eq!(convert(&format!("<p>{escaped}</p>")), Vec::from_iter(text.split_whitespace()).join(" "));
         }
     }
 }

@@ -64,6 +64,9 @@ fn add(parts: &mut Vec<Range<usize>>, part: Range<usize>, line: &str) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -80,6 +83,19 @@ mod tests {
                 parts.into_iter().map(|part| &line[part]).collect::<Vec<_>>().join("|")
             };
             assert_eq!([marked(old, changed.old), marked(new, changed.new)], expected);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn marks_lie_in_order_on_the_characters_of_their_line(old in "(ab|[ (_한]|\\PC){0,12}", new in "(ab|[ (_한]|\\PC){0,12}") {
+            let changed = compare(&old, &new);
+            for (line, parts) in [(&old, changed.old), (&new, changed.new)] {
+                prop_assert!(parts.iter().all(|part| line.get(part.clone()).is_some_and(|marked| !marked.is_empty())));
+                prop_assert!(parts.is_sorted_by(|one, next| one.end < next.start));
+            }
         }
     }
 }

@@ -106,6 +106,9 @@ fn key_of(c: char) -> KeyEvent {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::super::decoder::Decoder;
     use super::*;
 
@@ -144,6 +147,22 @@ mod tests {
         ];
         for (reads, expected) in rows {
             assert_eq!(sorted(reads), *expected);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn text_arrives_whole_and_in_order_at_any_pace(reads in prop::collection::vec((0..100u64, "[aZ한 \r\n\t]{1,4}"), 0..12)) {
+            let mut now = 0;
+            let mut timed = Vec::new();
+            for (pause, read) in &reads {
+                now += pause;
+                timed.push((now, read.as_str()));
+            }
+            let typed: String = timed.iter().map(|(_, read)| *read).collect();
+            prop_assert_eq!(sorted(&timed).replace(['<', '>'], ""), typed);
         }
     }
 }

@@ -58,6 +58,9 @@ impl Decoder {
     }
 
     fn parse(&mut self, is_last: bool, events: &mut Vec<Event>) {
+        if is_mouse_off_screen(&self.unread) {
+            return self.unread.clear();
+        }
         match terminput::Event::parse_from(&self.unread) {
             Ok(None) if self.unread.len() < LONGEST_SEQUENCE => return,
             Ok(Some(event)) => events.extend(to_crossterm(event)),
@@ -75,8 +78,19 @@ impl Decoder {
     }
 }
 
+/// Rows and columns count from 1, and the parser takes 1 from each without a check.
+fn is_mouse_off_screen(sequence: &[u8]) -> bool {
+    let [ESC, b'[', fields @ .., b'M' | b'm'] = sequence else { return false };
+    let is_zero = |field: &[u8]| str::from_utf8(field).is_ok_and(|number| number.parse() == Ok(0_u16));
+    fields.split(|byte| *byte == b';').skip(1).any(is_zero)
+}
+
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::string::bytes_regex;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn describe(event: Event) -> String {
@@ -97,11 +111,32 @@ mod tests {
             (&[b"f\xe9", b" a\xff"], "f \u{fffd} Space a \u{fffd}"),
             (&[b"\x1b[200~a\r\x1b[31m\x1b", b"[201~\r"], "<a\r\x1b[31m> Enter"),
             (&[b"\x1b[31mx\x1b[0m\x1b[O"], "x FocusLost"),
+            (&[b"\x1b[<0;0;5Ma\x1b[32;5;0Mb"], "a b"),
         ];
         for (reads, expected) in rows {
             let mut decoder = Decoder::default();
             let events: Vec<_> = reads.iter().flat_map(|read| decoder.feed(read)).map(describe).collect();
             assert_eq!(events.join(" "), *expected);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_bytes_cost_the_paste_that_follows(
+            before in bytes_regex("(\x1b[\\[O]?[<?M]?|\x1b\\[<?[03]2?;[01];[01][Mm]|[0-9;:]{1,3}|0|99999|[~uMmRcAZ]|한|(?s-u:.)){0,16}").unwrap(),
+            pasted in "(\\PC|[\r\n\x1b]){0,12}",
+            length in 1..9usize,
+        ) {
+            let mut decoder = Decoder::default();
+            for read in before.chunks(length) {
+                decoder.feed(read);
+                prop_assert!(decoder.unread.len() < LONGEST_SEQUENCE);
+            }
+            decoder.end_paste();
+            let mut events = decoder.feed(&[PASTE_START, pasted.as_bytes(), PASTE_END].concat());
+            prop_assert_eq!(events.pop(), Some(Event::Paste(pasted)));
         }
     }
 }
