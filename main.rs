@@ -1,4 +1,4 @@
-//! One binary, four kinds of process: a client, the broker, a holder of commands, and a sandbox's init.
+//! One binary, five kinds of process: a client, the broker, its standby, a holder of commands, and a sandbox's init.
 
 use std::process::ExitCode;
 

@@ -45,7 +45,6 @@ mod metering;
 mod models;
 mod modes;
 mod network;
-#[cfg(target_os = "linux")]
 mod night;
 mod overflow;
 mod overnight;

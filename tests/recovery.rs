@@ -27,6 +27,64 @@ fn the_state_is_the_fold_of_the_log() {
 }
 
 #[test]
+fn with_no_client_the_standby_takes_a_turn_up_with_its_own_environment() {
+    let world = World::new();
+    Ran::of(world.command(&["new", "-d", "-s", "s"]).env("OWN", "kept")).ok();
+    let broker = world.broker_pid();
+    let standby = || standby_of(broker);
+    world.send("go");
+    let exchange = world.model.next();
+    eventually("a process stands by", || standby().is_some());
+    exchange.reply(say("done"));
+    eventually("it goes with the turn", || standby().is_none());
+
+    world.send("again");
+    let _unanswered = world.model.next();
+    let has_been_told = |pid| proc_text(pid, "wchan").contains("pipe_read");
+    eventually("another stands by", || standby().is_some_and(has_been_told));
+    let successor = standby();
+    kill(broker);
+    world.model.next().reply(shell("echo $OWN"));
+    let exchange = world.model.next();
+    assert_eq!(exchange.request.results(), ["kept\n[exit 0]"]);
+    exchange.reply(say("done"));
+    assert_eq!(Some(world.broker_pid()), successor);
+}
+
+#[test]
+fn a_stop_after_a_crash_dismisses_the_standby() {
+    let world = World::with_session(&[]);
+    let broker = world.broker_pid();
+    world.send("go");
+    let _unanswered = world.model.next();
+    eventually("a process stands by", || standby_of(broker).is_some());
+    let standby = standby_of(broker).unwrap();
+    kill(broker);
+    world.run(&["broker", "stop"]).ok();
+    eventually("it has gone", || !is_alive(standby));
+}
+
+fn standby_of(broker: u32) -> Option<u32> {
+    children_of(broker).into_iter().find(|pid| proc_text(*pid, "cmdline").ends_with("--standby\0"))
+}
+
+#[test]
+fn the_commands_of_a_turn_share_a_holder_that_goes_with_the_turn() {
+    let world = World::with_session(&[]);
+    world.send("go");
+    let mut exchange = world.model.next();
+    let mut holders = Vec::new();
+    for _ in 0..2 {
+        exchange.reply(shell("true"));
+        exchange = world.model.next();
+        holders.push(world.holder_pid());
+    }
+    assert_eq!(holders[0], holders[1]);
+    exchange.reply(say("done"));
+    eventually("it has gone", || !is_alive(holders[0]));
+}
+
+#[test]
 fn a_command_outlives_the_broker_and_runs_once() {
     for has_ended_meanwhile in [false, true] {
         let world = World::unrestricted();
@@ -197,7 +255,8 @@ fn a_crash_at_every_record_boundary_loses_nothing_and_repeats_nothing() {
                 "CREATE TRIGGER hold AFTER INSERT ON records WHEN new.seq = {seq} BEGIN {spin}; END"
             ))
             .unwrap();
-        let committed = (1..seq).rfind(|&last| kinds[last] != "tool_call").unwrap();
+        let begins_a_commit = |kind: &Value| kind != "tool_call" && kind != "tool_started";
+        let committed = (1..seq).rfind(|&last| begins_a_commit(&kinds[last])).unwrap();
         world.send("go");
         follower.events_until(|event| event["seq"] == committed);
         eventually("the commit has begun", || is_write_locked(&world));

@@ -61,6 +61,17 @@ fn a_full_disk_pauses_the_session_and_it_goes_on_when_there_is_room() {
 }
 
 #[test]
+fn a_snapshot_that_does_not_fit_gives_its_room_back() {
+    let world = World::new();
+    let Some(_disk) = Disk::mount(&world) else { return };
+    world.create("s", &[]);
+    (0..6u8).for_each(|file| world.write(file.to_string(), vec![file; 4 << 20]));
+    assert_eq!(world.output("echo ran"), "ran\n");
+    let disk = rustix::fs::statvfs(&world.home).unwrap();
+    assert!(disk.f_bfree > disk.f_blocks / 2, "{} of {} blocks are free", disk.f_bfree, disk.f_blocks);
+}
+
+#[test]
 fn a_flood_of_output_waits_and_a_session_can_be_removed_from_a_full_disk() {
     let world = World::new();
     let Some(disk) = Disk::mount(&world) else { return };

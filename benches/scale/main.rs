@@ -9,6 +9,7 @@
 mod support;
 
 mod crowd;
+mod defaults;
 mod import;
 mod single;
 #[path = "../timing.rs"]
@@ -17,14 +18,16 @@ mod timing;
 use support::*;
 use timing::{milliseconds, quantile, timed};
 
-const CASES: [(&str, fn()); 10] = [
+const CASES: [(&str, fn()); 12] = [
     ("attach", single::attach),
     ("idle", crowd::idle),
     ("streams", crowd::streams),
     ("watchers", crowd::watchers),
     ("soak", single::soak),
     ("huge", single::huge),
-    ("checkpoint", single::checkpoint),
+    ("commands", defaults::commands),
+    ("agents", defaults::agents),
+    ("one-shot", defaults::one_shot),
     ("projects", crowd::projects),
     ("web", || run_page_script("bench")),
     ("import", import::import),

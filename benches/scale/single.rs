@@ -108,39 +108,3 @@ pub fn huge() {
         [world.broker_pid(), holder, tui.pid()].map(|pid| proc_figure(pid, "status", "VmHWM") >> 10);
     println!("  at most: broker {broker} MiB, holder {holder} MiB, client {client} MiB");
 }
-
-/// From the model's call to its next request, less the same without checkpoints, in a tree in which one file
-/// has changed. A write keeps only its own file, and a command takes a snapshot on either side.
-pub fn checkpoint() {
-    let world = World::new();
-    (0..50_000)
-        .for_each(|file| world.write(format!("{}/{}/{file}.c", file / 1000, file / 50), filler(file, 100)));
-    world.commit_all();
-    Ran::of(&mut world.program("sync")).ok();
-    type Change = fn(&str) -> Reply;
-    let by_write: Change =
-        |text| call("edit_file", json!({"path": "1/20/1000.c", "old": "//", "new": format!("// {text}")}));
-    let by_command: Change = |text| shell(&format!("echo // {text} > 1/20/1000.c"));
-    let step = |session: &str, round: usize, change: Change| {
-        world.write("0/0/0.c", format!("{session} {round}"));
-        world.run(&["send", "-t", session, "go"]).ok();
-        let exchange = world.model.next();
-        let began = Instant::now();
-        exchange.reply(change(&format!("{session} {round}")));
-        let exchange = world.model.next();
-        let took = began.elapsed();
-        exchange.reply(say("done"));
-        world.run(&["wait", "-t", session]).ok();
-        milliseconds(took)
-    };
-    world.create("on", &[]);
-    world.create("off", &["checkpoints=false"]);
-    println!("  the first: {:.0} ms", step("on", RUNS, by_command));
-    assert_has(world.run(&["send", "-t", "on", "/diff"]).ok(), "1000.c");
-    let git = quantile((0..RUNS).map(|_| timed(|| drop(world.git("status")))).collect(), 0.5);
-    for (name, change) in [("write", by_write), ("command", by_command)] {
-        let median = |session| quantile((0..RUNS).map(|round| step(session, round, change)).collect(), 0.5);
-        let cost = median("on") - median("off");
-        println!("  a later {name}: {cost:.0} ms; git status {git:.0} ms; {:.2} ×", cost / git);
-    }
-}

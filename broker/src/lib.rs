@@ -54,13 +54,14 @@ use snaga_shared::process::DAEMON_ARGUMENTS;
 
 pub use server::run_foreground;
 
-/// Runs this process to its end if snaga itself started it, as a background broker, a holder or a part
+/// Runs this process to its end if snaga itself started it, as a background broker, its standby, a holder or a part
 /// of the sandbox.
 pub fn internal_process() -> Option<ExitCode> {
     match std::env::args_os().skip(1).collect::<Vec<_>>().as_slice() {
         [flag, spool] if flag == exec::HOLDER_FLAG => Some(exec::run_holder(spool.into())),
         [flag] if flag == exec::INIT_FLAG => Some(exec::run_init()),
         [flag, targets] if flag == exec::TRIAL_FLAG => Some(exec::run_trial(targets)),
+        [flag] if flag == session::standby::FLAG => Some(server::run_standby()),
         arguments if arguments == DAEMON_ARGUMENTS => Some(server::run_daemon(false)),
         [arguments @ .., flag] if arguments == DAEMON_ARGUMENTS && flag == server::TAKE_OVER_FLAG => {
             Some(server::run_daemon(true))

@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 use crate::checkpoints::Checkpoints;
 use crate::files;
 use crate::files::replace::Writer;
-use crate::git::Queues;
+use crate::git::{DirtChecks, Queues};
 use crate::mcp::Mcp;
 use crate::model::Probes;
 use crate::pages::Pages;
@@ -23,6 +23,7 @@ pub struct Services {
     pub store: Store,
     pub probes: Probes,
     pub queues: Queues,
+    pub dirt_checks: DirtChecks,
     pub mcp: Mcp,
     pub pages: Pages,
     pub indexes: Indexes,
@@ -39,6 +40,7 @@ impl Services {
             store: Store::open(&paths.database())?,
             probes: Probes::default(),
             queues: Queues::default(),
+            dirt_checks: DirtChecks::default(),
             mcp: Mcp::default(),
             pages: Pages::default(),
             indexes: Indexes::new(paths.data.join("indexes")),

@@ -404,6 +404,8 @@ pub struct Land {
     pub keep: bool,
     /// This takes the place of the branch that the worktree started from.
     pub onto: Option<String>,
+    /// It lands even what the agent has left half done.
+    pub force: bool,
     pub key: Option<String>,
 }
 

@@ -25,7 +25,52 @@ fn sessions_land_in_order_with_their_commits_and_go_on_in_the_main_checkout() {
 
     assert_eq!((&world.info()["state"], &world.info()["unlanded"]), (&json!("idle"), &Value::Null));
     assert_eq!(world.output("pwd").trim(), world.project.to_str().unwrap());
-    assert_has(world.refusal(&["-t", "s"]), "no worktree of its own");
+    assert_has(world.land(&["-t", "s"]).ok(), "its work has landed already");
+    world.create("plain", &[]);
+    assert_has(world.refusal(&["-t", "plain"]), "no worktree of its own");
+}
+
+#[test]
+fn an_agent_that_waits_for_a_person_holds_up_no_later_landing() {
+    let world = repository();
+    world.start_work("s", "");
+    world.start_work("b", "echo b > b; save Other");
+    world.send("/permission approval");
+    world.send("Asking");
+    let exchange = world.model.next();
+    let landing = world.spawn(&["land", "--all"]);
+    eventually("both are in the queue", || world.listed("b")["state"] == "working");
+    exchange.reply(write("a", "a"));
+    world.run(&["wait", "-t", "b"]).ok();
+    assert_eq!(world.history(), ["first", "Other"]);
+
+    world.model.script([say("done")]);
+    world.run(&["approve", "-t", "s"]).ok();
+    Ran::after(landing).ok();
+    assert_eq!(world.history(), ["first", "Other", "Asking"]);
+    assert_has(world.land(&["--all"]).ok(), "Nothing to land");
+}
+
+#[test]
+fn work_that_its_agent_has_not_finished_lands_only_by_force() {
+    let world = repository();
+    world.start_work("s", "");
+    world.send("Half");
+    world.model.next().reply(write("a", "a"));
+    world.model.next().refuse(402, "", "out of credit");
+    world.wait().fails(1);
+    assert_has(world.run(&["ls"]).ok(), "402 Payment Required");
+    assert_has(world.run(&["diff", "--stat"]).ok(), "1 file changed");
+    world.crash_broker();
+    assert_has(world.refusal(&[]), "out of credit");
+
+    world.send("More");
+    let _unanswered = world.model.next();
+    world.run(&["kill", "-t", "s"]).ok();
+    assert_has(world.refusal(&[]), "its agent has not finished: it was interrupted");
+    assert_eq!(world.history(), ["first"]);
+    world.land(&["--force"]).ok();
+    assert_eq!(world.history(), ["first", "Half"]);
 }
 
 #[test]

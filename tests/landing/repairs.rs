@@ -38,6 +38,15 @@ fn the_agent_may_resolve_it_with_git_too() {
 }
 
 #[test]
+fn the_agent_may_commit_the_open_merge() {
+    let world = in_conflict();
+    let commit = "echo both > one && git -c user.name=a -c user.email=a@b commit -qa --no-edit";
+    world.model.script([shell(commit), say("resolved")]);
+    world.land(&["-t", "s"]).ok();
+    assert_eq!((world.model.last().results(), world.read("one")), (vec!["[exit 0]"], "both\n".into()));
+}
+
+#[test]
 fn markers_never_land_and_the_others_go_on() {
     let world = in_conflict();
     world.start_work("b", "echo b > b; save Other");

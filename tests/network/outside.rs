@@ -61,10 +61,12 @@ impl Online {
     /// Returns a client that may start a broker. That gets mounts of its own, in which no name server is ever asked.
     pub fn client(&self, arguments: &[&str]) -> Command {
         let script = "for file in hosts nsswitch.conf; do mount --bind ~/$file /etc/$file || exit; done
-                      exec \"$0\" \"$@\"";
-        let namespaces = if rustix::process::geteuid().is_root() { "-m" } else { "-Urm" };
+                      exec setpriv --inh-caps=-all \"$0\" \"$@\"";
         let mut command = self.program("unshare");
-        command.args([namespaces, "sh", "-c", script, env!("CARGO_BIN_EXE_snaga")]).args(arguments);
+        if !rustix::process::geteuid().is_root() {
+            command.args(["--map-current-user", "--keep-caps"]);
+        }
+        command.args(["--mount", "sh", "-c", script, &binary()]).args(arguments);
         self.behind_the_proxy(command)
     }
 

@@ -1,7 +1,7 @@
 //! The night: five agents work in worktrees of one repository while nobody is there to help, their user edits
 //! the main checkout, and everything fails now and then. In the morning all of their work has landed.
 //!
-//! `SNAGA_NIGHT_ROUNDS=40` makes a soak of it, and `SNAGA_SEEDS=0..10` tries other nights.
+//! `SNAGA_NIGHT_ROUNDS=40` makes it longer, and `SNAGA_SEEDS=0..10` tries other nights.
 
 mod agents;
 
@@ -32,16 +32,27 @@ const PACKAGE: &str =
 const REQUESTS_A_FAULT: usize = 5;
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs namespaces")]
 fn every_result_has_landed_in_the_morning_and_nobodys_work_is_lost() {
     if !can_run(Ran::of(World::new().program("python3").args(["-m", "pip", "-V"])).code == 0, "pip") {
         return;
     }
-    let rounds = std::env::var("SNAGA_NIGHT_ROUNDS").map_or(2, |rounds| rounds.parse().unwrap());
-    for seed in seeds(1) {
-        let mut night = Night::fall(seed, rounds);
-        night.pass();
-        night.check_the_morning(rounds);
-    }
+    as_an_ordinary_user(|| seeds(1).for_each(|seed| spend(seed, rounds_or(2))));
+}
+
+pub fn rounds_or(usual: usize) -> usize {
+    std::env::var("SNAGA_NIGHT_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
+}
+
+/// In each round every agent reads, edits the shared file and runs the tests.
+pub fn spend(seed: u64, rounds: usize) {
+    let began = Instant::now();
+    let mut night = Night::fall(seed, rounds);
+    night.pass();
+    let commands = night.check_the_morning(rounds);
+    let requests = night.agents.lock().unwrap().requests;
+    let seconds = began.elapsed().as_secs();
+    println!("seed {seed}: {} faults, {requests} requests, {commands} commands, {seconds} s", night.faults);
 }
 
 struct Night {
@@ -116,7 +127,8 @@ impl Night {
         }
     }
 
-    fn check_the_morning(&self, rounds: usize) {
+    /// Returns how many commands have run.
+    fn check_the_morning(&self, rounds: usize) -> usize {
         let world = &self.world;
         let landed = world.git("show main:shared.txt");
         let lines: Vec<_> =
@@ -145,12 +157,7 @@ impl Night {
         assert_has(&requests, "[secret:DATABASE_PASSWORD]");
         assert_lacks(&requests, SECRET);
         self.check_the_bill();
-        println!(
-            "{} faults, {} requests, {} commands",
-            self.faults,
-            self.agents.lock().unwrap().requests,
-            runs.len()
-        );
+        runs.len()
     }
 
     /// Each request that the server has counted is on the bill with that count, or else as one whose count was

@@ -20,6 +20,18 @@ fn a_build_reads_the_users_caches_and_writes_to_its_own() {
 }
 
 #[test]
+fn what_the_user_fetches_during_a_turn_shows_in_its_next_command() {
+    let world = World::with_session(&[]);
+    world.write("../.cargo/registry/old", "");
+    world.send("go");
+    world.model.next().reply(shell("cat ~/.cargo/registry/new"));
+    let exchange = world.model.next();
+    world.write("../.cargo/registry/new", "fetched\n");
+    exchange.reply(shell("cat ~/.cargo/registry/new && touch ~/.cargo/registry/own"));
+    assert_eq!(world.model.next().request.results()[1], "fetched\n[exit 0]");
+}
+
+#[test]
 fn a_command_has_devices_terminals_and_shared_memory() {
     let world = World::with_session(&[]);
     let python = "import multiprocessing, os; multiprocessing.Lock(); print(os.ttyname(os.openpty()[1]))";

@@ -14,7 +14,7 @@ pub fn has_browser() -> bool {
 pub fn run_page_script(script: &str) {
     let npm = |arguments: &[&str]| {
         let mut npm = Command::new("npm");
-        npm.args(arguments).current_dir(FOLDER).env("SNAGA_BIN", env!("CARGO_BIN_EXE_snaga"));
+        npm.args(arguments).current_dir(FOLDER).env("SNAGA_BIN", super::binary());
         assert!(npm.status().unwrap().success(), "npm {arguments:?} failed; its output is above");
     };
     let modified = |path| Path::new(FOLDER).join(path).metadata().and_then(|found| found.modified()).ok();

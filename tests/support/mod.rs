@@ -1,5 +1,6 @@
 //! A world for one test: a home, a project, a model server, and a broker once something needs it.
 
+mod account;
 mod browser;
 mod exchange;
 mod model;
@@ -13,6 +14,7 @@ mod world;
 
 use std::time::{Duration, Instant};
 
+pub use account::as_an_ordinary_user;
 pub use browser::{has_browser, run_page_script};
 pub use exchange::Exchange;
 pub use model::{Model, Reply, call, calls, say, shell, write};
@@ -21,13 +23,18 @@ pub use pty::Pty;
 pub use request::{Api, Request};
 pub use sdk::sdk_program;
 pub use serde_json::{Value, json};
-pub use world::{ASKING, Ran, World};
+pub use world::{ASKING, Ran, World, children_of, proc_text};
 
 /// Only ever reached by a test that is about to fail. `SNAGA_TEST_IMPATIENT` has it fail sooner.
 pub const PATIENCE: Duration =
     Duration::from_secs(if option_env!("SNAGA_TEST_IMPATIENT").is_some() { 10 } else { 60 });
 
 pub const MCP_SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/mcp-server");
+
+/// The program under test. `SNAGA_BIN` names another than the one that was built with the tests.
+pub fn binary() -> String {
+    std::env::var("SNAGA_BIN").unwrap_or(env!("CARGO_BIN_EXE_snaga").into())
+}
 
 /// Text of about this many tokens that differs with `seed`.
 pub fn filler(seed: impl std::fmt::Display, tokens: usize) -> String {
@@ -66,9 +73,12 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// A zombie counts as gone, since reaping it may be up to init.
+/// A zombie counts as gone, since reaping it may be up to init. Its files stay open until its last thread is one.
 pub fn is_alive(pid: u32) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    let mut threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    threads.any(|thread| {
+        std::fs::read_to_string(thread.path().join("stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    })
 }
 
 pub fn signal(pid: u32, signal: rustix::process::Signal) {

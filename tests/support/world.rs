@@ -9,7 +9,7 @@ use std::{fs, thread};
 use rustix::fs::{Mode, OFlags};
 use tempfile::TempDir;
 
-use super::{Model, PATIENCE, Peer, Pty, Reply, Request, Value, json, say};
+use super::{Model, PATIENCE, Peer, Pty, Reply, Request, Value, binary, json, say};
 
 pub const ASKING: &str = "permission=approval";
 
@@ -100,9 +100,7 @@ impl World {
 
     pub fn limited_command(&self, limit: &str, arguments: &[&str]) -> Command {
         let mut command = self.program("bash");
-        command
-            .args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#), env!("CARGO_BIN_EXE_snaga")])
-            .args(arguments);
+        command.args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#), &binary()]).args(arguments);
         command
     }
 
@@ -126,7 +124,7 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_snaga"));
+        let mut command = self.program(binary());
         command.args(arguments);
         command
     }
@@ -225,7 +223,6 @@ impl World {
     }
 
     /// The processes that hold the commands of any session.
-    #[cfg(target_os = "linux")]
     pub fn holder_pids(&self) -> Vec<u32> {
         let arguments = format!("--holder\0{}/", self.home.join("data/spool").display());
         all_pids().filter(|pid| proc_text(*pid, "cmdline").contains(&arguments)).collect()
@@ -351,8 +348,13 @@ fn all_pids() -> impl Iterator<Item = u32> {
     fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
-fn proc_text(pid: u32, file: &str) -> String {
+/// Empty if the process has gone.
+pub fn proc_text(pid: u32, file: &str) -> String {
     fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default()
+}
+
+pub fn children_of(parent: u32) -> Vec<u32> {
+    all_pids().filter(|pid| proc_text(*pid, "status").contains(&format!("\nPPid:\t{parent}\n"))).collect()
 }
 
 impl Drop for World {

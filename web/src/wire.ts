@@ -418,7 +418,11 @@ keep: boolean,
 /**
  * This takes the place of the branch that the worktree started from.
  */
-onto: string | null, key: string | null, };
+onto: string | null,
+/**
+ * It lands even what the agent has left half done.
+ */
+force: boolean, key: string | null, };
 
 export type Lifetime = { "type": "turns", turns: number, }
 | { "type": "until", at: Timestamp, }

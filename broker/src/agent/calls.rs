@@ -187,7 +187,7 @@ async fn next_batch(step: Step<'_>) -> Result<Vec<JudgedCall>> {
 pub async fn call_context(step: Step<'_>, call: Seq, state: &Arc<State>) -> CallContext {
     let session = step.turn.session();
     let feed = step.turn.feed().clone();
-    let holder = session.holder();
+    let holder = step.turn.holder();
     CallContext {
         call,
         session: session.id,
@@ -201,7 +201,7 @@ pub async fn call_context(step: Step<'_>, call: Seq, state: &Arc<State>) -> Call
         services: session.services.clone(),
         skills: step.view.skills.clone(),
         roles: step.view.roles.clone(),
-        holder: session.holder(),
+        holder: holder.clone(),
         delegate: delegation::delegate(session, step.view),
         admit_host: hosts::admit_for(session, call, step.turn.stop()),
         sleep: waking::sleeper(step),
@@ -281,11 +281,8 @@ async fn start(step: Step<'_>, open: &OpenCall, planned: &PlannedCall) -> Result
     }
     checkpoints::close_released_span(step.turn).await?;
     checkpoints::catch_up(step.turn).await?;
-    let watched = WatchedCall::begin(step, open.origin, &planned.effect).await?;
-    if is_new {
-        step.turn.commit(Record::ToolStarted { call: open.seq }).await?;
-    }
-    Ok(watched)
+    let started = is_new.then_some(Record::ToolStarted { call: open.seq });
+    WatchedCall::begin(step, open.origin, &planned.effect, started).await
 }
 
 async fn log_result(step: Step<'_>, call: &JudgedCall, mut output: ToolOutput) -> Result<()> {

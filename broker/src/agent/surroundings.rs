@@ -81,16 +81,26 @@ impl WorkTree {
             return Inquiry(None);
         }
         let folder = state.workspace.clone();
-        let index = layout::own_folder(project::root(&folder)).join("index");
-        let is_large = index.metadata().is_ok_and(|index| index.len() > LARGE_INDEX);
+        let root = project::root(&folder);
+        let is_large =
+            layout::own_folder(root).join("index").metadata().is_ok_and(|index| index.len() > LARGE_INDEX);
+        let check = is_large.then(|| session.services.dirt_checks.of(root));
+        let patience = match &check {
+            None => Some(PATIENCE),
+            Some(check) => (!check.is_busy()).then_some(PATIENCE_IF_LARGE),
+        };
         let environment = session.environment();
         let answer = self.is_dirty.clone();
         let asking = tokio::spawn(async move {
-            if let Ok(is_dirty) = git::is_dirty(&folder, &environment).await {
+            let asked = match check {
+                Some(check) => check.is_dirty(&environment).await,
+                None => git::is_dirty(&folder, &environment).await,
+            };
+            if let Ok(is_dirty) = asked {
                 answer.get_or_init(|| is_dirty);
             }
         });
-        Inquiry(Some((asking, if is_large { PATIENCE_IF_LARGE } else { PATIENCE })))
+        Inquiry(patience.map(|patience| (asking, patience)))
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 
 use super::edits::{Edit, Edits};
 use super::left_running::LeftRunning;
+use crate::panics::lock;
 use crate::record::Digest;
 
 /// No command runs this long, so an older note belongs to a call that nobody will take up.
@@ -114,7 +115,7 @@ impl Activity {
     }
 
     fn board(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.board)
     }
 
     /// Waits until all of `paths` are free, and takes them in one step, so that no two claims can deadlock.

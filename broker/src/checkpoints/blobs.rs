@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use aws_lc_rs::digest;
 use rustc_hash::FxHashSet;
 
-use super::scan::Stamp;
+use super::stamp::Stamp;
 use crate::git::{GitLauncher, layout, project};
 use crate::settings::Environment;
 
@@ -31,7 +31,7 @@ impl Committed {
         let mut hash = digest::Context::new(algorithm);
         hash.update(format!("blob {}\0", bytes.len()).as_bytes());
         hash.update(bytes);
-        let name: String = hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = hex::encode(hash.finish());
         self.0.contains(&name).then_some(Blob { name, size: bytes.len() })
     }
 }

@@ -7,55 +7,48 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
 
-use super::blobs::{Blob, Repository};
+use super::blobs::{Blob, Committed, Repository};
 use super::database::SnapshotDatabase;
 use super::edits::Edit;
 use super::tree::{Node, ObjectId, Skip};
 
 /// Storing less than this is quicker than asking git.
-const WORTH_ASKING: usize = 256 << 10;
+const WORTH_ASKING: u64 = 256 << 10;
 
 /// So many bytes are read from git at a time.
 const BATCH_BYTES: usize = 16 << 20;
 
-/// A file that a snapshot has read.
-pub struct ReadFile {
-    pub id: ObjectId,
-    pub contents: Vec<u8>,
-}
-
-/// Returns the blobs of the last commit that equal these files. There are none if git cannot be asked.
-pub fn equal_blobs(workspace: &Path, files: &[ReadFile]) -> FxHashMap<ObjectId, Blob> {
+/// Returns the blobs that may stand in for files of so many bytes in all. There are none if git cannot be asked.
+pub fn on_offer(workspace: &Path, bytes: u64) -> Committed {
     let repository = Repository { workspace };
-    let bytes: usize = files.iter().map(|file| file.contents.len()).sum();
     if bytes < WORTH_ASKING || repository.stamp().is_none() {
-        return FxHashMap::default();
+        return Committed::default();
     }
-    let committed = repository.committed().unwrap_or_default();
-    files.iter().filter_map(|file| Some((file.id, committed.blob_holding(&file.contents)?))).collect()
+    repository.committed().unwrap_or_default()
 }
 
-/// Has the next snapshot read the files again whose blobs git has dropped.
-pub fn forget_dropped_blobs(database: &SnapshotDatabase, workspace: &Path) -> Result<()> {
+/// Has the next snapshot read the files again whose blobs git has dropped. Returns whether there are any.
+pub fn forget_dropped_blobs(database: &SnapshotDatabase, workspace: &Path) -> Result<bool> {
     let repository = Repository { workspace };
     let stamp = repository.stamp();
     if database.repository_stamp()? == stamp {
-        return Ok(());
+        return Ok(false);
     }
     let borrowed = database.all_borrowed()?;
     let names: Vec<_> = borrowed.iter().map(|(_, blob)| blob.name.as_str()).collect();
     let found = if names.is_empty() { Vec::new() } else { repository.find(&names).unwrap_or_default() };
+    let dropped =
+        borrowed.iter().enumerate().filter(|(index, _)| found.get(*index).is_none_or(Option::is_none));
+    let dropped: Vec<_> = dropped.map(|(_, (id, _))| *id).collect();
     database.atomically(|| {
-        for (index, (id, _)) in borrowed.iter().enumerate() {
-            if found.get(index).is_none_or(Option::is_none) {
-                database.remove_borrowed(*id)?;
-                database.remove_all_stamps()?;
-            }
+        dropped.iter().try_for_each(|id| database.remove_borrowed(*id))?;
+        if !dropped.is_empty() {
+            database.remove_all_stamps()?;
         }
         database.set_repository_stamp(stamp)
-    })
+    })?;
+    Ok(!dropped.is_empty())
 }
 
 /// Copies the files of these edits out of git. One that git has dropped is marked as not kept.

@@ -1,4 +1,4 @@
-//! The SQLite file that holds the snapshots of one workspace. It is open only during a call.
+//! The SQLite file that holds the snapshots of one workspace.
 //!
 //! Earlier versions kept those of all workspaces in one file, in the folder above. It is still read.
 
@@ -8,23 +8,17 @@ use std::fs::{DirBuilder, File};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
-use rustc_hash::FxHashMap;
 
 use super::blobs::Blob;
-use super::scan::Stamp;
+use super::connection::{DATABASE, Parking};
+use super::stamp::Stamp;
 use super::tree::{ObjectId, Tree};
 use crate::record::Digest;
 
-pub const DATABASE: &str = "checkpoints.db";
 pub const LOCK: &str = "lock";
-const FORMAT: u32 = 1;
-
-/// A writer holds the database for one batch, so only a stalled disk takes this long.
-const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Pruning runs alone, so that no call loses an object that it counts on.
 pub enum LockMode {
@@ -33,7 +27,6 @@ pub enum LockMode {
 }
 
 /// A folder as it was last seen.
-#[derive(PartialEq)]
 pub struct Stamped {
     pub tree: ObjectId,
     /// There is one for each entry of the tree.
@@ -48,59 +41,43 @@ pub struct SnapshotDatabase {
 }
 
 impl SnapshotDatabase {
-    /// Opens the database in `folder` for the length of `work`.
-    pub fn with<T>(folder: &Path, access: LockMode, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+    /// Has the database in `folder` for the length of `work`.
+    pub fn with<T>(
+        folder: &Path,
+        parking: &Parking,
+        access: LockMode,
+        work: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
         let shown = folder.display();
-        let database =
-            Self::open(folder, access).with_context(|| format!("cannot open the checkpoints in {shown}"));
-        database.and_then(|database| work(&database)).map_err(|error| {
-            match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
-                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                    anyhow!("the checkpoints are damaged; delete {shown} to start afresh")
-                }
-                _ => error,
+        let opened = Self::open(folder, parking, access);
+        let done =
+            opened.with_context(|| format!("cannot open the checkpoints in {shown}")).and_then(|database| {
+                let done = work(&database)?;
+                parking.park(folder, database.db);
+                Ok(done)
+            });
+        done.map_err(|error| match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                anyhow!("the checkpoints are damaged; delete {shown} to start afresh")
             }
+            _ => error,
         })
     }
 
-    fn open(folder: &Path, access: LockMode) -> Result<Self> {
+    fn open(folder: &Path, parking: &Parking, access: LockMode) -> Result<Self> {
         // Snapshots hold whatever secrets the workspaces do.
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let lock = File::create(folder.join(LOCK))?;
+        let lock = File::options().append(true).create(true).open(folder.join(LOCK))?;
         match access {
             LockMode::Shared => lock.lock_shared()?,
             LockMode::Exclusive => lock.lock()?,
         }
-        let db = Connection::open(folder.join(DATABASE))?;
-        let database = Self { db, released: OnceCell::new(), folder: folder.to_owned(), _lock: lock };
-        database.prepare()?;
-        Ok(database)
-    }
-
-    fn prepare(&self) -> Result<()> {
-        self.db.busy_timeout(PATIENCE)?;
-        if self.format()? == 0 {
-            // This lets pruning give space back. It can only be chosen now.
-            self.db.pragma_update(None, "auto_vacuum", "full")?;
-            self.atomically(|| {
-                if self.format()? == 0 {
-                    self.db.execute_batch(include_str!("schema.sql"))?;
-                    self.db.pragma_update(None, "user_version", FORMAT)?;
-                }
-                Ok(())
-            })?;
-        }
-        // A write-ahead log would write every new object twice.
-        Ok(self.db.execute_batch("PRAGMA journal_mode = truncate; PRAGMA foreign_keys = on")?)
-    }
-
-    fn format(&self) -> Result<u32> {
-        let format = self.db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        ensure!(
-            format <= FORMAT,
-            "a newer snaga wrote them (format {format}, and this one knows {FORMAT}); upgrade snaga"
-        );
-        Ok(format)
+        Ok(Self {
+            db: parking.take(folder)?,
+            released: OnceCell::new(),
+            folder: folder.to_owned(),
+            _lock: lock,
+        })
     }
 
     pub fn atomically<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -121,8 +98,9 @@ impl SnapshotDatabase {
         Ok(self.released.get_or_init(open).as_ref().and_then(|released| query(released).ok()?))
     }
 
-    pub fn bytes_on_disk(folder: &Path) -> u64 {
-        folder.join(DATABASE).metadata().map_or(0, |found| found.len())
+    /// Moves all from the write-ahead log into the file, which gives back the room of what was removed.
+    pub fn shrink(&self) -> Result<()> {
+        Ok(self.db.execute_batch("PRAGMA wal_checkpoint(truncate)")?)
     }
 
     /// Returns the size that the file will shrink to when the current transaction ends.
@@ -187,7 +165,11 @@ impl SnapshotDatabase {
     }
 
     pub fn repository_stamp(&self) -> Result<Option<Stamp>> {
-        Ok(self.db.query_row("SELECT stamp FROM repository", [], |row| row.get(0).map(Stamp)).optional()?)
+        Ok(self
+            .db
+            .prepare_cached("SELECT stamp FROM repository")?
+            .query_row([], |row| row.get(0).map(Stamp))
+            .optional()?)
     }
 
     pub fn set_repository_stamp(&self, stamp: Option<Stamp>) -> Result<()> {
@@ -208,6 +190,10 @@ impl SnapshotDatabase {
         Ok(id)
     }
 
+    pub fn has_snapshot(&self, tree: ObjectId) -> Result<bool> {
+        Ok(self.db.prepare_cached("SELECT 1 FROM snapshots WHERE tree = ?")?.exists([tree.0])?)
+    }
+
     pub fn snapshots_newest_first(&self) -> Result<Vec<ObjectId>> {
         self.ids("SELECT tree FROM snapshots ORDER BY position DESC")
     }
@@ -223,20 +209,27 @@ impl SnapshotDatabase {
         self.execute("DELETE FROM snapshots WHERE tree = ?", [tree.0])
     }
 
-    /// Returns how each folder of `workspace` was last seen.
-    pub fn stamps(&self, workspace: &Path) -> Result<FxHashMap<PathBuf, Stamped>> {
-        let mut select = self.db.prepare("SELECT folder, tree, stamps FROM stamps WHERE workspace = ?")?;
-        let rows = select.query_map([raw(workspace)], |row| {
-            let stamps = row.get_ref(2)?.as_blob()?.as_chunks().0.iter().copied().map(Stamp).collect();
-            Ok((OsString::from_vec(row.get(0)?).into(), Stamped { tree: ObjectId(row.get(1)?), stamps }))
-        })?;
+    /// Returns how a folder of `workspace` was last listed.
+    pub fn stamps(&self, workspace: &Path, folder: &Path) -> Result<Option<Stamped>> {
+        let sql = "SELECT tree, stamps FROM stamps WHERE workspace = ? AND folder = ?";
+        let found = self.db.prepare_cached(sql)?.query_row([raw(workspace), raw(folder)], |row| {
+            let stamps = row.get_ref(1)?.as_blob()?.as_chunks().0.iter().copied().map(Stamp).collect();
+            Ok(Stamped { tree: ObjectId(row.get(0)?), stamps })
+        });
+        Ok(found.optional()?)
+    }
+
+    pub fn stamped_folders(&self, workspace: &Path) -> Result<Vec<PathBuf>> {
+        let mut select = self.db.prepare_cached("SELECT folder FROM stamps WHERE workspace = ?")?;
+        let rows = select.query_map([raw(workspace)], |row| Ok(OsString::from_vec(row.get(0)?).into()))?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
     pub fn set_stamps(&self, workspace: &Path, folder: &Path, seen: &Stamped) -> Result<()> {
         let stamps: Vec<u8> = seen.stamps.iter().flat_map(|stamp| stamp.0).collect();
-        let row = (raw(workspace), raw(folder), seen.tree.0, stamps);
-        self.execute("REPLACE INTO stamps VALUES (?, ?, ?, ?)", row)
+        let sql = "INSERT INTO stamps VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT DO UPDATE SET tree = ?3, stamps = ?4 WHERE tree != ?3 OR stamps != ?4";
+        self.execute(sql, (raw(workspace), raw(folder), seen.tree.0, stamps))
     }
 
     pub fn remove_stamps(&self, workspace: &Path, folder: &Path) -> Result<()> {

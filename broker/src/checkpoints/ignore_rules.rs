@@ -7,6 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 pub const IGNORE_FILES: [&str; 2] = [".ignore", ".gitignore"];
 pub const GIT_FOLDER: &str = ".git";
+pub const EXCLUDE_FILE: &str = ".git/info/exclude";
 
 /// The ignore files that apply. Within each list a later file outranks an earlier one.
 #[derive(Clone)]
@@ -36,7 +37,7 @@ impl IgnoreRules {
         let mut rules = self.clone();
         if holds(GIT_FOLDER) {
             // As in git, the rules around a repository do not reach into it.
-            rules.git = Vec::from_iter(load(folder, ".git/info/exclude"));
+            rules.git = Vec::from_iter(load(folder, EXCLUDE_FILE));
         }
         for (name, files) in IGNORE_FILES.into_iter().zip([&mut rules.plain, &mut rules.git]) {
             if holds(name) {

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
 use super::ignore_rules::IGNORE_FILES;
+use crate::panics::lock;
 use crate::text::grouped;
 
 const REFUSAL_MINUTES: u64 = 10;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct SnapshotLimits {
     /// A larger file is skipped.
     pub file_bytes: u64,
@@ -58,7 +59,7 @@ struct RememberedRefusal {
 impl Refusals {
     /// Runs `scan`, unless it lately found `root` too large and the ignore files there have not changed.
     pub fn remembering<T>(&self, root: &Path, scan: impl FnOnce() -> Result<T>) -> Result<T> {
-        let refusals = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let refusals = || lock(&self.0);
         let rules_written = IGNORE_FILES.map(|name| root.join(name).metadata().ok()?.modified().ok());
         refusals().retain(|_, refusal| Instant::now() < refusal.until);
         if let Some(refusal) = refusals().get(root).filter(|refusal| refusal.rules_written == rules_written) {

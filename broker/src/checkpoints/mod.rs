@@ -8,22 +8,30 @@ mod attribution;
 mod blobs;
 mod borrowing;
 mod capture;
+mod connection;
 mod database;
 mod diff;
+mod draft;
 mod edits;
 mod folder;
 mod ignore_rules;
 mod left_running;
 mod limits;
 mod merge;
+mod pool;
 mod prune;
+mod reading;
 mod recover;
 mod revert;
+mod rule_cache;
 mod scan;
 mod sparse;
 mod staging;
+mod stamp;
+mod stores;
 #[cfg(test)]
 mod tests;
+mod tracker;
 mod tree;
 mod versions;
 
@@ -38,6 +46,7 @@ use snaga_shared::SessionId;
 use tokio_util::sync::CancellationToken;
 
 use crate::files::versions::FileVersions;
+use crate::panics::lock;
 use crate::record::{Digest, Span};
 use crate::text;
 use activity::{Activity, Company};
@@ -50,8 +59,9 @@ pub use left_running::LeftRunning;
 use limits::{Refusals, SnapshotLimits};
 pub use recover::Recovered;
 pub use revert::{PlannedRevert, WhyLeft};
-use scan::Scan;
+use scan::Scope;
 use staging::Staging;
+use stores::Stores;
 
 const PATHS_NAMED: usize = 12;
 
@@ -61,6 +71,7 @@ pub struct Checkpoints {
     excluded: Vec<PathBuf>,
     limits: SnapshotLimits,
     refusals: Refusals,
+    stores: Stores,
     activity: Arc<Activity>,
 }
 
@@ -89,7 +100,14 @@ impl Checkpoints {
     /// No snapshot holds `folder` or one of `excluded`, should they lie inside a workspace.
     pub fn new(folder: PathBuf, excluded: Vec<PathBuf>) -> Self {
         let activity = Arc::new(Activity::new(folder.join("running")));
-        Self { folder, excluded, limits: SnapshotLimits::default(), refusals: Refusals::default(), activity }
+        Self {
+            folder,
+            excluded,
+            limits: SnapshotLimits::default(),
+            refusals: Refusals::default(),
+            stores: Stores::default(),
+            activity,
+        }
     }
 
     /// Waits until nobody else in the broker writes these real paths, and keeps it so.
@@ -166,9 +184,13 @@ impl Checkpoints {
             let mut shares = evidence.divide(database, &Edits::of(database, std::slice::from_ref(span))?);
             borrowing::copy_out(database, root, &mut shares.own)?;
             borrowing::copy_out(database, root, &mut shares.team)?;
-            let own = sparse::span(database, &shares.own)?;
-            let team = sparse::span(database, &shares.team)?;
-            Ok(Attributed { own, team, unknown: shares.unknown })
+            database.atomically(|| {
+                let own = sparse::span(database, &shares.own)?;
+                let team = sparse::span(database, &shares.team)?;
+                // As the newest, it costs the next command no write to begin with.
+                database.add_snapshot(database.snapshot(&span.1)?)?;
+                Ok(Attributed { own, team, unknown: shares.unknown })
+            })
         })
     }
 
@@ -193,27 +215,29 @@ impl Checkpoints {
     /// The files in `also`, absolute or relative to the workspace, are included even if ignored.
     /// Of any other ignored path a snapshot holds the name, so that it is never mistaken for absent.
     pub fn take(&self, workspace: &Path, also: &[PathBuf], stop: &CancellationToken) -> Result<Digest> {
-        let root = real(workspace)?;
-        let mut wanted = Vec::new();
-        for path in also {
-            let path = root.join(path.strip_prefix(workspace).unwrap_or(path));
-            wanted.extend(destination(&path));
-            wanted.push(path);
-        }
-        let bytes_before = SnapshotDatabase::bytes_on_disk(&self.store_of(&root));
-        let taken = self.with_database(&root, LockMode::Shared, |database| {
-            let excluded = self.excluded.iter().chain([&self.folder]).flat_map(|path| path.canonicalize());
-            let scan = Scan::new(&root, &wanted, excluded.collect(), self.limits, stop);
-            let listing = self.refusals.remembering(&root, || scan.run())?;
-            capture::capture(database, &root, listing, self.limits, stop)?.digest()
+        let root = &real(workspace)?;
+        let store = self.stores.of(root);
+        let mut tracker = lock(&store.tracker);
+        let bytes_before = connection::bytes_on_disk(&self.store_of(root));
+        let taken = self.with_database(root, LockMode::Shared, |database| {
+            tracker.take(database, &self.scope(root, workspace, also), &self.refusals, stop)?.digest()
         });
-        if taken.is_err() && SnapshotDatabase::bytes_on_disk(&self.store_of(&root)) > bytes_before {
+        if taken.is_err() && connection::bytes_on_disk(&self.store_of(root)) > bytes_before {
             // What it has stored so far may be what has filled the disk. If this fails too, a pruning drops it.
-            let _ = self.with_database(&root, LockMode::Exclusive, |database| {
-                prune::drop_unfinished(database, &root, &self.store_of(&root))
+            let _ = self.with_database(root, LockMode::Exclusive, |database| {
+                prune::drop_unfinished(database, root, &self.store_of(root))
             });
         }
         taken
+    }
+
+    fn scope(&self, root: &Path, workspace: &Path, also: &[PathBuf]) -> Scope {
+        let named = also.iter().map(|path| root.join(path.strip_prefix(workspace).unwrap_or(path)));
+        let files: Vec<_> = named.flat_map(|path| [destination(&path), Some(path)]).flatten().collect();
+        let wanted = files.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect();
+        let excluded = self.excluded.iter().chain([&self.folder]).flat_map(|path| path.canonicalize());
+        let excluded = excluded.filter(|path| path.starts_with(root)).collect();
+        Scope { root: root.to_owned(), wanted, excluded, limits: self.limits }
     }
 
     /// Takes a snapshot of some files, whose paths are relative to the workspace.
@@ -326,11 +350,12 @@ impl Checkpoints {
     pub fn prune(&self, workspace: &Path, limit_bytes: u64) -> Result<()> {
         let root = real_or_given(workspace);
         let store = self.store_of(&root);
-        if SnapshotDatabase::bytes_on_disk(&store) > limit_bytes {
+        if connection::bytes_on_disk(&store) > limit_bytes {
             self.with_database(&root, LockMode::Exclusive, |database| {
                 prune::prune(database, &root, &self.activity.snapshots_in_use(&root), limit_bytes)
             })?;
         }
+        self.stores.close_unused();
         prune::drop_unused_stores(&self.folder, limit_bytes)
     }
 
@@ -351,7 +376,7 @@ impl Checkpoints {
         access: LockMode,
         work: impl FnOnce(&SnapshotDatabase) -> Result<T>,
     ) -> Result<T> {
-        SnapshotDatabase::with(&self.store_of(root), access, work)
+        SnapshotDatabase::with(&self.store_of(root), &self.stores.of(root).parking, access, work)
     }
 }
 

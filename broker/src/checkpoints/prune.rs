@@ -7,22 +7,23 @@ use std::time::Duration;
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::database::{DATABASE, LOCK, SnapshotDatabase};
+use super::connection;
+use super::database::{LOCK, SnapshotDatabase};
 use super::tree::{Node, ObjectId};
 use crate::record::Digest;
 
-/// This many snapshots, the two ends of the latest call, go only if they must.
-const LATEST: usize = 2;
+/// This many snapshots go only if they must: the two ends of the latest call, and the one that the next builds on.
+const LATEST: usize = 3;
 
 /// A store that was used within this time is never dropped to make room for another.
 const IN_USE: Duration = Duration::from_hours(7 * 24);
 
-/// The snapshots `in_use` stay whatever their size, and so does the one that the next will build on.
+/// The snapshots `in_use` stay whatever their size, and so does the last listing, whose stamps spare the next.
 pub fn prune(database: &SnapshotDatabase, root: &Path, in_use: &[Digest], limit: u64) -> Result<()> {
     // It leaves room to spare, so that the next turns need not do all this again.
     let roomy = limit / 4 * 3;
     let mut needed = in_use.iter().map(ObjectId::named).collect::<Result<Vec<_>>>()?;
-    needed.extend(database.stamps(root)?.get(Path::new("")).map(|top| top.tree));
+    needed.extend(database.stamps(root, Path::new(""))?.map(|top| top.tree));
     let mut unclaimed = FxHashSet::from_iter(database.objects()?);
     for &snapshot in &needed {
         claim(database, snapshot, &mut unclaimed)?;
@@ -46,15 +47,15 @@ pub fn prune(database: &SnapshotDatabase, root: &Path, in_use: &[Digest], limit:
                 database.remove_object(id)?;
             }
         }
-        Ok(())
-    })
+        anyhow::Ok(())
+    })?;
+    database.shrink()
 }
 
 /// Drops what was stored for snapshots that were never finished. `store` is the database's folder.
 pub fn drop_unfinished(database: &SnapshotDatabase, root: &Path, store: &Path) -> Result<()> {
     if database.snapshots_newest_first()?.is_empty() {
-        // Unlike a deletion within the file, this needs no room.
-        return Ok(fs::remove_file(store.join(DATABASE))?);
+        return Ok(connection::remove(store)?);
     }
     prune(database, root, &[], u64::MAX)
 }
@@ -64,8 +65,8 @@ pub fn drop_unused_stores(folder: &Path, limit: u64) -> Result<()> {
     let folders = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).chain([folder.to_owned()]);
     let mut stores = Vec::new();
     for store in folders {
-        if let Ok(found) = store.join(DATABASE).metadata() {
-            stores.push((found.modified()?, found.len(), store));
+        if let Some(written) = connection::last_written(&store) {
+            stores.push((written, connection::bytes_on_disk(&store), store));
         }
     }
     stores.sort();
@@ -77,7 +78,7 @@ pub fn drop_unused_stores(folder: &Path, limit: u64) -> Result<()> {
         // The lock's file stays, since someone may be about to wait for it.
         let lock = File::create(store.join(LOCK))?;
         if lock.try_lock().is_ok() {
-            fs::remove_file(store.join(DATABASE))?;
+            connection::remove(&store)?;
             total -= bytes;
         }
     }

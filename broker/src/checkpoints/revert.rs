@@ -88,7 +88,7 @@ pub fn plan(
     }
     let changing = plan.steps.into_iter().filter(|(_, step)| step.now != step.goal);
     let edits = changing.map(|(path, step)| (path.to_owned(), Edit { before: step.now, after: step.goal }));
-    let span = sparse::span(database, &edits.collect())?;
+    let span = database.atomically(|| sparse::span(database, &edits.collect()))?;
     Ok(PlannedRevert { span, conflicts, merged: owned(plan.merged), left: plan.left })
 }
 

@@ -1,13 +1,12 @@
-//! Lists a workspace without reading a file, so that one past the limits is refused early.
+//! Lists a workspace, or what has changed in it, without reading a file. So one past the limits is refused early.
 
 use std::fs::{self, DirEntry, Metadata};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::ffi::OsStringExt;
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime};
-use std::{io, thread};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
@@ -16,144 +15,197 @@ use tokio_util::sync::CancellationToken;
 
 use super::ignore_rules::{GIT_FOLDER, IgnoreRules};
 use super::limits::{SnapshotLimits, TooLarge};
+use super::pool::LazyPool;
+use super::rule_cache::RuleCache;
+use super::stamp::Stamp;
 use super::tree::{FileName, Node};
+use crate::files::watch::Watch;
 
 /// A deeper folder counts as unreadable. This bounds every recursion over a tree.
 const DEEPEST_FOLDER: usize = 100;
-const MOST_THREADS: usize = 8;
-
-/// A thread that waits for one folder lists others on the same stack.
-const STACK_BYTES: usize = 16 << 20;
-
-/// This is the tick of a file system that keeps no fractions of a second; FAT's is the longest.
-const COARSE_TICK: Duration = Duration::from_secs(2);
-
-/// While an entry keeps its stamp it has not changed, and need not be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stamp(pub [u8; 8]);
-
-impl Stamp {
-    /// This stamp vouches for nothing.
-    pub const NONE: Self = Self([0; 8]);
-
-    /// Another release may hash differently, which costs one full read.
-    pub fn of(facts: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        facts.hash(&mut hasher);
-        Self(hasher.finish().to_le_bytes())
-    }
-
-    /// A file that changed in the tick before `now` could change again and show no sign of it.
-    pub fn of_file(name: &FileName, found: &Metadata, now: SystemTime, tick: Duration) -> Self {
-        let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
-        let tick = if changed.subsec_nanos() == 0 { tick + COARSE_TICK } else { tick };
-        if changed.saturating_add(tick) > now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default() {
-            return Self::NONE;
-        }
-        Self::of((name, changed, found.mtime(), found.mtime_nsec(), found.len(), found.ino(), found.mode()))
-    }
-}
 
 /// What one folder holds, in order of name.
 pub type Listing = Vec<(FileName, Listed)>;
 
 pub enum Listed {
     Known(Node),
-    Unread(Stamp),
+    Unread { stamp: Stamp, bytes: u64 },
     Folder { mode: u32, listing: Listing },
 }
 
-pub struct Scan<'a> {
-    root: &'a Path,
+/// What has changed in one folder, in order of name.
+pub type Patch = Vec<(FileName, Patched)>;
+
+pub enum Patched {
+    Replaced(Listed),
+    Removed,
+    Within(Patch),
+}
+
+/// What a snapshot is to hold.
+#[derive(Clone, PartialEq)]
+pub struct Scope {
+    pub root: PathBuf,
     /// No rule may hide these: the files that were asked for, and the folders that lead to them.
-    wanted: FxHashSet<PathBuf>,
-    excluded: Vec<PathBuf>,
-    limits: SnapshotLimits,
-    stop: &'a CancellationToken,
-    began: SystemTime,
+    pub wanted: FxHashSet<PathBuf>,
+    pub excluded: Vec<PathBuf>,
+    pub limits: SnapshotLimits,
+}
+
+/// What the listing of a workspace and the patches since have learnt.
+pub struct Findings {
+    pub rules: RuleCache,
+    /// A patch only adds to the two totals, so they may be too high until the next listing.
     entries: AtomicU64,
     bytes: AtomicU64,
 }
 
-impl<'a> Scan<'a> {
-    pub fn new(
-        root: &'a Path,
-        also: &[PathBuf],
-        excluded: Vec<PathBuf>,
-        limits: SnapshotLimits,
-        stop: &'a CancellationToken,
-    ) -> Self {
-        let wanted = also.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect();
-        let began = SystemTime::now();
-        let entries = AtomicU64::new(0);
-        let bytes = AtomicU64::new(0);
-        Self { root, wanted, excluded, limits, stop, began, entries, bytes }
+impl Findings {
+    pub fn new(scope: &Scope) -> Self {
+        let rules = RuleCache::around(&scope.root, scope.limits.tick);
+        Self { rules, entries: AtomicU64::new(0), bytes: AtomicU64::new(0) }
+    }
+}
+
+pub struct Scan<'a> {
+    pub scope: &'a Scope,
+    pub findings: &'a Findings,
+    /// This is given each path before the path is looked at.
+    pub watch: Option<&'a Watch>,
+    pub pool: &'a LazyPool,
+    pub stop: &'a CancellationToken,
+    pub began: SystemTime,
+}
+
+/// A folder, as its entries see it.
+#[derive(Clone, Copy)]
+struct Parent<'a> {
+    path: &'a Path,
+    /// Without these, all but what is wanted is ignored.
+    rules: Option<&'a IgnoreRules>,
+    depth: usize,
+}
+
+impl Scan<'_> {
+    pub fn list_all(&self) -> Result<Listing> {
+        let root = &self.scope.root;
+        self.watch.inspect(|watch| watch.forget(root));
+        let listing = self.list(root, Some(&self.findings.rules.outer), 0)?;
+        listing.with_context(|| format!("cannot read {}", root.display()))
     }
 
-    pub fn run(&self) -> Result<Listing> {
-        // It has a pool of its own, so that no thread outlives the scan.
-        let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
-        let listing = pool.install(|| self.list(self.root, Some(&IgnoreRules::above(self.root)), 0))?;
-        listing.with_context(|| format!("cannot read {}", self.root.display()))
+    /// Looks at these paths alone, which are in order and relative to the root. It fails if that is not enough.
+    pub fn patch_of(&self, changed: &[&Path]) -> Result<Patch> {
+        ensure!(self.findings.rules.still_hold_unwatched(), "the ignore rules have changed");
+        self.patch(&self.scope.root, Some(&self.findings.rules.outer), 0, changed)
     }
 
-    /// Returns `None` if the folder cannot be read. Without `rules`, all but what is wanted is ignored.
-    fn list(&self, folder: &Path, rules: Option<&IgnoreRules>, depth: usize) -> Result<Option<Listing>> {
+    fn patch(
+        &self,
+        path: &Path,
+        rules: Option<&IgnoreRules>,
+        depth: usize,
+        changed: &[&Path],
+    ) -> Result<Patch> {
+        let rules = rules.map(|inherited| self.findings.rules.recall(inherited, path));
+        let parent = Parent { path, rules: rules.as_ref(), depth };
+        let by_entry = changed.chunk_by(|one, other| one.iter().next() == other.iter().next());
+        by_entry.map(|changed| self.patch_entry(parent, changed)).collect()
+    }
+
+    /// All of `changed` begin with the name of one entry.
+    fn patch_entry(&self, parent: Parent, changed: &[&Path]) -> Result<(FileName, Patched)> {
+        let step = changed.first().and_then(|path| path.iter().next()).context("the root has changed")?;
+        let name = FileName(step.as_bytes().to_owned());
+        let path = parent.path.join(step);
+        if !changed.contains(&Path::new(step)) {
+            let below: Vec<_> = changed.iter().filter_map(|path| path.strip_prefix(step).ok()).collect();
+            let rules = parent.rules.filter(|rules| !rules.ignore(&path, true));
+            return Ok((name, Patched::Within(self.patch(&path, rules, parent.depth + 1, &below)?)));
+        }
+        let are_rules_as_read =
+            !RuleCache::is_source(&name) || self.findings.rules.still_hold_in(parent.path);
+        ensure!(are_rules_as_read, "the ignore rules have changed");
+        self.watch.inspect(|watch| watch.forget(&path));
+        let is_folder = match path.symlink_metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((name, Patched::Removed)),
+            found => found.is_ok_and(|found| found.is_dir()),
+        };
+        self.count_entries(1)?;
+        let listed = self.examine(parent, &name, is_folder, || path.symlink_metadata())?;
+        Ok((name, listed.map_or(Patched::Removed, Patched::Replaced)))
+    }
+
+    /// Returns `None` if the folder cannot be read.
+    fn list(&self, path: &Path, rules: Option<&IgnoreRules>, depth: usize) -> Result<Option<Listing>> {
         ensure!(!self.stop.is_cancelled(), "the checkpoint was stopped");
-        let Some(mut entries) = self.read(folder).ok().filter(|_| depth <= DEEPEST_FOLDER) else {
+        if depth > DEEPEST_FOLDER {
+            return Ok(None);
+        }
+        self.watch.inspect(|watch| watch.add_folder(path));
+        let Ok(mut entries) = self.read(path) else {
+            self.watch.inspect(|watch| watch.forget(path));
             return Ok(None);
         };
-        count(&self.entries, entries.len() as u64, self.limits.entries, "files and folders")?;
+        self.count_entries(entries.len() as u64)?;
         entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         let holds =
             |wanted: &str| entries.binary_search_by(|(name, _)| name.0[..].cmp(wanted.as_bytes())).is_ok();
-        let rules = rules.map(|rules| rules.within(folder, holds));
+        let rules = rules.map(|inherited| self.findings.rules.read(inherited, path, holds));
+        let parent = Parent { path, rules: rules.as_ref(), depth };
         let listed = entries.into_par_iter().filter_map(|(name, entry)| {
-            let listed = self.examine(&name, &entry, rules.as_ref(), depth).transpose()?;
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let listed = self.examine(parent, &name, is_folder, || entry.metadata()).transpose()?;
             Some(listed.map(|listed| (name, listed)))
         });
-        listed.collect::<Result<_>>().map(Some)
+        self.pool.get()?.install(|| listed.collect::<Result<_>>().map(Some))
     }
 
     /// Reads a folder's entries, and stops once the folder alone is past the limit.
     fn read(&self, folder: &Path) -> io::Result<Vec<(FileName, DirEntry)>> {
-        let entries = fs::read_dir(folder)?.take(self.limits.entries as usize + 1);
+        let entries = fs::read_dir(folder)?.take(self.scope.limits.entries as usize + 1);
         entries.map(|entry| entry.map(|entry| (FileName(entry.file_name().into_vec()), entry))).collect()
     }
 
     /// Returns `None` for what has no place in a snapshot, or is gone already.
     fn examine(
         &self,
+        parent: Parent,
         name: &FileName,
-        entry: &DirEntry,
-        rules: Option<&IgnoreRules>,
-        depth: usize,
+        is_folder: bool,
+        measure: impl Fn() -> io::Result<Metadata>,
     ) -> Result<Option<Listed>> {
-        let path = entry.path();
-        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if name.as_os_str() == GIT_FOLDER || (is_folder && self.excluded.contains(&path)) {
+        let Scope { wanted, excluded, limits, .. } = self.scope;
+        let path = parent.path.join(name.as_os_str());
+        if name.as_os_str() == GIT_FOLDER || (is_folder && excluded.contains(&path)) {
             return Ok(None);
         }
-        let rules = rules.filter(|rules| !rules.ignore(&path, is_folder));
-        if rules.is_none() && !self.wanted.contains(&path) {
+        let rules = parent.rules.filter(|rules| !rules.ignore(&path, is_folder));
+        if rules.is_none() && !wanted.contains(&path) {
             return Ok(Some(Listed::Known(Node::Ignored)));
         }
-        let found = match entry.metadata() {
+        let watched = measure().and_then(|found| match self.watch {
+            Some(watch) if found.is_file() && watch.add_file(&path, found.nlink()) => measure(),
+            _ => Ok(found),
+        });
+        let found = match watched {
             Ok(found) => found,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(_) => return Ok(Some(Listed::Known(Node::UNREADABLE))),
         };
         if found.is_dir() {
-            return Ok(Some(match self.list(&path, rules, depth + 1)? {
+            return Ok(Some(match self.list(&path, rules, parent.depth + 1)? {
                 Some(listing) => Listed::Folder { mode: found.mode() & Node::MODE_BITS, listing },
                 None => Listed::Known(Node::UNREADABLE),
             }));
         }
-        if found.len() <= self.limits.file_bytes {
-            count(&self.bytes, found.len(), self.limits.total_bytes, "bytes")?;
-        }
-        Ok(Some(Listed::Unread(Stamp::of_file(name, &found, self.began, self.limits.tick))))
+        let bytes = if found.len() <= limits.file_bytes { found.len() } else { 0 };
+        count(&self.findings.bytes, bytes, limits.total_bytes, "bytes")?;
+        Ok(Some(Listed::Unread { stamp: Stamp::of_file(name, &found, self.began, limits.tick), bytes }))
+    }
+
+    fn count_entries(&self, more: u64) -> Result<()> {
+        count(&self.findings.entries, more, self.scope.limits.entries, "files and folders")
     }
 }
 

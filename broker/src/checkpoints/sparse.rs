@@ -60,7 +60,7 @@ impl SparseTree {
     }
 }
 
-/// Stores the span that makes just these edits, unless there are none.
+/// Stores the span that makes just these edits, unless there are none. Call this within a transaction.
 pub fn span(database: &SnapshotDatabase, edits: &BTreeMap<PathBuf, Edit>) -> Result<Option<Span>> {
     if edits.is_empty() {
         return Ok(None);
@@ -71,8 +71,7 @@ pub fn span(database: &SnapshotDatabase, edits: &BTreeMap<PathBuf, Edit>) -> Res
         before.add(path, edit.before.as_ref(), |folder| edits.contains_key(folder));
         after.add(path, edit.after.as_ref(), |folder| edits.contains_key(folder));
     }
-    database
-        .atomically(|| Ok(Some((before.store_as_snapshot(database)?, after.store_as_snapshot(database)?))))
+    Ok(Some((before.store_as_snapshot(database)?, after.store_as_snapshot(database)?)))
 }
 
 /// Takes a snapshot of some files and of the folders that lead to them, as far as they exist.

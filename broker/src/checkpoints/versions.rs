@@ -70,7 +70,7 @@ pub fn narrow(database: &SnapshotDatabase, edits: &Edits, names: &[String]) -> R
     for (path, history) in chosen {
         for edit in history.edits() {
             let alone: BTreeMap<PathBuf, Edit> = [(path.to_owned(), edit.clone())].into();
-            spans.extend(sparse::span(database, &alone)?);
+            spans.extend(database.atomically(|| sparse::span(database, &alone))?);
         }
     }
     Ok(spans)

@@ -104,8 +104,10 @@ fn recover(number: &str, context: &CommandContext) -> Result<CommandEffect> {
     let latest = context.state.undo.reverts;
     let number = if number.is_empty() { latest } else { number.parse().map_err(|_| UNDO.misused())? };
     let revert = context.wait(turns::revert(&context.services.store, context.session.id, number))?;
-    let revert =
-        revert.ok_or_else(|| invalid(format!("there is no such undo; {latest} have changed files")))?;
+    let revert = revert.ok_or_else(|| match latest {
+        0 => invalid("no undo has changed a file yet"),
+        _ => invalid(format!("there is no such undo; they go from 1 to {latest}")),
+    })?;
     // An imported log may name any folder.
     if context.state.workspace != revert.workspace {
         return Err(invalid(format!("that undo was in {}; /workspace leads there", revert.workspace)));

@@ -10,7 +10,7 @@ use crate::text;
 
 pub const COMMAND: SlashCommand = SlashCommand {
     name: "land",
-    argument: "[NAME…] [--squash] [--keep] [--onto BRANCH] [--check COMMAND]",
+    argument: "[NAME…] [--squash] [--keep] [--force] [--onto BRANCH] [--check COMMAND]",
     help: "Put the work of this worktree, or of these sessions, on the branch that it started from",
     run: land,
     is_destructive: true,
@@ -36,6 +36,7 @@ fn parse(argument: &str) -> Option<Arguments> {
         match next_word(&mut rest)?.as_str() {
             "--squash" => parsed.order.squash = true,
             "--keep" => parsed.order.keep = true,
+            "--force" => parsed.order.force = true,
             "--onto" => parsed.order.onto = Some(next_word(&mut rest)?),
             "--check" if rest.is_empty() || rest.starts_with(['"', '\'']) => {
                 parsed.order.check = Some(next_word(&mut rest)?)
@@ -107,7 +108,7 @@ mod tests {
             ("a --check cargo test --keep", Some(r#"["a"] false false None Some("cargo test --keep")"#)),
             ("--check", None),
             ("--onto", None),
-            ("--force", None),
+            ("--hard", None),
         ] {
             assert_eq!(parse(argument).map(describe).as_deref(), expected, "{argument}");
         }

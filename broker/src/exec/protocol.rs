@@ -69,6 +69,8 @@ pub enum HolderOrder {
     /// Reports once a command has run this much longer, not counting its waits for a person. From then on, no
     /// call is held up by its questions.
     Release(Seq, Duration),
+    /// Does nothing for as long as this connection lasts, which keeps the holder and its sandbox for the next command.
+    Stay,
     /// Runs a hook, for no longer than this connection lasts or until it brings a `Stop`.
     RunHook(HookCommand),
 }

@@ -6,6 +6,7 @@ pub mod real;
 pub mod replace;
 pub mod unfinished;
 pub mod versions;
+pub mod watch;
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Read};

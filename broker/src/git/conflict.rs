@@ -62,6 +62,7 @@ pub(super) async fn lay_out(worktree: &Worktree, merged: &Merged, onto: &str) ->
     git.text(&["update-ref", "--no-deref", "AUTO_MERGE", &merged.tree]).await?;
     let merge_head = format!("{onto}\n");
     worktree.in_own_folder(|own| replace(&own.join(LAYING_OUT), &[])).await?;
+    worktree.in_own_folder(|own| replace(&own.join("MERGE_MSG"), b"Merge the base\n")).await?;
     worktree.in_own_folder(move |own| replace(&own.join("MERGE_HEAD"), merge_head.as_bytes())).await?;
     git.text(&["read-tree", "--reset", "-u", &merged.tree]).await?;
     let mut entries = Vec::new();

@@ -38,6 +38,7 @@ impl Source {
         let folder = workspace.to_owned();
         let find_roots = move || (project::root(&folder).to_owned(), project::main_root(&folder));
         let (root, repository) = spawn_blocking(find_roots).await?;
+        ensure!(tokio::fs::try_exists(root.join(".git")).await?, NEEDS_A_COMMIT);
         let git = Git::at(&root, environment).await.context(NEEDS_A_COMMIT)?;
         let commit = git.resolve("HEAD^{commit}").await.context(NEEDS_A_COMMIT)?.context(NEEDS_A_COMMIT)?;
         Ok(Self { repository, within: workspace.strip_prefix(root)?.to_owned(), git, commit })

@@ -6,6 +6,8 @@ mod command;
 mod config;
 pub mod conflict;
 pub mod creation;
+mod dirt;
+mod head;
 mod include;
 pub mod layout;
 pub mod project;
@@ -24,18 +26,13 @@ use std::path::Path;
 use snaga_shared::GitStatus;
 
 pub use self::command::GitLauncher;
+pub use self::dirt::{DirtChecks, is_dirty};
+pub use self::head::checked_out_commit;
 pub use self::queue::{QueuePlace, Queues};
 use self::run::Git;
 pub use self::run::name_files;
 pub use self::stand_in::keep_stand_ins_in;
 use crate::settings::Environment;
-
-/// Says whether anything is changed and not committed, or new and not ignored.
-pub async fn is_dirty(workspace: &Path, environment: &Environment) -> anyhow::Result<bool> {
-    let list_changes =
-        ["status", "--porcelain", "--untracked-files=normal", "--no-renames", "--ignore-submodules=all"];
-    Ok(!Git::at(workspace, environment).await?.bytes(&list_changes).await?.is_empty())
-}
 
 /// Returns the commit that `name` stands for, if there is one.
 pub async fn commit_named(

@@ -59,6 +59,8 @@ pub struct LandingOrder {
     pub keep: bool,
     /// This takes the place of the branch that the worktree started from.
     pub onto: Option<String>,
+    /// It lands even what the agent has left half done.
+    pub force: bool,
     /// The landings that must have ended first. Each was asked for earlier, so none waits for itself.
     pub after: Vec<EarlierLanding>,
     /// Nobody will answer an approval.

@@ -2,17 +2,23 @@
 //!
 //! Git ignores most such files, and often their folders, so the walk goes by no ignore file.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use rustc_hash::FxHashMap;
+
 use super::file_names;
 use super::names::is_in;
+use crate::files::watch::Watch;
 
 /// The nearest folders come first, so these limits cost only what lies deep in a huge tree.
 const MOST_FOLDERS: usize = 5000;
 const DEEPEST: usize = 8;
+
+/// Fewer folders than this are looked at one by one each time.
+const WORTH_WATCHING: usize = 64;
 
 /// What these hold is not the user's.
 const FOREIGN_FOLDERS: &str =
@@ -78,39 +84,84 @@ impl Listing {
     }
 }
 
+/// What is known of the folders below one root.
 #[derive(Default)]
-pub struct Discovery(HashMap<PathBuf, Listing>);
+pub struct Discovery {
+    listings: FxHashMap<PathBuf, Listing>,
+    /// This has heard of every change to those folders since they were walked.
+    watch: Option<Watch>,
+    is_unwatchable: bool,
+    root_inode: Option<u64>,
+}
 
 impl Discovery {
-    /// Returns the files with secrets below these folders that the last call did not return as they are now.
-    pub fn changed_files(&mut self, roots: &[&Path]) -> Vec<PathBuf> {
-        let mut earlier = std::mem::take(&mut self.0);
+    /// Returns the files with secrets below `root` that the last call did not return as they are now.
+    pub fn changed_files(&mut self, root: &Path) -> Vec<PathBuf> {
+        if self.may_be_stale(root) {
+            self.walk(root);
+        }
         let mut changed = Vec::new();
-        let mut queue: VecDeque<_> = roots.iter().map(|root| (root.to_path_buf(), 0)).collect();
-        while let Some((folder, depth)) = queue.pop_front()
-            && self.0.len() < MOST_FOLDERS
-        {
-            if self.0.contains_key(&folder) {
-                continue;
+        for (file, known) in self.listings.values_mut().flat_map(|listing| &mut listing.files) {
+            let stamp = Stamp::of(file);
+            if std::mem::replace(known, stamp) != stamp || stamp.is_none() {
+                changed.push(file.clone());
             }
-            // The stamp is taken first, so a change during the reading shows the next time.
+        }
+        // A value gets its name from the first file that has it.
+        changed.sort_by_cached_key(|file| (file.iter().count(), file.clone()));
+        changed
+    }
+
+    /// Has the next call return every file.
+    pub fn forget_files(&mut self) {
+        for (_, known) in self.listings.values_mut().flat_map(|listing| &mut listing.files) {
+            *known = None;
+        }
+    }
+
+    fn may_be_stale(&self, root: &Path) -> bool {
+        let Some(changes) = self.watch.as_ref().and_then(Watch::changes) else { return true };
+        let matters = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_telling = name == ".git" || is_in(&name, FOREIGN_MARKS) || file_names::holds_secrets(path);
+            let is_listed = |listing: &Listing| listing.files.iter().any(|(file, _)| file == path);
+            let is_known_file =
+                path.parent().and_then(|folder| self.listings.get(folder)).is_some_and(is_listed);
+            path.is_dir() || self.listings.contains_key(path) || (is_telling && !is_known_file)
+        };
+        // No watch hears when a folder above the root is moved, and another takes its place.
+        changes.iter().any(matters) || self.root_inode != inode_of(root)
+    }
+
+    fn walk(&mut self, root: &Path) {
+        if self.watch.is_none() && !self.is_unwatchable && self.listings.len() >= WORTH_WATCHING {
+            self.watch = Watch::new();
+        }
+        self.watch.as_ref().inspect(|watch| watch.forget(root));
+        self.root_inode = inode_of(root);
+        let mut earlier = std::mem::take(&mut self.listings);
+        let mut queue = VecDeque::from([(root.to_owned(), 0)]);
+        while let Some((folder, depth)) = queue.pop_front()
+            && self.listings.len() < MOST_FOLDERS
+        {
+            // The watch and the stamp come first, so a change during the reading shows the next time.
+            self.watch.as_ref().inspect(|watch| watch.add_folder(&folder));
             let stamp = Stamp::of(&folder);
             let unchanged =
                 earlier.remove(&folder).filter(|listing| stamp.is_some() && listing.stamp == stamp);
-            let mut listing = unchanged.unwrap_or_else(|| Listing::read(&folder, stamp, depth));
-            for (file, known) in &mut listing.files {
-                let stamp = Stamp::of(file);
-                if std::mem::replace(known, stamp) != stamp || stamp.is_none() {
-                    changed.push(file.clone());
-                }
-            }
+            let listing = unchanged.unwrap_or_else(|| Listing::read(&folder, stamp, depth));
             if depth < DEEPEST {
                 queue.extend(listing.folders.iter().map(|inner| (inner.clone(), depth + 1)));
             }
-            self.0.insert(folder, listing);
+            self.listings.insert(folder, listing);
         }
-        changed
+        self.watch.as_ref().map(Watch::settle);
+        self.is_unwatchable |= self.watch.take_if(|watch| watch.has_failed()).is_some();
     }
+}
+
+fn inode_of(folder: &Path) -> Option<u64> {
+    folder.metadata().ok().map(|found| found.ino())
 }
 
 #[cfg(test)]
@@ -133,7 +184,32 @@ mod tests {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, "").unwrap();
         }
-        let found = Discovery::default().changed_files(&[root.path(), root.path()]);
+        let found = Discovery::default().changed_files(root.path());
         assert_eq!(found, wanted.map(|name| root.path().join(name)));
+    }
+
+    #[test]
+    fn among_many_folders_a_new_file_is_found_however_it_has_come() {
+        let home = tempfile::tempdir().unwrap();
+        let root = home.path().join("root");
+        let run = |script: &str| {
+            let mut shell = std::process::Command::new("sh");
+            assert!(shell.args(["-ec", script]).current_dir(home.path()).status().unwrap().success());
+        };
+        run("mkdir root; cd root; seq 70 | xargs mkdir; touch 9/pyvenv.cfg 9/.env");
+        let mut discovery = Discovery::default();
+        for (script, file) in [
+            ("touch root/.env", ".env"),
+            ("touch root/1/.env", "1/.env"),
+            ("mkdir -p root/2/a/b; touch root/2/a/b/.env", "2/a/b/.env"),
+            ("mkdir moved; touch moved/.env; mv moved root/3", "3/moved/.env"),
+            ("touch root/3/moved/a.pem", "3/moved/a.pem"),
+            ("rm root/9/pyvenv.cfg", "9/.env"),
+            ("echo more >> root/1/.env", "1/.env"),
+        ] {
+            run(script);
+            assert!(discovery.changed_files(&root).contains(&root.join(file)), "{script}");
+        }
+        assert_eq!(discovery.watch.is_some(), cfg!(target_os = "linux"));
     }
 }

@@ -13,19 +13,20 @@ mod restore;
 mod screens;
 mod shapes;
 mod stream;
+mod surveys;
 mod vault;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use self::discovery::Discovery;
 pub use self::file_names::holds_secrets;
 pub use self::mask::{Mask, Secret};
 pub use self::stream::MaskedStream;
 pub use self::vault::{Vault, mask_of_all_projects};
 use crate::files;
+use crate::panics::lock;
 use crate::settings::{Environment, Logins, Settings};
 
 /// A look at the project's files that is no older than this serves the step that follows it.
@@ -36,13 +37,12 @@ pub struct Secrets {
     vault: Arc<Vault>,
     /// This is the root of the project's main checkout.
     project: PathBuf,
-    discovery: Mutex<Discovery>,
     looked_at: Mutex<Option<Instant>>,
 }
 
 impl Secrets {
     pub fn of_project(project: PathBuf) -> Self {
-        Self { vault: Vault::of(&project), project, discovery: Mutex::default(), looked_at: Mutex::default() }
+        Self { vault: Vault::of(&project), project, looked_at: Mutex::default() }
     }
 
     /// Returns the mask for all that is known now.
@@ -58,20 +58,26 @@ impl Secrets {
 
     /// Learns the secrets of the environment, and of the files in these folders that have changed. It blocks.
     pub fn look_around(&self, environment: &Environment, folders: &[&Path]) {
-        let mut discovery = self.discovery.lock().unwrap_or_else(PoisonError::into_inner);
         let began = Instant::now();
         let variables = environment.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
-        let mut found: Vec<_> =
-            variables.flat_map(|(name, value)| recognise::in_variable(name, value)).collect();
-        for path in discovery.changed_files(&[folders, &[&self.project]].concat()) {
-            found.extend(in_file(&path));
+        self.learn(variables.flat_map(|(name, value)| recognise::in_variable(name, value)));
+        let mut roots = [folders, &[&self.project]].concat();
+        roots.dedup();
+        for root in roots {
+            let discovery = surveys::discovery_of(&self.project, root);
+            // It stays locked until the vault knows, or another session would find nothing new and go ahead.
+            let mut discovery = lock(&discovery);
+            // A file may have been unreadable, or have had a template that held the same values.
+            if lock(&self.looked_at).is_none() {
+                discovery.forget_files();
+            }
+            self.learn(discovery.changed_files(root).iter().flat_map(|path| in_file(path)));
         }
-        self.learn(found);
-        *self.looked_at.lock().unwrap_or_else(PoisonError::into_inner) = Some(began);
+        *lock(&self.looked_at) = Some(began);
     }
 
     pub fn has_just_looked(&self) -> bool {
-        self.looked_at.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|at| at.elapsed() < RECENT)
+        lock(&self.looked_at).is_some_and(|at| at.elapsed() < RECENT)
     }
 
     /// Learns the secrets of a file that is about to be shown, wherever it lies. It blocks.

@@ -5,9 +5,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::mask::{Mask, Secret};
+use crate::panics::lock;
 
 /// A vault holds this many bytes of values. Beyond that the longest go, which are certificates' keys or junk.
 const CAPACITY: usize = 256 << 10;
@@ -25,12 +26,12 @@ pub struct Vault {
 impl Vault {
     /// Returns the vault that all sessions of a project share.
     pub fn of(project: &Path) -> Arc<Self> {
-        VAULTS.lock().unwrap_or_else(PoisonError::into_inner).entry(project.to_owned()).or_default().clone()
+        lock(&VAULTS).entry(project.to_owned()).or_default().clone()
     }
 
     /// Returns the very same mask until something new has been learned.
     pub fn mask(&self) -> Arc<Mask> {
-        self.mask.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.mask).clone()
     }
 
     /// A value keeps the name under which it was first found.
@@ -40,7 +41,7 @@ impl Vault {
         if new.is_empty() {
             return;
         }
-        let _learning = self.learning.lock().unwrap_or_else(PoisonError::into_inner);
+        let _learning = lock(&self.learning);
         let mut all = [self.mask().secrets(), &new].concat();
         all.sort_by(|a, b| a.identity().cmp(&b.identity()));
         all.dedup_by(|a, b| a.identity() == b.identity());
@@ -50,13 +51,13 @@ impl Vault {
             size <= CAPACITY
         });
         let mask = Arc::new(Mask::of(all));
-        *self.mask.lock().unwrap_or_else(PoisonError::into_inner) = mask;
+        *lock(&self.mask) = mask;
     }
 }
 
 /// Masks a text that belongs to no one session.
 pub fn mask_of_all_projects(mut text: String) -> String {
-    let vaults: Vec<_> = VAULTS.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect();
+    let vaults: Vec<_> = lock(&VAULTS).values().cloned().collect();
     for vault in vaults {
         if let Cow::Owned(masked) = vault.mask().text(&text) {
             text = masked;

@@ -131,9 +131,9 @@ pub async fn handle(peer: &Peer, request: Request) -> Result<Handled> {
             if report { Reply::Text { text: worktrees.join("\n") } } else { Reply::Done }
         }
         Request::Discard { session } => discard(peer, session, caller).await?,
-        Request::Land(Land { session, after, check, squash, keep, onto, key }) => {
+        Request::Land(Land { session, after, check, squash, keep, onto, force, key }) => {
             let session = registry.open(session).await?;
-            let order = LandingOrder { check, squash, keep, onto, ..LandingOrder::default() };
+            let order = LandingOrder { check, squash, keep, onto, force, ..LandingOrder::default() };
             Reply::Landing { seq: worktrees::ask_to_land(&session, order, &after, key, caller).await? }
         }
         Request::RevertFile { session, path, turn, key } => {

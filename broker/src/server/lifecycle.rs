@@ -19,6 +19,7 @@ use super::handover::Handover;
 use super::instance::Instance;
 use super::{heap, listening};
 use crate::model::LoginsLock;
+use crate::session::standby;
 
 /// Sessions mostly wait, so more threads would only cost memory.
 const MOST_THREADS: usize = 4;
@@ -33,10 +34,13 @@ enum Served {
 
 /// Runs a broker until it is stopped or upgraded, with errors on standard error.
 pub fn run_foreground() -> ExitCode {
-    let served = run(None, || eprintln!("snaga: the broker is running")).and_then(|served| match served {
-        Served::UntilStopped => Ok(()),
-        Served::ByAnother => bail!("a broker is already running"),
-    });
+    let served =
+        run(Handover::default(), None, || eprintln!("snaga: the broker is running")).and_then(|served| {
+            match served {
+                Served::UntilStopped => Ok(()),
+                Served::ByAnother => bail!("a broker is already running"),
+            }
+        });
     served
         .inspect_err(|error| eprintln!("snaga: {error:#}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
@@ -50,7 +54,12 @@ pub fn run_daemon(takes_over: bool) -> ExitCode {
         let _ = writeln!(std::io::stdout(), "{text}");
         let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
     };
-    match takes_over.then(Handover::take).transpose().and_then(|handed| run(handed, || report(READY))) {
+    let served = if takes_over {
+        Handover::take().and_then(|(handover, lock)| run(handover, Some(lock), || report(READY)))
+    } else {
+        run(Handover::default(), None, || report(READY))
+    };
+    match served {
         Ok(Served::UntilStopped) => {}
         Ok(Served::ByAnother) => report(READY),
         Err(error) => {
@@ -61,15 +70,24 @@ pub fn run_daemon(takes_over: bool) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn run(handed: Option<(Handover, File)>, on_ready: impl FnOnce()) -> Result<Served> {
+/// Waits beside a broker, and takes its place if it dies.
+pub fn run_standby() -> ExitCode {
+    let crash = Paths::from_environment().ok().and_then(|paths| standby::await_crash(&paths));
+    let Some(environments) = crash else { return ExitCode::SUCCESS };
+    run(Handover { environments, ..Handover::default() }, None, || ())
+        .map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
+}
+
+/// Without the `lock` of an older broker, it claims its own.
+fn run(mut handover: Handover, lock: Option<File>, on_ready: impl FnOnce()) -> Result<Served> {
     heap::keep_small();
     Inheritance::own();
     inheritance::lift_own_limits();
     let paths = Paths::from_environment()?;
     std::env::set_current_dir("/")?;
-    let (mut handover, instance) = match handed {
-        Some((handover, lock)) => (handover, Some(Instance { paths, lock })),
-        None => (Handover::default(), Instance::claim(paths)?),
+    let instance = match lock {
+        Some(lock) => Some(Instance { paths, lock }),
+        None => Instance::claim(paths)?,
     };
     let Some(instance) = instance else { return Ok(Served::ByAnother) };
     let diagnostics = Diagnostics::start(&instance.paths)?;

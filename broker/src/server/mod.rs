@@ -26,4 +26,4 @@ mod switching;
 mod validation;
 
 pub use handover::FLAG as TAKE_OVER_FLAG;
-pub use lifecycle::{run_daemon, run_foreground};
+pub use lifecycle::{run_daemon, run_foreground, run_standby};

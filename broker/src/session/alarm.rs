@@ -7,9 +7,9 @@ use anyhow::Result;
 use snaga_shared::Timestamp;
 use tokio::time::{sleep, timeout};
 
-use super::Session;
 use super::caller::Caller;
 use super::journal::Locked;
+use super::{Session, standby};
 use crate::record::BuiltInAuthor;
 use crate::state::{Intent, State};
 
@@ -30,25 +30,31 @@ pub async fn sleep_until(due: Timestamp) {
 pub(super) fn set(session: &Arc<Session>, locked: &mut Locked) {
     if !locked.has_alarm && locked.state.has_appointments() {
         locked.has_alarm = true;
-        tokio::spawn(keep_appointments(session.clone()));
+        let session = session.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = keep_appointments(&session) => {}
+                never = standby::cover(&session) => match never {},
+            }
+        });
     }
 }
 
-async fn keep_appointments(session: Arc<Session>) {
+async fn keep_appointments(session: &Arc<Session>) {
     loop {
         let mut locked = session.journal.lock().await;
         if locked.is_removed || !locked.state.has_appointments() {
             locked.has_alarm = false;
             return;
         }
-        let next = next_due(&session, &locked.state);
+        let next = next_due(session, &locked.state);
         drop(locked);
 
         let wait = next.map_or(Duration::MAX, |next| next.since(Timestamp::now()));
         if !wait.is_zero() {
-            let is_unchanged = |state: &State| state.has_appointments() && next_due(&session, state) == next;
+            let is_unchanged = |state: &State| state.has_appointments() && next_due(session, state) == next;
             let _ = timeout(wait.min(LONGEST_NAP), session.wait_while(is_unchanged)).await;
-        } else if let Err(error) = ring(&session).await {
+        } else if let Err(error) = ring(session).await {
             tracing::warn!("session {}: a timer or an expiry has to wait: {error:#}", session.id);
             sleep(RETRY_PAUSE).await;
         }

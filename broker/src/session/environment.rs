@@ -15,6 +15,10 @@ impl EnvironmentSlot {
         self.0.borrow().clone()
     }
 
+    pub fn follow(&self) -> watch::Receiver<Option<Arc<Environment>>> {
+        self.0.subscribe()
+    }
+
     pub fn set(&self, environment: Arc<Environment>) {
         self.0.send_replace(Some(environment));
     }

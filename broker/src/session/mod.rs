@@ -1,5 +1,5 @@
-//! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read. A task
-//! exists only while a turn runs, and the session leaves memory with its last user.
+//! Sessions. One in memory is a journal, which orders all writes, and a feed, which clients read. An idle
+//! session has no task, and leaves memory with its last user.
 //!
 //! There are two ways to write. Anyone may call [`Session::apply`], and the running turn has a [`TurnHandle`].
 
@@ -30,6 +30,7 @@ mod roster;
 mod sandbox_line;
 mod secrecy;
 mod settings;
+pub mod standby;
 mod status;
 mod subscription;
 mod tab;

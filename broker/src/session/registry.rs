@@ -13,6 +13,7 @@ use super::caller::Caller;
 use super::environment::EnvironmentSlot;
 use super::journal::{Journal, load_state};
 use super::roster::Roster;
+use super::standby::Standby;
 use super::turn_task::RunTurn;
 use super::{Session, tab};
 use crate::exec::Holder;
@@ -36,6 +37,7 @@ pub struct Registry {
     pub services: Arc<Services>,
     pub(super) run_turn: RunTurn,
     pub(super) roster: Roster,
+    pub(super) standby: Standby,
     me: Weak<Self>,
     slots: Mutex<Slots>,
 }
@@ -85,6 +87,7 @@ impl Registry {
             services,
             run_turn,
             roster: Roster::default(),
+            standby: Standby::default(),
             me: me.clone(),
             slots: Mutex::new(slots),
         })

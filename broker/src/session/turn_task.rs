@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::feed::Feed;
 use super::journal::{Commit, Locked, TaskControl};
-use super::{Session, git_bar, recount, terminals};
+use super::{Session, git_bar, recount, standby, terminals};
+use crate::exec::Holder;
 use crate::panics::catch_panic;
 use crate::record::{LandingRecord, Pause, Record, Reply, ToolResult};
 use crate::state::{CallStage, OpenCall, State};
@@ -33,6 +34,7 @@ pub enum TurnEnd {
 pub struct TurnHandle {
     session: Arc<Session>,
     stop: CancellationToken,
+    ended: CancellationToken,
 }
 
 impl TurnHandle {
@@ -43,6 +45,11 @@ impl TurnHandle {
     /// Returns the token that is cancelled when the turn is to stop.
     pub fn stop(&self) -> &CancellationToken {
         &self.stop
+    }
+
+    /// Returns the session's holder, which this spares a new start for each command of the turn.
+    pub fn holder(&self) -> Holder {
+        self.session.holder().staying_until(self.ended.clone())
     }
 
     pub fn feed(&self) -> &Feed {
@@ -178,7 +185,12 @@ async fn drive(session: Arc<Session>, mut control: TaskControl) {
 
 async fn run_turn(session: &Arc<Session>, stop: CancellationToken) -> Result<TurnEnd> {
     let run_turn = session.registry()?.run_turn;
-    catch_panic(run_turn(TurnHandle { session: session.clone(), stop })).await
+    let ended = CancellationToken::new();
+    let _ends_on_return = ended.clone().drop_guard();
+    tokio::select! {
+        end = catch_panic(run_turn(TurnHandle { session: session.clone(), stop, ended })) => end,
+        never = standby::cover(session) => match never {},
+    }
 }
 
 /// Says whether something came in just as the turn returned, which it must still see to.

@@ -135,7 +135,7 @@ pub async fn ask_to_land(
         return Ok(seq);
     }
     session.ensure_environment(caller).await?;
-    ensure!(of(session).await?.is_some(), Invalid.because(NO_WORKTREE));
+    ensure!(session.state().await.has_landed || of(session).await?.is_some(), Invalid.because(NO_WORKTREE));
     let registry = session.registry()?;
     for &id in after {
         if let Ok(earlier) = registry.open(id).await

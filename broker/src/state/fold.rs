@@ -174,7 +174,10 @@ impl State {
             Record::StageBegun { index, .. } => self.work.begin_stage(*index),
             Record::WorkflowEnded { news, failed } => {
                 self.work.run = None;
-                self.edit_turn(|turn| turn.failure = failed.then(|| news.clone()));
+                self.edit_turn(|turn| {
+                    turn.failure = failed.then(|| news.clone());
+                    turn.has_failed_workflow = *failed;
+                });
             }
             Record::Landing(record) => self.follow_landing(seq, at, record),
             Record::Typed { multi, for_roles } => self.work.set_type(*multi, *for_roles),
@@ -223,12 +226,15 @@ impl State {
                 self.open_turn(at).unattended &= order.unattended;
             }
             LandingRecord::Prepared(candidate) => {
+                self.begin_landing();
                 self.edit_landing(|landing| landing.prepare(seq, candidate))
             }
             LandingRecord::SentBack { .. } => {
+                self.begin_landing();
                 self.edit_landing(|landing| landing.repairs = landing.repairs.saturating_add(1));
             }
             LandingRecord::Leaving(departure) => {
+                self.has_landed = true;
                 self.edit_landing(|landing| landing.departure = Some(departure.clone()));
             }
             LandingRecord::Ended { landed, news } => {
@@ -268,6 +274,12 @@ impl State {
             Setback::Slept => {}
         }
         self.edit_turn(|turn| turn.setbacks.add(setback, at));
+    }
+
+    /// The agent's own work is finished by now, whatever becomes of the landing and its repairs.
+    fn begin_landing(&mut self) {
+        self.worktree.is_half_done = false;
+        self.edit_turn(|turn| turn.has_begun_landing = true);
     }
 
     fn edit_landing(&mut self, edit: impl FnOnce(&mut Landing)) {
@@ -390,6 +402,10 @@ impl State {
         self.chore = None;
         self.landing = None;
         self.worktree.setup = None;
+        if let Some(turn) = self.turn.as_ref().filter(|turn| turn.has_message && !turn.has_begun_landing) {
+            let is_finished = turn.has_answered() && !turn.has_failed_workflow && !self.work.is_under_way();
+            self.worktree.is_half_done = outcome != Outcome::Done && !is_finished;
+        }
         self.timers.end_turn(self.active_at);
         if self.turn.take().is_some_and(|turn| turn.has_message) {
             self.epochs.pressure.turns += 1;

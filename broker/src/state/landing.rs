@@ -11,6 +11,8 @@ pub struct WorktreeState {
     /// The call that runs `worktree.setup`, until people have been told how it went.
     pub setup: Option<Seq>,
     pub unlanded: Option<Unlanded>,
+    /// The agent has not come to the end of what it was last asked for.
+    pub is_half_done: bool,
 }
 
 /// A landing that has been asked for, and has not ended.

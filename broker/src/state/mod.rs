@@ -101,6 +101,8 @@ pub struct State {
     pub work: Work,
     pub worktree: WorktreeState,
     pub landing: Option<Landing>,
+    /// A landing has taken it out of its worktree.
+    pub has_landed: bool,
     /// The fallback has taken over from the main model.
     pub absence: Option<Absence>,
     plan: OfferedPlan,

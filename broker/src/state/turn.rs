@@ -30,6 +30,9 @@ pub struct OpenTurn {
     pub checks: Vec<CheckResult>,
     /// The model has made a call since the last message.
     pub has_acted: bool,
+    /// Its work has been rebased, or sent back by a landing.
+    pub has_begun_landing: bool,
+    pub has_failed_workflow: bool,
     /// Why the turn will end as failed, unless a message comes first.
     pub failure: Option<String>,
     pub repeats: Repeats,
@@ -102,6 +105,11 @@ impl OpenCall {
 }
 
 impl OpenTurn {
+    /// Says whether the model has had its last word of its own accord.
+    pub fn has_answered(&self) -> bool {
+        !self.owes_reply && self.calls.is_empty() && self.setbacks.gave_up.is_none()
+    }
+
     /// Returns the circle that the agent would be in, if one of its open calls had this result.
     pub fn circle_after(&self, result: &ToolResult, at: Timestamp) -> Option<Circle> {
         let call = self.calls.iter().find(|call| call.seq == result.call && call.origin == Origin::Model)?;

@@ -56,6 +56,8 @@ fn migrate(path: &Path, backup_suffix: Option<&str>, migrations: &[M]) -> Result
     db.pragma_update(None, "journal_size_limit", WAL_BYTES_KEPT)?;
     db.pragma_update(None, "cache_size", -CACHE_KIB)?;
     db.set_prepared_statement_cache_capacity(32);
+    // Otherwise SQLite plans many a statement anew for each set of values.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Migrations::from_slice(migrations).to_latest(&mut db)?;
     Ok(db)
 }

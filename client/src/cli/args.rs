@@ -401,6 +401,9 @@ pub struct Land {
     /// A session's name, or the start of one (repeatable; they land in this order) [default: this folder's latest]
     #[arg(short = 't', value_name = "NAME")]
     pub names: Vec<String>,
+    /// Land every session that has a worktree of this repository, oldest first
+    #[arg(long, conflicts_with = "names")]
+    pub all: bool,
     /// A command that must pass on the combined result [default: the setting land.check]
     #[arg(long, value_name = "COMMAND")]
     pub check: Option<String>,
@@ -413,6 +416,9 @@ pub struct Land {
     /// Land on this branch, and not on the one that the worktree started from
     #[arg(long, value_name = "BRANCH")]
     pub onto: Option<String>,
+    /// Land the work as it stands, although its agent has failed or was interrupted
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Args)]

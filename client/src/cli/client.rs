@@ -46,6 +46,14 @@ impl Client {
         self.link.session(Request::Find(find)).await
     }
 
+    /// Without a name, and with no session in this folder, it takes one in a worktree of this repository.
+    pub async fn find_with_worktrees(&mut self, target: Target) -> Result<SessionInfo> {
+        if target.name.is_some() || self.latest(false).await?.is_some() {
+            return self.find(target).await;
+        }
+        self.link.session(Request::Find(Find::Addressed { folder: self.folder()? })).await
+    }
+
     /// Finds each session once, and fails before anything is done to the others if a name is wrong.
     pub async fn find_all(&mut self, finds: impl IntoIterator<Item = Find>) -> Result<Vec<SessionInfo>> {
         let mut sessions: Vec<SessionInfo> = Vec::new();
@@ -120,13 +128,7 @@ impl Client {
 
     /// Removes a session, and returns a line on what became of each of its worktrees.
     pub async fn remove(&mut self, session: SessionId) -> Result<String> {
-        let reply = match self.link.call(Request::Remove { session, report: true }).await {
-            // A broker of version 0.1 may still be running.
-            Err(error) if has_code(&error, FailureCode::Unsupported) => {
-                self.link.call(Request::Remove { session, report: false }).await?
-            }
-            reply => reply?,
-        };
+        let reply = self.link.call(Request::Remove { session, report: true }).await?;
         Ok(if let Reply::Text { text } = reply { text } else { String::new() })
     }
 

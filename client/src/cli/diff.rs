@@ -11,7 +11,7 @@ use super::stdio;
 use crate::link::unexpected;
 
 pub async fn run(mut client: Client, target: Target, stat: bool) -> Result<()> {
-    let session = client.find(target).await?.id;
+    let session = client.find_with_worktrees(target).await?.id;
     let Reply::Chunk { bytes, .. } = client.link.call(Request::Diff { session, stat }).await? else {
         return Err(unexpected());
     };

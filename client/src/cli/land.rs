@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use snaga_shared::{
-    EventKind, Find, LANDED, Land, NOT_LANDED, Reply, Request, Seq, SessionId, SessionState, Start,
-    Subscribe, Update,
+    EventKind, Find, LANDED, Land, List, NOT_LANDED, Reply, Request, Seq, SessionId, SessionInfo,
+    SessionState, Start, Subscribe, Update,
 };
 
 use super::args::{self, Target};
@@ -22,16 +22,17 @@ pub struct Ending {
 
 pub async fn run(
     mut client: Client,
-    args::Land { names, check, squash, keep, onto }: args::Land,
+    args::Land { names, all, check, squash, keep, onto, force }: args::Land,
 ) -> Result<ExitCode> {
-    let sessions = if names.is_empty() {
-        vec![client.find(Target { name: None }).await?]
+    let sessions = if all {
+        in_worktrees(&mut client).await?
+    } else if names.is_empty() {
+        vec![client.find_with_worktrees(Target { name: None }).await?]
     } else {
         client.find_all(names.into_iter().map(Find::Prefix)).await?
     };
-
     // All are asked at once, so that they land in this order even if this command is stopped.
-    let order = Land { check, squash, keep, onto, ..Land::default() };
+    let order = Land { check, squash, keep, onto, force, ..Land::default() };
     let mut requests = Vec::new();
     for (index, session) in sessions.iter().enumerate() {
         let after = sessions[..index].iter().map(|earlier| earlier.id).collect();
@@ -56,6 +57,17 @@ pub async fn run(
         text::warn("not all of the work has landed");
     }
     Ok(if have_all_landed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A sub-agent's work is for its lead to land.
+async fn in_worktrees(client: &mut Client) -> Result<Vec<SessionInfo>> {
+    let list = List { folder: Some(client.folder()?), ..List::default() };
+    let mut sessions = client.link.list(list).await?;
+    sessions.retain(|session| session.unlanded.is_some() && session.lead.is_none());
+    if sessions.is_empty() {
+        stdio::say("Nothing to land: no session has a worktree of this repository.")?;
+    }
+    Ok(sessions)
 }
 
 /// Waits for the landing that was asked for at `asked`, and prints what holds it up meanwhile.

@@ -119,7 +119,17 @@ fn ports(session: &SessionInfo) -> Option<String> {
 fn pending(session: &SessionInfo) -> Option<String> {
     let fallback =
         || Some(format!("fallback: {} for {}", session.model.as_ref()?, session.fallback_for.as_ref()?));
-    text::pending(session).or_else(fallback)
+    text::pending(session).map(|pending| without_the_server(pending, session)).or_else(fallback)
+}
+
+/// A model's failure begins `MODEL at ADDRESS: `, which would leave a column no room for the cause.
+fn without_the_server(pending: String, session: &SessionInfo) -> String {
+    let after_model =
+        session.model.as_ref().and_then(|model| pending.strip_prefix(model)?.strip_prefix(" at "));
+    match after_model.and_then(|rest| rest.split_once(": ")) {
+        Some((_, cause)) => cause.to_owned(),
+        None => pending,
+    }
 }
 
 #[cfg(test)]

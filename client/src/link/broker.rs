@@ -115,9 +115,20 @@ pub enum Stopped {
 /// Stops the broker, and returns once it is gone.
 pub async fn stop(paths: &Paths) -> Result<Stopped> {
     let Some(mut wire) = find(paths, Purpose::StopBroker, PATIENCE).await? else {
+        remove_stale_socket(paths);
         return Ok(Stopped::NoneWasRunning);
     };
     let closed = async { while wire.receive::<IgnoredAny>().await.is_ok() {} };
     timeout(PATIENCE, closed).await.context("the broker was asked to stop, and still runs")?;
     Ok(Stopped::Now)
+}
+
+/// The standby of a broker that has died takes its place only while the socket is there.
+fn remove_stale_socket(paths: &Paths) {
+    if let Ok(lock) = File::open(paths.lock())
+        && lock.try_lock().is_ok()
+    {
+        // Mostly there is none.
+        let _ = std::fs::remove_file(paths.socket());
+    }
 }

@@ -8,10 +8,10 @@ use snaga_shared::{Seq, Timestamp};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::head::checked_out_commit;
 use crate::checkpoints::{
     Actor, Attributed, Change, ChangeKind, Checkpoints, EndedCall, FileClaim, RunningCommand,
 };
+use crate::git::checked_out_commit;
 use crate::record::{
     BeforeCall, CallChanges, ChangedFile, Digest, HowChanged, Interim, Job, Record, SnapshotScope, UndoRecord,
 };

@@ -3,7 +3,6 @@
 //! Nothing is watched between calls unless a job runs on, and a turn that only reads costs nothing.
 
 mod findings;
-mod head;
 mod interim;
 mod revert;
 mod watch;

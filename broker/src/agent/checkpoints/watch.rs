@@ -7,10 +7,10 @@ use anyhow::Result;
 use snaga_shared::{Seq, Timestamp};
 
 use super::findings::{Comparison, Presence, as_paths, notice};
-use super::head::checked_out_commit;
 use crate::agent::view::Step;
 use crate::checkpoints::{Actor, Checkpoints, CompanyMark, FileClaim, LeftRunning, is_ignored};
 use crate::exec::Holder;
+use crate::git::checked_out_commit;
 use crate::record::{BeforeCall, Interim, Job, Origin, Record, SnapshotScope, UndoRecord};
 use crate::services::Services;
 use crate::session::TurnHandle;
@@ -52,8 +52,23 @@ pub fn actor(turn: &TurnHandle, state: &State) -> Actor {
 }
 
 impl WatchedCall {
-    /// Makes the call known to other sessions, and keeps what it is about to change.
-    pub async fn begin(step: Step<'_>, origin: Origin, effect: &Effect) -> Result<Self> {
+    /// Makes the call known to other sessions, and keeps what it is about to change. It logs that together
+    /// with `started`.
+    pub async fn begin(
+        step: Step<'_>,
+        origin: Origin,
+        effect: &Effect,
+        started: Option<Record>,
+    ) -> Result<Self> {
+        let (watched, begun) = Self::announce(step, origin, effect).await?;
+        let records = Vec::from_iter(begun.into_iter().chain(started));
+        if !records.is_empty() {
+            step.turn.commit(records).await?;
+        }
+        Ok(watched)
+    }
+
+    async fn announce(step: Step<'_>, origin: Origin, effect: &Effect) -> Result<(Self, Option<Record>)> {
         let settings = &step.view.settings;
         let services = &step.session().services;
         let state = step.turn.state().await;
@@ -71,7 +86,7 @@ impl WatchedCall {
                     .await?
             }
             Effect::Command { unconfined: false } if is_read_only && origin != Origin::User => {
-                return Ok(Self::default());
+                return Ok(Default::default());
             }
             Effect::Command { .. } | Effect::Job(_) | Effect::Foreign
                 if is_wanted && origin != Origin::User =>
@@ -86,16 +101,13 @@ impl WatchedCall {
                     services.blocking(move |it| Ok(it.checkpoints.outside_command(&folder))).await?;
                 Announced { presence: Presence::Command(command), kept: None }
             }
-            _ => return Ok(Self::default()),
+            _ => return Ok(Default::default()),
         };
         let record = kept.as_ref().and_then(|kept| match kept {
             Ok(before) => Some(Record::Undo(UndoRecord::CallBegun(before.clone()))),
             Err(error) => notice(&state, error),
         });
-        if let Some(record) = record {
-            step.turn.commit(record).await?;
-        }
-        Ok(Self { presence: Some(presence), before: kept.and_then(Result::ok), ..Self::default() })
+        Ok((Self { presence: Some(presence), before: kept.and_then(Result::ok), ..Self::default() }, record))
     }
 
     /// Takes up the watch over a call that the log shows as started. A call that waits for a job goes by the

@@ -27,7 +27,8 @@ pub async fn consult_and_watch(
     checkpoints::catch_up(turn).await?;
     let reading = context.clone();
     let files = spawn_blocking(move || FilesInUse::read(&reading)).await??;
-    let watched = WatchedCall::begin(step, Origin::Check, &Effect::Command { unconfined: true }).await?;
+    let watched =
+        WatchedCall::begin(step, Origin::Check, &Effect::Command { unconfined: true }, None).await?;
     let answers = runner(step).run(invocations, turn.stop()).await?;
     let conclusion = if turn.stop().is_cancelled() { Vec::new() } else { conclude(&answers) };
     let log = async {

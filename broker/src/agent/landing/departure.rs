@@ -104,6 +104,6 @@ async fn clear_away(turn: &TurnHandle, folder: &Path) -> Result<()> {
     removal::remove(&worktree).await
 }
 
-async fn end(turn: &TurnHandle, news: String) -> Result<()> {
+pub async fn end(turn: &TurnHandle, news: String) -> Result<()> {
     turn.commit(Record::Landing(LandingRecord::Ended { landed: true, news })).await
 }

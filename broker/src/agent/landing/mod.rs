@@ -4,9 +4,8 @@
 
 mod departure;
 
-use std::sync::Arc;
-
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use snaga_shared::{Seq, ToolStatus};
@@ -75,6 +74,9 @@ impl Lander {
 
     async fn try_to_land(&mut self, step: Step<'_>, landing: &Landing) -> Result<()> {
         let session = step.session();
+        if session.state().await.has_landed && worktrees::of(session).await?.is_none() {
+            return departure::end(step.turn, "Nothing to land: its work has landed already.".into()).await;
+        }
         if self.place.is_none() {
             let waiting = wait_in_line(session, landing);
             self.place = step.turn.stop().run_until_cancelled(waiting).await.transpose()?;
@@ -182,7 +184,8 @@ async fn wait_in_line(session: &Session, landing: &Landing) -> Result<QueuePlace
     for EarlierLanding { session, asked } in &landing.order.after {
         // One that has been removed lands no more.
         let Ok(earlier) = registry.open(*session).await else { continue };
-        let is_at_it = |state: &State| state.is_landing(*asked) && !state.is_paused();
+        // One that waits for a person may do so all night.
+        let is_at_it = |state: &State| state.is_landing(*asked) && !state.is_paused() && !state.is_held_up();
         earlier.wait_while(is_at_it).await;
     }
     let repository = open_worktree(session, landing).await?.site.repository;

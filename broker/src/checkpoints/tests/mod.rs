@@ -3,6 +3,8 @@ mod reverting;
 mod showing;
 mod storing;
 mod taking;
+#[cfg(target_os = "linux")]
+mod watching;
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -45,6 +47,11 @@ impl Project {
         fs::create_dir(&root).unwrap();
         fs::create_dir(home.path().join("outside")).unwrap();
         Self { checkpoints: Checkpoints::new(home.path().join("store"), Vec::new()), home, root }
+    }
+
+    /// Forgets all that is only in memory, so that the next snapshot lists the workspace.
+    fn restart(&mut self) {
+        self.checkpoints.stores = Stores::default();
     }
 
     fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
@@ -146,7 +153,7 @@ impl Project {
     }
 
     fn database(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.store().join(database::DATABASE)).unwrap()
+        rusqlite::Connection::open(self.store().join(connection::DATABASE)).unwrap()
     }
 }
 

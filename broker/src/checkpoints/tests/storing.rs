@@ -5,7 +5,7 @@ use super::*;
 const FILE_BYTES: u64 = 100_000;
 
 fn size(project: &Project) -> u64 {
-    SnapshotDatabase::bytes_on_disk(&project.store())
+    connection::bytes_on_disk(&project.store())
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn a_damaged_or_newer_store_says_what_to_do() {
     project.take();
     project.database().pragma_update(None, "user_version", 99).unwrap();
     assert!(message(project.try_take(&[])).contains("upgrade snaga"));
-    fs::write(project.store().join(database::DATABASE), [7; 8192]).unwrap();
+    fs::write(project.store().join(connection::DATABASE), [7; 8192]).unwrap();
     assert!(message(project.try_take(&[])).starts_with("the checkpoints are damaged; delete "));
     fs::remove_dir_all(&project.checkpoints.folder).unwrap();
     assert_eq!(project.changed(&project.turn(|| project.write("file", ""))), paths(&["file"]));

@@ -1,7 +1,7 @@
 use std::os::unix::net::UnixListener;
 use std::time::SystemTime;
 
-use super::scan::Stamp;
+use super::stamp::Stamp;
 use super::tree::FileName;
 use super::*;
 use crate::checkpoints::limits::TooLarge;
@@ -40,18 +40,22 @@ fn snagas_own_folders_are_left_out() {
 fn a_rewrite_that_keeps_size_and_mtime_is_seen() {
     let mut project = Project::new();
     project.checkpoints.limits.tick = Duration::from_millis(20);
-    let rewrite = |text: &str| {
+    let rewrite = |project: &Project, text: &str| {
         project.write("file", text);
         fs::File::open(project.root.join("file")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     };
-    rewrite("one");
-    assert_eq!(project.changed(&project.turn(|| rewrite("two"))), paths(&["file"]));
+    rewrite(&project, "one");
+    assert_eq!(project.changed(&project.turn(|| rewrite(&project, "two"))), paths(&["file"]));
 
     let is_cached = "SELECT stamps != zeroblob(8) FROM stamps";
     while !project.database().query_row(is_cached, [], |row| row.get::<_, bool>(0)).unwrap() {
+        project.restart();
         project.take();
     }
-    assert_eq!(project.changed(&project.turn(|| rewrite("six"))), paths(&["file"]));
+    let before = project.take();
+    rewrite(&project, "six");
+    project.restart();
+    assert_eq!(project.changed(&[(before, project.take())]), paths(&["file"]));
 }
 
 #[test]

@@ -6,10 +6,11 @@ use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use super::resolver::Resolver;
+use crate::panics::lock;
 use crate::rules::{PathPattern, Progress};
 
 /// Each match costs every command a mount and, for a moment, one of its 1,024 descriptors.
@@ -156,13 +157,13 @@ fn settled_stamp(folder: &Metadata) -> Option<Stamp> {
 }
 
 fn take_past_walk(base: &Path, rules: &[String]) -> HashMap<PathBuf, Listing> {
-    let mut walks = PAST_WALKS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut walks = lock(&PAST_WALKS);
     let same = walks.extract_if(.., |walk| walk.base == base && walk.rules == rules).last();
     same.map(|walk| walk.listings).unwrap_or_default()
 }
 
 fn remember(walk: PastWalk) {
-    let mut walks = PAST_WALKS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut walks = lock(&PAST_WALKS);
     walks.push(walk);
     while walks.iter().map(|walk| walk.listings.len()).sum::<usize>() > FOLDERS_REMEMBERED {
         walks.remove(0);

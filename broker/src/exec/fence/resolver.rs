@@ -1,10 +1,11 @@
 //! Finds where paths really lead, and asks the file system about each name at most once.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// No system follows more links in one path.
 const MOST_LINKS: usize = 40;
@@ -25,9 +26,9 @@ enum Found {
 #[derive(Default)]
 pub struct Resolver {
     /// The folder above each of these paths is real.
-    seen: HashMap<PathBuf, Found>,
+    seen: FxHashMap<PathBuf, Found>,
     /// Every entry of these folders is in `seen`.
-    listed: HashSet<PathBuf>,
+    listed: FxHashSet<PathBuf>,
 }
 
 pub struct Route {

@@ -5,6 +5,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::resolver::{Resolver, Route};
 use super::{OUTSIDE, RUNS_LATER};
 use crate::exec::sandbox::{PathAccess, Placeholder};
@@ -33,7 +35,7 @@ impl Rule {
 const ELSEWHERE: Rule = Rule { access: PathAccess::Read, why: OUTSIDE };
 
 #[derive(Clone, Default)]
-pub struct Rules(BTreeMap<PathBuf, Rule>);
+pub struct Rules(FxHashMap<PathBuf, Rule>);
 
 impl Rules {
     /// Returns the rule that decides about a real path.
@@ -111,11 +113,7 @@ impl Rules {
 
     /// Closes `path`, and with it whatever was shown below.
     pub fn deny_all(&mut self, path: &Path, why: &'static str) {
-        let below = self.0.range(path.to_owned()..).map(|(other, _)| other);
-        let below: Vec<_> = below.take_while(|other| other.starts_with(path)).cloned().collect();
-        for other in below.iter().filter(|other| *other != path) {
-            self.0.remove(other);
-        }
+        self.0.retain(|other, _| other == path || !other.starts_with(path));
         if self.at(path).is_readable() {
             self.set(path, PathAccess::Denied, why);
         }
@@ -126,7 +124,7 @@ impl Rules {
         if self.access(path) == PathAccess::Write {
             self.set(path, PathAccess::Read, why);
         }
-        let below = self.0.range_mut(path.to_owned()..).take_while(|(other, _)| other.starts_with(path));
+        let below = self.0.iter_mut().filter(|(other, _)| other.starts_with(path));
         for (_, rule) in below.filter(|(_, rule)| rule.access == PathAccess::Write) {
             *rule = Rule { access: PathAccess::Read, why };
         }
@@ -143,7 +141,9 @@ impl Rules {
 
     /// Returns the rules that the kernel has to know, parents first.
     pub fn for_the_kernel(&self) -> Vec<(PathBuf, PathAccess)> {
+        // Bytes put a parent first just as paths do, and compare many times faster.
         let mut mounts = BTreeMap::new();
+        let mut visited = FxHashSet::default();
         for (path, Rule { access, .. }) in &self.0 {
             let around = path.parent().map_or(PathAccess::Read, |parent| self.access(parent));
             let is_needed = match (access, around) {
@@ -159,14 +159,14 @@ impl Rules {
                 continue;
             }
             // Were a folder above it renamed, the next command would find the rule's path free.
-            for above in path.ancestors().skip(1) {
+            for above in path.ancestors().skip(1).take_while(|above| visited.insert(*above)) {
                 if matches!(self.access(above), PathAccess::Write | PathAccess::Cache) {
-                    mounts.entry(above.to_owned()).or_insert(PathAccess::Pinned);
+                    mounts.entry(above.as_os_str()).or_insert(PathAccess::Pinned);
                 }
             }
-            mounts.insert(path.clone(), *access);
+            mounts.insert(path.as_os_str(), *access);
         }
-        mounts.into_iter().collect()
+        mounts.into_iter().map(|(path, access)| (path.into(), access)).collect()
     }
 }
 

@@ -53,6 +53,7 @@ pub struct Holder {
     spool: Spool,
     scratch: Scratch,
     on_proxied_launch: Option<Arc<dyn Fn() + Send + Sync>>,
+    stays_until: Option<CancellationToken>,
 }
 
 /// A command that has ended.
@@ -91,12 +92,23 @@ impl Holder {
     pub fn of(paths: &Paths, session: SessionId) -> Self {
         let socket = paths.sockets().join(format!("holder-{session}.sock"));
         let spool = Spool(paths.data.join("spool").join(session.to_string()));
-        Self { socket, spool, scratch: Scratch::of(&paths.data, session), on_proxied_launch: None }
+        Self {
+            socket,
+            spool,
+            scratch: Scratch::of(&paths.data, session),
+            on_proxied_launch: None,
+            stays_until: None,
+        }
     }
 
     /// Has `hook` called whenever a holder runs and is about to start something that goes through its proxy.
     pub fn on_proxied_launch(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         Self { on_proxied_launch: Some(Arc::new(hook)), ..self }
+    }
+
+    /// Has a holder that this starts stay until `end` is cancelled, and not only while something runs in it.
+    pub fn staying_until(self, end: CancellationToken) -> Self {
+        Self { stays_until: Some(end), ..self }
     }
 
     /// Returns the sessions whose holders run.
@@ -345,7 +357,16 @@ impl Holder {
             paths::ensure_private(sockets)?;
         }
         let started = HolderConnection::start_holder(&self.socket, self.spool.folder());
-        Ok(self.watchdog().demand(START_PATIENCE, started).await?)
+        let connection = self.watchdog().demand(START_PATIENCE, started).await?;
+        if let Some(end) = self.stays_until.clone()
+            && let Some(mut staying) = self.connect().await?
+        {
+            // The holder answers this only by hanging up.
+            tokio::spawn(
+                async move { end.run_until_cancelled(staying.ask(&HolderOrder::Stay)).await.is_some() },
+            );
+        }
+        Ok(connection)
     }
 
     /// Gives an order that has one report for an answer.

@@ -152,6 +152,10 @@ impl HolderProcess {
                 }
                 DONE
             }
+            HolderOrder::Stay => {
+                let _hung_up = broker.orders.next().await;
+                return Ok(());
+            }
             HolderOrder::RunHook(hook) => {
                 let output = hook::run(hook, &self.children, &self.network, broker.orders.next()).await;
                 return frame::write(&mut broker.reports, &HolderReport::HookEnded(output)).await;

@@ -65,6 +65,8 @@ struct Namespace {
     relays: Relays,
     /// What has been counted up to here is no news.
     told: Counters,
+    /// No process has run since `told` was read.
+    is_told_current: bool,
 }
 
 impl NetworkService {
@@ -107,7 +109,7 @@ impl NetworkService {
         let slots = || Arc::new(Semaphore::new(MOST_CONNECTIONS));
         let namespace = inner.map(|inner| {
             let relays = Relays::new(inner.clone(), self.gatekeeper.clone(), slots());
-            Namespace { inner, relays, told: Counters::default() }
+            Namespace { inner, relays, told: Counters::default(), is_told_current: false }
         });
         let server = proxy.clone();
         let serving = accept::serve(listener, slots(), move |client| server.clone().serve(client));
@@ -158,7 +160,9 @@ impl NetworkService {
             // A program that waits for its own server to start is refused too, but gets through in the end.
             news.was_loopback_empty = now.refused_connections > before.refused_connections
                 && now.accepted_connections == before.accepted_connections;
-            if let Some(looking) = self.looking.take() {
+            let looking = self.looking.take();
+            namespace.is_told_current = looking.is_none();
+            if let Some(looking) = looking {
                 self.forwards.borrow_mut().update(&namespace.inner);
                 self.looking.set(Some(looking));
             }
@@ -178,7 +182,9 @@ impl Started {
 
     /// What background processes have tried since the last command is not the next one's doing.
     fn count_anew(&mut self) {
-        if let Some(namespace) = &mut self.namespace {
+        if let Some(namespace) = &mut self.namespace
+            && !std::mem::take(&mut namespace.is_told_current)
+        {
             namespace.told = namespace.inner.counters();
         }
     }

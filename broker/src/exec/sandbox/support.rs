@@ -1,7 +1,7 @@
 //! Finds out how this system can confine a command, by confining one.
 
 use std::fs::File;
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -15,6 +15,7 @@ use super::linux::{Init, METHODS, confined_command};
 use super::macos::{Init, METHODS, confined_command};
 use super::remedy::{CONTAINER_SETTING, remedy};
 use super::trial::{Decoys, Guarantee};
+use crate::panics::lock;
 
 /// A trial takes milliseconds, unless one of its processes is stopped or waits for a dead disk.
 const TRIAL_PATIENCE: Duration = Duration::from_secs(20);
@@ -33,7 +34,7 @@ pub struct Support {
 impl Support {
     /// The first call runs the self-test, and may block.
     pub fn here() -> &'static Self {
-        let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = lock(&FOUND);
         found.get_or_insert_with(|| Box::leak(Box::new(Self::from(&Findings::gather()))))
     }
 
@@ -93,7 +94,7 @@ pub struct Diagnosis {
 pub fn diagnose() -> Diagnosis {
     let mut findings = Findings::gather();
     let support = Support::from(&findings);
-    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut found = lock(&FOUND);
     if *found != Some(&support) {
         *found = Some(Box::leak(Box::new(support)));
     }

@@ -189,12 +189,21 @@ fn a_suggestion_is_decided_once() {
 fn a_chore_waits_for_its_moment() {
     let review = || Intent::Chore(Chore::Review { save: None });
     let asked = Record::ChoreAsked { chore: Chore::Clear, by: Author::default() };
+    let concluded = Record::Concluded {
+        chore: Chore::Clear,
+        text: String::new(),
+        failed: false,
+        usage: Default::default(),
+    };
+    let mut closing = idle().after(asked.clone()).after(concluded);
+    closing.now.is_running = true;
     check(vec![
         (idle(), review(), "chore_asked -> RunTurn"),
         (working(), review(), "chore_asked -> RunTurn"),
         (interrupted(), review(), "Conflict"),
-        (working().after(asked), review(), "Conflict"),
+        (working().after(asked.clone()), review(), "Conflict"),
         (working(), Intent::Chore(Chore::Clear), "Conflict"),
+        (closing, Intent::Chore(Chore::Clear), "chore_asked -> RunTurn"),
         (working(), Intent::Chore(Chore::UndoTurns { turn: Seq(1), overwrite: false }), "Conflict"),
         (idle(), Intent::Chore(Chore::RedoTurns { overwrite: false }), "Invalid"),
         (working(), Intent::RunCommand("ls".into()), "tool_call -> RunTurn"),

@@ -5,8 +5,8 @@ use snaga_shared::{Author, Lifetime, Usage};
 
 use super::{Admitted, Circumstances, Decided, INTERRUPTED, Then, WORKING, ensure_not_interrupted, messages};
 use crate::record::{Chore, Goal, Record, Workflow};
-use crate::state::State;
 use crate::state::intent::{GoalChange, NewMessage};
+use crate::state::{OpenTurn, State};
 use crate::text::grouped;
 
 /// Instructions and the goal are in every request, and no compaction can shrink them.
@@ -25,7 +25,9 @@ pub(super) fn ask_for_chore(state: &State, chore: Chore, now: &Circumstances) ->
         Chore::Compact { .. } | Chore::UndoCompaction | Chore::Review { .. } => false,
     };
     ensure_not_interrupted(state, now)?;
-    if state.turn.is_some() && needs_rest {
+    // An earlier chore is answered a moment before its turn has ended.
+    let has_work = |turn: &OpenTurn| turn.has_message || state.has_more_to_do() || state.landing.is_some();
+    if needs_rest && state.turn.as_ref().is_some_and(has_work) {
         return Err(Conflict.because(WORKING));
     }
     if matches!(chore, Chore::RedoTurns { .. }) && state.undo.next_redo().is_none() {

@@ -4,7 +4,7 @@
 //! A command that tries in a tight loop can get in before the guard is back. So nothing that the broker
 //! runs may depend on a guard, and the notice asks for a look at the file.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::mem::MaybeUninit;
@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, thread};
 
+use rustc_hash::FxHashSet;
 use rustix::event::Timespec;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
@@ -35,16 +36,16 @@ const INTERVAL_WITHOUT_WATCHES: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_00
 pub struct GuardWatch {
     events: Option<OwnedFd>,
     /// These are the guards of every command since the sandbox was last empty.
-    guards: BTreeMap<PathBuf, PathAccess>,
+    guards: BTreeMap<OsString, PathAccess>,
     /// An event matters only if it has one of these names.
-    names: HashSet<OsString>,
-    folders: BTreeSet<PathBuf>,
+    names: FxHashSet<OsString>,
+    folders: FxHashSet<PathBuf>,
 }
 
 impl GuardWatch {
     pub fn new() -> Self {
         let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
-        Self { events, guards: BTreeMap::new(), names: HashSet::new(), folders: BTreeSet::new() }
+        Self { events, guards: BTreeMap::new(), names: FxHashSet::default(), folders: FxHashSet::default() }
     }
 
     /// Returns what becomes readable when it is time to [`Self::mend`].
@@ -59,16 +60,20 @@ impl GuardWatch {
 
     /// Call this before the command mounts anything, so that no change falls in between.
     pub fn add(&mut self, Confinement { paths, .. }: &Confinement) {
+        if self.guards.is_empty() {
+            // What has changed so far, such as this command's placeholders, has lifted no guard.
+            self.may_have_changed();
+        }
         for (path, access) in paths {
             let Some((folder, name)) = path.parent().zip(path.file_name()) else { continue };
             match access {
                 PathAccess::Read | PathAccess::Reserved(_) | PathAccess::Hidden | PathAccess::Denied => {
-                    self.guards.insert(path.clone(), *access);
+                    self.guards.insert(path.into(), *access);
                     self.folders.insert(folder.to_owned());
                 }
                 // The user may have lifted a guard here. It may also be a `.git`, and go with all within it.
                 PathAccess::Write | PathAccess::Pinned => {
-                    self.guards.remove(path);
+                    self.guards.remove(path.as_os_str());
                     self.folders
                         .extend(paths.iter().map(|(known, _)| known).find(|known| *known == folder).cloned());
                 }
@@ -140,7 +145,7 @@ impl GuardWatch {
     fn vanished(&self) -> Option<&Path> {
         let reserved = self.guards.iter().filter(|(_, access)| matches!(access, PathAccess::Reserved(_)));
         reserved
-            .map(|(path, _)| path.as_path())
+            .map(|(path, _)| Path::new(path))
             .find(|path| fs::symlink_metadata(path).is_err() && path.parent().is_some_and(Path::exists))
     }
 
@@ -160,13 +165,14 @@ impl GuardWatch {
         let visited = namespaces.values().try_for_each(|namespace| {
             move_into_link_name_space(namespace.as_fd(), None)?;
             for (path, &access) in &self.guards {
+                let path = Path::new(path);
                 let is_restored = mounts::restore(path, access).or_else(|error| match error.kind() {
                     // It has been replaced once more, which is another event.
                     io::ErrorKind::NotFound => Ok(false),
                     _ => Err(io::Error::other(format!("cannot mount {}: {error}", path.display()))),
                 })?;
                 if is_restored && !access.conceals() {
-                    restored.insert(path.as_path());
+                    restored.insert(path);
                 }
             }
             io::Result::Ok(())

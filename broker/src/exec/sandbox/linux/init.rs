@@ -159,6 +159,7 @@ impl InitProcess {
             }
         };
         if is_empty {
+            mounts::lift_layers(&mut self.layered_caches);
             self.guard_watch.clear();
             self.reservations.release();
         }

@@ -11,7 +11,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RDONLY};
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
-use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind, move_mount, open_tree};
+use rustix::mount::{
+    MountFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, mount, mount_bind, move_mount, open_tree,
+    unmount,
+};
 
 use super::identity::FOREIGN_GROUP;
 use super::syscall::checked;
@@ -61,9 +64,17 @@ pub fn seal_folder_against_root(Confinement { paths, scratch, .. }: &Confinement
 /// that the kernel cannot layer stays read-only.
 pub fn layer_caches(Confinement { paths, scratch, .. }: &Confinement, tried: &mut HashSet<PathBuf>) {
     for (cache, access) in paths {
-        if *access == PathAccess::Cache && tried.insert(cache.clone()) {
+        if *access == PathAccess::Cache && tried.insert(scratch.layer(cache)) {
             let _ = layer(cache, &scratch.layer(cache));
         }
+    }
+}
+
+/// A layer remembers which names were missing below it, and so would hide what has been fetched since.
+pub fn lift_layers(tried: &mut HashSet<PathBuf>) {
+    for folder in tried.drain() {
+        // This fails where the kernel has refused the layer.
+        let _ = unmount(folder.join("merged"), UnmountFlags::DETACH);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::git::{layout, project};
+use super::{layout, project};
 
 /// Returns `None` outside a repository, and before its first commit.
 pub fn checked_out_commit(workspace: &Path) -> Option<String> {
