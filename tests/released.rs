@@ -261,16 +261,12 @@ fn record(release: &Path) {
     world.run(&["send", "--wait", "the first request @shot.png"]).fails(3);
     world.run(&["approve", "--always"]).ok();
     world.wait().ok();
-    for text in [
-        "!seq 5000",
-        "taken back",
-        "/undo",
-        "/goal a goal",
-        "/review",
-        "/workflow review",
-        "/compact",
-        "/fork 1 branch",
-    ] {
+    for text in ["!seq 5000", "taken back", "/undo", "the first request, once more"] {
+        world.ask(text);
+    }
+    // The model's reviews make no sense, so the goal pauses.
+    world.run(&["send", "--wait", "/goal a goal"]).fails(3);
+    for text in ["/goal off", "/review", "/workflow review", "/compact", "/fork 2 branch"] {
         world.ask(text);
     }
     fs::create_dir_all(release).unwrap();
@@ -304,6 +300,10 @@ fn anonymise(database: &Path, world: &World) {
     let bodies = "UPDATE chunks SET bytes = CAST(replace(CAST(bytes AS TEXT), ?1, ?2) AS BLOB)
                   WHERE instr(bytes, CAST(?1 AS BLOB))";
     db.execute(bodies, [world.root.to_str().unwrap(), EXAMPLE]).unwrap();
+    for (table, column) in [("file_uses", "real"), ("requests", "project")] {
+        let update = format!("UPDATE {table} SET {column} = replace({column}, ?, ?)");
+        db.execute(&update, [world.root.to_str().unwrap(), EXAMPLE]).unwrap();
+    }
     db.execute_batch("VACUUM").unwrap();
 }
 
