@@ -33,7 +33,8 @@ pub use self::route::Route;
 use self::wire::{Purpose, Wire};
 use crate::text;
 
-/// A broker that is lost this many times in a row, each within `QUICK_LOSS`, is not coming back.
+/// A broker that is lost this many times in a row, each within `QUICK_LOSS` and with no event between, is not
+/// coming back.
 const LOSS_LIMIT: u32 = 20;
 const QUICK_LOSS: Duration = Duration::from_secs(5);
 
@@ -267,6 +268,10 @@ impl Link {
             Message::Progress { text, .. } => Step::Deliver(Incoming::Progress(text)),
             Message::Unknown => Step::Ignore,
         };
+        if matches!(&step, Step::Deliver(Incoming::Update(_, Update::Events { events })) if !events.is_empty())
+        {
+            self.quick_losses = 0;
+        }
         match step {
             Step::Ignore => Ok(None),
             Step::Deliver(incoming) => Ok(Some(incoming)),
