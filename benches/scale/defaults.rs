@@ -86,9 +86,12 @@ pub fn agents() {
     while steps.lock().unwrap().len() < AGENTS * STEPS / 2 {
         sleep(THINKING);
     }
-    // These are the holders, the standby and the inits. The commands below those come and go.
-    let helpers: Vec<_> =
-        children_of(broker).into_iter().flat_map(|pid| [vec![pid], children_of(pid)]).flatten().collect();
+    // These are the standby, the holders and their inits. Commands and git come and go.
+    let is_helper = |pid: &u32| {
+        ["--standby", "--holder", "--sandbox-init"].iter().any(|it| proc_text(*pid, "cmdline").contains(it))
+    };
+    let family = children_of(broker).into_iter().flat_map(|pid| [vec![pid], children_of(pid)]).flatten();
+    let helpers: Vec<_> = family.filter(is_helper).collect();
     let each = |total: f64| total / AGENTS as f64;
     println!(
         "  each agent: {:.1} processes with {:.1} MiB, and {:.1} MiB in the broker",

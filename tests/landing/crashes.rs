@@ -100,6 +100,23 @@ fn a_resend_makes_no_second_worktree_and_the_setup_runs_once() {
 }
 
 #[test]
+fn a_landing_that_waits_in_line_is_not_blamed_for_crashes() {
+    let world = repository();
+    world.start_work("s", "echo a > a; save First");
+    world.start_work("b", "echo b > b; save Second");
+    let check = format!("test -f b || {{ {}; }}", world.held_check());
+    let landing = world.spawn(&["land", "--all", "--check", &check]);
+    world.await_check("s");
+    for _ in 0..7 {
+        eventually("it is in line", || world.listed("b")["state"] == "working");
+        world.crash_broker();
+    }
+    world.pass_check("s");
+    Ran::after(landing).ok();
+    assert_eq!(world.history(), ["first", "First", "Second"]);
+}
+
+#[test]
 fn a_check_outlives_the_broker() {
     let world = repository();
     world.start_work("s", "echo a > a; save A");

@@ -279,7 +279,10 @@ impl State {
     /// The agent's own work is finished by now, whatever becomes of the landing and its repairs.
     fn begin_landing(&mut self) {
         self.worktree.is_half_done = false;
-        self.edit_turn(|turn| turn.has_begun_landing = true);
+        self.edit_turn(|turn| {
+            turn.has_begun_landing = true;
+            turn.restarts = 0;
+        });
     }
 
     fn edit_landing(&mut self, edit: impl FnOnce(&mut Landing)) {

@@ -75,11 +75,13 @@ pub(super) fn recover(state: &State, has_running_command: bool, now: &Circumstan
     let Some(turn) = state.turn.as_ref().filter(|turn| !now.is_running && turn.pause.is_none()) else {
         return Admitted::only(Then::Nothing);
     };
-    // A turn that only waits for a command, a time, a person or a sub-agent cannot be what crashes a broker.
+    // A turn that only waits for a command, a time, a person, a sub-agent or its landing cannot be what crashes a
+    // broker.
     let only_waits = has_running_command
         || state.open_calls().first().is_some_and(|call| call.is_a_sleep)
         || state.pending_approvals().next().is_some()
-        || state.work.awaited().next().is_some();
+        || state.work.awaited().next().is_some()
+        || (state.landing.is_some() && turn.has_answered());
     if turn.restarts >= RESTART_LIMIT && !only_waits {
         let reason =
             format!("parked: the broker ended {RESTART_LIMIT} times in a row while it ran this turn");
