@@ -19,7 +19,9 @@ fn assert_whole(world: &World) {
 fn the_agent_resolves_a_conflict_by_editing_the_file() {
     let world = in_conflict();
     world.model.script([shell("cat one"), write("one", "both\n"), say("resolved")]);
-    assert_has(world.land(&["-t", "s"]).ok(), "The worktree is removed");
+    let landing = world.land(&["-t", "s"]);
+    assert_has(&landing.err, "s: The work goes back to the agent, because it conflicts");
+    assert_has(landing.ok(), "The worktree is removed");
     let told = world.model.requests()[0].text();
     for fact in ["conflicts with main in one", "+<<<<<<<", " agent", "+user"] {
         assert_has(&told, fact);

@@ -61,6 +61,8 @@ struct Witness {
 struct Baseline {
     commit: Option<String>,
     index: Option<ChangeTime>,
+    /// An edit to a `.gitignore` is itself a change, but one to `info/exclude` is not.
+    excluded: Option<ChangeTime>,
 }
 
 type ChangeTime = (i64, i64);
@@ -122,8 +124,12 @@ impl Witness {
 
 impl Baseline {
     fn of(root: &Path) -> Self {
-        let index = layout::own_folder(root).join("index");
-        Self { commit: checked_out_commit(root), index: change_time(&index) }
+        let own_folder = layout::own_folder(root);
+        Self {
+            commit: checked_out_commit(root),
+            index: change_time(&own_folder.join("index")),
+            excluded: change_time(&layout::common_folder(&own_folder).join("info/exclude")),
+        }
     }
 }
 
@@ -146,7 +152,7 @@ mod tests {
         let write = |name| fs::write(root.join(name), "").unwrap();
         let witness = |changes: &[u8]| Witness::among(changes, root, Baseline::of(root));
         let holds = |witness: &Option<Witness>| witness.as_ref().unwrap().holds(&Baseline::of(root));
-        fs::create_dir(root.join(".git")).unwrap();
+        fs::create_dir_all(root.join(".git/info")).unwrap();
         write("old");
         write("new");
         assert!(witness(b" D gone\0?? .git/\0").is_none());
@@ -160,7 +166,10 @@ mod tests {
             write("old");
         }
         assert!(holds(&untracked) && !holds(&edited));
-        write(".git/index");
-        assert!(!holds(&untracked));
+        for compared_with in [".git/index", ".git/info/exclude"] {
+            let untracked = witness(b"?? new\0");
+            write(compared_with);
+            assert!(!holds(&untracked), "{compared_with}");
+        }
     }
 }

@@ -44,7 +44,7 @@ pub async fn run(
         let failed = |news| Ending { landed: false, news };
         let Ending { landed, news } = match reply {
             Ok(Reply::Landing { seq }) => {
-                let ending = follow(&mut client.link, session.id, seq).await;
+                let ending = follow(&mut client.link, session.id, seq, &format!("{}: ", session.name)).await;
                 ending.unwrap_or_else(|error| failed(format!("Not landed yet: {error:#}")))
             }
             Ok(_) => return Err(unexpected()),
@@ -70,8 +70,8 @@ async fn in_worktrees(client: &mut Client) -> Result<Vec<SessionInfo>> {
     Ok(sessions)
 }
 
-/// Waits for the landing that was asked for at `asked`, and prints what holds it up meanwhile.
-pub async fn follow(link: &mut Link, session: SessionId, asked: Seq) -> Result<Ending> {
+/// Waits for the landing that was asked for at `asked`, and prints what holds it up meanwhile, after `label`.
+pub async fn follow(link: &mut Link, session: SessionId, asked: Seq, label: &str) -> Result<Ending> {
     let subscription = link.subscribe(Subscribe::events(session, Start::After(asked)), Resume::AtCursor)?;
     let mut ending = None;
     loop {
@@ -86,7 +86,7 @@ pub async fn follow(link: &mut Link, session: SessionId, asked: Seq) -> Result<E
                         }
                         EventKind::Notice { text } => link.warn_once(text),
                         EventKind::Remark { about, text } if about == "landing" && !text.is_empty() => {
-                            link.warn_once(text)
+                            link.warn_once(&format!("{label}{text}"))
                         }
                         // The session is at rest by the time that this returns, unless it has been given more to do.
                         EventKind::TurnEnded { .. } | EventKind::User { .. }

@@ -57,7 +57,7 @@ pub async fn tell_reply(
         Reply::Stored { seq } => return Ok(Some(seq)),
         Reply::Suggested { .. } => text::warn("suggested; the agent gets it if a driver accepts it"),
         Reply::Begun { seq } => tell_chore(link, session, seq, say).await?,
-        Reply::Landing { seq } => match land::follow(link, session, seq).await? {
+        Reply::Landing { seq } => match land::follow(link, session, seq, "").await? {
             Ending { landed: true, news } => say(&news)?,
             Ending { landed: false, news } => bail!(news),
         },
