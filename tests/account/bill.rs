@@ -95,9 +95,6 @@ fn a_reply_that_breaks_off_is_billed_as_far_as_it_was_counted_and_marks_the_sum(
 
     world.send("once more");
     let _lost_in_the_crash = world.model.next();
-    eventually("it is booked", || {
-        world.database().prepare("SELECT 1 FROM requests WHERE stage = 'sent'").unwrap().exists([]).unwrap()
-    });
     world.crash_broker();
     world.sessions();
     reply(world.model.next(), say("whole"));
@@ -109,6 +106,22 @@ fn a_reply_that_breaks_off_is_billed_as_far_as_it_was_counted_and_marks_the_sum(
         assert_has(&shown, "$0.0712+");
         assert_has(&shown, "3 requests ended without the server's count");
     }
+}
+
+#[test]
+fn a_request_is_on_the_bill_before_the_server_has_it() {
+    let world = with_claude(&[]);
+    let slow_disk =
+        "CREATE TRIGGER slow BEFORE INSERT ON requests BEGIN SELECT length(randomblob(30000000)); END";
+    world.database().execute_batch(slow_disk).unwrap();
+    world.send("go");
+    let _lost_in_the_crash = world.model.next();
+    world.crash_broker();
+    world.sessions();
+    reply(world.model.next(), say("whole"));
+    world.wait().ok();
+    let total = usage(&world, "day")["total"].take();
+    assert_eq!(json!([total["requests"], total["uncounted"]]), json!([2, 1]));
 }
 
 #[test]

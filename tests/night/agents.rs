@@ -31,6 +31,8 @@ pub struct Agents {
     pub requests: usize,
     /// The tokens of each request that was answered with a count.
     pub counted: Vec<u64>,
+    /// So many replies broke off before their count.
+    pub broken: usize,
     /// The last reply to each of these was a fault.
     let_down: HashSet<&'static str>,
 }
@@ -47,6 +49,7 @@ impl Agents {
             random: Rng::with_seed(seed),
             requests: 0,
             counted: Vec::new(),
+            broken: 0,
             let_down: HashSet::new(),
         }));
         let playing = agents.clone();
@@ -71,7 +74,10 @@ impl Agents {
         }
         let (reply, ending) = match fault {
             0 => return exchange.refuse(429, "retry-after-ms: 200\r\n", "slow down"),
-            1 => return exchange.text("a stream that breaks o"),
+            1 => {
+                self.broken += 1;
+                return exchange.text("a stream that breaks o");
+            }
             2 => (say(""), "stop"),
             3 => (say("a reply that runs out of"), "length"),
             _ => (self.next_move(name, &self.worktrees.join(name)), "stop"),

@@ -161,7 +161,7 @@ impl Night {
     }
 
     /// Each request that the server has counted is on the bill with that count, or else as one whose count was
-    /// lost, as when the broker was killed during the reply.
+    /// lost, as when the broker was killed during the reply. So is each whose reply broke off.
     fn check_the_bill(&self) {
         let mut unbilled = self.agents.lock().unwrap().counted.clone();
         let database = self.world.database();
@@ -172,7 +172,11 @@ impl Night {
         let total = &self.world.run(&["usage", "--json"]).json()["total"];
         let counted: u64 = self.agents.lock().unwrap().counted.iter().sum();
         assert_eq!(total["input"], counted - unbilled.iter().sum::<u64>());
-        assert!(unbilled.len() as u64 <= total["uncounted"].as_u64().unwrap(), "{unbilled:?} in {total}");
+        let without_a_count = unbilled.len() + self.agents.lock().unwrap().broken;
+        assert!(
+            without_a_count as u64 <= total["uncounted"].as_u64().unwrap(),
+            "{without_a_count} in {total}"
+        );
     }
 }
 

@@ -27,7 +27,7 @@ impl Client {
             token = Some(plan.access_token(None).await?);
         }
         let bytes = Bytes::from(body.to_string());
-        let mut entry = Entry::open(&self.tab, &self.endpoint, purpose, assembler);
+        let mut entry = Entry::open(&self.tab, &self.endpoint, purpose, assembler).await;
         if matches!(purpose, Purpose::Turn) {
             entry.replace_cached(CachedRequest::of(&self.endpoint, path, &body, bytes.clone()));
         }

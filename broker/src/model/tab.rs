@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use futures_util::future::BoxFuture;
 use snaga_shared::{Timestamp, Usage};
 use tokio::sync::watch;
 
@@ -24,15 +25,18 @@ pub(super) fn is_believable(&Usage { input, output, cached, cache_written, reaso
 #[derive(Clone)]
 pub struct Tab(Arc<Shared>);
 
+/// This ends when a booking is in the store, which it gets to whether or not anybody waits.
+type Stored = BoxFuture<'static, ()>;
+
 struct Shared {
-    book: Box<dyn Fn(Booking) + Send + Sync>,
+    book: Box<dyn Fn(Booking) -> Stored + Send + Sync>,
     has_unpriced_reply: AtomicBool,
     last_ping: AtomicU64,
     cached: watch::Sender<Option<Arc<CachedRequest>>>,
 }
 
 impl Tab {
-    pub fn new(book: impl Fn(Booking) + Send + Sync + 'static) -> Self {
+    pub fn new(book: impl Fn(Booking) -> Stored + Send + Sync + 'static) -> Self {
         let cached = watch::Sender::new(None);
         Self(Arc::new(Shared {
             book: Box::new(book),
@@ -71,6 +75,7 @@ fn next_id(now: Timestamp) -> u64 {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
+    Unsent,
     Sent,
     Refused,
     Replying,
@@ -95,7 +100,13 @@ struct OpenCharge {
 }
 
 impl Entry {
-    pub fn open(tab: &Tab, endpoint: &Endpoint, purpose: Purpose, assembler: Box<dyn Assembler>) -> Self {
+    /// Returns once the try is in the store. One that was sent sooner would be on no bill after a crash.
+    pub async fn open(
+        tab: &Tab,
+        endpoint: &Endpoint,
+        purpose: Purpose,
+        assembler: Box<dyn Assembler>,
+    ) -> Self {
         let began = Timestamp::now();
         let booking = Booking {
             id: next_id(began),
@@ -104,15 +115,17 @@ impl Entry {
             began,
             stage: BookingStage::Sent,
         };
-        (tab.0.book)(booking.clone());
-        let charge = OpenCharge {
+        let stored = (tab.0.book)(booking.clone());
+        let mut charge = OpenCharge {
             tab: tab.clone(),
             endpoint: endpoint.clone(),
             booking,
             usage: Usage::default(),
-            fate: Fate::Sent,
+            fate: Fate::Unsent,
             request: None,
         };
+        stored.await;
+        charge.fate = Fate::Sent;
         Self { assembler, charge }
     }
 
@@ -183,8 +196,10 @@ impl Drop for OpenCharge {
                 shared.cached.send_replace(Some(Arc::new(request)));
             }
         }
-        let stage =
-            if self.fate == Fate::Refused { BookingStage::Refused } else { BookingStage::Ended(charge) };
-        (shared.book)(Booking { stage, ..self.booking.clone() });
+        let stage = match self.fate {
+            Fate::Unsent | Fate::Refused => BookingStage::Refused,
+            Fate::Sent | Fate::Replying | Fate::Answered => BookingStage::Ended(charge),
+        };
+        drop((shared.book)(Booking { stage, ..self.booking.clone() }));
     }
 }

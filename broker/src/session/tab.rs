@@ -16,6 +16,6 @@ pub(super) fn open(id: SessionId, feed: &Feed, lead: Option<(SessionId, &Feed)>,
                 feed.add_spending(Spending::of_request(charge.usage, charge.is_counted));
             }
         }
-        store.book(payer, booking);
+        store.book(payer, booking)
     })
 }

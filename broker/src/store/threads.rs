@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use futures_util::future::{self, BoxFuture, FutureExt};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use tokio::sync::mpsc::error::TrySendError;
@@ -143,22 +144,28 @@ impl WriteThread {
         kept.await.context(GONE)
     }
 
-    /// Queues `change` at once, for a caller that cannot wait. Nobody learns whether it is committed.
-    pub fn post(&self, change: impl FnOnce(&Connection) -> Result<()> + Send + 'static) {
+    /// Queues `change` at once. Nobody learns whether it is committed, but a caller may wait until it has been tried.
+    /// Once the database is closed it never is, and that wait lasts until the broker ends.
+    pub fn post(
+        &self,
+        change: impl FnOnce(&Connection) -> Result<()> + Send + 'static,
+    ) -> BoxFuture<'static, ()> {
         if self.damage.is_found() {
-            return;
+            return future::ready(()).boxed();
         }
         let work =
             |db: &Connection| change(db).inspect_err(|error| tracing::error!("a write is lost: {error:#}"));
-        let write = QueuedWrite {
-            durability: Durability::Commit,
-            work: Box::new(work),
-            committed: oneshot::channel().0,
-        };
+        let (committed, outcome) = oneshot::channel();
+        let write = QueuedWrite { durability: Durability::Commit, work: Box::new(work), committed };
         if let Err(TrySendError::Full(write)) = self.queue.try_send(write) {
             let queue = self.queue.clone();
             tokio::spawn(async move { queue.send(write).await.is_ok() });
         }
+        Box::pin(async move {
+            if outcome.await.is_err() {
+                future::pending().await
+            }
+        })
     }
 
     pub async fn close(&self) {

@@ -4,6 +4,7 @@ mod misses;
 mod report;
 
 use anyhow::Result;
+use futures_util::future::BoxFuture;
 use rusqlite::{Connection, params};
 use snaga_shared::SessionId;
 
@@ -72,9 +73,9 @@ fn end(db: &Connection, booking: &Booking, charge: &Charge) -> Result<()> {
 }
 
 impl Store {
-    /// Queues a booking without waiting, since a request that is dropped has to book its own end. Whatever
-    /// its session commits afterwards is stored after it.
-    pub fn book(&self, payer: Payer, booking: Booking) {
-        self.writer.post(move |db| book(db, payer, &booking));
+    /// Queues a booking at once, since a request that is dropped has to book its own end. Whatever its session
+    /// commits afterwards is stored after it. The future is for those who can wait for that.
+    pub fn book(&self, payer: Payer, booking: Booking) -> BoxFuture<'static, ()> {
+        self.writer.post(move |db| book(db, payer, &booking))
     }
 }
