@@ -126,7 +126,7 @@ impl From<Record> for EventKind {
             Record::Suggested(UserMessage { text, author, .. }) => Self::Suggested { text, author },
             Record::Decided { suggestion, accepted, by } => Self::Decided { suggestion, accepted, by },
             Record::Imported { name, workspace } => Self::Imported { name, workspace },
-            Record::Resumed { by } => Self::Resumed { by },
+            Record::Resumed { by, .. } => Self::Resumed { by },
             Record::Killed { by } => Self::Killed { by },
             Record::Reopened => Self::Reopened,
             Record::Undo(record) => record.into_event(),

@@ -281,6 +281,9 @@ pub enum Record {
     Resumed {
         #[serde_as(as = "Option<StoredAuthor>")]
         by: Option<Author>,
+        /// The turn only waits, so it is not what ended the last broker.
+        #[serde(default, skip_serializing_if = "is_default")]
+        only_waits: bool,
     },
     Shared {
         uid: u32,

@@ -129,7 +129,9 @@ impl State {
                 self.edit_turn(|turn| turn.add_result(result, at));
             }
             Record::Suspended(pause) => self.edit_turn(|turn| turn.pause = Some(pause.clone())),
-            Record::Resumed { by } => self.edit_turn(|turn| turn.resume(by.is_some())),
+            Record::Resumed { by, only_waits } => {
+                self.edit_turn(|turn| turn.resume(by.is_none() && !only_waits))
+            }
             Record::TurnEnded { outcome, error, .. } => self.end_turn(*outcome, error.as_deref()),
             Record::Todos { todos } => {
                 self.todos.clone_from(todos);
@@ -279,10 +281,7 @@ impl State {
     /// The agent's own work is finished by now, whatever becomes of the landing and its repairs.
     fn begin_landing(&mut self) {
         self.worktree.is_half_done = false;
-        self.edit_turn(|turn| {
-            turn.has_begun_landing = true;
-            turn.restarts = 0;
-        });
+        self.edit_turn(|turn| turn.has_begun_landing = true);
     }
 
     fn edit_landing(&mut self, edit: impl FnOnce(&mut Landing)) {

@@ -198,9 +198,9 @@ impl OpenTurn {
         }
     }
 
-    pub(super) fn resume(&mut self, by_a_person: bool) {
+    pub(super) fn resume(&mut self, is_suspect: bool) {
         self.pause = None;
         self.unsent = None;
-        self.restarts = if by_a_person { 0 } else { self.restarts + 1 };
+        self.restarts = if is_suspect { self.restarts + 1 } else { 0 };
     }
 }

@@ -119,7 +119,9 @@ fn arrive(state: &State, mut message: UserMessage, now: &Circumstances) -> Decid
     let records = match &state.turn {
         None => vec![Record::User(message)],
         Some(_) if now.is_running => vec![Record::Queued(message)],
-        Some(_) => vec![Record::Queued(message), Record::Resumed { by: Some(now.by.clone()) }],
+        Some(_) => {
+            vec![Record::Queued(message), Record::Resumed { by: Some(now.by.clone()), only_waits: false }]
+        }
     };
     Ok(Admitted::log(records).and(Then::RunTurn))
 }

@@ -68,7 +68,7 @@ pub(super) fn resume(state: &State, now: &Circumstances) -> Decided {
     if state.turn.is_none() || now.is_running {
         return Err(Conflict.because("the session has no interrupted turn"));
     }
-    Ok(Admitted::log([Record::Resumed { by: Some(now.by.clone()) }]).and(Then::ResumeTurn))
+    Ok(Admitted::log([Record::Resumed { by: Some(now.by.clone()), only_waits: false }]).and(Then::ResumeTurn))
 }
 
 pub(super) fn recover(state: &State, has_running_command: bool, now: &Circumstances) -> Admitted {
@@ -87,7 +87,7 @@ pub(super) fn recover(state: &State, has_running_command: bool, now: &Circumstan
             format!("parked: the broker ended {RESTART_LIMIT} times in a row while it ran this turn");
         return Admitted::log([Record::Suspended(Pause { reason, at_limit: false })]);
     }
-    Admitted::log([Record::Resumed { by: None }]).and(Then::RunTurn)
+    Admitted::log([Record::Resumed { by: None, only_waits }]).and(Then::RunTurn)
 }
 
 pub(super) fn kill(state: &State, by: Author) -> Admitted {

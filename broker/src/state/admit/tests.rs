@@ -309,7 +309,9 @@ fn a_terminal_is_logged_before_it_runs_and_its_end_wakes_only_its_agent() {
 #[test]
 fn a_turn_is_taken_up_unless_it_runs_waits_or_keeps_killing_brokers() {
     let recover = |has_running_command| Intent::Recover { has_running_command };
-    let deadly = || (0..5).fold(interrupted(), |situation, _| situation.after(Record::Resumed { by: None }));
+    let restarted =
+        |only_waits| (0..5).fold(interrupted(), |it, _| it.after(Record::Resumed { by: None, only_waits }));
+    let deadly = || restarted(false);
     let paused = || interrupted().after(Record::Suspended(Pause { reason: String::new(), at_limit: true }));
     let ended = Record::TurnEnded { outcome: Outcome::Done, error: None, by: None, tally: None };
     check(vec![
@@ -318,6 +320,7 @@ fn a_turn_is_taken_up_unless_it_runs_waits_or_keeps_killing_brokers() {
         (paused(), recover(false), "-> Nothing"),
         (deadly(), recover(false), "suspended -> Nothing"),
         (deadly(), recover(true), "resumed -> RunTurn"),
+        (restarted(true), recover(false), "resumed -> RunTurn"),
         (paused(), Intent::Resume, "resumed -> ResumeTurn"),
         (working(), Intent::Resume, "Conflict"),
         (interrupted().after(ended), Intent::Resume, "Conflict"),
