@@ -100,9 +100,10 @@ pub fn agents() {
         each(pss_mib(broker) - idle)
     );
     for name in &names {
-        assert_eq!(world.run(&["wait", "-t", name]).ok(), "done\n");
+        world.run(&["wait", "-t", name]).ok();
     }
     let steps = steps.lock().unwrap();
+    assert_eq!(steps.len(), AGENTS * STEPS);
     for (which, is_first) in [("an agent's first step", true), ("a later step", false)] {
         let times: Vec<_> =
             steps.iter().filter(|step| (step.number == 1) == is_first).map(|step| step.took).collect();

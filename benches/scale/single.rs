@@ -103,7 +103,7 @@ pub fn huge() {
         timed(|| read(4_599_000))
     );
     assert!(world.events_of("notice").is_empty(), "a checkpoint failed");
-    tui.shows("read_file large");
+    tui.shows("Read large");
     let [broker, holder, client] =
         [world.broker_pid(), holder, tui.pid()].map(|pid| proc_figure(pid, "status", "VmHWM") >> 10);
     println!("  at most: broker {broker} MiB, holder {holder} MiB, client {client} MiB");
