@@ -2,34 +2,35 @@
 
 use std::fs;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 
 use crate::support::*;
 
 /// A small disk of its own, which only root can mount.
-struct Disk(PathBuf);
+struct Disk<'a>(&'a World);
 
-impl Disk {
-    fn mount(world: &World) -> Option<Self> {
+impl<'a> Disk<'a> {
+    fn mount(world: &'a World) -> Option<Self> {
         fs::create_dir(&world.home).unwrap();
         let mounted = Ran::of(
             world.program("mount").args(["-t", "tmpfs", "-o", "size=16m", "snaga-test"]).arg(&world.home),
         );
-        can_run(mounted.code == 0, "mounting a tmpfs").then(|| Self(world.home.clone()))
+        can_run(mounted.code == 0, "mounting a tmpfs").then(|| Self(world))
     }
 
     fn fill(&self) {
-        fs::write(self.0.join("ballast"), vec![0; 16 << 20]).unwrap_err();
+        fs::write(self.0.home.join("ballast"), vec![0; 16 << 20]).unwrap_err();
     }
 
     fn free(&self) {
-        fs::remove_file(self.0.join("ballast")).unwrap();
+        fs::remove_file(self.0.home.join("ballast")).unwrap();
     }
 }
 
-impl Drop for Disk {
+impl Drop for Disk<'_> {
     fn drop(&mut self) {
-        let _ = std::process::Command::new("umount").arg("--lazy").arg(&self.0).status();
+        // The broker's socket is on the disk, so afterwards nothing could reach it.
+        self.0.run(&["broker", "stop"]);
+        let _ = std::process::Command::new("umount").arg("--lazy").arg(&self.0.home).status();
     }
 }
 
