@@ -5,56 +5,34 @@ use std::os::unix::fs::FileExt;
 
 use crate::support::*;
 
-/// A small disk of its own, which only root can mount.
-struct Disk<'a>(&'a World);
-
-impl<'a> Disk<'a> {
-    fn mount(world: &'a World) -> Option<Self> {
-        fs::create_dir(&world.home).unwrap();
-        let mounted = Ran::of(
-            world.program("mount").args(["-t", "tmpfs", "-o", "size=16m", "snaga-test"]).arg(&world.home),
-        );
-        can_run(mounted.code == 0, "mounting a tmpfs").then(|| Self(world))
-    }
-
-    fn fill(&self) {
-        fs::write(self.0.home.join("ballast"), vec![0; 16 << 20]).unwrap_err();
-    }
-
-    fn free(&self) {
-        fs::remove_file(self.0.home.join("ballast")).unwrap();
-    }
+fn fill_disk(world: &World) {
+    fs::write(world.home.join("ballast"), vec![0; 16 << 20]).unwrap_err();
 }
 
-impl Drop for Disk<'_> {
-    fn drop(&mut self) {
-        // The broker's socket is on the disk, so afterwards nothing could reach it.
-        self.0.run(&["broker", "stop"]);
-        let _ = std::process::Command::new("umount").arg("--lazy").arg(&self.0.home).status();
-    }
+fn free_disk(world: &World) {
+    fs::remove_file(world.home.join("ballast")).unwrap();
 }
 
 #[test]
 fn a_full_disk_pauses_the_session_and_it_goes_on_when_there_is_room() {
-    let world = World::new();
-    let Some(disk) = Disk::mount(&world) else { return };
+    let Some(world) = World::with_small_disk("home", "16m") else { return };
     world.create("s", &["permission=unrestricted"]);
     world.send("go");
     let exchange = world.model.next();
-    disk.fill();
+    fill_disk(&world);
     assert_has(world.run(&["send", "never stored"]).fails(1), "is full");
     exchange.reply(say("said on a full disk"));
     assert_has(world.wait().fails(3), "is full, or cannot be written; work goes on when there is room");
 
-    disk.free();
+    free_disk(&world);
     let exchange = world.model.next();
     assert_eq!(exchange.request.messages()[2]["content"], "said on a full disk");
     exchange.reply(shell(&format!("echo started; {}; seq 3000; touch printed", world.gate())));
     world.follower().streamed("started");
-    disk.fill();
+    fill_disk(&world);
     world.open_gate();
     eventually("it has printed", || world.project.join("printed").exists());
-    disk.free();
+    free_disk(&world);
     let request = world.model.next().request;
     assert_eq!(request.results()[0].lines().count(), 3002);
     assert_lacks(request.text(), "never stored");
@@ -63,8 +41,7 @@ fn a_full_disk_pauses_the_session_and_it_goes_on_when_there_is_room() {
 
 #[test]
 fn a_snapshot_that_does_not_fit_gives_its_room_back() {
-    let world = World::new();
-    let Some(_disk) = Disk::mount(&world) else { return };
+    let Some(world) = World::with_small_disk("home", "16m") else { return };
     world.create("s", &[]);
     (0..6u8).for_each(|file| world.write(file.to_string(), vec![file; 4 << 20]));
     assert_eq!(world.output("echo ran"), "ran\n");
@@ -74,15 +51,14 @@ fn a_snapshot_that_does_not_fit_gives_its_room_back() {
 
 #[test]
 fn a_flood_of_output_waits_and_a_session_can_be_removed_from_a_full_disk() {
-    let world = World::new();
-    let Some(disk) = Disk::mount(&world) else { return };
+    let Some(world) = World::with_small_disk("home", "16m") else { return };
     world.create("s", &[]);
     world.model.script([shell("yes")]);
     world.send("go");
     assert_has(world.wait().fails(3), "the command goes on when there is room");
     world.create("other", &[]);
 
-    disk.fill();
+    fill_disk(&world);
     world.run(&["kill", "-t", "other"]).ok();
     world.run(&["rm", "-t", "s"]).ok();
     world.run(&["send", "-t", "other", "/pin there is room again"]).ok();

@@ -181,19 +181,7 @@ fn a_crash_in_the_middle_of_an_undo_or_a_redo_costs_nothing() {
 
 #[test]
 fn a_full_disk_stops_an_undo_before_its_first_change() {
-    struct Mounted<'a>(&'a World);
-    impl Drop for Mounted<'_> {
-        fn drop(&mut self) {
-            Ran::of(self.0.program("umount").arg("--lazy").arg(&self.0.project));
-        }
-    }
-    let world = World::new();
-    let mount = ["-t", "tmpfs", "-o", "size=1m", "snaga-test"];
-    if !can_run(Ran::of(world.program("mount").args(mount).arg(&world.project)).code == 0, "mounting a tmpfs")
-    {
-        return;
-    }
-    let _mounted = Mounted(&world);
+    let Some(world) = World::with_small_disk("project", "1m") else { return };
     world.create("s", &[]);
     ["a", "b"].iter().for_each(|name| world.write(name, name.repeat(300_000)));
     world.turn("go", [shell("echo > a; echo > b")]);

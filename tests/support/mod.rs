@@ -2,6 +2,7 @@
 
 mod account;
 mod browser;
+mod disk;
 mod exchange;
 mod model;
 mod peer;

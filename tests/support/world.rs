@@ -9,6 +9,7 @@ use std::{fs, thread};
 use rustix::fs::{Mode, OFlags};
 use tempfile::TempDir;
 
+use super::disk::Disk;
 use super::{Model, PATIENCE, Peer, Pty, Reply, Request, Value, binary, json, say};
 
 pub const ASKING: &str = "permission=approval";
@@ -18,6 +19,8 @@ pub struct World {
     pub home: PathBuf,
     pub project: PathBuf,
     pub model: Model,
+    /// It may hold the broker's socket, so it stays until the broker has been stopped.
+    _disk: Option<Disk>,
     _folder: TempDir,
 }
 
@@ -71,7 +74,14 @@ impl World {
         let home = root.join("home");
         let project = root.join("project");
         fs::create_dir_all(project.join(".git")).unwrap();
-        Self { root, home, project, model: Model::start(), _folder: folder }
+        Self { root, home, project, model: Model::start(), _disk: None, _folder: folder }
+    }
+
+    /// `folder` is `home` or `project`. Returns nothing where the test has to be skipped.
+    pub fn with_small_disk(folder: &str, size: &str) -> Option<Self> {
+        let mut world = Self::new();
+        world._disk = Some(Disk::mount(&world, folder, size)?);
+        Some(world)
     }
 
     /// With a session named `s` that has these settings.
